@@ -1,0 +1,42 @@
+# What nvmelab needs. `make lock` resolves it into environment.lock, which `make` installs.
+name: nvmelab
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - pip
+  # Measuring
+  - fio
+  - sysstat
+  - jq
+  # Analysis and reports
+  - ipykernel
+  - ipywidgets
+  - jinja2
+  - jupyterlab
+  - markdown-it-py
+  - matplotlib-base
+  - msgspec
+  - nbformat
+  - numpy
+  - pandas
+  - papermill
+  - rich
+  - scipy
+  - seaborn-base
+  - typer
+  - typst-py
+  # Checks and packaging
+  - bats-core
+  - go-shfmt
+  - hatchling
+  - editables
+  - hypothesis
+  - mypy
+  - nbval
+  - pandas-stubs
+  - pytest
+  - pytest-xdist
+  - ruff
+  - shellcheck

@@ -1,0 +1,1 @@
+"""Table to table, one module for each question."""

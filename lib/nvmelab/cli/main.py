@@ -1,0 +1,60 @@
+"""The `nvmelab` command."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from nvmelab import __version__
+from nvmelab.cli import check, clean, compare, init, report, run, status, table
+from nvmelab.model.errors import Exit, InputError
+
+# Plain help, because importing rich takes longer than all the rest of --help.
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    run.run,
+    status.status,
+    clean.clean,
+    report.report,
+    table.table,
+    check.check,
+    compare.compare,
+    init.init,
+):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"nvmelab {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Measure NVMe and NVMe over Fabrics, and rebuild reports from the results."""
+
+
+def main() -> None:
+    # The environment's fio, sar and jq are found without activating it.
+    tools = os.path.dirname(sys.executable)
+    os.environ["PATH"] = os.pathsep.join([tools, os.environ.get("PATH", os.defpath)])
+    try:
+        app(prog_name="nvmelab")
+    except InputError as error:
+        print(f"nvmelab: {error}", file=sys.stderr)
+        sys.exit(Exit.UNUSABLE)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        print(f"nvmelab: {place}{error.strerror or error}.", file=sys.stderr)
+        sys.exit(Exit.UNUSABLE)

@@ -1,0 +1,1 @@
+"""Campaigns, published reports and loose files, each loaded into the one table."""

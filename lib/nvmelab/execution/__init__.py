@@ -1,0 +1,1 @@
+"""Feeds the planner's steps to the shell runner and keeps the campaign's folder."""

@@ -1,0 +1,1 @@
+"""Bytes to typed records, one module for each format."""

@@ -1,0 +1,95 @@
+"""The records of a campaign's folder. docs/data-format.md describes the whole folder."""
+
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import msgspec
+
+from nvmelab.model.errors import InputError
+from nvmelab.model.rig import Rig
+
+FORMAT = 1
+CAMPAIGN_FILE = "campaign.json"
+RUN_FILE = "run.json"
+
+Value = bool | int | float | str
+Status = Literal["ok", "interrupted", "failed"]
+Role = Literal["target", "initiator", "both"]
+
+T = TypeVar("T")
+
+
+class Point(msgspec.Struct, frozen=True, kw_only=True):
+    """One combination of factors and options in an experiment."""
+
+    id: str
+    experiment: str
+    factors: dict[str, Value]  # Columns of the table, as in effect. What is unknown is left out.
+    settings: dict[str, Any]  # What the plan asked for, durations and options included.
+
+
+class Campaign(msgspec.Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    nvmelab: str
+    origin: Literal["measured", "emulated"]
+    plan: str
+    description: str = ""
+    fitted: tuple[str, ...] = ()  # What --fit changed.
+    rig: Rig
+    points: tuple[Point, ...]
+
+
+class HostRecord(msgspec.Struct, frozen=True, kw_only=True):
+    """One host's part in a run. `role` is "both" where the drives and the load share a host."""
+
+    role: Role
+    devices: int = 0  # How many it loaded.
+    clock_offset_s: float = 0.0  # The host's clock less the controlling machine's.
+    window_s: tuple[float, float] | None = (
+        None  # The measured window, in epoch seconds of its own clock.
+    )
+
+
+class Run(msgspec.Struct, frozen=True, kw_only=True):
+    point: str
+    experiment: str
+    repeat: int
+    attempt: int
+    status: Status
+    reason: str = ""  # Why it did not end well.
+    invocation: int  # Names the inventory under hosts/.
+    factors: dict[str, Value]
+    context: dict[str, Value] = {}  # Context columns: link_gbps, queue_size, overlap_pct and so on.
+    hosts: dict[str, HostRecord] = {}
+    warm_up: str = ""  # Under precision_pct: why the warm-up ended.
+    warmed_up: bool | None = None
+    stop: str = ""  # Under precision_pct, on a point's last run: why it gets no more repeats.
+    converged: bool | None = None
+
+
+def read_campaign(folder: Path) -> Campaign:
+    path = folder / CAMPAIGN_FILE
+    version = _read(path, dict[str, Any]).get("format")
+    if version != FORMAT:
+        raise InputError(
+            f"{path}: campaign format {version!r}; this nvmelab reads format {FORMAT}."
+        )
+    return _read(path, Campaign)
+
+
+def run_folders(campaign: Path) -> list[Path]:
+    """The runs that have ended. One that is under way has a name that starts with a dot."""
+    return sorted(path for path in campaign.glob("runs/*/[0-9]*-[0-9]*") if path.is_dir())
+
+
+def read_run(folder: Path) -> Run:
+    return _read(folder / RUN_FILE, Run)
+
+
+def _read(path: Path, kind: type[T]) -> T:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=kind)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from None
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InputError(f"{path}: {error}.") from None

@@ -1,0 +1,61 @@
+"""What `nvmelab.load` returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from nvmelab.model.campaign import Campaign
+from nvmelab.model.finding import Finding
+
+FINDING_COLUMNS = Finding.__struct_fields__
+FACT_COLUMNS = ("host", "kind", "name", "key", "value")
+
+
+def _frame(*columns: str) -> Any:
+    return field(default_factory=lambda: pd.DataFrame(columns=list(columns)))
+
+
+@dataclass(kw_only=True, repr=False)
+class Dataset:
+    """Results and the evidence beside them. A frame that a source cannot fill has no rows."""
+
+    name: str
+    origin: str
+    path: Path
+    title: str = ""
+    credit: str = ""  # Who made the numbers, for the footer of each table and figure.
+    caveats: tuple[str, ...] = ()
+
+    points: pd.DataFrame
+    runs: pd.DataFrame
+    findings: pd.DataFrame = _frame(*FINDING_COLUMNS)
+
+    # `source` joins these to `runs`.
+    histograms: pd.DataFrame = _frame("point", "source", "lat_us", "count")
+    parts: pd.DataFrame = _frame("source", "host", "iops", "lat_mean_us", "devices")
+    timeline: pd.DataFrame = _frame("source", "second", "iops")
+    # Mean cores over the window. `role` is a `Role`; `peak_core_pct` is of the busiest CPU.
+    cpu: pd.DataFrame = _frame(
+        "source", "host", "role", "cpus", "busy", "user", "system", "irq", "softirq", "iowait",
+        "steal", "peak_core_pct",
+    )  # fmt: skip
+    counters: pd.DataFrame = _frame("source", *FACT_COLUMNS)  # `value` is the change over the run.
+    stack: pd.DataFrame = _frame("source", *FACT_COLUMNS)  # The set-up in effect during the run.
+    messages: pd.DataFrame = _frame("source", "host", "level", "text")
+    invocations: pd.DataFrame = _frame("source", "invocation")
+
+    inventory: pd.DataFrame = _frame("invocation", *FACT_COLUMNS)
+    campaigns: tuple[Campaign, ...] = ()
+
+    def __repr__(self) -> str:
+        size = f"{len(self.points)} points, {len(self.runs)} runs"
+        return f"<Dataset {self.name}: {self.origin}, {size}>"
+
+
+def findings_frame(findings: list[Finding]) -> pd.DataFrame:
+    rows = [[getattr(finding, name) for name in FINDING_COLUMNS] for finding in findings]
+    return pd.DataFrame(rows, columns=list(FINDING_COLUMNS))

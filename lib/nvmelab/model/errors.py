@@ -1,0 +1,25 @@
+"""The errors that users see, and the exit statuses of the commands."""
+
+from collections.abc import Iterable
+from enum import IntEnum
+
+
+class Exit(IntEnum):
+    DONE = 0
+    FAILED = 1
+    UNUSABLE = 2
+    UNDECIDED = 3
+
+
+class InputError(Exception):
+    """A bad call or unusable input. Its message names the cause, and no traceback is shown."""
+
+
+def suggestion(word: str, valid: Iterable[str]) -> str:
+    """A sentence that offers the nearest valid spelling, or all of them when none is near."""
+    from difflib import get_close_matches
+
+    choices = sorted(valid)
+    if nearest := get_close_matches(word.lower(), choices, n=1):
+        return f"Did you mean '{nearest[0]}'?"
+    return f"Choose from: {', '.join(choices)}."

@@ -1,0 +1,1 @@
+"""Plan, rig and the results so far, turned into the next step. Touches no host."""

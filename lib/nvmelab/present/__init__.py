@@ -1,0 +1,1 @@
+"""The theme, plots and tables. The only importer of seaborn and matplotlib."""

@@ -1,0 +1,1 @@
+"""Histograms, intervals and stopping rules. Pure functions of numbers."""
