@@ -1,0 +1,58 @@
+"""The ratio of two independent means, with Fieller's interval."""
+
+import math
+from collections.abc import Sequence
+from statistics import fmean, stdev
+from typing import NamedTuple
+
+
+class Sample(NamedTuple):
+    """Repeats of a positive quantity, summarised. `deviation` is NaN for a single one."""
+
+    mean: float
+    deviation: float
+    n: int
+
+    @classmethod
+    def of(cls, values: Sequence[float]) -> "Sample":
+        count = len(values)
+        mean = fmean(values) if count else math.nan
+        return cls(mean, stdev(values) if count > 1 else math.nan, count)
+
+
+class Ratio(NamedTuple):
+    """The ends are NaN without two repeats a side. `high` is infinite if the base may be zero."""
+
+    value: float
+    low: float
+    high: float
+
+
+def ratio_interval(new: Sequence[float], base: Sequence[float], confidence: float = 0.95) -> Ratio:
+    """mean(new) ÷ mean(base), where each value is one repeat's."""
+    return fieller(Sample.of(list(new)), Sample.of(list(base)), confidence)
+
+
+def fieller(new: Sample, base: Sample, confidence: float = 0.95) -> Ratio:
+    """Every r for which Welch's test does not reject that `new` is r times `base`."""
+    from scipy.special import stdtrit
+
+    if not base.mean > 0:
+        return Ratio(math.nan, math.nan, math.nan)
+    ratio = new.mean / base.mean
+    if min(new.n, base.n) < 2:
+        return Ratio(ratio, math.nan, math.nan)
+    # The variances of the two means, in units of the base's mean.
+    new_var, base_var = ((side.deviation / base.mean) ** 2 / side.n for side in (new, base))
+    variance = new_var + ratio**2 * base_var
+    if variance == 0:
+        return Ratio(ratio, ratio, ratio)
+    share = new_var / variance
+    freedom = 1 / (share**2 / (new.n - 1) + (1 - share) ** 2 / (base.n - 1))
+    t = float(stdtrit(freedom, (1 + confidence) / 2))
+    lead = 1 - t**2 * base_var
+    root = t * math.sqrt(max(variance - t**2 * new_var * base_var, 0))
+    # This form of the lower root holds whatever the sign of `lead`.
+    excess = ratio**2 - t**2 * new_var
+    low = excess / (ratio + root) if excess > 0 else 0.0
+    return Ratio(ratio, low, (ratio + root) / lead if lead > 0 else math.inf)
