@@ -47,7 +47,7 @@ UNCERTAINTY = tuple(f"{name}_{part}" for name in RESULTS for part in ("low", "hi
 CONTEXT = (
     "label",  # The report's own names for a published row, joined by "; ": "Table 17; Table 20".
     "percentile_of",
-    "busy_cores_of",  # "window" when cut to the measured window, "plateau" when inferred.
+    "busy_cores_of",  # The measured "window", an inferred "plateau", or a whole "capture".
     "planned_queue_depth",  # Before it was rounded to a whole iodepth for each job.
     "link_gbps",  # One way, summed over the links that carry the point.
     "queue_size",  # Entries of the smallest negotiated I/O queue.
@@ -71,6 +71,13 @@ CHOICES = {
     "drive_state": ("purged", "filled", "steady"),
     "layout": ("one-subsystem", "subsystem-per-device", "process-per-device"),
 }
+
+# Every other standard column holds numbers.
+TEXT = frozenset(
+    {"dataset", "origin", "experiment", "point", "source", "status", *STACK, "pattern"}
+    | {f"{name}_interval" for name in RESULTS}
+    | {"label", "percentile_of", "busy_cores_of", "reason"}
+)
 
 _NOT_FACTORS = frozenset(IDENTITY + RUN_IDENTITY + RESULTS + UNCERTAINTY + CONTEXT)
 

@@ -1,0 +1,102 @@
+"""Prints rows on standard output and findings on standard error."""
+
+from __future__ import annotations
+
+import csv
+import re
+import sys
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import TYPE_CHECKING, Any
+
+from nvmelab.formats.spreadsheet import guard_cell
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from nvmelab.model.finding import Finding
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    CSV = "csv"
+    JSON = "json"
+    MD = "md"
+
+
+def print_rows(rows: pd.DataFrame, form: Format) -> None:
+    """Print every column. CSV and JSON keep all digits; text and Markdown are rounded to read."""
+    columns = {str(name): _values(rows[name]) for name in rows.columns}
+    if form == Format.JSON:
+        _print_json(columns)
+    elif form == Format.CSV:
+        _print_csv(columns)
+    elif columns:
+        _print_aligned(columns, markdown=form == Format.MD)
+
+
+def print_findings(findings: Iterable[Finding] | pd.DataFrame) -> None:
+    listed: Any = findings.itertuples() if hasattr(findings, "itertuples") else findings
+    for finding in listed:
+        parts = (finding.severity, finding.where, f"{finding.message} {finding.advice}".strip())
+        print(printable(": ".join(filter(None, parts))), file=sys.stderr)
+
+
+def printable(text: str) -> str:
+    """The text on one line, with nothing that a terminal would obey."""
+    return _CONTROL.sub(" ", text)
+
+
+def _values(column: pd.Series[Any]) -> list[Any]:
+    """Python's own values: None where unknown, and whole numbers where a column has no other."""
+    known = column.notna().to_numpy()
+    values = column.to_numpy(object, copy=True)
+    if column.dtype == "float64":
+        numbers = column.to_numpy()[known]
+        if (abs(numbers) < 2**53).all() and (numbers == numbers.round()).all():
+            values[known] = numbers.astype(int)
+    values[~known] = None
+    return list(values.tolist())
+
+
+def _print_json(columns: dict[str, list[Any]]) -> None:
+    import msgspec
+
+    encode = msgspec.json.Encoder(enc_hook=lambda number: number.item()).encode
+    rows = zip(*columns.values(), strict=True)
+    lines = (f"\n{encode(dict(zip(columns, row, strict=True))).decode()}" for row in rows)
+    print(f"[{','.join(lines)}\n]")
+
+
+def _print_csv(columns: dict[str, list[Any]]) -> None:
+    cells = (
+        [guard_cell(value) if isinstance(value, str) else value for value in (name, *values)]
+        for name, values in columns.items()
+    )
+    csv.writer(sys.stdout, lineterminator="\n").writerows(zip(*cells, strict=True))
+
+
+def _print_aligned(columns: dict[str, list[Any]], markdown: bool) -> None:
+    padded = []
+    for name, values in columns.items():
+        shown = {value: _readable(value, markdown) for value in {name, *values}}
+        width = max(3, *map(len, shown.values()))
+        is_text = any(isinstance(value, str) for value in values)
+        pad = str.ljust if is_text else str.rjust
+        cells = [pad(shown[value], width) for value in (name, *values)]
+        if markdown:
+            cells.insert(1, "-" * width if is_text else "-" * (width - 1) + ":")
+        padded.append(cells)
+    rows = zip(*padded, strict=True)
+    lines = (f"| {' | '.join(row)} |" if markdown else "  ".join(row).rstrip() for row in rows)
+    print("\n".join(lines))
+
+
+def _readable(value: object, markdown: bool) -> str:
+    if isinstance(value, float):
+        return f"{value:.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.5g}"
+    text = "" if value is None else printable(str(value))
+    return _MARKUP.sub(r"\\\g<0>", text) if markdown else text

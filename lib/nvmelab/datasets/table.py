@@ -1,0 +1,61 @@
+"""Gives any rows the table's standard columns, in order and with their types."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nvmelab.model import columns
+
+TEXT = pd.StringDtype(na_value=np.nan)
+
+Row = dict[str, Any]
+
+
+def standard_frame(
+    rows: Iterable[Mapping[str, Any]] | pd.DataFrame, *, per_run: bool = False
+) -> pd.DataFrame:
+    """A frame of points, or of runs. Numbers are float64, the rest is text, and unknown is NaN.
+
+    Columns that are not standard are the user's factors, and follow the standard factors.
+    """
+    records = rows.to_dict("records") if isinstance(rows, pd.DataFrame) else list(rows)
+    # Rows of one source share their keys, so few layouts need looking through.
+    given = dict.fromkeys(name for keys in dict.fromkeys(map(tuple, records)) for name in keys)
+    own = [name for name in columns.factors_among(map(str, given)) if name not in columns.FACTORS]
+    names = [
+        *columns.IDENTITY,
+        *(columns.RUN_IDENTITY if per_run else ()),
+        *columns.FACTORS,
+        *own,
+        *columns.RESULTS,
+        *columns.UNCERTAINTY,
+        *columns.CONTEXT,
+    ]
+    index = pd.RangeIndex(len(records))
+    data = {
+        name: _column(name, [row.get(name) for row in records], name in own)
+        if name in given
+        else pd.Series(np.nan, index, TEXT if name in columns.TEXT else np.float64)
+        for name in names
+    }
+    return pd.DataFrame(data, index)
+
+
+def as_text(value: object) -> str | None:
+    """A factor's value in words: 4.0 is "4", True is "true", and unknown is None."""
+    if isinstance(value, str):
+        return value or None
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return None if math.isnan(value) else str(value).removesuffix(".0")
+    return None if value is None or value is pd.NA else str(value)
+
+
+def _column(name: str, values: Sequence[Any], own: bool) -> "pd.Series[Any]":
+    if name in columns.TEXT or (own and any(isinstance(value, str | bool) for value in values)):
+        return pd.Series([as_text(value) for value in values], dtype=TEXT)
+    return pd.Series(np.array(values, dtype=np.float64))
