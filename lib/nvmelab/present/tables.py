@@ -1,0 +1,143 @@
+"""Frames as a reader sees them: rounded, whole, and with their intervals."""
+
+import html
+import math
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any, TypeGuard
+
+import numpy as np
+import pandas as pd
+
+from nvmelab.model.columns import CONTEXT, FACTORS, RESULTS
+from nvmelab.present.items import Grid
+from nvmelab.present.wording import heading, value_text
+
+UNKNOWN = "–"
+INTERVAL_PARTS = ("_low", "_high", "_interval")
+_HIDDEN = frozenset({"dataset", "origin", "point", *CONTEXT})
+_MEANINGS = {
+    "ci95": "the 95% confidence interval over repeats",
+    "rounding": "the range that the printed rounding allows",
+    "bounds": "bounds on the value",
+}
+
+
+def shown_columns(frame: pd.DataFrame) -> list[str]:
+    """The columns that a table shows unless told otherwise."""
+    parts = {f"{name}{part}" for name in frame for part in INTERVAL_PARTS}
+    return [
+        name
+        for name in frame.columns
+        if name not in _HIDDEN and name not in parts and (frame.empty or _has_values(frame, name))
+    ]
+
+
+def to_grid(frame: pd.DataFrame, columns: Sequence[str] | None = None) -> Grid:
+    """Each cell as text. `x_low` and `x_high` go in brackets after `x`."""
+    names = shown_columns(frame) if columns is None else list(columns)
+    kinds: set[str] = set()
+    cells = [_column_text(frame, name, kinds) for name in names]
+    meanings = [meaning for kind, meaning in _MEANINGS.items() if kind in kinds]
+    return Grid(
+        headings=[heading(str(name)) for name in names],
+        numeric=[any(map(_is_number, frame[name])) for name in names],
+        rows=[list(row) for row in zip(*cells, strict=True)],
+        note=f"Brackets give {', or '.join(meanings)}." if meanings else "",
+    )
+
+
+def number_text(value: float, decimals: int | None = None) -> str:
+    """With thousands apart, and three significant digits at least unless told the decimals."""
+    if pd.isna(value):
+        return UNKNOWN
+    if math.isinf(value):
+        return "∞" if value > 0 else "-∞"
+    decimals = _decimals([value], digits=3) if decimals is None else decimals
+    # Nine digits first, so that a last bit which differs between libraries cannot tip a tie.
+    return f"{round(float(f'{value:.9e}'), decimals) + 0:,.{decimals}f}"
+
+
+def interval_text(value: float, low: float, high: float, decimals: int | None = None) -> str:
+    """As in "6.37 [6.33, 6.42]", or the value alone where it has no interval."""
+    if decimals is None:
+        decimals = _decimals([low, high] if pd.isna(value) else [value], digits=3)
+    text = number_text(value, decimals)
+    if pd.isna(low) or pd.isna(high):
+        return text
+    return f"{text} [{number_text(low, decimals)}, {number_text(high, decimals)}]"
+
+
+def as_text(grid: Grid) -> str:
+    lines = [grid.headings, *grid.rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join(
+        "  ".join(
+            cell.rjust(width) if numeric else cell.ljust(width)
+            for cell, width, numeric in zip(line, widths, grid.numeric, strict=True)
+        ).rstrip()
+        for line in lines
+    )
+
+
+def as_html(grid: Grid) -> str:
+    sides = ["" if numeric else ' style="text-align:left"' for numeric in grid.numeric]
+
+    def row(tag: str, cells: list[str]) -> str:
+        pairs = zip(sides, cells, strict=True)
+        return f"<tr>{''.join(f'<{tag}{side}>{html.escape(c)}</{tag}>' for side, c in pairs)}</tr>"
+
+    body = "\n".join(row("td", cells) for cells in grid.rows)
+    return f"<table><thead>{row('th', grid.headings)}</thead><tbody>\n{body}\n</tbody></table>"
+
+
+def as_csv(frame: pd.DataFrame) -> bytes:
+    """Ten significant digits: more than any measurement has, and fewer than libraries differ in."""
+    return frame.to_csv(index=False, float_format="%.10g", lineterminator="\n").encode()
+
+
+def _column_text(frame: pd.DataFrame, name: str, kinds_shown: set[str]) -> list[str]:
+    values = list(frame[name])
+    lows, highs, kinds = (
+        list(frame.get(f"{name}{part}", [None] * len(values))) for part in INTERVAL_PARTS
+    )
+    decimals = _decimals(values + [low for low in lows if not any(map(_is_number, values))], 3)
+    cells = []
+    for value, low, high, kind in zip(values, lows, highs, kinds, strict=True):
+        kind = kind if isinstance(kind, str) else ""
+        if not (_is_number(low) and _is_number(high)) or (low == high and _is_number(value)):
+            cells.append(_cell_text(name, value, decimals))
+        elif kind == "rounding" and name in RESULTS and _is_number(value):
+            # A printed number shows its rounding by its digits.
+            cells.append(number_text(value, max(0, -math.floor(math.log10(high - low) + 1e-3))))
+        else:
+            kinds_shown.add(kind)
+            cells.append(interval_text(value, low, high, decimals))
+    return cells
+
+
+def _cell_text(column: str, value: Any, decimals: int) -> str:
+    if pd.isna(value):
+        return UNKNOWN
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if _is_number(value) and column not in FACTORS:
+        return number_text(value, decimals)
+    return value_text(column, value)
+
+
+def _decimals(values: Sequence[Any], digits: int) -> int:
+    """Enough for `digits` significant digits of the smallest, and none for whole numbers."""
+    sizes = [abs(value) for value in values if _is_number(value) and math.isfinite(value)]
+    if all(size == round(size) for size in sizes):
+        return 0
+    smallest = max(min(size for size in sizes if size), max(sizes) / 1e4)
+    return min(6, max(0, digits - 1 - math.floor(math.log10(smallest) + 1e-9)))
+
+
+def _is_number(value: object) -> TypeGuard[float]:
+    return isinstance(value, Real) and not isinstance(value, bool) and not math.isnan(value)
+
+
+def _has_values(frame: pd.DataFrame, name: str) -> bool:
+    return any(frame[key].notna().any() for key in (name, f"{name}_low") if key in frame)
