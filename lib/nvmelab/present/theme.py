@@ -139,10 +139,11 @@ def _frame(figure: Figure, title: str, footer: str) -> None:
     figure.text(0.01, 1 - margin, "\n".join(titles), va="top", fontsize=10.5, weight="bold")
     figure.text(0.01, margin, "\n".join(footers), va="bottom", fontsize=7, color=MUTED)
     body = (0, bottom_in / height_in, 1, body_in / height_in)
-    for legend in figure.legends:
-        legend.set_bbox_to_anchor(body)
     ConstrainedLayoutEngine(rect=body, w_pad=0.08).execute(figure)
     figure.set_layout_engine(None)
+    # Only now: the layout makes no room for a legend that has an anchor.
+    for legend in figure.legends:
+        legend.set_bbox_to_anchor(body)
 
 
 def _plain_ticks(axis: Axis) -> None:
