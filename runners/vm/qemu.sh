@@ -4,6 +4,30 @@
 
 declare -gA qemu_pids
 
+# With addresses that repeat, QEMU reuses its translations and programs start three times as fast.
+KERNEL_OPTIONS=(
+	console=ttyS0 quiet panic=-1 nokaslr norandmaps mitigations=off init_on_alloc=0 audit=0
+	cryptomgr.notests nowatchdog no_timer_check tsc=reliable random.trust_cpu=on
+)
+
+number_at() {
+	od --address-radix=n --skip-bytes="$2" --read-bytes="$3" --format="u$3" "$1"
+}
+
+# Prints the file from which to boot kernel version $1. An emulated processor takes seconds to
+# unpack a kernel, so it is done here when QEMU can enter the result (by PVH).
+boot_image() {
+	local image start
+	image=$(kernel_image "$1")
+	# The setup sectors and the payload's offset, as the x86 boot protocol places them.
+	start=$((($(number_at "$image" 0x1f1 1) + 1) * 512 + $(number_at "$image" 0x248 4)))
+	if grep --quiet --no-messages '^CONFIG_PVH=y' "/boot/config-$1" &&
+		xz --decompress --single-stream < <(tail --bytes="+$((start + 1))" "$image") >vmlinux; then
+		image=vmlinux
+	fi 2>/dev/null
+	echo "$image"
+}
+
 # A line for each link of a host: number, MAC address, IP address, and the end that listens,
 # which is the one that starts first.
 host_links() {
@@ -57,8 +81,7 @@ qemu_start() {
 		-name "$host" -machine pc -nodefaults -no-user-config -no-reboot -display none
 		-serial "file:$host.console.log" -monitor stdio
 		-kernel "$image" -initrd "$host.initramfs"
-		-append "console=ttyS0 quiet panic=-1 mitigations=off nokaslr no_timer_check tsc=reliable
-			cryptomgr.notests init_on_alloc=0 audit=0 nowatchdog random.trust_cpu=on"
+		-append "${KERNEL_OPTIONS[*]}"
 		-fsdev "local,id=root,path=/,security_model=none,readonly=on,multidevs=remap"
 		-device "virtio-9p-pci,fsdev=root,mount_tag=root"
 		# Port 0 lets the kernel choose a free one, and the monitor says which.
