@@ -12,8 +12,10 @@ dependencies:
   - jq
   # Analysis and reports
   - ipykernel
+  - ipython
   - ipywidgets
   - jinja2
+  - jupyter_client
   - jupyterlab
   - markdown-it-py
   - matplotlib-base

@@ -56,6 +56,7 @@ stage_initramfs() {
 	local etc=initramfs.d/own/etc
 	mkdir -p initramfs.d/{bin,modules} "$etc"/{guest,nvme}
 	cp "$(find_busybox)" initramfs.d/bin/busybox
+	ln -s busybox initramfs.d/bin/sh
 	install "$VM_DIR/init" initramfs.d/init
 	stage_modules "$1"
 	shared_folders >initramfs.d/shared

@@ -1,8 +1,8 @@
 import json
 import os
-import select
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -100,20 +100,18 @@ def test_a_guest_is_shut_in_and_dies_with_its_parent(tmp_path):
         assert [route.split()[0] for route in routes] == ["10.0.2.0/24"]
         assert "already running" in refusal(folder, spec)
 
-        children = Path(
-            f"/proc/{guests.process.pid}/task/{guests.process.pid}/children"
-        ).read_text()
-        lines = {pid: command_line(pid) for pid in children.split()}
-        (qemu,) = (pid for pid, line in lines.items() if line.startswith("qemu"))
-        assert "restrict=on" in lines[qemu]
-        assert "hostfwd=tcp:127.0.0.1:" in lines[qemu]
-        with open(os.pidfd_open(int(qemu))) as ended:
-            guests.process.kill()
-            assert select.select([ended], [], [], 120)[0]
+        (qemu,) = (p for p in Path("/proc").glob("[0-9]*") if is_qemu_in(p, folder))
+        assert "restrict=on" in (qemu / "cmdline").read_text()
+        assert "hostfwd=tcp:127.0.0.1:" in (qemu / "cmdline").read_text()
+        guests.process.kill()
+        deadline = time.monotonic() + 120
+        while is_qemu_in(qemu, folder):
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
 
 
-def command_line(pid):
+def is_qemu_in(process, folder):
     try:
-        return Path(f"/proc/{pid}/cmdline").read_text()
+        return (process / "cwd").samefile(folder) and "qemu" in (process / "comm").read_text()
     except OSError:
-        return ""
+        return False
