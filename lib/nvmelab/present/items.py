@@ -17,11 +17,11 @@ class Grid(msgspec.Struct, frozen=True):
 
 
 class Item(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    kind: Literal["dataset", "table", "figure", "headline", "note", "skip"]
+    kind: Literal["table", "figure", "headline", "note", "skip"]
     text: str  # A title, a sentence or a reason.
     name: str = ""  # Of its files, without their endings.
     labels: tuple[str, ...] = ()
     table_labels: tuple[str, ...] = ()  # Of the table beside a figure.
     grid: Grid | None = None
-    notes: tuple[str, ...] = ()  # A caption, or a dataset's caveats.
+    caption: str = ""
     footer: str = ""

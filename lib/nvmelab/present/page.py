@@ -42,9 +42,7 @@ class Page:
         self._out = Path(out) if out else None
         self._used: set[str] = set()
         self._footer = provenance(self.data, self.baseline)
-        title = self.data.title or self.data.name
-        item = Item(kind="dataset", text=title, notes=self.data.caveats, footer=self._footer)
-        _say(item, " ".join([self._footer, *self.data.caveats]), "<small>{}</small>")
+        _say(None, " ".join([self._footer, *self.data.caveats]), "<small>{}</small>")
 
     def headline(self, text: str) -> None:
         """A computed finding, which the report puts first. It must make sense on its own."""
@@ -84,7 +82,7 @@ class Page:
             name=stem,
             labels=_labels(label),
             grid=tables.to_grid(frame, columns),
-            notes=(caption,) if caption else (),
+            caption=caption,
             footer=self._footer,
         )
         _show_table(item, item.labels, record=True)
@@ -120,7 +118,7 @@ class Page:
             labels=_labels(label),
             table_labels=_labels(table_label),
             grid=tables.to_grid(frame, columns) if show_table else None,
-            notes=(caption,) if caption else (),
+            caption=caption,
             footer=self._footer,
         )
         picture = base64.b64encode(drawn.png).decode()
@@ -165,7 +163,7 @@ def _show_table(item: Item, labels: Sequence[str], *, record: bool) -> None:
     if item.grid is None:
         return
     title = _titled(item.text, labels)
-    below = " ".join(filter(None, [*item.notes, item.grid.note, item.footer]))
+    below = " ".join(filter(None, [item.caption, item.grid.note, item.footer]))
     markup = (
         f"<strong>{escape(title)}</strong>{tables.as_html(item.grid)}<small>{escape(below)}</small>"
     )
@@ -173,7 +171,7 @@ def _show_table(item: Item, labels: Sequence[str], *, record: bool) -> None:
     _display({"text/html": markup, "text/plain": text}, item if record else None)
 
 
-def _say(item: Item, text: str, markup: str = "{}") -> None:
+def _say(item: Item | None, text: str, markup: str = "{}") -> None:
     _display({"text/html": markup.format(escape(text)), "text/plain": text}, item)
 
 

@@ -9,6 +9,7 @@ from typing import Any, TypeGuard
 import numpy as np
 import pandas as pd
 
+from nvmelab.formats.spreadsheet import guard_cell
 from nvmelab.model.columns import CONTEXT, FACTORS, RESULTS
 from nvmelab.present.items import Grid
 from nvmelab.present.wording import heading, value_text
@@ -93,7 +94,10 @@ def as_html(grid: Grid) -> str:
 
 def as_csv(frame: pd.DataFrame) -> bytes:
     """Ten significant digits: more than any measurement has, and fewer than libraries differ in."""
-    return frame.to_csv(index=False, float_format="%.10g", lineterminator="\n").encode()
+    inert = frame.rename(columns=lambda name: guard_cell(str(name)))
+    for name in inert.select_dtypes(exclude=["number", "bool"]):
+        inert[name] = [guard_cell(cell) if isinstance(cell, str) else cell for cell in inert[name]]
+    return inert.to_csv(index=False, float_format="%.10g", lineterminator="\n").encode()
 
 
 def _column_text(frame: pd.DataFrame, name: str, kinds_shown: set[str]) -> list[str]:

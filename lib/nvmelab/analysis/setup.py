@@ -1,0 +1,181 @@
+"""What was measured on what: from a campaign's rig and inventory, or a report's setup.toml."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+import pandas as pd
+
+from nvmelab.analysis.setup_hosts import Facts, host_facts
+from nvmelab.model.campaign import Role
+from nvmelab.model.columns import CHOICES, factors_among
+from nvmelab.model.dataset import Dataset
+from nvmelab.model.rig import Rig
+from nvmelab.model.tomlfile import convert, read_toml
+
+SETUP_FILE = "setup.toml"
+
+
+class Sheet(msgspec.Struct, frozen=True, kw_only=True):
+    """A table of facts. `label` is a published report's own number for it."""
+
+    title: str
+    label: str = ""
+    facts: Facts = {}
+
+    def frame(self) -> pd.DataFrame:
+        return pd.DataFrame(list(self.facts.items()), columns=["item", "value"])
+
+
+class Study(Sheet, frozen=True, kw_only=True):
+    """Facts that go with the factors of some experiments."""
+
+    experiments: tuple[str, ...]
+
+
+class Node(msgspec.Struct, frozen=True, kw_only=True):
+    """A host in the topology. `links_gbps` are its links to the target, with 0 for unknown."""
+
+    name: str
+    role: Role
+    holds: str = ""  # Its drives, or what stands in for them.
+    links_gbps: tuple[float, ...] = ()
+
+
+class Topology(msgspec.Struct, frozen=True, kw_only=True):
+    label: str = ""
+    hosts: tuple[Node, ...]
+
+    def frame(self) -> pd.DataFrame:
+        rows = [
+            (host.name, host.role, host.holds, len(host.links_gbps), sum(host.links_gbps) or None)
+            for host in self.hosts
+        ]
+        return pd.DataFrame(rows, columns=["host", "role", "holds", "links", "link_gbps"])
+
+
+class Setup(msgspec.Struct, frozen=True, kw_only=True):
+    """Also the shape of setup.toml."""
+
+    topologies: tuple[Topology, ...] = ()
+    hosts: tuple[Sheet, ...] = ()
+    settings: tuple[Sheet, ...] = ()
+    studies: tuple[Study, ...] = ()
+    layout_labels: dict[str, str] = {}
+
+
+def describe(data: Dataset) -> Setup:
+    """With a study for every experiment, whether or not anything more is known of it."""
+    path = data.path / SETUP_FILE
+    if data.origin == "published" and path.is_file():
+        setup = convert(read_toml(path), Setup, str(path))
+    else:
+        setup = _recorded(data)
+    covered = {name for study in setup.studies for name in study.experiments}
+    others = (
+        Study(
+            title=f"Experiment {name}" if name else "What the files say of the load",
+            experiments=(name,),
+            facts=_planned(data, name),
+        )
+        for name in data.points["experiment"].fillna("").unique()
+        if name not in covered
+    )
+    return msgspec.structs.replace(setup, studies=(*setup.studies, *others))
+
+
+def points_of(study: Study, points: pd.DataFrame) -> pd.DataFrame:
+    return points[points["experiment"].fillna("").isin(study.experiments)]
+
+
+def levels(points: pd.DataFrame) -> dict[str, list[Any]]:
+    """The values of each factor that is known, in order."""
+    found = {name: list(points[name].dropna().unique()) for name in factors_among(points.columns)}
+    return {
+        name: sorted(values, key=lambda value: (isinstance(value, str), value))
+        for name, values in found.items()
+        if values
+    }
+
+
+def layouts(points: pd.DataFrame) -> pd.DataFrame:
+    """Each target layout in use, at the most devices that it had."""
+    rows = []
+    for layout in CHOICES["layout"]:
+        devices = points.loc[points["layout"].isin([layout]), "devices"].dropna()
+        if len(devices):
+            count = int(devices.max())
+            processes = count if layout == "process-per-device" else 1
+            subsystems = 1 if layout == "one-subsystem" else count
+            rows.append((layout, processes, subsystems, count))
+    return pd.DataFrame(rows, columns=["layout", "processes", "subsystems", "devices"])
+
+
+def _recorded(data: Dataset) -> Setup:
+    topologies = dict.fromkeys(_topology(campaign.rig, data) for campaign in data.campaigns)
+    hosts = (
+        Sheet(title=f"Host {host}" if host else "Host and tools", facts=host_facts(rows))
+        for host, rows in data.inventory.fillna({"host": ""}).groupby("host", sort=False)
+    )
+    fitted = {
+        campaign.plan: " ".join(change.rstrip(".") + "." for change in campaign.fitted)
+        for campaign in data.campaigns
+        if campaign.fitted
+    }
+    return Setup(
+        topologies=tuple(topologies),
+        hosts=tuple(hosts),
+        settings=(Sheet(title="How plans were fitted to the rig", facts=fitted),) if fitted else (),
+    )
+
+
+def _topology(rig: Rig, data: Dataset) -> Topology:
+    nics = data.inventory[data.inventory["key"].isin(["speed_mbps"])]
+    speeds = {
+        name: float(v) / 1e3 for name, v in nics[["name", "value"]].to_numpy() if v.isdecimal()
+    }
+    loaders = {host.name for host in rig.initiators}
+    nodes = []
+    if rig.external:
+        holds = _several(len(rig.external.namespaces), "namespace")
+        nodes.append(Node(name=rig.external.description or "external", role="target", holds=holds))
+    for host in rig.hosts:
+        links = tuple(
+            link.gbps or speeds.get(link.initiator_address, 0)
+            for link in rig.links
+            if link.initiator == host.name
+        )
+        alone = len(rig.hosts) == 1 and not rig.external
+        if host == rig.target or alone:
+            models = Counter(drive.model or "NVMe drive" for drive in host.drives)
+            holds = ", ".join(f"{count} × {model}" for model, count in models.items())
+            role: Role = "both" if alone or host.name in loaders else "target"
+            holds = holds or ("null devices" if rig.links else "scratch files")
+            nodes.append(Node(name=host.name, role=role, holds=holds, links_gbps=links))
+        else:
+            nodes.append(Node(name=host.name, role="initiator", links_gbps=links))
+    return Topology(hosts=tuple(nodes))
+
+
+def _planned(data: Dataset, experiment: str) -> Facts:
+    """The plan's durations and options, which are no columns of the table."""
+    values: dict[str, dict[str, None]] = {}
+    for point in (point for campaign in data.campaigns for point in campaign.points):
+        if point.experiment == experiment:
+            for key, value in _flat(point.settings):
+                if key not in data.points.columns:
+                    values.setdefault(key, {})[value] = None
+    return {key: ", ".join(found) for key, found in values.items()}
+
+
+def _flat(settings: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    for key, value in settings.items():
+        if isinstance(value, dict):
+            value = " ".join(f"{name}={option}" for name, option in value.items())
+        if value is not None and value != "" and value != []:
+            yield key, f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def _several(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,129 @@
+"""A host's inventory as the lines of a set-up table."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+import pandas as pd
+
+Facts = dict[str, str]
+
+_TOOLS = {"spdk": "SPDK", "spdk-fio": "fio for SPDK's plugins"}
+_SETTINGS = {
+    "governor": "CPU governor",
+    "turbo": "Turbo",
+    "hugepages_mib": "Hugepages (MiB)",
+    "scheduler": "I/O scheduler",
+    "merges": "I/O merges",
+    "queue_size": "Negotiated queue size",
+    "io_queues": "I/O queues per controller",
+    "ana_state": "Multipath state",
+    "iopolicy": "Multipath policy",
+}
+
+
+def host_facts(inventory: pd.DataFrame) -> Facts:
+    """For one host. Where invocations disagree, each answer is given, between bars."""
+    answers = [_facts(rows) for _, rows in inventory.groupby("invocation", dropna=False)]
+    items = dict.fromkeys(item for facts in answers for item in facts)
+    return {item: _either(facts.get(item, "") for facts in answers) for item in items}
+
+
+def settings_in_effect(stack: pd.DataFrame) -> pd.DataFrame:
+    """Each value that a setting had during the runs, for each host."""
+    known = stack[stack["key"].isin(list(_SETTINGS))].drop_duplicates(["host", "key", "value"])
+    rows = [
+        (host, _SETTINGS[str(key)], ", ".join(sorted(map(str, group["value"]), key=_by_length)))
+        for (host, key), group in known.groupby(["host", "key"])
+    ]
+    return pd.DataFrame(rows, columns=["host", "item", "value"])
+
+
+def _facts(inventory: pd.DataFrame) -> Facts:
+    things: dict[str, dict[str, Facts]] = {}
+    for kind, name, key, value in inventory[["kind", "name", "key", "value"]].fillna("").to_numpy():
+        found = things.setdefault(kind, {}).setdefault(name, {})
+        found[key] = _either([found.get(key, ""), str(value)])
+
+    def one(kind: str) -> Facts:
+        return things.get(kind, {}).get("", {})
+
+    system, cpu = one("system"), one("cpu")
+    counts = [_say(cpu, key, f"{key} {{}}") for key in ("sockets", "cores", "threads", "microcode")]
+    facts = {
+        "Machine": _joined(
+            f"{system.get('vendor', '')} {system.get('model', '')}".strip(),
+            "virtual" if system.get("virtual") == "yes" else "",
+        ),
+        "BIOS": system.get("bios", ""),
+        "CPU": _joined(cpu.get("model", ""), *counts),
+        "NUMA nodes": "; ".join(
+            f"node {node} has CPUs {found.get('cpus') or 'none'}"
+            for node, found in things.get("numa", {}).items()
+        ),
+        "Memory": _scaled(system, "memory_kib", 2**20, "GiB"),
+        "Operating system": system.get("os", ""),
+        "Kernel": system.get("kernel", ""),
+        "Drives": _counted(map(_drive, things.get("drive", {}).values())),
+        "Network": _counted(map(_nic, things.get("nic", {}).values())),
+        "Scratch filesystem": one("scratch").get("filesystem", ""),
+        **{
+            _TOOLS.get(tool, tool): found.get("version", "")
+            for tool, found in things.get("tool", {}).items()
+        },
+        "SPDK build": _joined(*(f"{flag}: {answer}" for flag, answer in one("spdk").items())),
+        **{_SETTINGS.get(key, key): value for key, value in one("setting").items()},
+    }
+    return {item: value for item, value in facts.items() if value}
+
+
+def _drive(drive: Facts) -> str:
+    return _joined(
+        drive.get("model", "NVMe drive"),
+        _scaled(drive, "size_bytes", 1e9, "GB"),
+        _say(drive, "firmware", "firmware {}"),
+        *_placement(drive),
+    )
+
+
+def _nic(nic: Facts) -> str:
+    return _joined(
+        nic.get("driver", "port"),
+        _scaled(nic, "speed_mbps", 1e3, "Gb/s"),
+        _say(nic, "mtu", "MTU {}"),
+        _say(nic, "firmware", "firmware {}"),
+        "RDMA" if nic.get("rdma_device") else "",
+        *_placement(nic),
+    )
+
+
+def _placement(device: Facts) -> list[str]:
+    link = f"{device.get('link_speed', '')} {_say(device, 'link_width', 'x{}')}".strip()
+    return [link, _say(device, "numa", "NUMA node {}")]
+
+
+def _say(facts: Facts, key: str, form: str) -> str:
+    """Linux gives -1 for what it does not know."""
+    return form.format(facts[key]) if facts.get(key, "") not in ("", "-1") else ""
+
+
+def _scaled(facts: Facts, key: str, per_unit: float, unit: str) -> str:
+    text = facts.get(key, "")
+    return f"{float(f'{int(text) / per_unit:.3g}'):,g} {unit}" if text.isdecimal() else ""
+
+
+def _counted(things: Iterable[str]) -> str:
+    return "; ".join(f"{count} × {thing}" for thing, count in Counter(things).items())
+
+
+def _joined(*parts: str) -> str:
+    return ", ".join(filter(None, parts))
+
+
+def _either(answers: Iterable[str]) -> str:
+    parts = (part for answer in answers for part in answer.split(" | "))
+    return " | ".join(dict.fromkeys(filter(None, parts)))
+
+
+def _by_length(text: str) -> tuple[int, str]:
+    """Puts whole numbers in their order."""
+    return len(text), text

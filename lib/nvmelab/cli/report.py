@@ -1,0 +1,68 @@
+"""`nvmelab report`"""
+
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nvmelab.cli.options import Describe, Names
+from nvmelab.cli.output import print_findings, printable
+from nvmelab.model.errors import Exit, InputError
+
+
+def report(
+    datasets: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[DATASET]...",
+            help="Campaigns, published reports by name, or folders or files of results. "
+            "Without any, all that come with nvmelab.",
+            show_default=False,
+        ),
+    ] = None,
+    out: Annotated[
+        Path, typer.Option("--out", metavar="DIR", help="Write each report to DIR/<dataset>/.")
+    ] = Path("figures"),
+    force: Annotated[
+        bool, typer.Option("--force", help="Rebuild what has not changed too.")
+    ] = False,
+    baseline: Annotated[
+        str | None,
+        typer.Option(
+            "--baseline", metavar="DATASET", help="Draw it under the curves, and compare with it."
+        ),
+    ] = None,
+    names: Names = None,
+    describe: Describe = None,
+) -> None:
+    """Rebuild the tables and figures of datasets, and bind them as HTML and PDF."""
+    from nvmelab.report.build import INDEX_FILE, build_reports
+    from nvmelab.report.inputs import request_for, shipped_datasets
+
+    if not datasets and (names or describe):
+        raise InputError("--names and --describe need a DATASET to apply to.")
+    requests = [
+        request_for(dataset, baseline=baseline, names=names or (), describe=describe)
+        for dataset in datasets or shipped_datasets()
+    ]
+    # As an exit, so that the kernels are ended and the unfinished report is removed.
+    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    jobs = build_reports(requests, out, force=force, say=_say)
+    for job in jobs:
+        print_findings(job.findings)
+        if job.error:
+            print(f"nvmelab: no report of {job.request.dataset}: {job.error}", file=sys.stderr)
+    done = [job.folder for job in jobs if not job.error]
+    for folder in done:
+        print(folder / "report.html", folder / "report.pdf", sep="\n")
+    if done:
+        print(out / INDEX_FILE)
+    if errors := [job.error for job in jobs if job.error]:
+        unusable = all(isinstance(error, InputError) for error in errors)
+        raise typer.Exit(Exit.UNUSABLE if unusable else Exit.FAILED)
+
+
+def _say(progress: str) -> None:
+    print(printable(progress), file=sys.stderr)

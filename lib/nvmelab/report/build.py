@@ -1,0 +1,108 @@
+"""Brings reports up to date, running only the notebooks whose inputs changed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from nvmelab.model.errors import InputError
+from nvmelab.model.finding import Finding
+from nvmelab.report import folders, inputs
+from nvmelab.report.folders import Part
+from nvmelab.report.inputs import Request
+
+INDEX_FILE = "index.html"
+
+
+@dataclass(kw_only=True)
+class Job:
+    """One dataset's report: what it is made from, then how it went."""
+
+    request: Request
+    folder: Path
+    source: str
+    keys: dict[Path, str]  # For each notebook, the digest of all that its results depend on.
+    report_key: str
+    kept: dict[str, Part]  # The notebooks whose results in `folder` are still good.
+    error: Exception | None = None
+    findings: list[Finding] = field(default_factory=list)
+
+    def is_current(self) -> bool:
+        state = folders.read_state(self.folder) if len(self.kept) == len(self.keys) else None
+        return bool(state and state.report.is_current(self.report_key, self.folder))
+
+
+def build_reports(
+    requests: Sequence[Request], out: Path, *, force: bool, say: Callable[[str], None]
+) -> list[Job]:
+    """One dataset's failure leaves its earlier report whole, and does not stop the others."""
+    placed = _placed(requests, out)
+    code = inputs.Code()
+    with folders.locked(out, say) as staging:
+        jobs = [_plan(request, folder, code, force) for folder, request in placed.items()]
+        stale = []
+        for job in jobs:
+            if job.is_current():
+                say(f"{job.request.name}: up to date.")
+            else:
+                stale.append(job)
+        if stale:
+            # Here, so that a report with nothing to do imports none of it.
+            from nvmelab.report.rebuild import rebuild
+
+            rebuild(stale, staging.absolute(), say)
+        if not all(job.error for job in jobs):
+            _update_index(out, staging, say)
+    return jobs
+
+
+def _placed(requests: Sequence[Request], out: Path) -> dict[Path, Request]:
+    """Each request by its folder, which must touch no data."""
+    placed: dict[Path, Request] = {}
+    for request in requests:
+        other = placed.setdefault(folders.folder_for(request.name, out), request)
+        if other.path.resolve() != request.path.resolve():
+            raise InputError(
+                f"{other.dataset} and {request.dataset} are both named '{request.name}'. "
+                "Set another name in a dataset.toml, or report one with another --out."
+            )
+    for folder in placed:
+        for data in (path for request in requests for path in request.folders()):
+            folders.refuse_overlap(folder, data)
+    return placed
+
+
+def _plan(request: Request, folder: Path, code: inputs.Code, force: bool) -> Job:
+    source = folders.source_id(request.path, folder.parent)
+    folders.refuse_foreign(folder, source)
+    data = inputs.data_digest(request)
+    keys = {
+        path: inputs.digest(data, code.notebook_digest(path))
+        for path in inputs.notebooks_for(request)
+    }
+    named = {path.name: key for path, key in keys.items()}
+    earlier = None if force else folders.read_state(folder)
+    parts = earlier.notebooks if earlier else {}
+    return Job(
+        request=request,
+        folder=folder,
+        source=source,
+        keys=keys,
+        report_key=inputs.digest(named, code.layout_digest),
+        kept={name: p for name, p in parts.items() if p.is_current(named.get(name, ""), folder)},
+    )
+
+
+def _update_index(out: Path, staging: Path, say: Callable[[str], None]) -> None:
+    """The page carries the digest of what it lists, which also marks it as ours."""
+    reports = folders.built_reports(out)
+    stamp = inputs.digest([(name, state.report.key) for name, state in reports])
+    index = out / INDEX_FILE
+    page = index.read_bytes() if index.is_file() else b""
+    if index.exists() and b'name="nvmelab-index"' not in page:
+        say(f"{index} is left as it is, because nvmelab report did not make it.")
+    elif stamp.encode() not in page:
+        from nvmelab.report.html import index_page
+
+        staging.mkdir(exist_ok=True)
+        (staging / INDEX_FILE).write_text(index_page(reports, stamp), encoding="utf-8")
+        (staging / INDEX_FILE).replace(index)

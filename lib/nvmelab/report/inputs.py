@@ -1,0 +1,191 @@
+"""What a report is made from, and digests that tell when any of it changed. Imports no pandas."""
+
+import hashlib
+import os
+import re
+import stat
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+
+import msgspec
+
+import nvmelab
+from nvmelab.datasets.locating import locate
+from nvmelab.model import resources
+from nvmelab.model.errors import InputError
+
+_LIBRARY = Path(nvmelab.__file__).parent
+_SAMPLE = "vm-sample"
+_COMPARISON = "notebooks/compare.ipynb"
+# Beyond this, a file's size and time stand for its content.
+_MAX_HASHED_BYTES = 4 << 20
+_PACKAGES = re.compile(r"(jinja2|matplotlib|numpy|pandas|papermill|scipy|seaborn|typst)-", re.I)
+_IMPORT = re.compile(
+    r"^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+(\([^)]*\)|[^\n#;]*)", re.MULTILINE
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """One dataset to report on. `path` is where it lies, and `dataset` is how the user named it."""
+
+    dataset: str
+    path: Path
+    name: str
+    baseline: str = ""
+    baseline_path: Path | None = None
+    names: tuple[str, ...] = ()
+    describe: Path | None = None
+
+    def parameters(self) -> dict[str, object]:
+        """Those of every notebook, but for `out`."""
+        return {
+            "dataset": self.dataset,
+            "baseline": self.baseline,
+            "names": list(self.names),
+            "describe": str(self.describe or ""),
+        }
+
+    def folders(self) -> list[Path]:
+        return [path for path in (self.path, self.baseline_path) if path]
+
+
+class _CellMetadata(msgspec.Struct):
+    tags: list[str] = []
+
+
+class _Cell(msgspec.Struct):
+    cell_type: str
+    source: str | list[str]
+    metadata: _CellMetadata
+
+
+class _Notebook(msgspec.Struct):
+    cells: list[_Cell]
+
+
+def shipped_datasets() -> list[str]:
+    """The published reports, and the sample campaign where there is one."""
+    shelf = resources.find_all("data/published", "*")
+    sample = [_SAMPLE] if resources.find(f"data/{_SAMPLE}") else []
+    return [path.name for path in shelf if (path / "report.toml").is_file()] + sample
+
+
+def request_for(
+    dataset: str,
+    *,
+    baseline: str | None = None,
+    names: Sequence[str] = (),
+    describe: Path | None = None,
+) -> Request:
+    found = locate(dataset, describe)
+    return Request(
+        dataset=str(Path(dataset)),
+        path=found.path,
+        name=found.name,
+        baseline=baseline or "",
+        baseline_path=locate(baseline).path if baseline else None,
+        names=tuple(names),
+        describe=describe,
+    )
+
+
+def notebooks_for(request: Request) -> list[Path]:
+    """The numbered notebooks, the working folder's among them, and `compare` for a baseline."""
+    comparison = resources.find(_COMPARISON) if request.baseline else None
+    return resources.find_all("notebooks", "[0-9]*.ipynb") + ([comparison] if comparison else [])
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+
+def file_digest(path: Path) -> str:
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            return "not a file"
+        if status.st_size > _MAX_HASHED_BYTES:
+            return f"{status.st_size} bytes at {status.st_mtime_ns}"
+        return hashlib.sha256(path.read_bytes()).hexdigest()
+    except OSError as error:
+        return f"unreadable: {error.errno}"
+
+
+def data_digest(request: Request) -> str:
+    """Of the data, of how it is to be read, and of the packages that read it."""
+    read = [*request.folders(), *filter(None, [request.describe])]
+    return digest(request.parameters(), [list(_tree(path)) for path in read], _environment())
+
+
+class Code:
+    """Digests of notebooks and of the modules that they import, directly or not."""
+
+    def __init__(self) -> None:
+        self._module = cache(_read_module)
+        self.notebook_digest = cache(self._notebook_digest)
+
+    @cached_property
+    def layout_digest(self) -> str:
+        """Of what turns executed notebooks into a report."""
+        templates = list(_tree(_LIBRARY / "report" / "templates"))
+        return digest(templates, self._closure(["nvmelab.report.assembly"]))
+
+    def _notebook_digest(self, path: Path) -> str:
+        try:
+            cells = msgspec.json.decode(path.read_bytes(), type=_Notebook).cells
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise InputError(f"{path}: not a notebook ({error}).") from None
+        sources = [(cell.cell_type, "".join(cell.source), cell.metadata.tags) for cell in cells]
+        code = "\n".join(source for kind, source, _ in sources if kind == "code")
+        runner = ["nvmelab.report.notebooks", "nvmelab.report.in_kernel"]
+        return digest(sources, self._closure([*_imports(code), *runner]))
+
+    def _closure(self, modules: Iterable[str]) -> list[tuple[str, str]]:
+        found: dict[str, str] = {}
+        waiting = list(modules)
+        while waiting:
+            if (name := waiting.pop()) not in found:
+                found[name], imported = self._module(name)
+                waiting += [*imported, name.rpartition(".")[0] or name]
+        return sorted((name, content) for name, content in found.items() if content)
+
+
+def _read_module(name: str) -> tuple[str, list[str]]:
+    """The digest and imports of a module of ours or of the working folder. Others have none."""
+    root = _LIBRARY.parent if name.partition(".")[0] == "nvmelab" else Path.cwd()
+    stem = root.joinpath(*name.split("."))
+    for path in (stem / "__init__.py", Path(f"{stem}.py")):
+        if os.path.isfile(path):
+            text = path.read_text(encoding="utf-8", errors="replace")
+            return digest(text), list(_imports(text))
+    return "", []
+
+
+def _imports(source: str) -> Iterator[str]:
+    """By pattern, since a cell with magics is not Python. A name too many does no harm."""
+    for package, listed in _IMPORT.findall(source):
+        yield from filter(None, [package])
+        for name in re.findall(r"\w[\w.]*", listed):
+            yield f"{package}.{name}" if package else name
+
+
+def _tree(root: Path) -> Iterator[tuple[str, str]]:
+    if not root.is_dir():
+        yield root.name, file_digest(root)
+    seen = set()
+    for folder, folders, files in os.walk(root, followlinks=True):
+        real = os.path.realpath(folder)
+        folders[:] = [] if real in seen else sorted(set(folders) - {".git"})
+        seen.add(real)
+        for name in sorted(files):
+            yield os.path.join(folder[len(str(root)) :], name), file_digest(Path(folder, name))
+
+
+def _environment() -> list[str]:
+    installed = Path(sysconfig.get_path("purelib")).glob("*-info")
+    return [sys.version, *sorted(path.name for path in installed if _PACKAGES.match(path.name))]

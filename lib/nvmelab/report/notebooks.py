@@ -1,0 +1,118 @@
+"""Has papermill execute a notebook on a warm kernel, and drops what varies between runs."""
+
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import papermill
+from nbclient.exceptions import DeadKernelError
+from papermill.clientwrap import PapermillNotebookClient
+from papermill.engines import Engine, papermill_engines
+from papermill.translators import PythonTranslator
+
+from nvmelab.model.errors import InputError
+from nvmelab.report.kernels import Kernel
+
+_ENGINE = "nvmelab-warm"
+_HELPERS = "__import__('importlib').import_module('nvmelab.report.in_kernel')"
+_METADATA = {
+    "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
+    "language_info": {"name": "python"},
+}
+_WIDGET = "application/vnd.jupyter.widget-view+json"
+
+Notebook = Any  # nbformat's NotebookNode, whose fields have no types.
+_nbformat: Any = nbformat
+
+
+class NotebookError(Exception):
+    """A notebook did not run to its end. The message says where and why."""
+
+
+class _WarmEngine(Engine):  # type: ignore[misc]
+    @classmethod
+    def execute_managed_notebook(cls, nb_man: Any, kernel_name: str, **options: Any) -> None:
+        kernel: Kernel = options["kernel"]
+        client = PapermillNotebookClient(
+            nb_man, km=kernel.manager, record_timing=False, store_widget_state=False
+        )
+        client.kc, client.log = kernel.client, logging.getLogger("papermill")
+        client.execute()
+
+
+papermill_engines.register(_ENGINE, _WarmEngine)
+# It warns of each parameter that a notebook does without, and logs what it also raises.
+logging.getLogger("papermill").setLevel(logging.CRITICAL)
+
+
+def warm_up(kernel: Kernel) -> None:
+    call(kernel, "warm_up")
+
+
+def call(kernel: Kernel, function: str, **arguments: object) -> str:
+    """Call a function of `in_kernel`, and give what it printed."""
+    cell = _nbformat.v4.new_code_cell(f"{_HELPERS}.{function}(**{arguments!r})")
+    done = _execute(kernel, _nbformat.v4.new_notebook(cells=[cell]), {}, "loading")
+    return "".join(out.text for out in done.cells[0].outputs if out.get("name") == "stdout")
+
+
+def execute(
+    kernel: Kernel, path: Path, parameters: Mapping[str, object], out: Path | None = None
+) -> Notebook:
+    """The executed notebook. It saves its tables and figures in `out`, and does not record that."""
+    try:
+        notebook = _nbformat.reads(path.read_text(encoding="utf-8"), as_version=4)
+    except (ValueError, _nbformat.ValidationError) as error:
+        raise InputError(f"{path}: not a notebook ({error}).") from None
+    given = {**parameters, "out": str(out)} if out else parameters
+    call(kernel, "reset")
+    return _tidy(_execute(kernel, notebook, given, path.name), parameters)
+
+
+def write(notebook: Notebook, path: Path) -> None:
+    path.write_text(_nbformat.v4.writes(notebook) + "\n", encoding="utf-8")
+
+
+def _execute(
+    kernel: Kernel, notebook: Notebook, parameters: Mapping[str, object], name: str
+) -> Notebook:
+    try:
+        return papermill.execute_notebook(
+            notebook,
+            None,
+            parameters,
+            engine_name=_ENGINE,
+            kernel_name="python3",
+            language="python",
+            progress_bar=False,
+            kernel=kernel,
+        )
+    except DeadKernelError:
+        raise NotebookError(f"{name}: its kernel died, perhaps for lack of memory.") from None
+    except papermill.PapermillExecutionError as error:
+        if error.ename == InputError.__name__:
+            raise InputError(error.evalue) from None
+        lines = "".join(f"\n    {line}" for line in error.source.splitlines()[:12])
+        raise NotebookError(
+            f"{name} failed with {error.ename}: {error.evalue}\n  in this cell:{lines}"
+        ) from None
+
+
+def _tidy(notebook: Notebook, parameters: Mapping[str, object]) -> Notebook:
+    notebook.metadata = _nbformat.from_dict(_METADATA)
+    count = 0
+    for number, cell in enumerate(notebook.cells, start=1):
+        tags = cell.metadata.get("tags", [])
+        cell.id = f"cell-{number}"
+        cell.metadata = _nbformat.from_dict({"tags": tags} if tags else {})
+        if "injected-parameters" in tags:
+            cell.source = PythonTranslator.codify(parameters).rstrip()
+        if cell.cell_type == "code" and cell.source.strip():
+            cell.execution_count = count = count + 1
+        for output in cell.get("outputs", []):
+            output.get("data", {}).pop(_WIDGET, None)
+            if "execution_count" in output:
+                output.execution_count = count
+    return notebook

@@ -1,0 +1,89 @@
+"""Typesets a report. Its content reaches typst as JSON, so none of it is ever read as markup."""
+
+import re
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import typst
+
+from nvmelab.present.items import Grid
+from nvmelab.report.document import Document
+
+_TEMPLATE = Path(__file__).with_name("templates") / "report.typ"
+_TEXT_WIDTH_PT = 482  # A4 less the template's margins.
+_TABLE_SIZE_PT = 9.0
+_LETTER_EM, _HEADING_LETTER_EM, _PADDING_EM = 0.48, 0.56, 1.0
+_BREAK = "\u200b"
+# Scripts that neither of the two built-in fonts has.
+_OTHER_SCRIPTS = re.compile("[\u0900-\u1cff\u2e80-\ud7ff\U00010000-\U0010ffff]")
+
+
+def report_pdf(document: Document, folder: Path) -> bytes:
+    content = msgspec.to_builtins(document)
+    for section, plain in zip(document.sections, content["sections"], strict=True):
+        for block, target in zip(section.blocks, plain["blocks"], strict=True):
+            if grid := getattr(block, "grid", None):
+                target["grid"] = _fitted(grid)
+    text = msgspec.json.encode(content).decode()
+    return typst.compile(
+        _TEMPLATE.read_bytes(),
+        root=str(folder),
+        font_paths=[str(_figure_fonts())],
+        ignore_system_fonts=not _OTHER_SCRIPTS.search(text),
+        sys_inputs={"report": text},
+    )
+
+
+def _fitted(grid: Grid) -> dict[str, Any]:
+    """The grid with column widths, and a type size at which it fits the page."""
+    headings = [_breakable(text, numeric=False) for text in grid.headings]
+    rows = [list(map(_breakable, row, grid.numeric)) for row in grid.rows]
+    least, wanted = [], []
+    for heading, *cells in zip(headings, *rows, strict=True):
+        word_em = _longest_word(heading) * _HEADING_LETTER_EM
+        least.append(max(word_em, max(map(_longest_word, cells)) * _LETTER_EM) + _PADDING_EM)
+        wanted.append(max(least[-1], min(90, max(map(len, cells))) * _LETTER_EM + _PADDING_EM))
+    # Slightly smaller type reads better than wrapped rows.
+    size_pt = min(_TABLE_SIZE_PT, _TEXT_WIDTH_PT / sum(wanted))
+    if size_pt < 7.5:
+        size_pt = min(8.0, _TEXT_WIDTH_PT / sum(least))
+    widths = _shares(least, wanted, _TEXT_WIDTH_PT / size_pt)
+    if not any(grid.numeric):
+        widths[-1] += _TEXT_WIDTH_PT / size_pt - sum(widths)
+    return {
+        "headings": headings,
+        "numeric": grid.numeric,
+        "rows": rows,
+        "size_pt": round(size_pt, 2),
+        "widths": [round(width, 2) for width in widths],
+    }
+
+
+def _shares(least: list[float], wanted: list[float], room: float) -> list[float]:
+    """Each column's least, then the rest in equal parts, so that only the widest columns wrap."""
+    widths = list(least)
+    order = sorted(range(len(least)), key=lambda column: wanted[column] - least[column])
+    for done, column in enumerate(order):
+        share = max(0.0, room - sum(widths)) / (len(order) - done)
+        widths[column] += min(share, wanted[column] - least[column])
+    return widths
+
+
+def _breakable(text: str, numeric: bool) -> str:
+    """An interval stays on one line, and a long name may break anywhere."""
+    if numeric:
+        text = text.replace(", ", ",\u00a0")
+    return re.sub(r"[^\s]{26,}", lambda long: _BREAK.join(re.findall(".{1,8}", long[0])), text)
+
+
+def _longest_word(text: str) -> int:
+    return max(map(len, re.split(f"[ \n{_BREAK}]", text)))
+
+
+def _figure_fonts() -> Path:
+    """Matplotlib's own fonts, found without the time that importing it takes."""
+    spec = find_spec("matplotlib")
+    assert spec and spec.origin
+    return Path(spec.origin).parent / "mpl-data" / "fonts" / "ttf"

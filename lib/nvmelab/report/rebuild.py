@@ -1,0 +1,90 @@
+"""Runs stale notebooks side by side, and puts each report in place when all of it is done."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from nvmelab.model.errors import InputError
+from nvmelab.model.finding import Finding
+from nvmelab.report import assembly, folders, notebooks
+from nvmelab.report.build import Job
+from nvmelab.report.folders import About, Part, State
+from nvmelab.report.inputs import Request, file_digest
+from nvmelab.report.kernels import Kernel, KernelPool, kernel_pool
+
+
+def rebuild(jobs: Sequence[Job], staging: Path, say: Callable[[str], None]) -> None:
+    """A job that fails is given its `error`."""
+    with kernel_pool(notebooks.warm_up) as pool:
+        drafts = [_Draft(job, staging / str(number), pool) for number, job in enumerate(jobs)]
+        for draft in drafts:
+            try:
+                draft.finish(say)
+            except (InputError, notebooks.NotebookError) as error:
+                draft.job.error = error
+                draft.cancel()
+
+
+class _Draft:
+    """A report while it is built, in a folder of its own."""
+
+    def __init__(self, job: Job, staging: Path, pool: KernelPool) -> None:
+        self.job = job
+        self._staging = staging
+        self._summary = pool.submit(partial(_summarise, request=job.request))
+        self._runs = {
+            path: pool.submit(partial(_run, path=path, request=job.request, staging=staging))
+            for path in job.keys
+            if path.name not in job.kept
+        }
+
+    def finish(self, say: Callable[[str], None]) -> None:
+        job = self.job
+        say(f"{job.request.name}: running {len(self._runs)} of {len(job.keys)} notebooks.")
+        about, job.findings = self._summary.result()
+        staged = self._staging / "report"
+        staged.mkdir(parents=True)
+        for name in (name for part in job.kept.values() for name in part.files):
+            folders.copy(job.folder / name, staged / name)
+        parts = job.kept | {path.name: self._collect(path, staged) for path in self._runs}
+        names = [path.name for path in job.keys]
+        document = assembly.assemble(staged, about, names)
+        for section in document.skipped:
+            say(f"{job.request.name}: skipped {section.notebook}. {section.skipped}")
+        state = State(
+            about=about,
+            headlines=[section.headlines[0] for section in document.sections if section.headlines],
+            notebooks={name: parts[name] for name in names},
+            report=Part(job.report_key, {f: file_digest(staged / f) for f in assembly.FILES}),
+        )
+        folders.publish(staged, job.folder, job.source, state)
+
+    def cancel(self) -> None:
+        for run in self._runs.values():
+            run.cancel()
+
+    def _collect(self, notebook: Path, staged: Path) -> Part:
+        files = {}
+        for path in sorted(self._runs[notebook].result().iterdir()):
+            if (staged / path.name).exists() or path.name in (*assembly.FILES, folders.OWNER_FILE):
+                raise notebooks.NotebookError(
+                    f"{notebook.name} and another part of the report both write {path.name}. "
+                    "Give the notebook's Page a name of its own."
+                )
+            files[path.name] = file_digest(path.rename(staged / path.name))
+        return Part(self.job.keys[notebook], files)
+
+
+def _summarise(kernel: Kernel, request: Request) -> tuple[About, list[Finding]]:
+    printed = notebooks.call(kernel, "print_summary", **request.parameters())
+    return msgspec.json.decode(printed, type=tuple[About, list[Finding]])
+
+
+def _run(kernel: Kernel, path: Path, request: Request, staging: Path) -> Path:
+    """The folder of all that the notebook made, with the executed notebook itself."""
+    out = staging / path.name
+    out.mkdir(parents=True)
+    notebooks.write(notebooks.execute(kernel, path, request.parameters(), out), out / path.name)
+    return out

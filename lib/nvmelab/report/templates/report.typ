@@ -1,0 +1,117 @@
+// All content comes from the JSON input as strings, which typst prints as they are.
+#let report = json(bytes(sys.inputs.report))
+#let about = report.about
+#let (ink, muted, accent) = (rgb("#1f2933"), rgb("#616e7c"), rgb("#0a5a96"))
+#let sans = "DejaVu Sans"
+
+#set document(title: about.title, date: none)
+#set text(font: ("Libertinus Serif", sans), size: 10.5pt, fill: ink, lang: "en", ligatures: false)
+#set page(paper: "a4", margin: (x: 20mm, top: 20mm, bottom: 22mm), footer: context {
+  set text(font: sans, size: 7pt, fill: muted)
+  grid(columns: (1fr, auto), gutter: 2em, about.name + " · " + about.origin + " data",
+    counter(page).display("1 / 1", both: true))
+})
+#show heading: set text(font: sans)
+#show heading.where(level: 1): set text(size: 13pt)
+#show heading.where(level: 1): set block(above: 2em, below: 1em)
+#show heading.where(level: 2): set text(size: 9pt)
+#show heading.where(level: 2): set block(above: 1.5em, below: 0.9em)
+#set list(spacing: 0.75em)
+
+#let minor(body) = heading(level: 2, outlined: false, bookmarked: false, body)
+#let small(body) = text(size: 8pt, fill: muted, body)
+#let anchor(number) = label(lower(number).replace(" ", "-"))
+
+#let prose(item) = {
+  let styles = (strong: strong, em: emph, code: raw)
+  let body = item.spans.map(span => styles.at(span.style, default: text)(span.text)).join()
+  if item.form == "heading" { minor(body) } else if item.form == "bullet" { list(body) } else { par(body) }
+}
+
+#let title-of(exhibit) = text(size: 9.5pt, {
+  [#strong(exhibit.number + ".")#anchor(exhibit.number) #exhibit.title]
+  if exhibit.labels.len() > 0 {
+    text(fill: accent, " (" + exhibit.labels.join(", ") + " in the original)")
+  }
+})
+
+#let cell(value, numeric) = {
+  let at = if numeric { value.position(" [") }
+  if at == none { value } else { value.slice(0, at) + text(fill: muted, value.slice(at)) }
+}
+
+#let table-of(exhibit) = block(above: 1.5em, below: 1.5em, breakable: exhibit.grid.rows.len() > 12, {
+  let data = exhibit.grid
+  block(sticky: true, below: 0.7em, title-of(exhibit))
+  set text(size: data.size_pt * 1pt, number-width: "tabular")
+  set par(leading: 0.45em)
+  set table.cell(breakable: false)
+  block(below: 0.7em, table(
+    columns: data.widths.map(width => width * 1fr),
+    align: (x, y) => (if data.numeric.at(x) { right } else { left }) + (if y == 0 { bottom } else { top }),
+    inset: (x: 0.45em, y: 0.42em),
+    stroke: (x, y) => if y == 0 { (top: 0.8pt + ink, bottom: 0.5pt + ink) },
+    fill: (x, y) => if y > 0 and calc.even(y) { rgb("#f4f7fa") },
+    table.header(..data.headings.map(strong)),
+    ..data.rows.map(row => row.zip(data.numeric).map(pair => cell(..pair))).flatten(),
+    table.hline(stroke: 0.8pt + ink),
+  ))
+  small((exhibit.caption + " " + exhibit.footer).trim())
+})
+
+#let figure-of(exhibit) = block(above: 1.5em, below: 1.5em, breakable: false, layout(room => {
+  let picture = image(exhibit.file, width: room.width, alt: exhibit.title)
+  // A figure of many panels shrinks to fit a page.
+  if measure(picture).height > 215mm { picture = image(exhibit.file, height: 215mm, alt: exhibit.title) }
+  block(below: 0.6em, picture)
+  title-of(exhibit)
+  if exhibit.caption != "" { linebreak(); small(exhibit.caption) }
+}))
+
+#text(font: sans, size: 8pt, fill: muted, tracking: 0.6pt, upper("nvmelab report · " + about.origin + " data"))
+#block(above: 0.9em, below: 1em, text(font: sans, size: 19pt, weight: "bold", about.title))
+#text(fill: muted, about.provenance + " " + report.extent + ".")
+#line(length: 100%, stroke: 1.2pt + accent)
+
+= Headline findings
+#for section in report.sections.filter(section => section.headlines.len() > 0) {
+  minor(text(fill: accent, section.title))
+  list(..section.headlines)
+}
+#if report.sections.all(section => section.headlines.len() == 0) [
+  The data answers none of the report's questions. The sections below give what it holds.
+]
+#if about.caveats.len() > 0 {
+  block(width: 100%, above: 1.5em, inset: 10pt, fill: rgb("#fdf6e7"), stroke: (left: 3pt + rgb("#e69f00")), {
+    minor[Caveats]
+    text(size: 9.5pt, list(..about.caveats))
+  })
+}
+
+#block(breakable: false, above: 2em, outline(title: [Contents], depth: 1))
+#pagebreak(weak: true)
+
+#for section in report.sections {
+  heading(level: 1, str(section.number) + "\u{2002}" + section.title)
+  for item in section.blocks {
+    if item.kind == "prose" { prose(item) } else if item.grid == none { figure-of(item) } else { table-of(item) }
+  }
+}
+
+= Sources
+#about.provenance #about.citation
+
+Made by nvmelab #report.version. Each section is one notebook, executed by papermill:
+#report.sections.map(section => section.notebook).join(", "). The executed notebooks, each table as CSV and each
+figure as SVG and PNG are in the report's folder.
+
+#if report.skipped.len() > 0 {
+  minor[Questions that do not apply]
+  list(..report.skipped.map(section => strong(section.title + ". ") + section.skipped))
+}
+#if report.printed.len() > 0 {
+  minor[Where the original's tables and figures are]
+  let entries = report.printed.map(((name, number)) => link(anchor(number), name + " → " + number))
+  let columns = entries.chunks(calc.ceil(entries.len() / 3)).map(chunk => chunk.join(linebreak()))
+  text(size: 9.5pt, grid(columns: (1fr, 1fr, 1fr), ..columns))
+}
