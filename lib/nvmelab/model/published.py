@@ -7,6 +7,7 @@ import msgspec
 Scalar = str | float
 # Rows in which each column has this value, or one of these values.
 Where = dict[str, Scalar | list[Scalar]]
+Take = Literal["each", "max", "min"]
 
 
 class Table(msgspec.Struct, frozen=True, kw_only=True):
@@ -37,35 +38,36 @@ class Goals(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Quantity(msgspec.Struct, frozen=True, kw_only=True):
-    """Numbers from one column of a view, or one number that the report prints in its text."""
+    """One column of some rows of a view, or a `number` from the report's text."""
 
     column: str = ""
     view: str = "points"
-    tables: tuple[str, ...] = ()  # The labels of the rows that the view is made from. Else all.
     where: Where = {}
-    take: Literal["each", "max", "min"] = "each"
-    printed: str = ""
+    unless: Where = {}
+    take: Take = "each"
+    number: float | None = None
 
 
 class Reading(msgspec.Struct, frozen=True, kw_only=True):
-    """A test of `scale` × (`of`, or `of` with one other quantity). Every value must pass."""
+    """`of`, set row by row against the other quantities, times `scale`. Every value must pass.
 
-    rule: str
+    Without a test, the value is only shown as evidence.
+    """
+
+    rule: str  # What the value is, in words.
     of: Quantity
     over: Quantity | None = None
-    times: Quantity | None = None
     plus: Quantity | None = None
     minus: Quantity | None = None
     scale: float = 1.0
+    take: Take = "each"
     equals: str | int | None = None  # Text has the digits as stated. A whole number is a count.
     at_least: float | None = None
     at_most: float | None = None
 
     def __post_init__(self) -> None:
-        if sum(test is not None for test in (self.equals, self.at_least, self.at_most)) != 1:
-            raise ValueError("Give one of equals, at_least and at_most")
-        if sum(other is not None for other in (self.over, self.times, self.plus, self.minus)) > 1:
-            raise ValueError("Give at most one of over, times, plus and minus")
+        if sum(test is not None for test in (self.equals, self.at_least, self.at_most)) > 1:
+            raise ValueError("Give only one of equals, at_least and at_most")
 
 
 class Claim(msgspec.Struct, frozen=True, kw_only=True):

@@ -1,0 +1,118 @@
+"""The fewest cores that reach an IOPS goal."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+
+from nvmelab.analysis import grouping
+from nvmelab.analysis.grouping import COUNTS, EXPERIMENT, WORKLOAD
+from nvmelab.datasets.published import report_of
+from nvmelab.model.columns import FACTORS
+from nvmelab.model.dataset import Dataset
+from nvmelab.model.published import Goals, Where
+
+TOLERANCE_PCT = 10.0
+DEFAULT_SHARES = (0.25, 0.5, 1.0)
+
+
+def goals_of(data: Dataset, iops: Sequence[float] = ()) -> Sequence[Goals]:
+    """`iops` for every workload. Without them, a report's own goals, or none for the default."""
+    if iops:
+        return [Goals(where={}, iops=tuple(iops))]
+    report = report_of(data)
+    return report.goals if report else ()
+
+
+def needed(
+    points: pd.DataFrame, goals: Sequence[Goals] = (), tolerance_pct: float = TOLERANCE_PCT
+) -> list[pd.DataFrame]:
+    """For each experiment that varies cores, a row for each workload, stack, side and goal.
+
+    Without `goals`, each workload's are a quarter, a half and all of its best IOPS.
+    """
+    tables = (
+        pd.DataFrame(_cells(rows, goals, tolerance_pct)) for rows in grouping.experiments(points)
+    )
+    return [table for table in tables if not table.empty]
+
+
+def against_print(cells: pd.DataFrame, printed: pd.DataFrame) -> pd.DataFrame:
+    """Adds what a report printed for each cell, and whether it agrees. "No data" is no number."""
+    if printed.empty:
+        return cells
+    shared = [name for name in printed if name in cells and name in (*FACTORS, "side", "goal_iops")]
+    theirs = dict(zip(grouping.keys(printed, shared), printed["cores"], strict=True))
+    found = [theirs.get(key) for key in grouping.keys(cells, shared)]
+    return cells.assign(
+        printed=[None if n is None else "No data" if pd.isna(n) else f"{n:g}" for n in found],
+        agrees=[
+            None if n is None else bool(n == ours or (pd.isna(n) and pd.isna(ours)))
+            for n, ours in zip(found, cells["cores"], strict=True)
+        ],
+    )
+
+
+def _cells(
+    rows: pd.DataFrame, goals: Sequence[Goals], tolerance_pct: float
+) -> Iterator[dict[str, Any]]:
+    workloads = grouping.workloads(rows)
+    held = [name for name in grouping.factors_of(rows) if name not in COUNTS]
+    stack = [name for name in held if any(grouping.varying(each, [name]) for each in workloads)]
+    stacks = list(dict.fromkeys(grouping.keys(rows, stack)))
+    constant = [*EXPERIMENT, *dict.fromkeys([*WORKLOAD, *(n for n in held if n not in stack)])]
+    for side in ("initiator", "target"):
+        if not any(_varies_cores(each, side) for each in workloads):
+            continue
+        for workload in workloads:
+            counted = workload.join(_cores(workload, side)).dropna(subset=["iops", "cores"])
+            measured = {grouping.keys(g, stack)[0]: g for g in grouping.groups(counted, stack)}
+            for goal in _goals(workload, goals):
+                for key in stacks:
+                    yield (
+                        {name: workload[name].iloc[0] for name in constant}
+                        | dict(zip(stack, key, strict=True))
+                        | {"side": side, "goal_iops": goal}
+                        | _cell(measured.get(key), goal * (1 - tolerance_pct / 100))
+                    )
+
+
+def _cell(rows: pd.DataFrame | None, enough_iops: float) -> dict[str, Any]:
+    """The point with the fewest cores that is fast enough. Else the fastest, as the evidence."""
+    if rows is None:
+        return {"outcome": "not measured", "cores": float("nan")}
+    enough = rows[rows["iops"] >= enough_iops].sort_values(
+        ["cores", "iops"], ascending=[True, False]
+    )
+    point = enough.iloc[0] if len(enough) else rows.sort_values("iops").iloc[-1]
+    evidence = ["cores_of", "point", "repeats", "iops", "iops_low", "iops_high", "iops_interval"]
+    return {
+        "outcome": "reached" if len(enough) else "not reached",
+        "cores": point["cores"] if len(enough) else float("nan"),
+    } | {name: point[name] for name in evidence}
+
+
+def _cores(rows: pd.DataFrame, side: str) -> pd.DataFrame:
+    """The cores allowed. The host that holds the drives counts its busy cores if unrestricted."""
+    allowed = rows[f"{side}_cores"]
+    remote = rows["target"].notna() | rows["transport"].isin(["tcp", "rdma"])
+    busy = rows["busy_cores"].where(remote == (side == "target"))
+    kind = allowed.notna().map({True: "allowed", False: "measured busy"})
+    return pd.DataFrame({"cores": allowed.fillna(busy), "cores_of": kind})
+
+
+def _varies_cores(rows: pd.DataFrame, side: str) -> bool:
+    """Whether some stack ran on more than one number of cores."""
+    stack = [name for name in grouping.factors_of(rows) if name not in COUNTS]
+    return any(_cores(each, side)["cores"].nunique() > 1 for each in grouping.groups(rows, stack))
+
+
+def _goals(workload: pd.DataFrame, goals: Sequence[Goals]) -> Sequence[float]:
+    if goals:
+        return next((each.iops for each in goals if _covers(each.where, workload)), ())
+    best = workload["iops"].max()
+    return [share * best for share in DEFAULT_SHARES] if best > 0 else ()
+
+
+def _covers(where: Where, rows: pd.DataFrame) -> bool:
+    return not grouping.select(rows, where).empty

@@ -1,0 +1,108 @@
+"""Pairs the points of one experiment that differ in a part of the stack, and weighs each pair."""
+
+import math
+from collections.abc import Hashable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from nvmelab.analysis import grouping
+from nvmelab.model.columns import HIGHER_IS_BETTER, PERCENTILES
+from nvmelab.model.published import Where
+from nvmelab.stats.intervals import t_multiplier
+from nvmelab.stats.ratios import Sample, fieller
+
+Point = Mapping[Hashable, Any]
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float = math.nan
+    high: float = math.nan
+    interval: str | None = None
+
+    @classmethod
+    def of(cls, point: Point, result: str) -> "Estimate":
+        value, low, high, kind = (point[name] for name in _names(result))
+        return cls(value, low, high, kind if isinstance(kind, str) else None)
+
+    def named(self, name: str) -> dict[str, Any]:
+        return dict(zip(_names(name), self, strict=True))
+
+
+class Pair(NamedTuple):
+    base: Point
+    new: Point
+    shared: dict[str, Any]  # The new point's identity and factors.
+
+    def ratio(self, result: str) -> Estimate:
+        """New ÷ base: with Fieller's interval over repeats, or with all that rounding allows."""
+        base, new = Estimate.of(self.base, result), Estimate.of(self.new, result)
+        unlike = result in PERCENTILES and _differ(self.base, self.new, "percentile_of")
+        if unlike or not base.value > 0:
+            return Estimate(math.nan)
+        value = new.value / base.value
+        if base.interval == new.interval == "ci95":
+            _, low, high = fieller(_sample(new, self.new), _sample(base, self.base))
+            return Estimate(value, low, high, "ci95")
+        if base.interval == new.interval == "rounding":
+            return Estimate(value, new.low / base.high, new.high / base.low, "rounding")
+        return Estimate(value)
+
+    def difference(self, result: str) -> Estimate:
+        """New − base. Half-widths over repeats add in squares, which errs on the wide side."""
+        base, new = Estimate.of(self.base, result), Estimate.of(self.new, result)
+        value = new.value - base.value
+        if base.interval == new.interval == "ci95":
+            half = math.hypot(new.high - new.value, base.high - base.value)
+            return Estimate(value, value - half, value + half, "ci95")
+        if base.interval == new.interval == "rounding":
+            return Estimate(value, new.low - base.high, new.high - base.low, "rounding")
+        return Estimate(value)
+
+    def verdict(self, result: str) -> str | None:
+        """Whether the new point is "better", "worse" or "~". Only repeats can tell."""
+        ratio = self.ratio(result)
+        if ratio.interval != "ci95":
+            return None
+        if not (ratio.low > 1 or ratio.high < 1):
+            return "~"
+        return "better" if (ratio.low > 1) == (result in HIGHER_IS_BETTER) else "worse"
+
+
+def match(points: pd.DataFrame, base: Where, new: Where, result: str) -> Iterator[Pair]:
+    """Each `new` point with each `base` point that agrees in all else that both of them know."""
+    for rows in grouping.workloads(points[points[result].notna()]):
+        factors = grouping.factors_of(rows)
+        # An engine belongs to its initiator.
+        free = {*base, *new, *(["engine"] if "initiator" in base else [])}
+        held = [name for name in factors if name not in free]
+        named = [*grouping.EXPERIMENT, "origin", *factors]
+        for group in grouping.groups(rows, [name for name in held if rows[name].notna().all()]):
+            partial = [name for name in held if rows[name].isna().any()]
+            bases = grouping.select(group, base).to_dict("records")
+            for point in grouping.select(group, new).to_dict("records"):
+                for other in bases:
+                    if not any(_differ(point, other, name) for name in partial):
+                        yield _pair(other, point, named)
+
+
+def _pair(base: Point, new: Point, named: list[str]) -> Pair:
+    shared = {name: base[name] if pd.isna(new[name]) else new[name] for name in named}
+    extra = {"point": new["point"], "base_point": base["point"]}
+    return Pair(base, new, shared | extra | {"repeats": min(base["repeats"], new["repeats"])})
+
+
+def _differ(one: Point, other: Point, name: str) -> bool:
+    return bool(pd.notna(one[name]) and pd.notna(other[name]) and one[name] != other[name])
+
+
+def _sample(estimate: Estimate, point: Point) -> Sample:
+    """The spread behind an interval, from its upper half, since the lower stops at zero."""
+    repeats = int(point["repeats"])
+    error = (estimate.high - estimate.value) / t_multiplier(repeats - 1)
+    return Sample(estimate.value, error * math.sqrt(repeats), repeats)
+
+
+def _names(result: str) -> list[str]:
+    return [result, f"{result}_low", f"{result}_high", f"{result}_interval"]

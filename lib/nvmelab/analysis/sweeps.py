@@ -1,0 +1,170 @@
+"""Finds what an experiment swept, and arranges its points as the curves of a figure."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import pandas as pd
+
+from nvmelab.analysis import grouping
+from nvmelab.analysis.grouping import COUNTS, WORKLOAD, count, groups, keys, varying
+
+MAX_CURVES = 10
+MAX_BARS = 24
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """The rows of one figure, numbered by `curve`. Without an axis, each row is a curve."""
+
+    rows: pd.DataFrame
+    axis: str
+    factors: tuple[str, ...]
+    series: tuple[str, ...]  # The factors that tell the curves apart.
+    split_by: tuple[str, ...] = ()  # Those that tell this figure from others of its workload.
+    best_of: tuple[str, ...] = ()  # Those of which each row has the fastest value.
+    baseline: "Sweep | None" = None
+
+    @property
+    def curves(self) -> list[pd.DataFrame]:
+        return groups(self.rows, ["curve"])
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The rows, followed by the baseline's."""
+        return grouping.stacked([self.rows, self.baseline.rows]) if self.baseline else self.rows
+
+    def columns(self, *results: str) -> list[str]:
+        """What a table shows: the factors that vary, the repeats, and the results that are known."""
+        table = self.table
+        moving = varying(self.rows, self.factors)
+        implied = {"iodepth"} if grouping.known(self.rows, "queue_depth") else set()
+        if self.baseline:
+            moving = ["dataset", *moving, *self.baseline.series]
+        if "queue_depth" in self.factors and self.rows["queue_depth"].nunique() > 1:
+            moving.append("queue_depth")
+        names = [*(name for name in moving if name not in implied), *self.series]
+        first = [name for name in names if name == "dataset" or name in self.series]
+        return grouping.known(
+            table, *dict.fromkeys([*first, self.axis, *names, "repeats", *results])
+        )
+
+
+def along(points: pd.DataFrame, axis: str) -> list[Sweep]:
+    """A sweep for each workload that varies `axis` for its own sake. Layouts are left to theirs."""
+    return [
+        sweep
+        for rows in grouping.workloads(points)
+        if rows["layout"].nunique() < 2 and is_swept(rows, axis)
+        for sweep in arrange(rows, axis)
+    ]
+
+
+def is_swept(rows: pd.DataFrame, axis: str) -> bool:
+    """Whether `axis` changes while all that it could follow from stays the same."""
+    rows = rows[rows[axis].notna()]
+    if count(rows, [axis]) < 2:
+        return False
+    followers = COUNTS[COUNTS.index(axis) :]
+    held = [name for name in grouping.factors_of(rows) if name not in followers]
+    return count(rows, [*held, axis]) > count(rows, held)
+
+
+def arrange(points: pd.DataFrame, axis: str = "") -> list[Sweep]:
+    """The points as curves along `axis`, in as many figures as it takes to stay readable."""
+    rows = points[points[axis].notna()] if axis else points
+    if rows.empty:
+        return []
+    sweep = as_curves(rows, axis, grouping.factors_of(rows))
+    tuned = tuple(name for name in sweep.series if name in COUNTS)
+    # A sweep of depth must show every depth; a sweep of cores asks what the cores can do.
+    if axis in COUNTS[:4] and tuned and len(sweep.curves) > MAX_CURVES:
+        held = [name for name in sweep.factors if name not in COUNTS]
+        best = grouping.fastest(rows, [*held, axis])
+        sweep = replace(as_curves(best, axis, sweep.factors), best_of=tuned)
+    return split(sweep, MAX_CURVES if axis else MAX_BARS)
+
+
+def as_curves(rows: pd.DataFrame, axis: str, factors: Sequence[str]) -> Sweep:
+    """One sweep, however many curves it has."""
+    stacks = varying(rows, (name for name in factors if name not in (*COUNTS, axis)))
+    counts = varying(rows, (name for name in COUNTS if name in factors and name != axis))
+    rows = grouping.ordered(rows, [*stacks, *counts])
+    curves: list[pd.DataFrame] = []
+    needed: set[str] = set()
+    for stack in groups(rows, stacks):
+        chosen = _independent(stack, axis, counts)
+        needed.update(chosen)
+        for curve in groups(grouping.ordered(stack, chosen), chosen):
+            curves += _without_repeats(curve, axis)
+    numbers = [number for number, curve in enumerate(curves, start=1) for _ in range(len(curve))]
+    rows = rows.loc[[place for curve in curves for place in curve.index]].assign(curve=numbers)
+    series = [*grouping.telling_apart(rows, stacks), *(name for name in counts if name in needed)]
+    return Sweep(rows, axis, tuple(factors), tuple(series))
+
+
+def split(sweep: Sweep, limit: int) -> list[Sweep]:
+    """Sweeps of at most `limit` curves, parted by the factor with the fewest values."""
+    curves = sweep.curves
+    if len(curves) <= limit:
+        return [sweep]
+    whole = [name for name in sweep.series if all(count(curve, [name]) == 1 for curve in curves)]
+    parting = [name for name in varying(sweep.rows, whole) if count(sweep.rows, [name]) <= limit]
+    if not parting:
+        starts = range(0, len(curves), limit)
+        return [replace(sweep, rows=pd.concat(curves[at : at + limit])) for at in starts]
+    factor = min(parting, key=lambda name: (name in COUNTS, count(sweep.rows, [name])))
+    parts = (
+        replace(
+            sweep,
+            rows=rows,
+            series=tuple(varying(rows, sweep.series)),
+            split_by=(*sweep.split_by, factor),
+        )
+        for rows in groups(sweep.rows, [factor])
+    )
+    return [each for part in parts for each in split(part, limit)]
+
+
+def with_baseline(sweeps: Iterable[Sweep], others: Sequence[Sweep]) -> list[Sweep]:
+    """Each sweep with the most alike of `others` that has its axis and workload, if any has."""
+    return [replace(sweep, baseline=_most_alike(sweep, others)) for sweep in sweeps]
+
+
+def _most_alike(sweep: Sweep, others: Sequence[Sweep]) -> Sweep | None:
+    def shared(other: Sweep, names: Iterable[str]) -> int:
+        return sum(
+            bool(set(keys(sweep.rows, [name])) & set(keys(other.rows, [name])))
+            for name in names
+            if name in other.rows
+        )
+
+    alike = [
+        other
+        for other in others
+        if other.axis == sweep.axis and shared(other, WORKLOAD) == len(WORKLOAD)
+    ]
+    ranked = (["experiment"], sweep.split_by, sweep.factors)
+    return max(alike, key=lambda other: [shared(other, names) for names in ranked], default=None)
+
+
+def _independent(stack: pd.DataFrame, axis: str, counts: Sequence[str]) -> list[str]:
+    """The counts that do not follow from the axis: those that give the fewest curves."""
+    moving = varying(stack, counts)
+    values = dict(zip(moving, zip(*keys(stack, moving), strict=True), strict=True))
+    places = keys(stack, [axis] if axis else [])
+
+    def merit(names: tuple[str, ...]) -> tuple[int, int]:
+        curves = [tuple(values[name][row] for name in names) for row in range(len(stack))]
+        return -len(set(zip(curves, places, strict=True))), len(set(curves))
+
+    choices = (each for size in range(len(moving) + 1) for each in combinations(moving, size))
+    return list(min(choices, key=merit))
+
+
+def _without_repeats(curve: pd.DataFrame, axis: str) -> list[pd.DataFrame]:
+    """Points that no factor tells apart go on separate curves, since they are never pooled."""
+    if not axis:
+        return [curve.iloc[[place]] for place in range(len(curve))]
+    curve = curve.sort_values(axis, kind="stable")
+    return [each for _, each in curve.groupby(curve.groupby(axis).cumcount())]
