@@ -16,10 +16,12 @@ dependencies:
   - ipywidgets
   - jinja2
   - jupyter_client
+  - jupyter_core
   - jupyterlab
   - markdown-it-py
   - matplotlib-base
   - msgspec
+  - nbclient
   - nbformat
   - numpy
   - pandas
@@ -40,5 +42,6 @@ dependencies:
   - pandas-stubs
   - pytest
   - pytest-xdist
+  - pyyaml
   - ruff
   - shellcheck

@@ -1,0 +1,89 @@
+import ast
+import re
+import subprocess
+import sys
+import tomllib
+from importlib.metadata import packages_distributions
+from importlib.util import resolve_name
+
+import pytest
+
+from tests.project.checkout import ROOT
+
+ORDER = [
+    *("model", "stats", "formats", "datasets", "planning", "execution"),
+    *("analysis", "checks", "present", "report", "cli"),
+]
+SOURCES = {
+    ".".join(path.relative_to(ROOT / "lib").with_suffix("").parts): path.read_text()
+    for path in sorted((ROOT / "lib/nvmelab").glob("*/**/*.py"))
+}
+
+
+def imports(module, source):
+    """Every name that a module imports, wherever in it and however it is written."""
+    for node in ast.walk(ast.parse(source)):
+        match node:
+            case ast.Import(names=names):
+                yield from (alias.name for alias in names)
+            case ast.ImportFrom(module=name, names=names, level=level):
+                base = resolve_name("." * level + (name or ""), module.rpartition(".")[0])
+                yield from (f"{base}.{alias.name}" for alias in names)
+            case ast.Call(func=function, args=[ast.Constant(value=str(name)), *_]):
+                if ast.unparse(function).endswith(("import_module", "__import__")):
+                    yield name
+
+
+def forbidden_imports(module, source):
+    package = module.split(".")[1]
+    later = ORDER[ORDER.index(package) + 1 :]
+    forbidden = [f"nvmelab.{name}." for name in later]
+    if "datasets" in later:
+        forbidden.append("nvmelab.load.")
+    if package != "present":
+        forbidden += ["matplotlib.", "seaborn."]
+    return [name for name in imports(module, source) if f"{name}.".startswith(tuple(forbidden))]
+
+
+def test_a_package_imports_only_those_before_it():
+    assert {module.split(".")[1] for module in SOURCES} == set(ORDER)
+    found = {module: forbidden_imports(module, source) for module, source in SOURCES.items()}
+    assert {module: names for module, names in found.items() if names} == {}
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import nvmelab.formats",
+        "from nvmelab import cli",
+        "from nvmelab import load",
+        "from ..datasets.loading import load_dataset",
+        "def lazy():\n    from nvmelab.checks import run_checks",
+        "importlib.import_module('nvmelab.report')",
+        "import matplotlib.pyplot as plt",
+        "from seaborn import lineplot",
+    ],
+)
+def test_each_way_of_importing_is_seen(source):
+    assert forbidden_imports("nvmelab.stats.example", source)
+
+
+def test_every_library_that_is_imported_is_declared():
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    tops = {name.split(".")[0] for item in SOURCES.items() for name in imports(*item)}
+    providers = packages_distributions()
+    undeclared = [
+        top
+        for top in sorted(tops - {"nvmelab", *sys.stdlib_module_names})
+        if not {name.lower().replace("_", "-") for name in providers.get(top, [top])}
+        & {re.match(r"[\w-]+", requirement)[0] for requirement in declared}
+    ]
+    assert undeclared == []
+
+
+def test_help_imports_nothing_heavy():
+    call = [sys.executable, "-X", "importtime", "-m", "nvmelab", "--help"]
+    done = subprocess.run(call, capture_output=True, text=True, check=True)
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "typer" in loaded
+    assert not loaded & {"pandas", "numpy", "scipy", "matplotlib", "papermill", "rich"}
