@@ -1,0 +1,1 @@
+"""nvmelab measured beside its baselines. docs/benchmarks.md gives the method."""

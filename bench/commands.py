@@ -1,0 +1,96 @@
+"""How long the commands take that measure nothing."""
+
+import json
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from bench.timing import NVMELAB, Bench, Command, Row, mean_row, ratio_row, timed
+from nvmelab.report.inputs import notebooks_for, request_for, shipped_datasets
+
+_BARE_LOOP = """
+import json, pathlib, sys
+for path in pathlib.Path(sys.argv[1]).rglob("*.json"):
+    with open(path, "rb") as file:
+        json.load(file)
+"""
+_FILE_BYTES = 17_000
+
+
+def help_text(bench: Bench) -> Iterator[Row]:
+    pair: list[Command] = [[NVMELAB, "--help"], [sys.executable, "-c", "import pandas"]]
+    rounds = [
+        [timed(command, bench.folder).seconds for command in pair]
+        for _ in range(bench.repeats(10) + 1)
+    ]
+    ours, base = zip(*rounds[1:], strict=True)
+    yield ratio_row("`nvmelab --help`, against importing pandas", ours, base, 0.5)
+
+
+def report(bench: Bench) -> Iterator[Row]:
+    datasets = shipped_datasets()[-1:] if bench.small else shipped_datasets()
+    command: Command = [NVMELAB, "report", *datasets]
+    forced, unchanged, plain = [], [], []
+    for turn in range(bench.repeats(2)):
+        forced.append(timed([*command, "--force"], bench.folder).seconds)
+        unchanged += [timed(command, bench.folder).seconds for _ in range(3)]
+        if turn == 0 or bench.asked_repeats:  # It takes minutes.
+            plain.append(sum(_plain_papermill(dataset, bench.folder) for dataset in datasets))
+    yield ratio_row("`nvmelab report --force`, against plain papermill", forced, plain, 0.6)
+    yield ratio_row("`nvmelab report` with nothing changed, against that", unchanged, forced, 0.05)
+
+
+def _plain_papermill(dataset: str, folder: Path) -> float:
+    papermill = [sys.executable, "-m", "papermill", "-r", "dataset", dataset]
+    return sum(
+        timed([*papermill, "-r", "out", f"plain/{dataset}", notebook, "out.ipynb"], folder).seconds
+        for notebook in notebooks_for(request_for(dataset))
+    )
+
+
+def table(bench: Bench) -> Iterator[Row]:
+    count = 200 if bench.small else 10_000
+    sample = _fio_output(bench.folder)
+    few, many = bench.folder / "few", bench.folder / "many"
+    _write_copies(sample, few, count)
+    for part in range(10):
+        _link_copies(few, many / f"part{part}")
+
+    def tabulate(folder: Path, files: int) -> tuple[float, float]:
+        done = timed([NVMELAB, "table", folder, "--format", "csv"], bench.folder)
+        if (rows := done.output.count(b"\n") - 1) != files:
+            sys.exit(f"nvmelab table gave {rows} rows for {files} files.")
+        return done.seconds, done.peak_mb
+
+    ours, base = [], []
+    for _ in range(bench.repeats(4)):
+        ours.append(tabulate(few, count))
+        base.append(timed([sys.executable, "-c", _BARE_LOOP, few], bench.folder).seconds)
+    seconds, peaks_mb = zip(*ours, strict=True)
+    tenfold = [tabulate(many, 10 * count)[0] for _ in range(bench.repeats(1))]
+    work = f"`nvmelab table` on {count:,} files of {len(sample) / 1000:.0f} kB"
+    yield ratio_row(f"{work}, against `json.load`", seconds, base, 2)
+    yield mean_row("Its peak memory", peaks_mb, " MB", 500)
+    yield ratio_row("Ten times the files, against that", tenfold, seconds, 12)
+
+
+def _fio_output(folder: Path) -> str:
+    """Real json+ output, the nearest to 17 kB of several runs: more I/Os fill more bins."""
+    fio = ["fio", "--name=sample", "--filename=scratch", "--size=16m", "--rw=randread"]
+    fio += ["--ioengine=libaio", "--direct=1", "--iodepth=8", "--output-format=json+"]
+    outputs = [timed([*fio, f"--number_ios={2**n}"], folder).output for n in range(6, 13)]
+    return min(outputs, key=lambda output: abs(len(output) - _FILE_BYTES)).decode()
+
+
+def _write_copies(sample: str, folder: Path, count: int) -> None:
+    folder.mkdir()
+    for number in range(count):
+        renamed = sample.replace('"sample"', json.dumps(f"job{number}"))
+        (folder / f"job{number}.json").write_text(renamed)
+
+
+def _link_copies(source: Path, folder: Path) -> None:
+    folder.mkdir(parents=True)
+    for path in source.iterdir():
+        os.link(path, folder / path.name)

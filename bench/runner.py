@@ -1,0 +1,120 @@
+"""What the runner costs during a measurement, and between two."""
+
+import os
+import pty
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import pairwise
+from pathlib import Path
+
+from bench.timing import NVMELAB, Bench, Command, Row, mean_row, ratio_row, timed
+from nvmelab.datasets.loads import summarise_load
+from nvmelab.formats.facts import read_facts
+from nvmelab.model.campaign import read_run, run_folders
+
+_RAMP_S = 1
+_MARK = "NVMELAB_BENCH"
+
+
+def overhead(bench: Bench) -> Iterator[Row]:
+    runtime_s = 3 if bench.small else 6
+    cpu_pct, ours, bare = [], [], []
+    for turn in range(bench.repeats(5)):
+        campaign = bench.folder / f"campaign{turn}"
+        cpu_pct.append(_watched_cpu_pct(_one_point(campaign, runtime_s, 1), campaign, runtime_s))
+        (job,) = campaign.glob("runs/*/*/*/job.fio")
+        ours.append(_iops(job.parent))
+        bare.append(_bare_iops(job, bench.folder / f"bare{turn}"))
+    yield mean_row("CPU of the runner and monitors, of one core", cpu_pct, "%", 1)
+    yield ratio_row("IOPS under the runner, against bare fio", ours, bare, None, unit="")
+
+
+def between_runs(bench: Bench) -> Iterator[Row]:
+    runtime_s, campaign = 3, bench.folder / "campaign"
+    timed(_one_point(campaign, runtime_s, bench.repeats(8) + 1), bench.folder)
+    hosts = (host for folder in run_folders(campaign) for host in read_run(folder).hosts.values())
+    starts_s = sorted(host.window_s[0] for host in hosts if host.window_s)
+    extra_s = [later - earlier - _RAMP_S - runtime_s for earlier, later in pairwise(starts_s)]
+    yield mean_row("Time per run beyond ramp and runtime", extra_s, " s", 1)
+
+
+def _one_point(campaign: Path, runtime_s: int, repeats: int) -> Command:
+    settings = {"queue_depth": 32, "ramp_s": _RAMP_S, "runtime_s": runtime_s, "repeats": repeats}
+    options = [f"--set={key}={value}" for key, value in settings.items()]
+    return [NVMELAB, "run", "quick", "--out", campaign, *options]
+
+
+def _iops(folder: Path) -> float:
+    load = summarise_load(folder)
+    if load.error:
+        sys.exit(f"{folder}: {load.error}")
+    return load.iops
+
+
+def _bare_iops(job: Path, folder: Path) -> float:
+    """The runner has removed its scratch files, so fio lays out new ones."""
+    folder.mkdir()
+    facts = read_facts(job.with_name("load.tsv").read_bytes())
+    files = [f"{fact.key}={fact.key}" for fact in facts if fact.kind == "variable"]
+    timed(["env", *files, "fio", "--output-format=json+", "--output=fio.json", job], folder)
+    return _iops(folder)
+
+
+def _watched_cpu_pct(command: Command, campaign: Path, runtime_s: int) -> float:
+    """Runs it on a terminal, so that drawing the progress bar counts too."""
+    screen, terminal = pty.openpty()
+    shown: list[bytes] = []
+    environment = os.environ | {_MARK: str(campaign), "TERM": "xterm"}
+    with subprocess.Popen(
+        command, cwd=campaign.parent, env=environment, stdout=terminal, stderr=terminal
+    ) as process:
+        os.close(terminal)
+        threading.Thread(target=_drain, args=[screen, shown], daemon=True).start()
+        while process.poll() is None and not any(map(_is_load, _marked(campaign))):
+            time.sleep(0.1)
+        time.sleep(_RAMP_S + 0.5)
+        started, before_s = time.perf_counter(), _cpu_s(campaign)
+        time.sleep(runtime_s - 1)
+        seconds, after_s = time.perf_counter() - started, _cpu_s(campaign)
+        still_loading = any(map(_is_load, _marked(campaign)))
+    if process.returncode or not still_loading:
+        sys.exit(f"No load ran through the window:\n{b''.join(shown).decode(errors='replace')}")
+    return 100 * (after_s - before_s) / seconds
+
+
+def _drain(screen: int, shown: list[bytes]) -> None:
+    with open(screen, "rb", buffering=0) as file, suppress(OSError):
+        shown.extend(iter(lambda: file.read(4096), b""))
+
+
+def _marked(campaign: Path) -> Iterator[Path]:
+    """By their environment, because monitors leave the tree of processes."""
+    mark = os.fsencode(f"{_MARK}={campaign}")
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if mark in (process / "environ").read_bytes().split(b"\0"):
+                yield process
+
+
+def _is_load(process: Path) -> bool:
+    with suppress(OSError):
+        program, *arguments = (process / "cmdline").read_text().split("\0")
+        return Path(program).name == "fio" and "job.fio" in arguments
+    return False
+
+
+def _cpu_s(campaign: Path) -> float:
+    """Of all but the load: each process to the nanosecond, and its ended children by ticks."""
+    total_s = 0.0
+    for process in _marked(campaign):
+        with suppress(OSError):
+            if not _is_load(process):
+                child_ticks = (process / "stat").read_text().rpartition(")")[2].split()[13:15]
+                own_clock = ~int(process.name) << 3 | 2  # What clock_getcpuclockid(3) gives.
+                total_s += time.clock_gettime(own_clock)
+                total_s += sum(map(int, child_ticks)) / os.sysconf("SC_CLK_TCK")
+    return total_s
