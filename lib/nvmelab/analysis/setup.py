@@ -75,7 +75,7 @@ def describe(data: Dataset) -> Setup:
     covered = {name for study in setup.studies for name in study.experiments}
     others = (
         Study(
-            title=f"Experiment {name}" if name else "What the files say of the load",
+            title=f"Experiment: {name}" if name else "What the files say of the load",
             experiments=(name,),
             facts=_planned(data, name),
         )

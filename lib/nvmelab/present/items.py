@@ -25,3 +25,4 @@ class Item(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     grid: Grid | None = None
     caption: str = ""
     footer: str = ""
+    title_pt: float = 0  # How much of a figure's top its title takes.

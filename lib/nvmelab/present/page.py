@@ -120,6 +120,7 @@ class Page:
             grid=tables.to_grid(frame, columns) if show_table else None,
             caption=caption,
             footer=self._footer,
+            title_pt=drawn.title_pt,
         )
         picture = base64.b64encode(drawn.png).decode()
         _display({"image/png": picture, "text/plain": _titled(title, item.labels)}, item)

@@ -2,6 +2,7 @@
 
 import io
 import re
+import sys
 import textwrap
 import warnings
 from collections.abc import Iterable
@@ -65,6 +66,7 @@ class Style(NamedTuple):
 class Rendered(NamedTuple):
     svg: bytes
     png: bytes
+    title_pt: float  # The height of the band that holds the title.
 
 
 def new_figure(
@@ -74,6 +76,13 @@ def new_figure(
     mpl.rcParams.update({**sns.axes_style("whitegrid"), **_SETTINGS})
     figure = Figure(figsize=(WIDTH_IN, height_in * rows), layout="constrained")
     return figure, list(figure.subplots(rows, columns, squeeze=False, sharey=sharey).flat)
+
+
+def reset() -> None:
+    """Forget every setting and open figure, as between two notebooks on one kernel."""
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")
+    mpl.rcdefaults()
 
 
 def styles(series: Iterable[str]) -> dict[str, Style]:
@@ -119,16 +128,17 @@ def render(figure: Figure, title: str, footer: str) -> Rendered:
     with warnings.catch_warnings():
         # SVG keeps such letters as text, for a viewer that has the font.
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        _frame(figure, title, footer)
+        title_pt = _frame(figure, title, footer)
         svg, png = io.BytesIO(), io.BytesIO()
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
         figure.savefig(png, format="png", dpi=PNG_DPI, metadata={"Software": None})
     # XML has no way to write most control characters.
-    return Rendered(re.sub(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]", b" ", svg.getvalue()), png.getvalue())
+    legal = re.sub(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]", b" ", svg.getvalue())
+    return Rendered(legal, png.getvalue(), title_pt)
 
 
-def _frame(figure: Figure, title: str, footer: str) -> None:
-    """Grow the figure to hold both texts, then lay it out once for both formats."""
+def _frame(figure: Figure, title: str, footer: str) -> float:
+    """Grow the figure to hold both texts, and lay it out once. Gives the title's height."""
     width_in, body_in = figure.get_size_inches()
     titles = textwrap.wrap(title, int(width_in * 10.5))
     footers = textwrap.wrap(footer, int(width_in * 17.5))
@@ -144,6 +154,7 @@ def _frame(figure: Figure, title: str, footer: str) -> None:
     # Only now: the layout makes no room for a legend that has an anchor.
     for legend in figure.legends:
         legend.set_bbox_to_anchor(body)
+    return round(top_in * 72, 2)
 
 
 def _plain_ticks(axis: Axis) -> None:

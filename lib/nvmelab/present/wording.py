@@ -70,7 +70,7 @@ def heading(column: str) -> str:
         return HEADINGS[column]
     if not column.isidentifier() or not column.islower():
         return column
-    words = column.split("_")
+    words = column.strip("_").split("_")
     unit = f" ({_UNITS[words.pop()]})" if len(words) > 1 and words[-1] in _UNITS else ""
     text = " ".join(_WORDS.get(word, word) for word in words)
     return (text if words[0] in _WORDS and words[0] != "lat" else _capital(text)) + unit

@@ -18,7 +18,7 @@ def assemble(folder: Path, about: About, notebooks: Sequence[str]) -> Document:
     index, page, pdf = (folder / name for name in FILES)
     _write_index(document, index)
     page.write_text(report_page(document, folder), encoding="utf-8")
-    pdf.write_bytes(report_pdf(document, folder))
+    pdf.write_bytes(report_pdf(document))
     return document
 
 

@@ -31,6 +31,7 @@ class Exhibit(msgspec.Struct, frozen=True, kw_only=True, tag="exhibit", tag_fiel
     grid: Grid | None = None
     caption: str = ""
     footer: str = ""
+    svg: str = ""
 
 
 class Section(msgspec.Struct, kw_only=True):
@@ -103,7 +104,7 @@ def _read_section(path: Path, number: int) -> Section:
             section.blocks.append(Prose("paragraph", [Span(piece.text)]))
             reasons += [piece.text] if piece.kind == "skip" else []
         else:
-            _add_exhibits(section, piece, counts)
+            _add_exhibits(section, piece, counts, path.parent)
     if not section.exhibits and not section.headlines:
         section.skipped = " ".join(reasons) or "It found nothing to show."
     return section
@@ -121,7 +122,7 @@ def _pieces(cells: list[Any]) -> Iterator[Prose | Item]:
                 yield msgspec.json.decode(item, type=Item)
 
 
-def _add_exhibits(section: Section, item: Item, counts: Counter[str]) -> None:
+def _add_exhibits(section: Section, item: Item, counts: Counter[str], folder: Path) -> None:
     def numbered(exhibit: Exhibit, kind: str) -> Exhibit:
         counts[kind] += 1
         return replace(exhibit, number=f"{kind} {section.number}.{counts[kind]}")
@@ -135,7 +136,9 @@ def _add_exhibits(section: Section, item: Item, counts: Counter[str]) -> None:
         footer=item.footer,
     )
     if item.kind == "figure":
-        section.blocks.append(numbered(replace(table, file=f"{item.name}.svg"), "Figure"))
+        file = f"{item.name}.svg"
+        svg = _cropped((folder / file).read_text(encoding="utf-8"), item.title_pt)
+        section.blocks.append(numbered(replace(table, file=file, svg=svg), "Figure"))
         table = replace(table, labels=item.table_labels, caption="")
     if item.grid is None:
         section.saved_only.append(table)
@@ -146,6 +149,17 @@ def _add_exhibits(section: Section, item: Item, counts: Counter[str]) -> None:
         grid = replace(grid, rows=grid.rows[:MAX_ROWS])
     table = replace(table, grid=grid, caption=" ".join(filter(None, notes)))
     section.blocks.append(numbered(table, "Table"))
+
+
+def _cropped(svg: str, top_pt: float) -> str:
+    """Without the figure's own title, which the caption gives."""
+
+    def shorter(size: re.Match[str]) -> str:
+        height = float(size["height"]) - top_pt
+        return f'height="{height:g}pt" viewBox="0 {top_pt:g} {size["width"]} {height:g}"'
+
+    pattern = r'height="\S+" viewBox="0 0 (?P<width>\S+) (?P<height>\S+)"'
+    return re.sub(pattern, shorter, svg, count=1)
 
 
 def _counted(count: int, noun: str) -> str:

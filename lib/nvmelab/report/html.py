@@ -21,17 +21,23 @@ _TEMPLATES = jinja2.Environment(
 
 
 def report_page(document: Document, folder: Path) -> str:
-    def embedded(file: str) -> str:
-        """A figure is an image and not inline SVG, so that no two share their ids."""
+    def csv_link(file: str) -> str:
         content = (folder / file).read_bytes()
-        if file.endswith(".csv") and len(content) > _MAX_EMBEDDED_CSV_BYTES:
-            return quote(file)
-        kind = "image/svg+xml" if file.endswith(".svg") else "text/csv"
-        return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+        small = len(content) <= _MAX_EMBEDDED_CSV_BYTES
+        return _data_link("text/csv", content) if small else quote(file)
 
-    return _TEMPLATES.get_template("report.html").render(document=document, embedded=embedded)
+    # A figure is an image and not inline SVG, so that no two share their ids.
+    def svg_link(svg: str) -> str:
+        return _data_link("image/svg+xml", svg.encode())
+
+    template = _TEMPLATES.get_template("report.html")
+    return template.render(document=document, csv_link=csv_link, svg_link=svg_link)
 
 
 def index_page(reports: Sequence[tuple[str, State]], stamp: str) -> str:
     template = _TEMPLATES.get_template("index.html")
     return template.render(reports=reports, stamp=stamp, extent=extent)
+
+
+def _data_link(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"

@@ -2,17 +2,15 @@
 
 import gc
 import os
-import sys
 from typing import Any
 
-import matplotlib as mpl
 import msgspec
 import pandas as pd
 from IPython.core.getipython import get_ipython
 
 import nvmelab.present.page  # noqa: F401  Imported now, once, for every notebook.
 from nvmelab.datasets.published import report_of
-from nvmelab.present import sources
+from nvmelab.present import sources, theme
 
 _FOLDER = os.getcwd()
 
@@ -24,9 +22,7 @@ def warm_up() -> None:
 
 def reset() -> None:
     """Forget what the last notebook defined and set."""
-    if pyplot := sys.modules.get("matplotlib.pyplot"):
-        pyplot.close("all")
-    mpl.rcdefaults()
+    theme.reset()
     pd.reset_option("^display")
     os.chdir(_FOLDER)
     shell: Any = get_ipython()  # type: ignore[no-untyped-call]

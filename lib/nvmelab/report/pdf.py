@@ -15,12 +15,13 @@ _TEMPLATE = Path(__file__).with_name("templates") / "report.typ"
 _TEXT_WIDTH_PT = 482  # A4 less the template's margins.
 _TABLE_SIZE_PT = 9.0
 _LETTER_EM, _HEADING_LETTER_EM, _PADDING_EM = 0.48, 0.56, 1.0
+_ITEM_COLUMN_EM = 14.0  # So that tables of facts line up with each other.
 _BREAK = "\u200b"
 # Scripts that neither of the two built-in fonts has.
 _OTHER_SCRIPTS = re.compile("[\u0900-\u1cff\u2e80-\ud7ff\U00010000-\U0010ffff]")
 
 
-def report_pdf(document: Document, folder: Path) -> bytes:
+def report_pdf(document: Document) -> bytes:
     content = msgspec.to_builtins(document)
     for section, plain in zip(document.sections, content["sections"], strict=True):
         for block, target in zip(section.blocks, plain["blocks"], strict=True):
@@ -29,7 +30,7 @@ def report_pdf(document: Document, folder: Path) -> bytes:
     text = msgspec.json.encode(content).decode()
     return typst.compile(
         _TEMPLATE.read_bytes(),
-        root=str(folder),
+        root=str(_TEMPLATE.parent),
         font_paths=[str(_figure_fonts())],
         ignore_system_fonts=not _OTHER_SCRIPTS.search(text),
         sys_inputs={"report": text},
@@ -45,12 +46,16 @@ def _fitted(grid: Grid) -> dict[str, Any]:
         word_em = _longest_word(heading) * _HEADING_LETTER_EM
         least.append(max(word_em, max(map(_longest_word, cells)) * _LETTER_EM) + _PADDING_EM)
         wanted.append(max(least[-1], min(90, max(map(len, cells))) * _LETTER_EM + _PADDING_EM))
-    # Slightly smaller type reads better than wrapped rows.
-    size_pt = min(_TABLE_SIZE_PT, _TEXT_WIDTH_PT / sum(wanted))
-    if size_pt < 7.5:
-        size_pt = min(8.0, _TEXT_WIDTH_PT / sum(least))
-    widths = _shares(least, wanted, _TEXT_WIDTH_PT / size_pt)
-    if not any(grid.numeric):
+    if any(grid.numeric):
+        # Slightly smaller type reads better than wrapped rows of numbers.
+        size_pt = min(_TABLE_SIZE_PT, _TEXT_WIDTH_PT / sum(wanted))
+        size_pt = size_pt if size_pt >= 7.5 else min(8.0, _TEXT_WIDTH_PT / sum(least))
+        widths = _shares(least, wanted, _TEXT_WIDTH_PT / size_pt)
+    else:
+        size_pt = min(_TABLE_SIZE_PT, _TEXT_WIDTH_PT / sum(least))
+        if len(wanted) == 2:
+            wanted[0] = max(wanted[0], _ITEM_COLUMN_EM)
+        widths = _shares(least, wanted, _TEXT_WIDTH_PT / size_pt)
         widths[-1] += _TEXT_WIDTH_PT / size_pt - sum(widths)
     return {
         "headings": headings,

@@ -60,12 +60,12 @@
 })
 
 #let figure-of(exhibit) = block(above: 1.5em, below: 1.5em, breakable: false, layout(room => {
-  let picture = image(exhibit.file, width: room.width, alt: exhibit.title)
+  let picture = image.with(bytes(exhibit.svg), format: "svg", alt: exhibit.title)
   // A figure of many panels shrinks to fit a page.
-  if measure(picture).height > 215mm { picture = image(exhibit.file, height: 215mm, alt: exhibit.title) }
-  block(below: 0.6em, picture)
+  let tall = measure(picture(width: room.width)).height > 215mm
   title-of(exhibit)
-  if exhibit.caption != "" { linebreak(); small(exhibit.caption) }
+  block(above: 0.6em, below: 0.6em, if tall { picture(height: 215mm) } else { picture(width: room.width) })
+  if exhibit.caption != "" { small(exhibit.caption) }
 }))
 
 #text(font: sans, size: 8pt, fill: muted, tracking: 0.6pt, upper("nvmelab report · " + about.origin + " data"))

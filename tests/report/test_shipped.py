@@ -1,0 +1,131 @@
+"""The reports of the datasets that come with nvmelab."""
+
+import re
+import subprocess
+import sys
+from html.parser import HTMLParser
+
+import nbformat
+import pytest
+
+from nvmelab.report.inputs import shipped_datasets
+from tests.report.support import ROOT, csv_differences, read_rows, snapshot
+
+DATASETS = shipped_datasets()
+
+
+def numbered(tables, figures):
+    counts = {"Table": tables, "Figure": figures}
+    return {f"{kind} {n}" for kind, last in counts.items() for n in range(1, last + 1)}
+
+
+class Tags(HTMLParser):
+    def __init__(self, page):
+        super().__init__()
+        self.tags = []
+        self.feed(page.read_text())
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append((tag, dict(attrs)))
+
+    def values(self, attribute):
+        return [attrs[attribute] for _, attrs in self.tags if attribute in attrs]
+
+
+@pytest.mark.parametrize(
+    ("dataset", "labels"),
+    [
+        ("intel-23.01", numbered(tables=29, figures=13)),
+        ("hitachi-2018", numbered(tables=16, figures=8)),
+        ("optane-2018", {"Table 1", "Percentiles"}),
+    ],
+)
+def test_everything_printed_is_in_the_index(shipped, dataset, labels):
+    index = read_rows(shipped / dataset / "index.csv")
+    assert {row["label"] for row in index} - {""} == labels
+    for row in index:
+        if row["label"].startswith(("Table", "Figure")):
+            assert row["file"].endswith(".csv" if "Table" in row["label"] else ".svg"), row
+
+
+@pytest.mark.parametrize("dataset", DATASETS)
+def test_the_index_lists_each_table_and_figure(shipped, dataset):
+    folder = shipped / dataset
+    index = read_rows(folder / "index.csv")
+    made = {path.name for path in folder.iterdir() if path.suffix in (".csv", ".svg")}
+    assert {row["file"] for row in index} == made - {"index.csv"}
+    assert all((folder / row["notebook"]).is_file() for row in index)
+    for figure in folder.glob("*.svg"):
+        assert figure.with_suffix(".png").read_bytes().startswith(b"\x89PNG")
+        assert f"Data: {dataset}," in figure.read_text()
+
+
+@pytest.mark.parametrize("dataset", DATASETS)
+def test_rebuilt_tables_equal_the_committed_ones(shipped, dataset):
+    committed, rebuilt = ROOT / "figures" / dataset, shipped / dataset
+    for kind in ("*.csv", "*.svg"):
+        names = [{path.name for path in folder.glob(kind)} for folder in (committed, rebuilt)]
+        assert names[0] == names[1], "Run `make refresh` if this is meant."
+    tables = committed.glob("*.csv")
+    assert [d for path in tables for d in csv_differences(path, rebuilt / path.name)] == []
+
+
+@pytest.mark.parametrize("dataset", DATASETS)
+def test_the_page_stands_alone_in_order_and_without_code(shipped, dataset):
+    page = shipped / dataset / "report.html"
+    parsed = Tags(page)
+    assert not {tag for tag, _ in parsed.tags} & {"script", "iframe", "pre"}
+    targets = {f"#{name}" for name in parsed.values("id")}
+    links = parsed.values("href") + parsed.values("src")
+    assert [link for link in links if not link.startswith("data:") and link not in targets] == []
+    titles = re.findall(r"<h2>(?:\d+&ensp;)?(.*?)</h2>", page.read_text())
+    assert titles[:2] == ["Headline findings", "Set-up"]
+    assert titles[-2].startswith("Validity") and titles[-1] == "Sources"
+    assert (shipped / dataset / "report.pdf").read_bytes().startswith(b"%PDF")
+    assert f"{dataset}/report.html" in Tags(shipped / "index.html").values("href")
+
+
+def test_intels_best_ratio_is_a_headline_beside_the_caveats(shipped):
+    page = (shipped / "intel-23.01" / "report.html").read_text()
+    findings = page[page.index('id="findings"') : page.index("<nav>")]
+    assert "6.37 [6.33, 6.42]" in findings
+    assert "not preconditioned" in findings
+
+
+@pytest.mark.skipif("vm-sample" not in DATASETS, reason="there is no data/vm-sample")
+def test_the_sample_answers_every_question_and_says_that_it_is_emulated(shipped):
+    folder = shipped / "vm-sample"
+    answered = {row["notebook"] for row in read_rows(folder / "index.csv")}
+    assert answered == {path.name for path in (ROOT / "notebooks").glob("[0-9]*.ipynb")}
+    for figure in folder.glob("*.svg"):
+        words = " ".join(re.findall(r">([^<]+)</text>", figure.read_text()))
+        assert "shows the method and is no measure of hardware" in words
+
+
+def test_no_output_names_a_path_of_this_machine_or_a_time(shipped):
+    for name, content in snapshot(shipped).items():
+        for path in (ROOT, shipped.parent, sys.prefix):
+            assert f"{path}/".encode() not in content, name
+    for path in shipped.glob("*/*.ipynb"):
+        notebook = nbformat.read(path, 4)
+        nbformat.validate(notebook)
+        assert all(set(cell.metadata) <= {"tags"} for cell in notebook.cells)
+        outputs = [out for cell in notebook.cells for out in cell.get("outputs", [])]
+        assert [out.text for out in outputs if out.get("name") == "stderr"] == [], path
+
+
+def test_with_nothing_changed_nothing_is_written_or_imported(shipped):
+    before = {path: path.stat().st_mtime_ns for path in shipped.rglob("*")}
+    command = [sys.executable, "-X", "importtime", "-m", "nvmelab", "report"]
+    done = subprocess.run(command, cwd=shipped.parent, capture_output=True, text=True)
+    assert done.returncode == 0
+    assert done.stdout.splitlines()[-1] == "figures/index.html"
+    assert done.stderr.count("up to date") == len(DATASETS)
+    assert not re.search(r"\| +(pandas|numpy|papermill|jinja2|typst)$", done.stderr, re.MULTILINE)
+    assert before == {path: path.stat().st_mtime_ns for path in shipped.rglob("*")}
+
+
+def test_a_rebuild_gives_the_same_bytes_whatever_ran_before_it(shipped, cli, tmp_path):
+    done = cli("report", "optane-2018", "--out", "else where", env={"TZ": "Asia/Tokyo"})
+    assert done.returncode == 0, done.stderr
+    assert snapshot(tmp_path / "else where" / "optane-2018") == snapshot(shipped / "optane-2018")
