@@ -42,6 +42,7 @@ RESULTS = (
     "iops_per_watt",
 )
 UNCERTAINTY = tuple(f"{name}_{part}" for name in RESULTS for part in ("low", "high", "interval"))
+MEASURES = frozenset(RESULTS + UNCERTAINTY)
 
 # What was observed beside the results. None of these tells one point from another.
 CONTEXT = (

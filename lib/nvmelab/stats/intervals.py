@@ -39,22 +39,27 @@ def t_interval(values: Sequence[float], confidence: float = 0.95) -> Interval:
     return _around(mean, half_width(values, mean, confidence), floor=0.0)
 
 
-def pooled_interval(pooled: float, values: Sequence[float], error: float, floor: float) -> Interval:
+def pooled_interval(
+    pooled: float, values: Sequence[float], error: float, floor: float, confidence: float = 0.95
+) -> Interval:
     """The interval of a percentile of summed histograms, from each run's own percentile.
 
     The pooled value is not the mean of the runs', so the interval is centred on it and their
     spread is taken around it. Runs that fall in one bin agree only to the bin's relative `error`.
+    The interval stops at `floor`, the fastest I/O of any run.
     """
-    half = half_width(values, pooled)
+    half = half_width(values, pooled, confidence)
     return _around(pooled, max(half, pooled * error), min(floor, pooled * (1 - error)))
 
 
-def paired_ratio(tops: Sequence[float], bottoms: Sequence[float]) -> Interval:
+def paired_ratio(
+    tops: Sequence[float], bottoms: Sequence[float], confidence: float = 0.95
+) -> Interval:
     """The ratio of the means of two results of the same runs, such as IOPS per busy core."""
     bottom = math.fsum(bottoms) / len(bottoms)
     ratio = math.fsum(tops) / len(tops) / bottom
     residuals = [(top - ratio * each) / bottom for top, each in zip(tops, bottoms, strict=True)]
-    return _around(ratio, half_width(residuals, 0.0), floor=0.0)
+    return _around(ratio, half_width(residuals, 0.0, confidence), floor=0.0)
 
 
 def rounding_interval(printed: Decimal) -> Interval:

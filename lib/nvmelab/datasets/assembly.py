@@ -1,0 +1,95 @@
+"""Gathers runs and their evidence, and makes the frames of a dataset from them once."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nvmelab.datasets.pooling import PooledRun, pool_flows, pool_runs
+from nvmelab.datasets.table import TEXT, Row, standard_frame
+from nvmelab.formats.records import Flow
+from nvmelab.model.columns import factors_among
+from nvmelab.model.dataset import Dataset, findings_frame
+from nvmelab.model.finding import Finding, Severity
+
+_TEXT_COLUMNS = ("source", "host", "role", "kind", "name", "key", "text")
+
+
+class Assembly:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.findings: list[Finding] = []
+        self.evidence: dict[str, list[Row]] = defaultdict(list)  # By the name of a Dataset frame.
+        self._points: list[Row] = []
+        self._runs: list[PooledRun] = []
+
+    def find(
+        self, severity: Severity, check: str, where: str, message: str, advice: str = ""
+    ) -> None:
+        self.findings.append(
+            Finding(severity=severity, check=check, where=where, message=message, advice=advice)
+        )
+
+    def add_point(self, identity: Row, runs: Sequence[PooledRun], confidence: float = 0.95) -> Row:
+        """`identity` is the origin, experiment and id, and any factors known without a run."""
+        identity = identity | {"dataset": self.name}
+        for run in runs:
+            run.row = identity | run.row
+            run.row.setdefault("repeats", int(run.row["status"] == "ok"))
+        if good := [run for run in runs if run.row["status"] == "ok"]:
+            point = identity | pool_runs(good, confidence)
+        else:
+            last = runs[-1].row if runs else {}
+            point = identity | {name: last[name] for name in factors_among(last)}
+            point |= {"repeats": 0, "reason": last.get("reason")}
+        self._points.append(point)
+        self._runs += runs
+        return point
+
+    def add_part(self, source: str, host: str, flows: Sequence[Flow], devices: int | None) -> None:
+        row = pool_flows(flows).row
+        results = {"iops": row["iops"], "lat_mean_us": row["lat_mean_us"], "devices": devices}
+        self.evidence["parts"].append({"source": source, "host": host} | results)
+
+    def add_timeline(self, source: str, iops: Iterable[float]) -> None:
+        self.evidence["timeline"] += (
+            {"source": source, "second": second, "iops": value}
+            for second, value in enumerate(iops, start=1)
+        )
+
+    def dataset(self, **about: Any) -> Dataset:
+        frames = {
+            field.name: _typed(field.default_factory(), self.evidence[field.name])
+            for field in fields(Dataset)
+            if self.evidence.get(field.name) and callable(field.default_factory)
+        }
+        return Dataset(
+            name=self.name,
+            points=standard_frame(self._points),
+            runs=standard_frame([run.row for run in self._runs], per_run=True),
+            findings=findings_frame(self.findings),
+            **frames | self._histograms() | about,
+        )
+
+    def _histograms(self) -> dict[str, Any]:
+        kept = [(run.row, run.bins) for run in self._runs if run.bins and run.row["status"] == "ok"]
+        if not kept:
+            return {}
+        sizes = [len(bins.counts) for _, bins in kept]
+        # Categories, since a large folder has millions of bins.
+        data: dict[str, Any] = {
+            name: pd.Categorical([row[name] for row, _ in kept]).repeat(sizes)
+            for name in ("point", "source")
+        }
+        data["lat_us"] = np.concatenate([bins.lat_us for _, bins in kept])
+        data["count"] = np.concatenate([bins.counts for _, bins in kept])
+        return {"histograms": pd.DataFrame(data, copy=False)}
+
+
+def _typed(empty: pd.DataFrame, rows: list[Row]) -> pd.DataFrame:
+    frame = pd.DataFrame(rows, columns=empty.columns)
+    unknown = [name for name in frame.columns if frame[name].isna().all()]
+    return frame.astype({name: TEXT if name in _TEXT_COLUMNS else float for name in unknown})

@@ -1,0 +1,135 @@
+"""Reads the raw files of one run of a campaign."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from nvmelab.datasets.assembly import Assembly
+from nvmelab.datasets.cpu import in_window, usage
+from nvmelab.datasets.loads import read_load
+from nvmelab.datasets.pooling import PooledRun, add_ratios, pool_flows
+from nvmelab.datasets.table import Row
+from nvmelab.formats import monitors
+from nvmelab.formats.facts import Fact, read_facts
+from nvmelab.formats.files import read_bytes
+from nvmelab.formats.fio_log import iops_by_second, read_log
+from nvmelab.formats.sysstat_json import read_sysstat_json
+from nvmelab.model.campaign import HostRecord, Run
+from nvmelab.model.errors import InputError
+
+T = TypeVar("T")
+
+
+class RunReader:
+    def __init__(self, folder: Path, source: str, run: Run, assembly: Assembly) -> None:
+        self.folder, self.source, self.run, self.assembly = folder, source, run, assembly
+
+    def read(self) -> PooledRun:
+        """The run's row. Its evidence goes into the assembly."""
+        run = self.run
+        row: Row = {"source": self.source, "repeat": run.repeat, "status": run.status}
+        row |= {"reason": run.reason} | run.factors | run.context
+        for host in run.hosts:
+            self._read_facts(host)
+        if run.status != "ok":
+            return PooledRun(row)
+        try:
+            pooled = self._read_loads()
+        except InputError as error:
+            advice = "The run counts in no result. Restore the file, or measure again."
+            self.assembly.find("error", "damaged-file", self.source, f"{error}.", advice)
+            return PooledRun(row | {"status": "failed", "reason": str(error)})
+        pooled.row = row | pooled.row | self._read_monitors()
+        add_ratios(pooled.row)
+        return pooled
+
+    def _read_loads(self) -> PooledRun:
+        hosts = {name: host for name, host in self.run.hosts.items() if host.role != "target"}
+        if not hosts:
+            raise InputError("run.json names no initiator")
+        loads = {}
+        for name in hosts:
+            try:
+                loads[name] = read_load(self.folder / name)
+            except InputError as error:
+                raise InputError(f"{name}/{error}") from None
+        for name, load in loads.items():
+            self.assembly.add_part(self.source, name, load.flows, hosts[name].devices or None)
+        self._read_timeline(list(hosts))
+        return pool_flows([flow for load in loads.values() for flow in load.flows])
+
+    def _read_timeline(self, hosts: list[str]) -> None:
+        series = []
+        for host in hosts:
+            paths = sorted((self.folder / host).glob("second_iops.*.log"))
+            # A run of a second or less may leave its logs empty.
+            names = [path.name for path in paths if path.stat().st_size]
+            logs = [self._read(host, name, read_log) for name in names]
+            if not logs or not all(logs) or len(names) < len(paths):
+                return
+            series.append(iops_by_second(list(filter(None, logs))))
+        seconds = min(map(len, series))
+        self.assembly.add_timeline(self.source, np.sum([each[:seconds] for each in series], axis=0))
+
+    def _read_monitors(self) -> Row:
+        row: Row = {}
+        initiators = []
+        for name, host in self.run.hosts.items():
+            busy = self._busy_cores(name, host)
+            if host.role == "initiator":
+                initiators.append(busy)
+            elif window := host.window_s:
+                row |= {"busy_cores": busy} | self._reactors_and_power(name, window)
+        if initiators and None not in initiators:
+            row["initiator_busy_cores"] = sum(filter(None, initiators))
+        if row.get("busy_cores") is not None or "initiator_busy_cores" in row:
+            row["busy_cores_of"] = "window"
+        return row
+
+    def _reactors_and_power(self, host: str, window: monitors.Window) -> Row:
+        return {
+            "reactor_busy_pct": self._read(
+                host, "reactors.jsonl", lambda text: monitors.reactor_busy_pct(text, window)
+            ),
+            "watts": self._read(host, "power.tsv", lambda text: monitors.mean_watts(text, window)),
+        }
+
+    def _busy_cores(self, name: str, host: HostRecord) -> float | None:
+        capture = self._read(name, "sar.json", read_sysstat_json)
+        if not capture or not host.window_s:
+            return None
+        if cores := usage(capture, in_window(capture, *host.window_s)):
+            self.assembly.evidence["cpu"].append(
+                {"source": self.source, "host": name, "role": host.role} | cores
+            )
+            return float(cores["busy"])
+        message = f"No whole CPU sample of {name} lies within the measured window."
+        self.assembly.find("note", "cpu-window", self.source, message, "Measure for 3 s or more.")
+        return None
+
+    def _read_facts(self, host: str) -> None:
+        evidence, place = self.assembly.evidence, {"source": self.source, "host": host}
+        evidence["stack"] += (place | fact._asdict() for fact in self._facts(host, "stack.tsv"))
+        before = {fact[:3]: fact.value for fact in self._facts(host, "counters-before.tsv")}
+        for fact in self._facts(host, "counters-after.tsv"):
+            with suppress(KeyError, ValueError):
+                change = float(int(fact.value) - int(before[fact[:3]]))
+                evidence["counters"].append(place | fact._asdict() | {"value": change})
+        for level, text in self._read(host, "kernel.log", monitors.kernel_messages) or []:
+            evidence["messages"].append(place | {"level": level, "text": text})
+
+    def _facts(self, host: str, name: str) -> list[Fact]:
+        return self._read(host, name, lambda text: read_facts(text.encode())) or []
+
+    def _read(self, host: str, name: str, reader: Callable[[str], T]) -> T | None:
+        """A file that a host need not have, and without which the run still counts."""
+        path = self.folder / host / name
+        try:
+            return reader(read_bytes(path).decode(errors="replace")) if path.exists() else None
+        except InputError as error:
+            where = f"{self.source}/{host}/{name}"
+            self.assembly.find("warning", "damaged-file", where, f"Left out: {error}.")
+            return None

@@ -1,0 +1,142 @@
+"""SPDK's bdevperf: its table, the older list of rates, and the JSON reply to perform_tests."""
+
+import json
+import re
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
+
+from nvmelab.formats.records import Flow, Load, Reading
+from nvmelab.formats.spdk_latency import add_tails
+from nvmelab.formats.units import NUMBER, likely_block_kib
+from nvmelab.model.columns import canonical_pattern
+from nvmelab.model.errors import InputError
+
+MARK = re.compile(r"Device Information *: +runtime|Running I/O for \d+ seconds|\"mibps\" *:")
+
+_START = re.compile(r"Running I/O for \d+ seconds")
+_JSON = re.compile(r'\{\s*"results" *: *\[')
+_JOB = re.compile(
+    r"(?:Job|Thread name): .*\(Core Mask (\w+)(.*)|(?:Logical core|Core Mask): (\w+)()"
+)
+_SETTING = re.compile(r"(workload|percentage|depth|IO size): (\w{1,12})")
+_ROW = re.compile(rf"\s*(\S.{{0,200}}?) *: +({NUMBER}(?: +{NUMBER}){{7}})\s*")
+_OLD_ROW = re.compile(rf"\s*(\S.{{0,200}}?) *: +({NUMBER}) IO(?:/s|PS) +({NUMBER}) Mi?B/s")
+_TOTAL = re.compile(r"\s*Total +:")
+
+Amount = Annotated[float, Meta(ge=0, le=1e18)]
+
+
+class _Job(msgspec.Struct):
+    job: str
+    iops: Amount
+    mibps: Amount
+    core_mask: str = ""
+    workload: str = ""
+    percentage: Amount | None = None
+    queue_depth: Amount = 0
+    io_size: Amount = 0
+    runtime: Amount = 0
+    io_failed: Amount = 0
+    avg_latency_us: Amount = 0
+    status: str = ""
+
+
+def read_bdevperf(text: str) -> Reading:
+    """A load for each time that I/O was run."""
+    reading = Reading([], [])
+    parts = _START.split(text)
+    for part in parts[1:] or parts:
+        table, *sections = re.split(r"Latency summary|Latency histogram", part)
+        jobs = _last_table(table)
+        for found in [jobs] if jobs else _json_results(part):
+            reading.loads.append(_load(found))
+        if jobs:
+            flows = reading.loads[-1].flows
+            reading.findings += add_tails(flows, "".join(sections).split("Job: "))
+        elif not _JSON.search(part):
+            reason = "bdevperf's results are missing or cut short"
+            reading.loads.append(Load(factors={"tool": "bdevperf"}, status="failed", reason=reason))
+    return reading
+
+
+def _last_table(text: str) -> list[_Job]:
+    """The last whole table with rows: an empty one, with a Total of zero, follows at shutdown."""
+    table: list[_Job] = []
+    rows: list[_Job] = []
+    heading: dict[str, Any] = {}
+    for line in text.split("\n"):
+        if _TOTAL.match(line):
+            table, rows = rows or table, []
+        elif job := _JOB.search(line):
+            heading = _heading(job[1] or job[3], job[2] or "")
+        elif "ended in about" in line and "with error" in line:
+            heading["status"] = "failed"
+        elif row := _ROW.fullmatch(line):
+            runtime, iops, mibps, failed, _, lat_us, _, _ = map(float, row[2].split())
+            counts = {"runtime": runtime, "io_failed": failed, "avg_latency_us": lat_us}
+            rows.append(_Job(row[1], iops, mibps, **heading | counts))
+        elif row := _OLD_ROW.match(line):
+            rows.append(_Job(row[1], float(row[2]), float(row[3]), **heading))
+    return table
+
+
+def _heading(mask: str, rest: str) -> dict[str, Any]:
+    settings = dict(_SETTING.findall(rest))
+    heading: dict[str, Any] = {"core_mask": mask, "workload": settings.get("workload", "")}
+    for key, name in (
+        ("percentage", "percentage"),
+        ("depth", "queue_depth"),
+        ("IO size", "io_size"),
+    ):
+        if settings.get(key, "").isdecimal():
+            heading[name] = int(settings[key])
+    return heading
+
+
+def _json_results(text: str) -> list[list[_Job]]:
+    try:
+        replies = (
+            json.JSONDecoder().raw_decode(text, start.start())[0] for start in _JSON.finditer(text)
+        )
+        return [msgspec.convert(reply["results"], list[_Job]) for reply in replies]
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"bdevperf's JSON is cut short or damaged: {error}") from None
+
+
+def _load(jobs: list[_Job]) -> Load:
+    flows = [
+        Flow(
+            iops=job.iops,
+            bw_mibps=job.mibps,
+            runtime_s=job.runtime or None,
+            lat_mean_us=job.avg_latency_us or None,
+        )
+        for job in jobs
+    ]
+    load = Load(flows=flows, factors={"tool": "bdevperf", "initiator": "spdk"})
+    iops = sum(job.iops for job in jobs)
+    if not iops or any(job.io_failed or job.status == "failed" for job in jobs):
+        load.status = "failed"
+        load.reason = "bdevperf reported failed I/O" if iops else "no I/O was completed"
+    if not jobs:
+        return load
+    first = jobs[0]
+    load.factors |= {
+        "jobs": len(jobs),
+        "devices": len({job.job for job in jobs}),
+        "initiator_cores": len({job.core_mask for job in jobs}) if first.core_mask else None,
+        "block_kib": likely_block_kib(sum(job.mibps for job in jobs), iops),
+    }
+    if first.workload and len({(job.workload, job.percentage) for job in jobs}) == 1:
+        pattern, read_pct = canonical_pattern(first.workload, first.percentage)
+        load.factors |= {"pattern": pattern, "read_pct": read_pct}
+    for name, values in (
+        ("iodepth", {job.queue_depth for job in jobs}),
+        ("block_kib", {job.io_size / 1024 for job in jobs}),
+    ):
+        if len(values) == 1 and all(values):
+            load.factors[name] = values.pop()
+    load.in_flight = round(sum(job.queue_depth for job in jobs)) or None
+    return load

@@ -1,0 +1,40 @@
+"""Reads a file's bytes, unpacked and within a limit."""
+
+import os
+import stat
+import zlib
+from pathlib import Path
+
+from nvmelab.model.errors import InputError
+
+MAX_FILE_BYTES = 256 << 20
+_GZIP_MARK = b"\x1f\x8b"
+
+
+def read_bytes(path: str | Path) -> bytes:
+    """The content, gunzipped if need be. The error names the cause but not the file."""
+    try:
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode):
+            raise InputError("not a regular file")
+        if status.st_size > MAX_FILE_BYTES:
+            raise InputError(f"larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
+        with open(path, "rb", buffering=0) as file:
+            data = file.read()
+    except OSError as error:
+        raise InputError(str(error.strerror).lower()) from None
+    return _gunzip(data) if data.startswith(_GZIP_MARK) else data
+
+
+def _gunzip(data: bytes) -> bytes:
+    import gzip
+    import io
+
+    try:
+        with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
+            unpacked = file.read(MAX_FILE_BYTES + 1)
+    except (OSError, EOFError, zlib.error):
+        raise InputError("the gzip data is cut short or damaged") from None
+    if len(unpacked) > MAX_FILE_BYTES:
+        raise InputError(f"unpacks to more than the limit of {MAX_FILE_BYTES >> 20} MiB")
+    return unpacked

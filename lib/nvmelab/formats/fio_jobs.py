@@ -1,0 +1,164 @@
+"""From the jobs of a fio report, in any format, to the loads that ran one after another."""
+
+import re
+from collections import defaultdict
+
+import msgspec
+
+from nvmelab.formats.fio_options import describe_jobs
+from nvmelab.formats.records import Flow, Load, Reading, remark
+from nvmelab.formats.units import duration_s, second_of_day
+from nvmelab.model.finding import Finding
+
+SUMMARY_JOB = "All clients"
+
+_MIN_OVERLAP = 0.9
+_SIGNAL = re.compile(r"terminating on signal \d+")
+_MESSAGE = re.compile(r"^(?:fio: |note: |.*\*(?:ERROR|WARNING)\*|.*: rounded (?:up|down) ).*", re.M)
+_TIME = re.compile(r"\d\d:\d\d:\d\d")
+
+
+class Job(msgspec.Struct, gc=False, kw_only=True):
+    """One job, or the jobs that group_reporting shows as one."""
+
+    name: str
+    group: int
+    host: str = ""
+    members: int | None = None
+    flows: list[Flow]
+    options: dict[str, str] = {}
+    devices: tuple[str, ...] = ()  # Empty where the report does not name them all.
+    error: str = ""
+    start_s: float | None = None
+
+    @property
+    def runtime_s(self) -> float:
+        return max([flow.runtime_s or 0.0 for flow in self.flows], default=0.0)
+
+
+class Report(msgspec.Struct, gc=False, kw_only=True):
+    jobs: list[Job]
+    version: str = ""
+    elapsed_s: float | None = None
+    printed_s: float | None = None  # Epoch seconds.
+    printed_at: str = ""  # The same moment on the host's clock.
+    messages: str = ""  # What fio printed before it.
+
+
+def without_summary(flows: list[Flow]) -> list[Flow]:
+    """`mixed` repeats the other directions when they are present."""
+    return [flow for flow in flows if flow.direction != "mixed"] or flows
+
+
+def read_reports(reports: list[Report]) -> Reading:
+    reading = Reading([], [], reports[0].version)
+    for report in reports:
+        jobs = [job for job in report.jobs if job.name != SUMMARY_JOB] or report.jobs
+        stages = _stages(jobs, report.elapsed_s, reading.findings) if len(jobs) > 1 else [jobs]
+        loads = [_load(stage, reading.findings) for stage in stages]
+        _set_ends(loads, report)
+        if report.messages:
+            _heed_messages(report.messages, loads, reading.findings)
+        reading.loads += loads
+    return reading
+
+
+def _stages(jobs: list[Job], elapsed_s: float | None, findings: list[Finding]) -> list[list[Job]]:
+    """The jobs that ran together, in order of time."""
+    by_group = defaultdict(list)
+    for job in jobs:
+        by_group[job.group, job.options.get("wait_for", "")].append(job)
+    first, *groups = (by_group[key] for key in sorted(by_group))
+    lengths_s = [max(job.runtime_s for job in group) for group in (first, *groups)]
+    # Groups that together outlast the whole invocation cannot have taken turns.
+    crowded = sum(lengths_s) > elapsed_s + 1 if elapsed_s else None
+    stages, guessed = [first], False
+    for group in groups:
+        together = _ran_together(stages[-1], group[0], crowded)
+        guessed |= together is None
+        if together:
+            stages[-1] += group
+        else:
+            stages.append(group)
+    if guessed:
+        message = f"Its {len(stages)} groups are taken to have run one after another."
+        advice = "If new_group made them run together, use fio's JSON output, which shows that."
+        findings.append(remark("note", "groups-in-turn", message, advice))
+    return stages
+
+
+def _ran_together(stage: list[Job], job: Job, crowded: bool | None) -> bool | None:
+    if job.start_s and all(earlier.start_s for earlier in stage):
+        end_s = max((earlier.start_s or 0) + earlier.runtime_s for earlier in stage)
+        return job.start_s + min(0.05, job.runtime_s / 2) < end_s
+    if "wait_for" in job.options or _is_set(job, "stonewall") or _is_set(job, "wait_for_previous"):
+        return False
+    return _is_set(job, "new_group") or crowded
+
+
+def _is_set(job: Job, flag: str) -> bool:
+    return job.options.get(flag, "0") != "0"
+
+
+def _load(jobs: list[Job], findings: list[Finding]) -> Load:
+    flows = [flow for job in jobs for flow in job.flows]
+    load = Load(name=jobs[0].name, flows=flows, options=jobs[0].options)
+    load.factors, load.in_flight = describe_jobs(jobs, flows)
+    if error := next((job.error for job in jobs if job.error), ""):
+        load.status, load.reason = "failed", f"fio reported error {error}"
+    elif not flows:
+        load.status, load.reason = "failed", "no I/O was completed"
+    elif len(flows) > 1:
+        findings += _overlap_findings(jobs)
+    if starts := [job.start_s for job in jobs if job.start_s]:
+        load.start_s = min(starts)
+    return load
+
+
+def _overlap_findings(jobs: list[Job]) -> list[Finding]:
+    dated = all(job.start_s and job.host == jobs[0].host for job in jobs)
+    windows = []
+    for job in jobs:
+        delays = (duration_s(job.options.get(name, "0")) for name in ("startdelay", "ramp_time"))
+        start_s = (job.start_s or 0) if dated else sum(delay or 0 for delay in delays)
+        windows += [(start_s, start_s + (flow.runtime_s or 0)) for flow in job.flows]
+    starts, ends = zip(*windows, strict=True)
+    shared_s, whole_s = max(0, min(ends) - max(starts)), max(ends) - min(starts)
+    verified = any(
+        "verify" in job.options and "rw" not in job.options.get("rw", "") for job in jobs
+    )
+    if verified and len({flow.direction for job in jobs for flow in job.flows}) > 1:
+        message = f"The reads of '{jobs[0].name}' verify its writes, and may have followed them."
+    elif shared_s < _MIN_OVERLAP * whole_s:
+        message = (
+            f"The parts of '{jobs[0].name}' were measured together for only "
+            f"{shared_s / whole_s:.0%} of {whole_s:.3g} s."
+        )
+    else:
+        return []
+    advice = "Their summed rate may never have been reached; measure them over one window."
+    return [remark("warning", "jobs-overlap", message, advice)]
+
+
+def _set_ends(loads: list[Load], report: Report) -> None:
+    clock = _TIME.search(report.printed_at)
+    local_s = second_of_day(clock[0]) if clock else None
+    for load in loads:
+        if load.start_s and report.printed_s:
+            load.end_s = load.start_s + (load.runtime_s or 0)
+            if local_s is not None:
+                load.local_end_s = local_s + load.end_s - int(report.printed_s)
+        elif load is loads[-1]:
+            load.end_s, load.local_end_s = report.printed_s, local_s
+
+
+def _heed_messages(text: str, loads: list[Load], findings: list[Finding]) -> None:
+    if signal := _SIGNAL.search(text):
+        # The signal ended the last load that had begun.
+        last = next((load for load in reversed(loads) if load.flows), loads[-1])
+        if last.status == "ok":
+            last.status, last.reason = "interrupted", f"fio was {signal[0]}"
+    if lines := list(dict.fromkeys(_MESSAGE.findall(text))):
+        more = f" (and {len(lines) - 3} more)" if len(lines) > 3 else ""
+        said = "; ".join(line[:200].strip() for line in lines[:3])
+        findings.append(remark("note", "tool-messages", f"fio said: {said}{more}"))

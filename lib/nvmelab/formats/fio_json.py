@@ -1,0 +1,325 @@
+"""fio's JSON and json+ reports, from version 2.1 on."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import pairwise
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+from msgspec import Meta, Raw, field
+
+from nvmelab.formats.fio_jobs import Job, Report, read_reports, without_summary
+from nvmelab.formats.fio_options import ALIASES, named_devices, whole
+from nvmelab.formats.records import Flow, Reading, Tail, remark
+from nvmelab.model.errors import InputError
+from nvmelab.stats.histogram import Histogram, histogram
+
+START = re.compile(r'\{\s*"(?:fio version|disk_util|global options|client_stats|jobs)"\s*:')
+
+_NOT_A_NUMBER = re.compile(r'(?<=" : )-?(?:nan|inf)\b')
+_MAX_DAMAGED = 100
+_DEFAULTS = {"rw": "read", "bs": "4k", "iodepth": "1", "ioengine": "psync"}
+_NONE = Raw(b"null")
+
+Amount = Annotated[float, Meta(ge=0, le=1e19)]
+Count = Annotated[int, Meta(ge=0, le=10**15)]
+
+
+class _Latency(msgspec.Struct, gc=False):
+    mean: Amount = 0.0
+    percentile: dict[float, Amount] = {}
+    bins: dict[Count, Count] = {}
+
+
+class _OldLatency(msgspec.Struct, gc=False):
+    mean: Amount = 0.0
+    percentile: dict[float, Amount] = {}
+    bins: dict[str, Count] = {}  # By index, beside the constants that give an index its value.
+
+
+class _Direction(msgspec.Struct, gc=False):
+    iops: Amount
+    bw: Amount = 0.0
+    bw_bytes: Amount = 0.0
+    runtime: Amount = 0.0
+    total_ios: Amount = 0.0
+    slat_ns: _Latency | None = None
+    clat_ns: _Latency | None = None
+    lat_ns: _Latency | None = None
+    slat: _OldLatency | None = None
+    clat: _OldLatency | None = None
+    lat: _OldLatency | None = None
+
+
+class _Job(msgspec.Struct, gc=False):
+    jobname: str
+    groupid: int = 0
+    error: int = 0
+    first_error: int = 0
+    elapsed: Amount = 0.0
+    job_start: Amount = 0.0
+    job_runtime: Amount = 0.0
+    hostname: str = ""
+    port: int = 0
+    options: Raw = field(default=_NONE, name="job options")
+    read: _Direction | None = None
+    write: _Direction | None = None
+    trim: _Direction | None = None
+    mixed: _Direction | None = None
+
+
+class _Document(msgspec.Struct, gc=False):
+    version: str = field(default="", name="fio version")
+    timestamp: Amount = 0.0
+    timestamp_ms: Amount = 0.0
+    time: str = ""
+    options: Raw = field(default=_NONE, name="global options")
+    jobs: list[_Job] = []
+    client_stats: list[_Job] = []
+
+
+_decode = msgspec.json.Decoder(_Document).decode
+
+
+def read_plain(data: bytes) -> Reading | None:
+    """The fast way, for a file that is one sound report and nothing else."""
+    try:
+        return read_reports([_report(data)])
+    except (ValueError, RecursionError, InputError):
+        return None
+
+
+def read_fio_json(text: str) -> Reading:
+    """The reports in a text, whatever stands around them."""
+    reports: list[Report] = []
+    damaged = []
+    for found in _find_reports(_NOT_A_NUMBER.sub("0", text)):
+        if isinstance(found, Report):
+            reports.append(found)
+        else:
+            damaged.append(found)
+    if not reports:
+        raise InputError(damaged[0] if damaged else "it holds no fio report")
+    kept = []
+    for report, later in pairwise([*reports, None]):
+        if later and _continues(report, later):
+            later.messages += report.messages
+        else:
+            kept.append(report)
+    reading = read_reports(kept)
+    if damaged:
+        message = f"A report is left out: {damaged[-1]}."
+        reading.findings.append(remark("warning", "damaged-file", message))
+    return reading
+
+
+def _find_reports(text: str) -> Iterator[Report | str]:
+    """Each report, or the reason why it cannot be read."""
+    scan, position, failures = json.JSONDecoder(strict=False).raw_decode, 0, 0
+    last = None
+    while failures < _MAX_DAMAGED and (start := START.search(text, position)):
+        before, position = text[position : start.start()], start.end()
+        try:
+            position = scan(text, start.start())[1]
+            last = _report(text[start.start() : position].replace("\t", " ").encode())
+            last.messages = before
+            yield last
+            continue
+        except json.JSONDecodeError as error:
+            cut = "\n}" not in text[error.pos :]
+            yield f"the fio JSON is {'cut short' if cut else 'damaged'} at line {error.lineno}"
+        except RecursionError:
+            yield "the JSON is nested too deeply"
+        except (ValueError, InputError) as error:
+            yield f"not a sound fio report: {error}"
+        failures += 1
+    if last and not failures:
+        last.messages += text[position:]
+
+
+def _continues(report: Report, later: Report) -> bool:
+    """Whether `later` is the same invocation, as --status-interval prints it again."""
+    if [job.name for job in report.jobs] != [job.name for job in later.jobs]:
+        return False
+    first, second = report.jobs[0], later.jobs[0]
+    if first.start_s and first.start_s == second.start_s:
+        return True
+    if not any(job.flows for job in report.jobs):
+        return not first.error
+    if first.start_s and second.start_s and second.start_s >= (report.printed_s or 0):
+        # The end of the ramp restarts the clock too, but not the time elapsed.
+        return (later.elapsed_s or 0) > (report.elapsed_s or 0) and _began_before(report, later)
+    if report.printed_s and later.printed_s:
+        return _began_before(report, later)
+    return (
+        sum(job.runtime_s for job in later.jobs) > sum(job.runtime_s for job in report.jobs) + 0.5
+    )
+
+
+def _began_before(report: Report, later: Report) -> bool:
+    # `elapsed` is rounded up to whole seconds.
+    age_s = max((later.elapsed_s or 0) - 1.5, *(job.runtime_s for job in later.jobs))
+    return 0 <= (later.printed_s or 0) - (report.printed_s or 0) < age_s
+
+
+def _report(data: bytes) -> Report:
+    document = _decode(data)
+    entries = document.jobs or document.client_stats
+    if not entries:
+        raise InputError("it lists no job")
+    shared = _options(bytes(document.options))
+    twins = Counter(map(_twin_key, entries)) if len(entries) > 1 else {}
+    jobs = [_job(entry, shared, twins.get(_twin_key(entry), 1)) for entry in entries]
+    if any(
+        not entry.mixed and not (entry.read and entry.write and entry.trim) for entry in entries
+    ):
+        _add_renamed_directions(data, jobs)
+    return Report(
+        jobs=jobs,
+        version=document.version,
+        elapsed_s=entries[-1].elapsed or None,
+        printed_s=document.timestamp_ms / 1000 or document.timestamp or None,
+        printed_at=document.time,
+    )
+
+
+def _twin_key(entry: _Job) -> tuple[object, ...]:
+    return entry.hostname, entry.port, entry.groupid, entry.jobname
+
+
+@lru_cache(maxsize=256)
+def _options(raw: bytes) -> list[dict[str, str]]:
+    """One table of options, or one for each client."""
+    parsed = _read_options(raw.decode())
+    return [
+        table
+        for table in (parsed if isinstance(parsed, list) else [parsed])
+        if isinstance(table, dict)
+    ]
+
+
+def _option_table(pairs: list[tuple[str, Any]]) -> dict[str, str]:
+    table: dict[str, str] = {}
+    for key, value in pairs:
+        # Each filename line adds files, and JSON shows it as a key that repeats.
+        adds = key == "filename" and key in table
+        table[ALIASES.get(key, key)] = f"{table[key]}:{value}" if adds else str(value)
+    return table
+
+
+_read_options = json.JSONDecoder(object_pairs_hook=_option_table).decode
+
+
+def _job(entry: _Job, shared: list[dict[str, str]], twins: int) -> Job:
+    host = f"{entry.hostname}:{entry.port}" if entry.hostname else ""
+    options: dict[str, str] = {}
+    for table in (*shared, *_options(bytes(entry.options))):
+        if table.get("hostname", entry.hostname) == entry.hostname or len(shared) == 1:
+            options = (options or _DEFAULTS) | table
+    sections = (
+        ("read", entry.read),
+        ("write", entry.write),
+        ("trim", entry.trim),
+        ("mixed", entry.mixed),
+    )
+    total = options.get("lat_percentiles", "0") != "0"
+    flows = [
+        _flow(name, part, host, total) for name, part in sections if part and (part.iops or part.bw)
+    ]
+    job = Job(
+        name=entry.jobname,
+        group=entry.groupid,
+        host=host,
+        flows=without_summary(flows),
+        options=options,
+        error=str(entry.error or entry.first_error or ""),
+        start_s=entry.job_start / 1000 or None,
+    )
+    if options:
+        _count_members(job, entry, twins)
+    return job
+
+
+def _count_members(job: Job, entry: _Job, twins: int) -> None:
+    job.members = 1 if twins > 1 else whole(job.options.get("numjobs", "1"))
+    runtime_s = job.runtime_s
+    # A group shows its first job's options, but the run time of all its jobs.
+    counted = round(entry.job_runtime / 1000 / runtime_s) if runtime_s > 0.1 else 0
+    if counted > (job.members or 0) and "verify" not in job.options:
+        job.members = counted
+    else:
+        job.devices = named_devices(job.options)
+
+
+def _add_renamed_directions(data: bytes, jobs: list[Job]) -> None:
+    """A patched fio may call its directions anything."""
+    document = msgspec.json.decode(data)
+    for entry, job in zip(document.get("jobs") or document["client_stats"], jobs, strict=True):
+        for name, section in entry.items():
+            unknown = name not in _Job.__struct_fields__ and isinstance(section, dict)
+            if unknown and section.get("iops") and "runtime" in section:
+                part = msgspec.json.decode(msgspec.json.encode(section), type=_Direction)
+                job.flows.append(_flow(name, part, job.host, total=False))
+
+
+def _flow(name: str, part: _Direction, host: str, total: bool) -> Flow:
+    per_us = 1000 if part.clat_ns or part.lat_ns else 1
+    slat, clat, lat = part.slat_ns or part.slat, part.clat_ns or part.clat, part.lat_ns or part.lat
+    runtime_s = part.runtime / 1000
+    return Flow(
+        direction=name,
+        host=host,
+        # Old versions print whole IOPS, so a slow job shows none.
+        iops=part.iops or (part.total_ios / runtime_s if runtime_s > 1e-6 else 0) or None,
+        bw_mibps=(part.bw_bytes / 1024 or part.bw) / 1024,
+        ios=part.total_ios or None,
+        runtime_s=runtime_s or None,
+        lat_mean_us=lat.mean / per_us if lat and lat.mean else None,
+        slat_mean_us=slat.mean / per_us if slat and slat.mean else None,
+        clat_mean_us=clat.mean / per_us if clat and clat.mean else None,
+        tail=_tail(clat, lat, per_us, total),
+    )
+
+
+def _tail(
+    clat: _Latency | _OldLatency | None,
+    lat: _Latency | _OldLatency | None,
+    per_us: int,
+    total: bool,
+) -> Tail | None:
+    for of, latency in (("lat", lat), ("clat", clat)):
+        if latency and (latency.bins or any(latency.percentile.values())):
+            printed = {pct: value / per_us for pct, value in latency.percentile.items() if value}
+            # Early versions of lat_percentiles put total latency under clat.
+            return Tail("lat" if total else of, printed, _bins(latency))
+    return None
+
+
+def _bins(latency: _Latency | _OldLatency) -> Histogram | None:
+    size = len(latency.bins)
+    if isinstance(latency, _Latency):
+        lat_us = np.fromiter(latency.bins, np.int64, size) / 1000
+        return (
+            histogram(lat_us, np.fromiter(latency.bins.values(), np.int64, size)) if size else None
+        )
+    bits = min(latency.bins.get("FIO_IO_U_PLAT_BITS", 6), 16)
+    counts = {
+        index: count
+        for key, count in latency.bins.items()
+        if count and (index := whole(key)) is not None and index >> bits < 64
+    }
+    return (
+        histogram([_bin_value(index, bits) for index in counts], list(counts.values()))
+        if counts
+        else None
+    )
+
+
+def _bin_value(index: int, bits: int) -> float:
+    """The middle of a bin: 2**bits bins share each doubling of latency."""
+    doubling, step = divmod(index, 1 << bits)
+    return index if doubling < 2 else ((1 << bits) + step + 0.5) * 2.0 ** (doubling - 1)

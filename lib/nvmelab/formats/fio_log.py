@@ -1,0 +1,89 @@
+"""fio's bandwidth, IOPS and latency logs. Only a log's name says which of them it is."""
+
+import io
+import re
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nvmelab.model.errors import InputError
+
+MARK = re.compile(r"\s*\d+, *\d+, *\d+, *\d+")
+NAME = re.compile(r"(.*)_(bw|iops|lat|slat|clat|clat_hist)(?:\.\d+)?\.log(?:\.(.+?))??(?:\.gz)?")
+DIRECTIONS = ("read", "write", "trim")
+
+_MAX_SECONDS = 10**7
+
+
+class Log(NamedTuple):
+    """One job's entries: each of one I/O, or the mean of the window that it ends."""
+
+    time_ms: NDArray[np.int64]
+    value: NDArray[np.int64]
+    direction: NDArray[np.int64]
+    size_bytes: NDArray[np.int64]
+
+    @property
+    def per_io(self) -> bool:
+        return bool(self.size_bytes.all())
+
+    def only(self, direction: int) -> "Log":
+        return Log(*(column[self.direction == direction] for column in self))
+
+
+def read_log(text: str) -> Log:
+    # A last line without its end may be cut inside a number.
+    lines = text[: text.rfind("\n") + 1]
+    if not MARK.match(lines):
+        raise InputError("the fio log holds no whole line")
+    # With log_window_value=both, the maximum follows the mean.
+    first = lines.lstrip().partition("\n")[0].split(",")
+    both = len(first) > 5 and len(first[2].strip()) > 1
+    try:
+        columns = (0, 1, 3, 4) if both else (0, 1, 2, 3)
+        table = np.loadtxt(io.StringIO(lines), np.int64, delimiter=",", usecols=columns, ndmin=2)
+    except (ValueError, OverflowError) as error:
+        raise InputError(f"the fio log is damaged: {error}") from None
+    log = Log(*table.T)
+    if table.min() < 0 or log.direction.max() >= len(DIRECTIONS):
+        raise InputError("the fio log is damaged: it has a negative number or an unknown direction")
+    if np.ptp(log.time_ms) > _MAX_SECONDS * 1000:
+        raise InputError(f"the fio log spans more than the limit of {_MAX_SECONDS:,} s")
+    return log
+
+
+def windows_ms(log: Log) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The start and end of each entry of one direction. Times may count from the epoch."""
+    ends = np.sort(log.time_ms)
+    usual = int(np.median(np.diff(ends))) if len(ends) > 1 else min(int(ends[0]), 1000)
+    starts = np.concatenate(([max(0, ends[0] - usual)], ends[:-1]))
+    # A window without I/O has no entry.
+    return np.where(ends - starts > 1.5 * usual, ends - usual, starts), ends
+
+
+def iops_by_second(logs: list[Log]) -> NDArray[np.float64]:
+    """The IOPS of all jobs in each whole second, lined up by time, since their stamps jitter."""
+    curves = []
+    for log in logs:
+        for direction in np.unique(log.direction):
+            part = log.only(direction)
+            starts, ends = windows_ms(part)
+            rates = part.value[part.time_ms.argsort(kind="stable")]
+            done = (
+                np.arange(len(ends) + 1.0)
+                if _counts_ios(part)
+                else np.append(0, np.cumsum(rates * (ends - starts).astype(float) / 1000))
+            )
+            times = np.column_stack((starts, ends)).ravel()
+            curves.append((times, np.column_stack((done[:-1], done[1:])).ravel()))
+    first_ms = min(times[0] for times, _ in curves)
+    origin_ms = first_ms if first_ms > 200 else 0
+    span_ms = max(times[-1] for times, _ in curves) - origin_ms
+    # The last stamp may come a few milliseconds early.
+    edges = origin_ms + 1000 * np.arange(min((span_ms + 10) // 1000, _MAX_SECONDS) + 1)
+    return np.diff(np.sum([np.interp(edges, times, done) for times, done in curves], axis=0))
+
+
+def _counts_ios(log: Log) -> bool:
+    return log.per_io and bool((log.value == 1).all())

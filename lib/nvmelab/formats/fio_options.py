@@ -1,0 +1,103 @@
+"""The factors that fio's options, and the I/O that it counted, give."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from nvmelab.formats.units import likely_block_kib, size_bytes
+from nvmelab.model.columns import canonical_pattern
+
+if TYPE_CHECKING:
+    from nvmelab.formats.fio_jobs import Job
+    from nvmelab.formats.records import Flow
+
+ALIASES = {"readwrite": "rw", "blocksize": "bs"}
+
+# These keep one I/O in flight whatever iodepth says.
+_SYNC_ENGINES = frozenset({"sync", "psync", "vsync", "pvsync", "pvsync2", "mmap"})
+_KERNEL_ENGINES = _SYNC_ENGINES | {"libaio", "aio", "posixaio", "io_uring", "io_uring_cmd"}
+_SEPARATOR = re.compile(r"(?<!\\):")
+_TRANSPORT = re.compile(r"trtype=(pcie|tcp|rdma)\b")
+
+
+def whole(text: str | None) -> int | None:
+    return int(text) if text and text.isascii() and text.isdigit() and len(text) < 10 else None
+
+
+def named_devices(options: dict[str, str]) -> tuple[str, ...]:
+    """The files that a job names, or else the folders in which fio makes its own."""
+    names = options.get("filename") or options.get("directory") or "."
+    return tuple(name for name in _SEPARATOR.split(names) if name.strip())
+
+
+def describe_jobs(jobs: list[Job], flows: list[Flow]) -> tuple[dict[str, Any], int | None]:
+    """The factors on which all jobs agree, and the I/Os that they kept in flight."""
+    factors = dict(_stated(jobs[0]))
+    for job in jobs[1:]:
+        stated = _stated(job)
+        factors = {name: value for name, value in factors.items() if stated.get(name) == value}
+    _correct_by_counts(factors, flows)
+    depths = [_depth(job) for job in jobs]
+    if all(job.members for job in jobs):
+        factors["jobs"] = sum(job.members or 0 for job in jobs)
+    if all(job.devices for job in jobs):
+        factors["devices"] = len({(job.host, name) for job in jobs for name in job.devices})
+    if jobs[0].host:
+        factors["initiators"] = len({job.host for job in jobs})
+    return factors, sum(depths) if all(depths) else None
+
+
+def _depth(job: Job) -> int:
+    depth = whole(job.options.get("iodepth")) or 0
+    return (job.members or 0) * (1 if job.options.get("ioengine") in _SYNC_ENGINES else depth)
+
+
+def _stated(job: Job) -> dict[str, Any]:
+    names = ("ioengine", "rw", "rwmixread", "rwmixwrite", "bs", "iodepth", "filename")
+    return _factors(*map(job.options.get, names))
+
+
+@lru_cache(maxsize=4096)
+def _factors(*options: str | None) -> dict[str, Any]:
+    engine, rw, read_mix, write_mix, block, depth, filename = options
+    factors: dict[str, Any] = {"tool": "fio", "engine": engine, "iodepth": whole(depth)}
+    if engine and "spdk" in engine:
+        factors["initiator"] = "spdk"
+        factors["engine"] = "spdk_bdev" if "bdev" in engine else "spdk"
+    elif engine in _KERNEL_ENGINES:
+        factors["initiator"] = "kernel"
+    if transport := _TRANSPORT.search((filename or "").lower()):
+        factors["transport"] = transport[1]
+    if rw:
+        writes = whole(write_mix)
+        reads = whole(read_mix) if writes is None else 100 - writes
+        pattern, read_pct = canonical_pattern(rw.partition(":")[0], reads)
+        factors["pattern"] = pattern
+        factors["read_pct"] = None if "trim" in pattern else read_pct
+    if block and (size := size_bytes(re.split("[,:]", block)[0])):
+        factors["block_kib"] = size / 1024
+    return {name: value for name, value in factors.items() if value is not None}
+
+
+def _correct_by_counts(factors: dict[str, Any], flows: list[Flow]) -> None:
+    """Options can be absent, or overridden by ones that we do not read, such as bssplit."""
+    iops = reads = bw_mibps = 0.0
+    for flow in flows:
+        iops += flow.iops or 0
+        bw_mibps += flow.bw_mibps or 0
+        reads += (flow.iops or 0) * (flow.direction == "read")
+    if not iops:
+        return
+    # The bounds are wide since bytes, unlike counts, include what the ramp left in flight.
+    if not 0.7 < factors.get("block_kib", 0) * iops / (bw_mibps * 1024 or 1) < 1.4:
+        factors["block_kib"] = likely_block_kib(bw_mibps, iops)
+    if "read_pct" not in factors and all(flow.direction in ("read", "write") for flow in flows):
+        read_pct = round(100 * reads / iops)
+        # The mix achieved is within a point of the one asked for, which is nearly always round.
+        rounded = 5 * round(read_pct / 5)
+        near = abs(read_pct - rounded) <= 1 and 0 < rounded < 100
+        factors["read_pct"] = rounded if near else read_pct
+        if "pattern" in factors:
+            factors["pattern"], _ = canonical_pattern(factors["pattern"], factors["read_pct"])

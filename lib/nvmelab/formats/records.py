@@ -1,0 +1,63 @@
+"""What the readers return. Unknown is None, never zero."""
+
+from typing import Any
+
+import msgspec
+
+from nvmelab.model.campaign import Status
+from nvmelab.model.finding import Finding, Severity
+from nvmelab.stats.histogram import Histogram
+
+DAY_S = 86_400
+
+
+class Tail(msgspec.Struct, gc=False):
+    of: str  # "clat" or "lat"
+    printed_us: dict[float, float]  # The tool's own percentiles.
+    bins: Histogram | None = None
+
+
+class Flow(msgspec.Struct, gc=False, kw_only=True):
+    """The I/O of one job or device in one direction."""
+
+    direction: str = "mixed"
+    host: str = ""
+    iops: float | None
+    bw_mibps: float | None
+    ios: float | None = None
+    runtime_s: float | None = None
+    lat_mean_us: float | None = None
+    slat_mean_us: float | None = None
+    clat_mean_us: float | None = None
+    tail: Tail | None = None
+
+
+class Load(msgspec.Struct, gc=False, kw_only=True):
+    """All the I/O in a file that ran at one time."""
+
+    name: str = ""
+    flows: list[Flow] = []
+    factors: dict[str, Any] = {}
+    options: dict[str, str] = {}  # The first job's, where the file gives them.
+    in_flight: int | None = None  # I/Os kept in flight over all devices.
+    status: Status = "ok"
+    reason: str = ""
+    start_s: float | None = None  # Epoch seconds, where the tool states the start.
+    end_s: float | None = None
+    local_end_s: float | None = None  # The same moment, as the second of the host's day.
+
+    @property
+    def runtime_s(self) -> float | None:
+        return max((flow.runtime_s or 0 for flow in self.flows), default=0) or None
+
+
+class Reading(msgspec.Struct, gc=False):
+    """A load generator's file. Its findings do not yet say where."""
+
+    loads: list[Load]
+    findings: list[Finding] = []
+    version: str = ""
+
+
+def remark(severity: Severity, check: str, message: str, advice: str = "") -> Finding:
+    return Finding(severity=severity, check=check, where="", message=message, advice=advice)

@@ -1,0 +1,78 @@
+"""The CPU tables that sar and mpstat print, in any locale."""
+
+import re
+
+from nvmelab.formats.capture import Capture, CpuRow, Sample, add_row
+from nvmelab.formats.records import DAY_S, remark
+from nvmelab.formats.units import second_of_day
+
+MARK = re.compile(r"\sCPU\s.{0,200}%idle|^Linux \S+ \(.{0,300}\(\d+ CPU\)", re.M)
+
+_CPU_COUNT = re.compile(r"\((\d{1,6}) CPU\)")
+_VALUE = re.compile(r"\d{1,9}(?:[.,]\d{1,9})?%?")
+_TOPOLOGY = ("CORE", "SOCK", "NODE")
+
+
+def read_sysstat_text(text: str) -> Capture:
+    timed: list[Sample] = []
+    average = Sample(None, None, None, {})
+    names: list[str] = []
+    label_at, previous_s = 0, None
+    for line in text.split("\n"):
+        words = line.split()
+        if "%idle" in words:
+            names, label_at = _columns(words)
+            previous_s = second_of_day(" ".join(words[:label_at]))
+        elif names and words and "RESTART" not in words and "COM" not in words:
+            values = words[-len(names) :]
+            if len(words) <= len(names) or not all(map(_VALUE.fullmatch, values)):
+                names = []  # Another table has begun.
+                continue
+            stamp_s = second_of_day(" ".join(words[: min(label_at, len(words) - len(names) - 1)]))
+            sample = average if stamp_s is None else _sample_at(timed, stamp_s, previous_s)
+            # "Average:" is one word where the time may be two.
+            label = words[min(label_at, len(words) - len(names) - 1)]
+            add_row(sample, _row(label, names, values))
+            previous_s = stamp_s
+    samples = [sample for sample in timed or [average] if sample.whole or sample.each]
+    count = _CPU_COUNT.search(text)
+    capture = Capture(samples, int(count[1]) if count else None)
+    if (
+        len(samples) == 1
+        and samples[0].end_s is not None
+        and samples[0].start_s == samples[0].end_s
+    ):
+        message = "Its one sample has no length, so it is probably the mean since boot."
+        capture.findings.append(remark("warning", "cpu-since-boot", message))
+    return capture
+
+
+def _columns(header: list[str]) -> tuple[list[str], int]:
+    """The names of a CPU table's values, and the place of its CPU column."""
+    if "CPU" not in header:
+        return [], 0
+    label_at = header.index("CPU")
+    return [word.lstrip("%") for word in header[label_at + 1 :] if word not in _TOPOLOGY], label_at
+
+
+def _sample_at(samples: list[Sample], stamp_s: int, previous_s: int | None) -> Sample:
+    """The sample that ends at this time of day, which counts on past midnight."""
+    last_s = samples[-1].end_s if samples else None
+    end_s = stamp_s if last_s is None else last_s + (stamp_s - last_s) % DAY_S
+    if end_s != last_s:
+        # mpstat repeats the header with the new sample's own time.
+        length_s = None if previous_s is None else (stamp_s - previous_s) % DAY_S
+        start_s = (
+            end_s - length_s if length_s is not None and (length_s or last_s is None) else last_s
+        )
+        samples.append(Sample(start_s, end_s, None, {}))
+    return samples[-1]
+
+
+def _row(label: str, names: list[str], values: list[str]) -> CpuRow:
+    known = {
+        name: float(value.rstrip("%").replace(",", "."))
+        for name, value in zip(names, values, strict=True)
+        if name in CpuRow.__struct_fields__[1:]
+    }
+    return CpuRow(label, **known)
