@@ -1,6 +1,7 @@
 """The fewest cores that reach an IOPS goal."""
 
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import Any
 
 import pandas as pd
@@ -53,6 +54,14 @@ def against_print(cells: pd.DataFrame, printed: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def columns(cells: pd.DataFrame) -> list[str]:
+    """What a table of cells shows. Its factors are the columns before `side`."""
+    factors = takewhile(lambda name: name != "side", cells.columns)
+    basis = ["cores_of"] if (cells["cores_of"] == "measured busy").any() else []
+    results = ["side", "goal_iops", "outcome", "cores", *basis, "iops", "printed", "agrees"]
+    return [*grouping.telling_apart(cells, factors), *grouping.known(cells, *results)]
+
+
 def _cells(
     rows: pd.DataFrame, goals: Sequence[Goals], tolerance_pct: float
 ) -> Iterator[dict[str, Any]]:
@@ -80,7 +89,7 @@ def _cells(
 def _cell(rows: pd.DataFrame | None, enough_iops: float) -> dict[str, Any]:
     """The point with the fewest cores that is fast enough. Else the fastest, as the evidence."""
     if rows is None:
-        return {"outcome": "not measured", "cores": float("nan")}
+        return {"outcome": "not measured", "cores": float("nan"), "cores_of": None}
     enough = rows[rows["iops"] >= enough_iops].sort_values(
         ["cores", "iops"], ascending=[True, False]
     )

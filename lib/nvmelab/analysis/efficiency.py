@@ -16,10 +16,10 @@ def per_core_ratios(points: pd.DataFrame) -> pd.DataFrame:
     """The SPDK target's IOPS per busy core, over the kernel target's."""
     return pd.DataFrame(
         pair.shared
-        | Estimate.of(pair.base, "iops_per_core").named("kernel_iops_per_core")
-        | Estimate.of(pair.new, "iops_per_core").named("spdk_iops_per_core")
+        | Estimate.of(pair.base, "iops_per_core").over_repeats().named("kernel_iops_per_core")
+        | Estimate.of(pair.new, "iops_per_core").over_repeats().named("spdk_iops_per_core")
         | pair.ratio("iops_per_core").named("ratio")
-        | pair.ratio("iops").named("iops_ratio")
+        | pair.ratio("iops").over_repeats().named("iops_ratio")
         | {"verdict": pair.verdict("iops_per_core")}
         for pair in pairs.match(points, {"target": "kernel"}, {"target": "spdk"}, "iops_per_core")
     )

@@ -14,7 +14,15 @@ WORKLOAD = ("pattern", "read_pct", "block_kib")
 COUNTS = ("initiator_cores", "target_cores", "connections", "jobs", "queue_depth", "iodepth")
 
 _ALWAYS_NAMED = frozenset({"tool", "transport", "target", "initiator", "pattern"})
-_DROPPED_FIRST = (*reversed(COUNTS), "read_pct", "drive_state", "backing", "engine", "layout")
+_DROPPED_FIRST = (
+    *reversed(COUNTS),
+    "read_pct",
+    "drive_state",
+    "backing",
+    "base_engine",
+    "engine",
+    "layout",
+)
 
 
 def factors_of(points: pd.DataFrame) -> list[str]:
@@ -36,6 +44,8 @@ def keys(rows: pd.DataFrame, names: Iterable[str]) -> list[tuple[Any, ...]]:
 
 def groups(rows: pd.DataFrame, names: Iterable[str]) -> list[pd.DataFrame]:
     """The rows that agree in `names`, in order of first appearance."""
+    if rows.empty:
+        return []
     places: dict[tuple[Any, ...], list[int]] = {}
     for place, key in enumerate(keys(rows, names)):
         places.setdefault(key, []).append(place)

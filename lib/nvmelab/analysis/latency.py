@@ -39,7 +39,7 @@ def savings(points: pd.DataFrame, changed: str) -> pd.DataFrame:
     for pair in pairs.match(points, kernel, spdk, "lat_mean_us"):
         more, ratio = pair.difference("lat_mean_us"), pair.ratio("lat_mean_us")
         cut = (100 * (1 - end) for end in (ratio.value, ratio.high, ratio.low))
-        row = pair.shared | {"changed": changed, "kernel_engine": pair.base["engine"]}
+        row = {"changed": changed} | pair.shared
         row |= Estimate.of(pair.base, "lat_mean_us").named("kernel_us")
         row |= Estimate.of(pair.new, "lat_mean_us").named("spdk_us")
         row |= Estimate(-more.value, -more.high, -more.low, more.interval).named("saved_us")

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Hashable, Iterator, Mapping
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from nvmelab.analysis import grouping
-from nvmelab.model.columns import HIGHER_IS_BETTER, PERCENTILES
+from nvmelab.model.columns import HIGHER_IS_BETTER, PERCENTILES, factors_among
 from nvmelab.model.published import Where
 from nvmelab.stats.intervals import t_multiplier
 from nvmelab.stats.ratios import Sample, fieller
@@ -25,6 +26,10 @@ class Estimate(NamedTuple):
     def of(cls, point: Point, result: str) -> "Estimate":
         value, low, high, kind = (point[name] for name in _names(result))
         return cls(value, low, high, kind if isinstance(kind, str) else None)
+
+    def over_repeats(self) -> "Estimate":
+        """Without an interval of rounding, where it would say little."""
+        return self if self.interval == "ci95" else Estimate(self.value)
 
     def named(self, name: str) -> dict[str, Any]:
         return dict(zip(_names(name), self, strict=True))
@@ -87,9 +92,24 @@ def match(points: pd.DataFrame, base: Where, new: Where, result: str) -> Iterato
                         yield _pair(other, point, named)
 
 
+def telling_apart(table: pd.DataFrame) -> list[str]:
+    """The factors that tell a table's pairs apart. They are the columns before its `point`."""
+    factors = factors_among(takewhile(lambda name: name != "point", table.columns))
+    kinds = grouping.varying(table, {"changed"} & set(factors))
+    apart = {
+        n for rows in grouping.groups(table, kinds) for n in grouping.telling_apart(rows, factors)
+    }
+    return [name for name in factors if name in {*kinds, *apart}]
+
+
+def columns(table: pd.DataFrame, *results: str) -> list[str]:
+    """What a table of pairs shows: what tells them apart, the repeats, and the known results."""
+    return grouping.known(table, *telling_apart(table), "repeats", *results)
+
+
 def _pair(base: Point, new: Point, named: list[str]) -> Pair:
     shared = {name: base[name] if pd.isna(new[name]) else new[name] for name in named}
-    extra = {"point": new["point"], "base_point": base["point"]}
+    extra = {"base_engine": base["engine"], "point": new["point"], "base_point": base["point"]}
     return Pair(base, new, shared | extra | {"repeats": min(base["repeats"], new["repeats"])})
 
 

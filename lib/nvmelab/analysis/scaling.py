@@ -50,11 +50,11 @@ def layout_sweeps(points: pd.DataFrame) -> list[Sweep]:
 
 
 def growth(sweep: Sweep, within_pct: float = WITHIN_PCT) -> Sweep:
-    """Adds each row's traffic, its share of its curve's peak, and how straight the curve is so far.
+    """Adds each row's share of the link and of its curve's peak, and how straight the curve is so far.
 
     `levels_off` marks the first row within `within_pct` of the peak, unless it is the curve's last.
     """
-    rows = rates.with_in_flight(rates.with_traffic(sweep.rows))
+    rows = sweep.rows.join(rates.with_traffic(sweep.rows)[["link_iops", "link_pct"]])
     peak = rows.groupby("curve")["iops"].transform("max")
     rows = rows.assign(**rates.scaled(rows, "iops", 100 / peak, "of_peak_pct"), levels_off=False)
     for curve in grouping.groups(rows, ["curve"]) if sweep.axis else []:

@@ -34,11 +34,24 @@ class Sweep:
         """The rows, followed by the baseline's."""
         return grouping.stacked([self.rows, self.baseline.rows]) if self.baseline else self.rows
 
+    def parts(self, column: str) -> list["Sweep"]:
+        """The sweep's own rows, parted by a column."""
+        return [
+            replace(self, rows=rows, series=tuple(varying(rows, self.series)), baseline=None)
+            for rows in groups(self.rows, [column])
+        ]
+
+    def brief(self, *results: str) -> list[str]:
+        """What a narrow table shows: only what tells the curves apart, and the known results."""
+        return grouping.known(self.rows, *self.series, *results)
+
     def columns(self, *results: str) -> list[str]:
         """What a table shows: the factors that vary, the repeats, and the results that are known."""
         table = self.table
         moving = varying(self.rows, self.factors)
         implied = {"iodepth"} if grouping.known(self.rows, "queue_depth") else set()
+        if count(self.rows, ["pattern", "read_pct"]) == count(self.rows, ["pattern"]):
+            implied.add("read_pct")
         if self.baseline:
             moving = ["dataset", *moving, *self.baseline.series]
         if "queue_depth" in self.factors and self.rows["queue_depth"].nunique() > 1:

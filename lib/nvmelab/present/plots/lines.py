@@ -1,0 +1,176 @@
+"""Results along an axis: scaling, latency against throughput, tails and time."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from nvmelab.analysis import grouping
+from nvmelab.analysis.sweeps import Sweep
+from nvmelab.present import phrases, theme
+from nvmelab.present.plots import marks
+from nvmelab.present.tables import number_text
+from nvmelab.present.wording import heading
+
+FEW_IOS = 10
+_CEILING_REACH = 3  # A ceiling further above the data than this factor is named, not drawn.
+_MAX_TICKS = 12
+
+
+def curves(sweep: Sweep, result: str, *, along: str = "", ax: Axes | None = None) -> Axes:
+    """One result of each curve along the sweep's axis, or against the result `along`."""
+    ax, x, table = marks.panel(ax), along or sweep.axis, sweep.table
+    # Rates start at zero, unless a baseline of another order would flatten the user's curves.
+    log = marks.spans_widely(table[result]) and (result.endswith("_us") or bool(sweep.baseline))
+    marks.fit(ax, "y", table, result, log=log)
+    if along:
+        marks.fit(ax, "x", table, x, log=bool(sweep.baseline) and marks.spans_widely(table[x]))
+    else:
+        _count_axis(ax, table[x])
+    if result == "iops":
+        _link_ceiling(ax, sweep.rows)
+    for rows, label, look in _styled(sweep):
+        if rows[result].notna().any():
+            ax.plot(rows[x], rows[result], label=label, **look)
+            marks.whiskers(ax, "y", rows[x], rows, result, look["color"])
+            if along:
+                marks.whiskers(ax, "x", rows[result], rows, x, look["color"])
+    if result == "iops" and "levels_off" in sweep.rows and sweep.rows["levels_off"].any():
+        level = sweep.rows[sweep.rows["levels_off"]]
+        ring: dict[str, Any] = {"markersize": 11, "markerfacecolor": "none", "color": theme.INK}
+        ax.plot(level[x], level[result], "o", label="where IOPS level off", **ring)
+    ax.set(xlabel=heading(x), ylabel=heading(result))
+    return ax
+
+
+def scaling(sweep: Sweep, results: Sequence[str] = ("iops", "lat_mean_us")) -> Figure:
+    """A panel for each of the results that is known."""
+    shown = [name for name in results if name in grouping.known(sweep.rows, name)] or results[:1]
+    figure, axes = theme.new_figure(columns=len(shown), height_in=2.9)
+    for ax, result in zip(axes, shown, strict=True):
+        curves(sweep, result, ax=ax)
+    return marks.legend(figure)
+
+
+def per_core(sweep: Sweep) -> Figure:
+    """IOPS, and IOPS per busy core with the ratio to the kernel target above each SPDK point."""
+    costed = bool(grouping.known(sweep.rows, "iops_per_core"))
+    figure = scaling(sweep, ("iops", "iops_per_core" if costed else "lat_mean_us"))
+    rated = sweep.rows.dropna(subset="ratio") if "ratio" in sweep.rows else sweep.rows.iloc[:0]
+    if rated["curve"].nunique() == 1:
+        texts = [f"{number_text(ratio)}×" for ratio in rated["ratio"]]
+        _annotate(figure.axes[-1], rated[sweep.axis], rated["iops_per_core"], texts, (0, 7))
+        figure.axes[-1].set_title("Labels: SPDK ÷ kernel", color=theme.MUTED, fontsize=8)
+    return figure
+
+
+def trade_off(sweep: Sweep) -> Figure:
+    """IOPS along the depth, then mean and p99 latency against those IOPS."""
+    latencies = [name for name in ("lat_mean_us", "p99_us") if sweep.rows[name].notna().any()]
+    figure, (first, *others) = theme.new_figure(columns=1 + len(latencies), height_in=2.9)
+    curves(sweep, "iops", ax=first)
+    for ax, result in zip(others, latencies, strict=True):
+        curves(sweep, result, along="iops", ax=ax)
+        if ax.get_xscale() == "linear":
+            ax.xaxis.set_major_locator(MaxNLocator(4))
+    return marks.legend(figure)
+
+
+def tails(sweep: Sweep) -> Figure:
+    """Latency along the percentile, with each further nine an equal step."""
+    figure, (ax,) = theme.new_figure(height_in=2.7)
+    table = sweep.table
+    marks.fit(ax, "y", table, "lat_us", log=True)
+    for rows, label, look in _styled(sweep):
+        ax.plot(_nines(rows["percentile"]), rows["lat_us"], label=label, **look)
+        marks.whiskers(ax, "y", _nines(rows["percentile"]), rows, "lat_us", look["color"])
+    if "ios_beyond" in table and len(thin := table[table["ios_beyond"] < FEW_IOS]):
+        cross: dict[str, Any] = {"color": theme.INK, "markersize": 9, "zorder": 4}
+        label = f"fewer than {FEW_IOS} I/Os beyond it"
+        ax.plot(_nines(thin["percentile"]), thin["lat_us"], "x", label=label, **cross)
+    least, most = table["percentile"].min(), table["percentile"].max()
+    ticks = pd.Series([p for p in (1, 50, 90, 99, 99.9, 99.99, 99.999) if least <= p <= most])
+    ax.set_xticks(_nines(ticks), [f"p{percent:g}" for percent in ticks])
+    completion = set(table["percentile_of"].dropna()) == {"clat"}
+    ax.set(xlabel="Percentile", ylabel="Completion latency (µs)" if completion else "Latency (µs)")
+    return marks.legend(figure)
+
+
+def timeline(sweep: Sweep, seconds: pd.DataFrame) -> Figure:
+    """A line for each run, in its point's colour."""
+    figure, (ax,) = theme.new_figure(height_in=2.7)
+    marks.fit(ax, "y", seconds, "iops", log=marks.spans_widely(sweep.rows["iops"]))
+    for rows, label, look in _styled(sweep):
+        own = seconds[seconds["curve"] == rows["curve"].iloc[0]]
+        for run in grouping.groups(own, ["source"]):
+            spacing = max(1, len(run) // 12)
+            ax.plot(run["second"], run["iops"], label=label, lw=1, markevery=spacing, **look)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    ax.set(xlabel=heading("second"), ylabel=heading("iops"))
+    return marks.legend(figure)
+
+
+def _styled(sweep: Sweep) -> Iterator[tuple[pd.DataFrame, str, dict[str, Any]]]:
+    """Each curve with its legend entry and its look. The baseline's are grey, and lie below."""
+    names = phrases.curve_names(sweep, whole=True)
+    looks = theme.styles(names)
+    for rows, name in zip(sweep.curves, names, strict=True):
+        yield rows, marks.entry(name, phrases.repeats(rows)), looks[name]._asdict()
+    if sweep.baseline:
+        names = phrases.curve_names(sweep.baseline, whole=True)
+        looks = theme.styles(names)
+        for rows, name in zip(sweep.baseline.curves, names, strict=True):
+            source = phrases.amount("dataset", rows["dataset"].iloc[0])
+            faint = {"color": "#9aa5b1", "markerfacecolor": "white", "zorder": 1.8}
+            label = marks.entry(", ".join(filter(None, [f"baseline {source}", name])))
+            yield rows, label, looks[name]._asdict() | faint
+
+
+def _count_axis(ax: Axes, counts: "pd.Series[float]") -> None:
+    """Ticks at the counts that were tried, evenly spaced where those double."""
+    ticks = sorted(counts.dropna().unique())
+    doubling = len(ticks) > 3 and all(later >= 2 * tick for tick, later in pairwise(ticks))
+    log = ticks[0] > 0 and (doubling or marks.spans_widely(counts))
+    if log:
+        ax.set_xscale("log", base=2)
+    places = np.log2(ticks) if log else np.array(ticks)
+    width = max(places[-1] - places[0], 1)
+    # A tick needs about a character's width for each of its digits, and one to spare.
+    room = width * (len(theme.tick_text(ticks[-1])) + 1) / (2.5 * _MAX_TICKS)
+    room *= max(1, len(ax.figure.axes) - 1.5)
+    kept = [0]
+    for index in range(1, len(ticks)):
+        if places[index] - places[kept[-1]] >= room:
+            kept.append(index)
+    ax.set_xticks([ticks[index] for index in kept], [f"{ticks[index]:g}" for index in kept])
+    limits = np.array([places[0] - 0.07 * width, places[-1] + 0.07 * width])
+    ax.set_xlim(*(2**limits if log else limits))
+
+
+def _link_ceiling(ax: Axes, rows: pd.DataFrame) -> None:
+    if "link_iops" not in rows:
+        return
+    links = rows.dropna(subset="link_iops").drop_duplicates("link_gbps").sort_values("link_gbps")
+    bottom, top = ax.get_ylim()
+    near = links[links["link_iops"] <= _CEILING_REACH * top]
+    for gbps, iops in zip(near["link_gbps"], near["link_iops"], strict=True):
+        theme.draw_ceiling(ax, iops, f"{gbps:g} Gb/s line rate")
+        ax.set_ylim(bottom, max(top, iops * (1.1 if bottom == 0 else 2)))
+    if near.empty and len(links):
+        gbps, iops = links["link_gbps"].iloc[0], float(f"{links['link_iops'].iloc[0]:.3g}")
+        note = f"{gbps:g} Gb/s line rate: {theme.tick_text(iops)} IOPS"
+        ax.set_title(note, color=theme.MUTED, fontsize=8, loc="left")
+
+
+def _annotate(ax: Axes, xs: Any, ys: Any, texts: Sequence[str], offset: tuple[int, int]) -> None:
+    for x, y, text in zip(xs, ys, texts, strict=True):
+        ax.annotate(text, (x, y), offset, textcoords="offset points", ha="center", fontsize=8)
+
+
+def _nines(percentiles: "pd.Series[float]") -> Any:
+    return -np.log10(1 - percentiles.astype(float) / 100)
