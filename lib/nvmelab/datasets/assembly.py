@@ -61,7 +61,7 @@ class Assembly:
         )
 
     def dataset(self, **about: Any) -> Dataset:
-        frames = {
+        frames: dict[str, Any] = {
             field.name: _typed(field.default_factory(), self.evidence[field.name])
             for field in fields(Dataset)
             if self.evidence.get(field.name) and callable(field.default_factory)

@@ -53,8 +53,9 @@ def read_description(path: Path) -> Description:
             or not about.name.isprintable()
         ):
             raise InputError("name becomes a folder's name, so it takes no slash or leading dot.")
-        for part in (about, *about.files):
-            part.factors = _checked(part.factors)
+        about.factors = _checked(about.factors)
+        for files in about.files:
+            files.factors = _checked(files.factors)
         captures = (text for files in about.files for text in (files.cpu, files.initiator_cpu))
         for text in (
             *about.names,

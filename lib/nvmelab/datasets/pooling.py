@@ -1,7 +1,7 @@
 """Pools flows into a run, and runs into a point. docs/table.md gives the rules."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from statistics import fmean
 
 import msgspec
@@ -16,7 +16,7 @@ RATIOS = {"iops_per_core": "busy_cores", "iops_per_watt": "watts"}
 
 _MEANS = ("lat_mean_us", "slat_mean_us", "clat_mean_us")
 _AVERAGED = tuple(name for name in RESULTS if name not in PERCENTILES and name not in RATIOS)
-_POOLED_CONTEXT = {
+_POOLED_CONTEXT: dict[str, Callable[[list[float]], float]] = {
     "total_ios": math.fsum,
     "read_iops": fmean,
     "write_iops": fmean,

@@ -75,7 +75,11 @@ def _last_table(text: str) -> list[_Job]:
             heading["status"] = "failed"
         elif row := _ROW.fullmatch(line):
             runtime, iops, mibps, failed, _, lat_us, _, _ = map(float, row[2].split())
-            counts = {"runtime": runtime, "io_failed": failed, "avg_latency_us": lat_us}
+            counts: dict[str, Any] = {
+                "runtime": runtime,
+                "io_failed": failed,
+                "avg_latency_us": lat_us,
+            }
             rows.append(_Job(row[1], iops, mibps, **heading | counts))
         elif row := _OLD_ROW.match(line):
             rows.append(_Job(row[1], float(row[2]), float(row[3]), **heading))

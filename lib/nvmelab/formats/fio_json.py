@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import pairwise
 from typing import Annotated, Any
 
 import msgspec
@@ -104,12 +103,11 @@ def read_fio_json(text: str) -> Reading:
             damaged.append(found)
     if not reports:
         raise InputError(damaged[0] if damaged else "it holds no fio report")
-    kept = []
-    for report, later in pairwise([*reports, None]):
-        if later and _continues(report, later):
-            later.messages += report.messages
-        else:
-            kept.append(report)
+    kept: list[Report] = []
+    for report in reports:
+        if kept and _continues(kept[-1], report):
+            report.messages += kept.pop().messages
+        kept.append(report)
     reading = read_reports(kept)
     if damaged:
         message = f"A report is left out: {damaged[-1]}."

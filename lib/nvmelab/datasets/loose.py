@@ -1,0 +1,193 @@
+"""Loads any file or folder of results. docs/existing-results.md gives the rules."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from nvmelab.datasets import harness
+from nvmelab.datasets.assembly import Assembly
+from nvmelab.datasets.captures import attach_captures, lone_parts
+from nvmelab.datasets.description import Description
+from nvmelab.datasets.grouping import LooseRun, join_points, join_runs
+from nvmelab.datasets.logs import read_logs
+from nvmelab.datasets.lookalikes import Point, name_differing_options, point_id, tell_apart
+from nvmelab.datasets.parts import Folder, Naming, Part
+from nvmelab.datasets.pooling import RATIOS, add_ratios, put_interval
+from nvmelab.datasets.table import Row
+from nvmelab.formats.detect import ForeignError
+from nvmelab.formats.fio_log import NAME, Log, iops_by_second
+from nvmelab.formats.records import Load
+from nvmelab.model.dataset import Dataset
+from nvmelab.model.errors import InputError
+from nvmelab.stats.intervals import Interval
+
+_EXPERIMENT = "results"
+_MAX_CAUSES = 10
+_EMULATED = "Some of these numbers came from emulated hosts, and are no measure of hardware."
+
+
+def load_loose(root: Path, name: str, about: Description, names: Sequence[str]) -> Dataset:
+    assembly = Assembly(name)
+    naming, folder = Naming(names, about), Folder(root, assembly)
+    paths = folder.paths(about.ignore)
+    spdk = harness.Harness(folder, paths)
+    logs = _read_files(folder, [path for path in paths if path not in spdk.side_files])
+    parts = _name_parts(folder, naming, spdk)
+    runs = join_runs(parts, about.constants(), assembly)
+    used = attach_captures(folder, runs, naming)
+    lone = lone_parts(folder, [path for path in folder.captures if path not in used], naming)
+    runs += join_runs(lone, about.constants(), assembly)
+    if not folder.parts and not lone:
+        raise InputError(_nothing_to_read(root, folder))
+    for run in runs:
+        spdk.add_monitors(run)
+        _complete(run, logs, assembly)
+    _add_versions(runs, assembly)
+    name_differing_options(runs)
+    points = _add_points(join_points(runs, assembly), about.origin, assembly)
+    caveats = [*about.caveats, *[harness.CAVEAT] * spdk.compare(points)]
+    caveats += [_EMULATED] * any(
+        part.typed and part.typed.get("origin") == "emulated" for part in parts
+    )
+    folder.report_unread()
+    for text in naming.unused:
+        advice = "A template must match whole names, up to the end of the path."
+        assembly.find("warning", "unused-template", text, "It matches no result.", advice)
+    return assembly.dataset(
+        origin=about.origin,
+        path=root,
+        title=about.title,
+        credit=about.credit,
+        caveats=tuple(caveats),
+    )
+
+
+def _read_files(folder: Folder, paths: list[str]) -> dict[str, list[Log]]:
+    """Logs come last, since most of those that go with a report need not be read."""
+    logs = []
+    for path in paths:
+        if ".log" in path and NAME.fullmatch(path):
+            logs.append(path)
+        elif isinstance(folder.read(path), Log):
+            cause = "it looks like a fio log, but only a name such as job_iops.1.log says of what"
+            folder.unread[path] = InputError(cause)
+    return read_logs(folder, logs)
+
+
+def _name_parts(folder: Folder, naming: Naming, spdk: harness.Harness) -> list[Part]:
+    """A damaged file that is named as a repeat or an initiator fails its run."""
+    damaged = [
+        Part(path, path, Load(status="failed", reason=str(error)))
+        for path, error in folder.unread.items()
+        if not isinstance(error, ForeignError)
+    ]
+    for part in (*folder.parts, *damaged):
+        naming.apply(part)
+        spdk.name(part)
+    unnamed = [part for part in folder.parts if not part.named]
+    if 0 < len(unnamed) < len(folder.parts) and naming:
+        message = (
+            f"No template matches it ({len(unnamed)} such results), so it has only its file's "
+            "factors."
+        )
+        folder.assembly.find("note", "unnamed-file", unnamed[0].source, message)
+    return folder.parts + [
+        part for part in damaged if part.named and (part.named.host or part.named.repeat)
+    ]
+
+
+def _complete(run: LooseRun, logs: dict[str, list[Log]], assembly: Assembly) -> None:
+    row = run.pooled.row
+    if row["status"] != "ok":
+        message = f"Its status is {row['status']}: {row.get('reason') or 'no reason is given'}."
+        assembly.find("warning", "run-not-ok", row["source"], message, "It counts in no result.")
+        return
+    if run.parts[0].typed:
+        _add_typed_ratios(row)
+        return
+    add_ratios(row)
+    if logs and all(part.source in logs for part in run.parts):
+        assembly.add_timeline(
+            row["source"], iops_by_second([log for part in run.parts for log in logs[part.source]])
+        )
+    if (row.get("initiators") or 0) > 1:
+        _add_initiators(run, assembly)
+
+
+def _add_typed_ratios(row: Row) -> None:
+    for name, bottom in RATIOS.items():
+        if name in row or not row.get("iops") or not row.get(bottom):
+            continue
+        row[name] = row["iops"] / row[bottom]
+        if (
+            row.get("iops_interval") == row.get(f"{bottom}_interval") == "rounding"
+            and row.get(f"{bottom}_low")
+            and "iops_low" in row
+        ):
+            low, high = (
+                row["iops_low"] / row[f"{bottom}_high"],
+                row["iops_high"] / row[f"{bottom}_low"],
+            )
+            put_interval(row, name, Interval(row[name], low, high), "rounding")
+
+
+def _add_initiators(run: LooseRun, assembly: Assembly) -> None:
+    row, loads = run.pooled.row, [part.load for part in run.parts]
+    for part in run.parts:
+        by_host = defaultdict(list)
+        for flow in part.load.flows:
+            by_host[flow.host or (part.named and part.named.host) or ""].append(flow)
+        for host, flows in by_host.items():
+            devices = part.load.factors.get("devices") if len(by_host) == 1 else None
+            assembly.add_part(row["source"], host, flows, devices)
+    windows = [
+        (load.end_s - load.runtime_s, load.end_s) for load in loads if load.end_s and load.runtime_s
+    ]
+    if len(windows) == len(loads) > 1:
+        starts, ends = zip(*windows, strict=True)
+        row["overlap_pct"] = (
+            100 * max(0, min(ends) - max(starts)) / max(load.runtime_s or 0 for load in loads)
+        )
+
+
+def _add_versions(runs: list[LooseRun], assembly: Assembly) -> None:
+    """Each version of fio stands for one invocation, so that a check can see them mixed."""
+    invocations: dict[str, int] = {}
+    for run in runs:
+        if version := run.parts[0].version:
+            number = invocations.setdefault(version, len(invocations) + 1)
+            assembly.evidence["invocations"].append(
+                {"source": run.pooled.row["source"], "invocation": number}
+            )
+    fact = {"host": "host", "kind": "tool", "name": "fio", "key": "version"}
+    assembly.evidence["inventory"] += (
+        fact | {"invocation": number, "value": version} for version, number in invocations.items()
+    )
+
+
+def _add_points(points: list[Point], origin: str, assembly: Assembly) -> dict[str, Row]:
+    tell_apart(points, assembly)
+    ids = [point_id(point) for point in points]
+    uses = Counter(ids)
+    rows = {}
+    for point, name in zip(points, ids, strict=True):
+        identity = {
+            "origin": origin,
+            "point": name if uses[name] == 1 else point[0].parts[0].source,
+            "dataset": assembly.name,
+        }
+        for run in point:
+            run.pooled.row |= identity
+        rows[name] = assembly.add_point(
+            identity | {"experiment": point[0].pooled.row.get("experiment") or _EXPERIMENT},
+            [run.pooled for run in point],
+        )
+    return rows
+
+
+def _nothing_to_read(root: Path, folder: Folder) -> str:
+    if not root.is_dir() and folder.unread:
+        return f"{root}: {next(iter(folder.unread.values()))}."
+    causes = [f"\n  {path}: {error}." for path, error in folder.unread.items()]
+    more = f"\n  and {len(causes) - _MAX_CAUSES} more." if len(causes) > _MAX_CAUSES else ""
+    return f"{root}: no results could be read.{''.join(causes[:_MAX_CAUSES])}{more}"

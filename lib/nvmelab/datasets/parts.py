@@ -1,0 +1,156 @@
+"""Reads a folder's files into parts: each a load, or a typed row, with what its name says."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+
+from nvmelab.datasets.assembly import Assembly
+from nvmelab.datasets.description import DESCRIPTION_FILE, Description, Files
+from nvmelab.datasets.table import Row
+from nvmelab.datasets.templates import Named, Template
+from nvmelab.formats.capture import Capture
+from nvmelab.formats.detect import Content, ForeignError, read_content
+from nvmelab.formats.files import read_bytes
+from nvmelab.formats.records import Load, Reading
+from nvmelab.formats.typed_csv import TypedTable
+from nvmelab.model.errors import InputError
+from nvmelab.model.finding import Finding
+
+
+class Part(msgspec.Struct, gc=False):
+    path: str
+    source: str  # The path, and which of the file's loads or lines this is.
+    load: Load
+    typed: Row | None = None
+    version: str = ""
+    named: Named | None = None
+    rule: Files | None = None
+
+    @property
+    def place(self) -> str:
+        return self.source.removeprefix(self.path)
+
+
+class Naming:
+    """The templates in force, in the order in which they are tried."""
+
+    def __init__(self, names: Sequence[str], about: Description) -> None:
+        rules = [Files(names=tuple(names)), *about.files, Files(names=about.names)]
+        self._templates = [(Template(text), rule) for rule in rules for text in rule.names]
+        self.unused = dict.fromkeys(template.text for template, _ in self._templates)
+
+    def __bool__(self) -> bool:
+        return bool(self._templates)
+
+    def match(self, path: str) -> Named | None:
+        for template, _ in self._templates:
+            if named := template.match(path):
+                self.unused.pop(template.text, None)
+                return named
+        return None
+
+    def apply(self, part: Part) -> None:
+        for template, rule in self._templates:
+            if named := template.match(part.source if "#" in template.text else part.path):
+                # A template that reaches into the file has said what tells its loads apart.
+                whole = named.pattern if "#" in template.text else named.pattern + part.place
+                part.named, part.rule = named._replace(pattern=whole), rule
+                self.unused.pop(template.text, None)
+                return
+
+
+@dataclass
+class Folder:
+    """A folder of results, or one file. Paths are relative, with forward slashes."""
+
+    root: Path
+    assembly: Assembly
+    parts: list[Part] = field(default_factory=list)
+    captures: dict[str, Capture] = field(default_factory=dict)
+    unread: dict[str, InputError] = field(default_factory=dict)
+    _real_names: dict[str, str] = field(default_factory=dict)
+
+    def paths(self, ignore: Sequence[str]) -> list[str]:
+        if not self.root.is_dir():
+            self.root, name = self.root.parent, self.root.name
+            return [self._shown(name)]
+        ignored = [Template(text) for text in ignore]
+        paths = (self._shown(path) for path in self._walk())
+        return [path for path in paths if not any(each.match(path) for each in ignored)]
+
+    def read_bytes(self, path: str) -> bytes:
+        return read_bytes(f"{self.root}/{self._real_names.get(path, path)}")
+
+    def read(self, path: str) -> Content | None:
+        """The file's content, which is also kept as parts, as a capture or as unread."""
+        try:
+            content = read_content(self.read_bytes(path))
+        except InputError as error:
+            self.unread[path] = error
+            return None
+        if isinstance(content, Reading):
+            self._add_loads(path, content)
+        elif isinstance(content, TypedTable):
+            self.parts += (
+                Part(path, f"{path}#{line}", Load(), row) for line, row in content.rows.items()
+            )
+        elif isinstance(content, Capture):
+            self.captures[path] = content
+        self.place_findings(path, getattr(content, "findings", ()))
+        return content
+
+    def place_findings(self, path: str, findings: Sequence[Finding]) -> None:
+        for finding in dict.fromkeys(findings):
+            self.assembly.findings.append(msgspec.structs.replace(finding, where=path))
+
+    def report_unread(self) -> None:
+        for path, error in self.unread.items():
+            if isinstance(error, ForeignError):
+                self.assembly.find("note", "foreign-file", path, f"Left out: {error}.")
+            else:
+                self.assembly.find("warning", "damaged-file", path, f"Left out: {error}.")
+
+    def _add_loads(self, path: str, reading: Reading) -> None:
+        named = len({load.name for load in reading.loads}) > 1
+        for number, load in enumerate(reading.loads, start=1):
+            place = (
+                f"#{number} {load.name if named else ''}".rstrip() if len(reading.loads) > 1 else ""
+            )
+            self.parts.append(Part(path, path + place, load, version=reading.version))
+
+    def _walk(self) -> Iterator[str]:
+        def skip(where: str, why: str) -> None:
+            self.assembly.find(
+                "note",
+                "skipped-folder",
+                self._shown(os.path.relpath(where, self.root)),
+                f"Left out: {why}.",
+            )
+
+        for folder, folders, files in os.walk(
+            self.root, onerror=lambda error: skip(error.filename, str(error.strerror).lower())
+        ):
+            if "index.csv" in files and "report.html" in files:
+                skip(folder, "it is a report that nvmelab made")
+                folders.clear()
+                continue
+            folders[:] = sorted(name for name in folders if not name.startswith("."))
+            for link in filter(os.path.islink, (f"{folder}/{name}" for name in folders)):
+                skip(link, "links to folders are not followed")
+            prefix = f"{os.path.relpath(folder, self.root)}/".removeprefix("./")
+            yield from (
+                prefix + name
+                for name in sorted(files)
+                if name[0] != "." and name != DESCRIPTION_FILE
+            )
+
+    def _shown(self, path: str) -> str:
+        """A name that is not UTF-8 could be neither printed nor saved."""
+        if path.isascii():
+            return path
+        shown = os.fsencode(path).decode(errors="backslashreplace")
+        self._real_names[shown] = path
+        return shown

@@ -1,0 +1,46 @@
+"""Numbers as spreadsheets save them, with a decimal point or a decimal comma."""
+
+import re
+from collections.abc import Iterable
+from decimal import Decimal
+
+from nvmelab.model.errors import InputError
+
+_GROUPING = re.compile(r"(?<=\d)[ \u00a0\u202f\u2009'’_](?=\d{3}(?!\d))")
+_FORMS = {
+    mark: re.compile(
+        rf"\+?(?=\{mark}?\d)(?:[1-9]\d{{0,2}}(?:(?:\{other}\d\d){{0,8}}(?:\{other}\d{{3}}){{1,8}})|\d{{0,24}})"
+        rf"(?:\{mark}\d{{0,30}})?(?:[eE][-+]?\d{{1,2}})?",
+        re.ASCII,
+    )
+    for mark, other in (".,", ",.")
+}
+
+
+def read_decimal(text: str, mark: str) -> Decimal | None:
+    """The number with its printed digits, given the decimal mark. The other mark may group."""
+    text = _GROUPING.sub("", text)
+    if not _FORMS[mark].fullmatch(text):
+        return None
+    return Decimal(text.replace("," if mark == "." else ".", "").replace(mark, "."))
+
+
+def decimal_mark(cells: Iterable[tuple[int, str]], delimiter: str) -> str:
+    """The mark that a file's numbers use, from each one's line and text."""
+    proofs: dict[str, str] = {}
+    doubt = None
+    for line, text in cells:
+        readings = {mark: read_decimal(text, mark) for mark in _FORMS}
+        fitting = [mark for mark, number in readings.items() if number is not None]
+        if len(fitting) == 1:
+            proofs.setdefault(fitting[0], f"'{text}' on line {line}")
+        # Where commas divide the cells, a point is a decimal point.
+        elif readings["."] != readings[","] and (delimiter != "," or "," in text):
+            doubt = doubt or f"'{text}' on line {line} may be {readings['.']} or {readings[',']}"
+    if len(proofs) > 1:
+        raise InputError(
+            f"it mixes a decimal point ({proofs['.']}) and a decimal comma ({proofs[',']})"
+        )
+    if doubt and not proofs:
+        raise InputError(f"{doubt}; write it without a mark for thousands, or add a fourth decimal")
+    return next(iter(proofs), ".")

@@ -1,0 +1,162 @@
+"""fio's terse output, versions 3 to 5: a line for each job, between semicolons."""
+
+import re
+from typing import NamedTuple
+
+from nvmelab.formats.fio_jobs import SUMMARY_JOB, Job, Report, read_reports
+from nvmelab.formats.records import Flow, Reading, Tail, remark
+from nvmelab.formats.units import NUMBER
+from nvmelab.model.errors import InputError
+
+MARK = re.compile(r"^[345];fio-?[^;\n]*;", re.M)
+
+_NUMBER = re.compile(rf"({NUMBER})%?")
+_PERCENTILE = re.compile(rf"({NUMBER})%=({NUMBER})")
+_GROUP_AND_ERROR = re.compile(r"(.{0,300}?);(\d{1,9});(\d{1,9});((?:[^;]*;){12}[\d.]+%=.*)")
+# Places in a direction's fields.
+_BW, _IOPS, _RUNTIME, _SLAT, _CLAT, _PERCENTILES, _LAT, _SHARE = 1, 2, 3, 6, 10, 12, 34, 38
+_WIDTH = {"3": 41, "4": 41, "5": 47}
+# CPU use, and the shares of depths and of latencies.
+_JOB_FIELDS = 5 + 7 + 22
+
+
+class _Line(NamedTuple):
+    job: Job
+    version: str
+    share_pct: float  # Of its group's bandwidth.
+    disks: tuple[str, ...]  # The same on all lines of one printing.
+
+
+def read_fio_terse(text: str) -> Reading:
+    lines, damaged, messages = [], [], []
+    for number, line in enumerate(text.split("\n"), start=1):
+        if not MARK.match(line):
+            messages.append(line)
+        elif parsed := _line(line):
+            lines.append(parsed)
+        else:
+            damaged.append(number)
+    if damaged and (not lines or sum(line.share_pct for line in _printings(lines)[-1]) < 90):
+        raise InputError(f"line {damaged[0]} of the terse output is cut short or damaged")
+    if not lines:
+        raise InputError("it holds no line of terse output")
+    printings = _without_interim(_printings(lines))
+    reports = [
+        Report(jobs=[line.job for line in each], version=each[0].version) for each in printings
+    ]
+    reports[-1].messages = "\n".join(messages)
+    reading = read_reports(reports)
+    if damaged:
+        message = f"Line {damaged[0]} is cut short or damaged, and is left out."
+        reading.findings.append(remark("warning", "damaged-file", message))
+    return reading
+
+
+def _line(text: str) -> _Line | None:
+    layout, version, rest = text.rstrip().split(";", 2)
+    if not (match := _GROUP_AND_ERROR.match(rest)):
+        return None
+    fields, width, sections = match[4].split(";"), _WIDTH[layout], []
+    while len(fields) > width and _PERCENTILE.fullmatch(fields[_PERCENTILES]):
+        sections.append(fields[:width])
+        fields = fields[width:]
+    numbers = [field for section in sections for field in section if "=" not in field]
+    if (
+        not sections
+        or len(fields) < _JOB_FIELDS
+        or not all(map(_NUMBER.fullmatch, numbers + fields[:_JOB_FIELDS]))
+    ):
+        return None
+    # One section is unified reporting's; one more than the layout has repeats the others.
+    names = (
+        ["mixed"] if len(sections) == 1 else ["read", "write", "trim"][: 2 if layout == "3" else 3]
+    )
+    try:
+        flows = [flow for pair in zip(names, sections, strict=False) if (flow := _flow(*pair))]
+        share_pct = max(float(section[_SHARE].rstrip("%")) for section in sections)
+    except ValueError:
+        return None
+    job = Job(name=match[1], group=int(match[2]), flows=flows, error=match[3].lstrip("0"))
+    disks = (
+        tuple(fields[_JOB_FIELDS:])
+        if any(field.endswith("%") for field in fields[_JOB_FIELDS:])
+        else ()
+    )
+    return _Line(job, version, share_pct, disks)
+
+
+def _flow(direction: str, fields: list[str]) -> Flow | None:
+    if not float(fields[_BW]) and not float(fields[_IOPS]):
+        return None
+    found = _PERCENTILE.findall(";".join(fields[_PERCENTILES:]))
+    printed = {float(pct): float(lat_us) for pct, lat_us in found if float(lat_us)}
+    return Flow(
+        direction=direction,
+        iops=float(fields[_IOPS]) or None,
+        bw_mibps=float(fields[_BW]) / 1024,
+        runtime_s=float(fields[_RUNTIME]) / 1000 or None,
+        slat_mean_us=float(fields[_SLAT]) or None,
+        clat_mean_us=float(fields[_CLAT]) or None,
+        lat_mean_us=float(fields[_LAT]) or None,
+        tail=Tail("clat", printed) if printed else None,
+    )
+
+
+def _printings(lines: list[_Line]) -> list[list[_Line]]:
+    """Nothing marks where one printing ends, whether of one invocation or of several."""
+    printings: list[list[_Line]] = []
+    group_pct = 0.0
+    for line in lines:
+        if printings and _belongs(line, printings[-1], group_pct):
+            group_pct = group_pct if line.job.group == printings[-1][-1].job.group else 0
+            printings[-1].append(line)
+        else:
+            printings.append([line])
+            group_pct = 0
+        group_pct += line.share_pct
+    return printings
+
+
+def _belongs(line: _Line, printing: list[_Line], group_pct: float) -> bool:
+    job, first, last = line.job, printing[0], printing[-1]
+    if job.name == SUMMARY_JOB:
+        return True
+    if job.group < last.job.group or last.job.name == SUMMARY_JOB:
+        return False
+    if line.disks and last.disks and any(field.strip("0.%") for field in line.disks[1:9]):
+        return line.disks[:9] == last.disks[:9]
+    if job.group > last.job.group:
+        return True
+    if job.name == first.job.name and (
+        last.job.name != job.name
+        or (job.runtime_s > 1.5 * first.job.runtime_s and line.share_pct > 0.9 * first.share_pct)
+    ):
+        return False
+    # Jobs in opposite directions each have all of their own direction's bandwidth.
+    same_way = {flow.direction for flow in job.flows} == {flow.direction for flow in last.job.flows}
+    return (
+        not same_way
+        or group_pct < 95
+        or group_pct + line.share_pct < 115
+        or len({each.job.name for each in printing}) > 1
+    )
+
+
+def _without_interim(printings: list[list[_Line]]) -> list[list[_Line]]:
+    """--status-interval prints the same jobs again and again, with run times that grow."""
+    kept: list[list[_Line]] = []
+    growing = False
+    for printing in printings:
+        before_s, now_s = (
+            sum(line.job.runtime_s for line in each)
+            for each in (kept[-1] if kept else [], printing)
+        )
+        same = bool(kept) and [line.job.name for line in kept[-1]] == [
+            line.job.name for line in printing
+        ]
+        # The final printing may follow the last interim one at once.
+        growing = same and (now_s >= before_s if growing else now_s > 1.3 * before_s)
+        if growing:
+            kept.pop()
+        kept.append(printing)
+    return kept
