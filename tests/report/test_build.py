@@ -70,7 +70,7 @@ def test_a_change_rebuilds_just_what_it_touches(tmp_path, build):
     ("changed", "notebooks", "layout"),
     [
         ("present/diagrams.py", {"01-setup"}, False),
-        ("stats/histogram.py", {"01-setup", "02-target-scaling"}, False),
+        ("stats/histogram.py", {"01-setup", "02-target-scaling"}, True),
         ("present/theme.py", {"01-setup", "02-target-scaling"}, False),
         ("report/templates/report.typ", set(), True),
         ("report/html.py", set(), True),
@@ -102,7 +102,8 @@ pandas.set_option("display.precision", 1)
 os.chdir("notebooks")"""
     checking = """import os, matplotlib, pandas
 assert "left" not in globals() and points["iops"].max() == 5000 and os.path.isdir("notebooks")
-assert matplotlib.rcParams["lines.linestyle"] == "-" and pandas.get_option("display.precision") > 1"""
+assert matplotlib.rcParams["lines.linestyle"] == "-"
+assert pandas.get_option("display.precision") > 1"""
     write_notebook(tmp_path / "notebooks/10-a.ipynb", "# A", meddling)
     write_notebook(tmp_path / "notebooks/11-b.ipynb", "# B", checking)
     (job,) = build(write_results(tmp_path / "one"))

@@ -46,7 +46,8 @@ def views(points: pd.DataFrame, result: str, factor: str) -> list[Sweep]:
     if factor == "read_pct":
         groups = [group.assign(pattern=None) for group in groups]
     if pd.api.types.is_numeric_dtype(rows[factor]):
-        return [view for group in groups for view in sweeps.arrange(group, factor)]
+        whole = (sweeps.as_curves(group, factor, grouping.factors_of(group)) for group in groups)
+        return [view for sweep in whole for view in sweeps.split(sweep, sweeps.MAX_CURVES)]
     return [view for group in groups for view in _bars(group, factor)]
 
 

@@ -17,6 +17,8 @@ from nvmelab.present.wording import heading, value_text
 UNKNOWN = "–"
 INTERVAL_PARTS = ("_low", "_high", "_interval")
 _HIDDEN = frozenset({"dataset", "origin", "point", *CONTEXT})
+# Differences of latencies that were printed to the hundredth.
+_LEAST_DECIMALS = dict.fromkeys(("added_us", "printed_us", "saved_us", "saved_pct"), 2)
 _MEANINGS = {
     "ci95": "the 95% confidence interval over repeats",
     "rounding": "the range that the printed rounding allows",
@@ -106,18 +108,27 @@ def _column_text(frame: pd.DataFrame, name: str, kinds_shown: set[str]) -> list[
         list(frame.get(f"{name}{part}", [None] * len(values))) for part in INTERVAL_PARTS
     )
     decimals = _decimals(values + [low for low in lows if not any(map(_is_number, values))], 3)
+    decimals = max(decimals, _LEAST_DECIMALS.get(name, 0))
     cells = []
     for value, low, high, kind in zip(values, lows, highs, kinds, strict=True):
         kind = kind if isinstance(kind, str) else ""
         if not (_is_number(low) and _is_number(high)) or (low == high and _is_number(value)):
             cells.append(_cell_text(name, value, decimals))
-        elif kind == "rounding" and name in RESULTS and _is_number(value):
-            # A printed number shows its rounding by its digits.
-            cells.append(number_text(value, max(0, -math.floor(math.log10(high - low) + 1e-3))))
+        elif kind == "rounding" and (digit := _last_digit(name, value, high - low)) is not None:
+            cells.append(number_text(value, max(0, -digit)))
         else:
             kinds_shown.add(kind)
             cells.append(interval_text(value, low, high, decimals))
     return cells
+
+
+def _last_digit(column: str, value: object, width: float) -> int | None:
+    """A printed number shows its rounding by its digits. None for a number derived from some."""
+    if not _is_number(value) or not 0 < width < math.inf:
+        return None
+    power = math.log10(width)
+    printed = column in RESULTS or abs(power - round(power)) < 1e-6
+    return math.floor(power + 1e-6) if printed else None
 
 
 def _cell_text(column: str, value: Any, decimals: int) -> str:
@@ -125,7 +136,7 @@ def _cell_text(column: str, value: Any, decimals: int) -> str:
         return UNKNOWN
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
-    if _is_number(value) and column not in FACTORS:
+    if _is_number(value) and column not in (*FACTORS, "percentile"):
         return number_text(value, decimals)
     return value_text(column, value)
 

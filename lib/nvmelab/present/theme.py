@@ -166,6 +166,8 @@ def _plain_ticks(axis: Axis) -> None:
         if high < 100 * low and type(axis.get_major_locator()) is ticker.LogLocator:
             axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
     elif isinstance(default, ticker.ScalarFormatter):
-        axis.set_major_formatter(ticker.FuncFormatter(tick_text))
+        large = max(map(abs, axis.get_view_interval())) >= 1e4
+        plain = ticker.FuncFormatter(lambda value, _: f"{round(value, 12) + 0:,.6g}")
+        axis.set_major_formatter(ticker.FuncFormatter(tick_text) if large else plain)
     if isinstance(axis.get_minor_formatter(), ticker.LogFormatter):
         axis.set_minor_locator(ticker.NullLocator())

@@ -1,6 +1,7 @@
 """Typesets a report. Its content reaches typst as JSON, so none of it is ever read as markup."""
 
 import re
+from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,9 @@ from nvmelab.report.document import Document
 _TEMPLATE = Path(__file__).with_name("templates") / "report.typ"
 _TEXT_WIDTH_PT = 482  # A4 less the template's margins.
 _TABLE_SIZE_PT = 9.0
-_LETTER_EM, _HEADING_LETTER_EM, _PADDING_EM = 0.48, 0.56, 1.0
+_PADDING_EM = 1.1
+_BOLD = 1.08
+_NARROW, _WIDE = re.compile(r"[\s.,:;()\[\]fijlt]"), re.compile("[A-Zmw%\u2e80-\uffff]")
 _ITEM_COLUMN_EM = 14.0  # So that tables of facts line up with each other.
 _BREAK = "\u200b"
 # Scripts that neither of the two built-in fonts has.
@@ -41,28 +44,28 @@ def _fitted(grid: Grid) -> dict[str, Any]:
     """The grid with column widths, and a type size at which it fits the page."""
     headings = [_breakable(text, numeric=False) for text in grid.headings]
     rows = [list(map(_breakable, row, grid.numeric)) for row in grid.rows]
-    least, wanted = [], []
+    # The widths at which no word breaks, no cell wraps, and no heading wraps.
+    least, cells_fit, all_fit = [], [], []
     for heading, *cells in zip(headings, *rows, strict=True):
-        word_em = _longest_word(heading) * _HEADING_LETTER_EM
-        least.append(max(word_em, max(map(_longest_word, cells)) * _LETTER_EM) + _PADDING_EM)
-        wanted.append(max(least[-1], min(90, max(map(len, cells))) * _LETTER_EM + _PADDING_EM))
-    if any(grid.numeric):
-        # Slightly smaller type reads better than wrapped rows of numbers.
-        size_pt = min(_TABLE_SIZE_PT, _TEXT_WIDTH_PT / sum(wanted))
-        size_pt = size_pt if size_pt >= 7.5 else min(8.0, _TEXT_WIDTH_PT / sum(least))
-        widths = _shares(least, wanted, _TEXT_WIDTH_PT / size_pt)
-    else:
-        size_pt = min(_TABLE_SIZE_PT, _TEXT_WIDTH_PT / sum(least))
-        if len(wanted) == 2:
-            wanted[0] = max(wanted[0], _ITEM_COLUMN_EM)
-        widths = _shares(least, wanted, _TEXT_WIDTH_PT / size_pt)
-        widths[-1] += _TEXT_WIDTH_PT / size_pt - sum(widths)
+        words = [word for cell in cells for word in _words(cell)]
+        least.append(max(_width_em(words), _width_em(_words(heading)) * _BOLD))
+        cells_fit.append(max(least[-1], _width_em(cells)))
+        all_fit.append(max(cells_fit[-1], _width_em([heading]) * _BOLD))
+    # Slightly smaller type reads better than wrapped rows.
+    size_pt = min(_TABLE_SIZE_PT, _TEXT_WIDTH_PT / sum(cells_fit))
+    if size_pt < 7.5 or not any(grid.numeric):
+        size_pt = min(8.0 if len(least) > 2 else _TABLE_SIZE_PT, _TEXT_WIDTH_PT / sum(least))
+    room = _TEXT_WIDTH_PT / size_pt
+    widths = _shares(_shares(least, cells_fit, room), all_fit, room)
+    if grid.numeric == [False, False]:
+        first = max(widths[0], _ITEM_COLUMN_EM)
+        widths = [first, room - first]
     return {
         "headings": headings,
         "numeric": grid.numeric,
         "rows": rows,
         "size_pt": round(size_pt, 2),
-        "widths": [round(width, 2) for width in widths],
+        "widths": [round(width + (room - sum(widths)) / len(widths), 2) for width in widths],
     }
 
 
@@ -80,11 +83,20 @@ def _breakable(text: str, numeric: bool) -> str:
     """An interval stays on one line, and a long name may break anywhere."""
     if numeric:
         text = text.replace(", ", ",\u00a0")
-    return re.sub(r"[^\s]{26,}", lambda long: _BREAK.join(re.findall(".{1,8}", long[0])), text)
+    return re.sub(r"\S{26,}", lambda long: _BREAK.join(re.findall(".{1,8}", long[0])), text)
 
 
-def _longest_word(text: str) -> int:
-    return max(map(len, re.split(f"[ \n{_BREAK}]", text)))
+def _words(text: str) -> list[str]:
+    return re.split(f"[ \n{_BREAK}]", text)
+
+
+def _width_em(texts: Iterable[str]) -> float:
+    """Of a cell that holds the widest of the texts, a little overestimated."""
+    widths = (
+        0.5 * len(text) - 0.2 * len(_NARROW.findall(text)) + 0.25 * len(_WIDE.findall(text))
+        for text in set(texts)
+    )
+    return max(widths) + _PADDING_EM
 
 
 def _figure_fonts() -> Path:

@@ -40,7 +40,11 @@
   if at == none { value } else { value.slice(0, at) + text(fill: muted, value.slice(at)) }
 }
 
-#let table-of(exhibit) = block(above: 1.5em, below: 1.5em, breakable: exhibit.grid.rows.len() > 12, {
+// Only a long table may run over two pages.
+#let together(body) = context block(above: 1.5em, below: 1.5em,
+  breakable: measure(body, width: 170mm).height > 105mm, body)
+
+#let table-of(exhibit) = together({
   let data = exhibit.grid
   block(sticky: true, below: 0.7em, title-of(exhibit))
   set text(size: data.size_pt * 1pt, number-width: "tabular")
@@ -49,7 +53,7 @@
   block(below: 0.7em, table(
     columns: data.widths.map(width => width * 1fr),
     align: (x, y) => (if data.numeric.at(x) { right } else { left }) + (if y == 0 { bottom } else { top }),
-    inset: (x: 0.45em, y: 0.42em),
+    inset: (x: 0.5em, y: 0.42em),
     stroke: (x, y) => if y == 0 { (top: 0.8pt + ink, bottom: 0.5pt + ink) },
     fill: (x, y) => if y > 0 and calc.even(y) { rgb("#f4f7fa") },
     table.header(..data.headings.map(strong)),
@@ -69,7 +73,7 @@
 }))
 
 #text(font: sans, size: 8pt, fill: muted, tracking: 0.6pt, upper("nvmelab report · " + about.origin + " data"))
-#block(above: 0.9em, below: 1em, text(font: sans, size: 19pt, weight: "bold", about.title))
+#block(above: 0.9em, below: 1em, text(font: sans, size: 17pt, weight: "bold", about.title))
 #text(fill: muted, about.provenance + " " + report.extent + ".")
 #line(length: 100%, stroke: 1.2pt + accent)
 
