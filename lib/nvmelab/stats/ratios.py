@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from statistics import fmean, stdev
 from typing import NamedTuple
 
 
@@ -16,8 +15,9 @@ class Sample(NamedTuple):
     @classmethod
     def of(cls, values: Sequence[float]) -> "Sample":
         count = len(values)
-        mean = fmean(values) if count else math.nan
-        return cls(mean, stdev(values) if count > 1 else math.nan, count)
+        mean = math.fsum(values) / count if count else math.nan
+        spread = math.hypot(*(value - mean for value in values))
+        return cls(mean, spread / math.sqrt(count - 1) if count > 1 else math.nan, count)
 
 
 class Ratio(NamedTuple):
@@ -30,7 +30,7 @@ class Ratio(NamedTuple):
 
 def ratio_interval(new: Sequence[float], base: Sequence[float], confidence: float = 0.95) -> Ratio:
     """mean(new) ÷ mean(base), where each value is one repeat's."""
-    return fieller(Sample.of(list(new)), Sample.of(list(base)), confidence)
+    return fieller(Sample.of(new), Sample.of(base), confidence)
 
 
 def fieller(new: Sample, base: Sample, confidence: float = 0.95) -> Ratio:

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from statistics import fmean, stdev
 
+from nvmelab.stats.intervals import t_interval, t_multiplier
 from nvmelab.stats.steady import Decision
 
 MEASUREMENT_S = 15
@@ -25,28 +25,18 @@ def repeat_decision(
     if count < least:
         reason = f"{count} of at least {least} repeats"
         return Decision(count >= max_repeats, False, reason)
-    mean = fmean(values)
-    spread_pct = 100 * stdev(values) / mean if mean > 0 else math.inf
-    width_pct = half_width_pct(spread_pct, count, STOPPING_CONFIDENCE)
+    mean, _, high = t_interval(values, STOPPING_CONFIDENCE)
+    width_pct = 100 * (high / mean - 1) if mean > 0 else math.inf
     evidence = f"±{width_pct:.1f}% after {count} repeats, where ±{precision_pct:g}% was asked"
     if width_pct <= precision_pct:
         return Decision(True, True, f"converged: {evidence}")
     return Decision(count >= max_repeats, False, f"not converged: {evidence}")
 
 
-def half_width_pct(spread_pct: float, repeats: int, confidence: float) -> float:
-    """Half of a mean's t interval, given the standard deviation as a percentage of the mean."""
-    from scipy.special import stdtrit
-
-    return float(stdtrit(repeats - 1, (1 + confidence) / 2)) * spread_pct / math.sqrt(repeats)
-
-
-def repeats_needed(spread_pct: float, precision_pct: float, confidence: float = 0.95) -> int:
-    """The fewest repeats that would give ± `precision_pct`, if the spread stays as it is."""
-    from scipy.special import ndtri
-
-    # The normal quantile gives a lower bound that is never more than a few short.
-    repeats = max(2, int((ndtri((1 + confidence) / 2) * spread_pct / precision_pct) ** 2))
-    while half_width_pct(spread_pct, repeats, confidence) > precision_pct and repeats < 10**6:
-        repeats += 1
+def repeats_needed(spread_pct: float, precision_pct: float) -> int:
+    """The fewest repeats that give a 95% interval of ± `precision_pct`, at this deviation."""
+    # The normal quantile gives a count that is never more than a few short.
+    repeats = max(2, int((1.96 * spread_pct / precision_pct) ** 2))
+    while t_multiplier(repeats - 1) * spread_pct / math.sqrt(repeats) > precision_pct:
+        repeats += 1 + repeats // 1000
     return repeats

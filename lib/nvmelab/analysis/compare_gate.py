@@ -1,0 +1,82 @@
+"""Verdicts on a family of ratios, and the gate that a CI job obeys."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+from nvmelab.model.columns import HIGHER_IS_BETTER, PERCENTILES
+from nvmelab.stats.histogram import BIN_ERROR
+from nvmelab.stats.ratios import Ratio, Sample, fieller
+
+BETTER, WORSE, NO_CHANGE = "better", "worse", "~"
+Gate = Literal["pass", "fail", "undecided"]
+
+RISK = 0.05
+_REPEATS_TO_TRY = (*range(3, 21), 25, 30, 40, 50, 75, 100)
+
+
+@dataclass(frozen=True)
+class Change:
+    """One metric of one matched point, with at least two repeats on each side."""
+
+    metric: str
+    base: Sample
+    new: Sample
+    ratio: float  # Of the pooled values, which for a percentile is not that of the runs' means.
+    risk: float = RISK
+
+    def interval(self, shares: float = 1) -> Ratio:
+        """The interval that spends one of `shares` equal parts of the risk."""
+        runs = fieller(self.new, self.base, 1 - self.risk / shares)
+        # One odd run can move a pooled percentile far, so the runs themselves must agree too.
+        shift = self.ratio / runs.value
+        grain = 1 + 2 * BIN_ERROR if self.metric in PERCENTILES else 1 + 1e-9
+        low = min(runs.low, runs.low * shift, self.ratio / grain)
+        return Ratio(self.ratio, low, max(runs.high, runs.high * shift, self.ratio * grain))
+
+    def loss_pct(self, shares: float = 1) -> tuple[float, float, float]:
+        """How much worse it is: the estimate, and the least and the most that it may be."""
+        value, low, high = self.interval(shares)
+        if self.metric in HIGHER_IS_BETTER:
+            return 100 * (1 - value), 100 * (1 - high), 100 * (1 - low)
+        return 100 * (value - 1), 100 * (low - 1), 100 * (high - 1)
+
+
+class Judgement(NamedTuple):
+    verdict: str
+    family: Ratio  # The interval that holds together with those of all the other changes.
+    gate: Gate | None
+    repeats_needed: float  # On each side, for an undecided gate. Infinite beyond what is tried.
+
+
+def judge(changes: Sequence[Change], fail_over_pct: float | None) -> list[Judgement]:
+    """The chance of any false verdict is at most the risk, and so is that of a false failure."""
+    limit_pct = math.inf if fail_over_pct is None else fail_over_pct
+    suspects = max(1, sum(change.loss_pct()[0] > limit_pct for change in changes))
+    judgements = []
+    for change in changes:
+        gate = None if fail_over_pct is None else _gate(change, limit_pct, suspects)
+        _, least, most = change.loss_pct(len(changes))
+        verdict = WORSE if least > 0 or gate == "fail" else BETTER if most < 0 else NO_CHANGE
+        needed = _repeats_needed(change, limit_pct, suspects) if gate == "undecided" else math.nan
+        judgements.append(Judgement(verdict, change.interval(len(changes)), gate, needed))
+    return judgements
+
+
+def _gate(change: Change, limit_pct: float, suspects: int) -> Gate:
+    # Only estimates past the limit share the risk. Being past it at most doubles an innocent
+    # change's chance of failing, which a two-sided interval pays for.
+    if change.loss_pct(suspects)[1] > limit_pct:
+        return "fail"
+    # The family passes only if every change does, so each may spend the whole risk on one side.
+    return "pass" if change.loss_pct(0.5)[2] <= limit_pct else "undecided"
+
+
+def _repeats_needed(change: Change, limit_pct: float, suspects: int) -> float:
+    """With which the gate would decide, if the means and the spread stayed as they are."""
+    for count in _REPEATS_TO_TRY:
+        base, new = (side._replace(n=max(count, side.n)) for side in (change.base, change.new))
+        if _gate(replace(change, base=base, new=new), limit_pct, suspects) != "undecided":
+            return count
+    return math.inf

@@ -1,0 +1,122 @@
+"""The hardware, versions and settings behind some runs, and how two sets of runs differ in them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from typing import Any
+
+import pandas as pd
+
+from nvmelab.datasets.table import as_text
+from nvmelab.model.columns import factors_among
+from nvmelab.model.dataset import Dataset
+
+Facts = dict[str, set[str]]  # Such as "drive firmware", with every value that it takes.
+
+_LINK = ("link_speed", "link_width")
+# What changes with use or from one boot to the next is left out.
+_MACHINE = {
+    "system": ("vendor", "model", "bios", "os", "kernel", "virtual"),
+    "cpu": ("model", "microcode", "sockets", "cores", "threads"),
+    "tool": ("version",),
+    "spdk": ("debug", "lto"),
+    "drive": ("model", "firmware", "size_bytes", *_LINK),
+    "nic": ("driver", "firmware", "speed_mbps", "mtu", *_LINK),
+    "scratch": ("filesystem",),
+}
+_IN_EFFECT = {
+    "setting": ("governor", "turbo", "hugepages_mib"),
+    "device": ("scheduler", "merges"),
+    "controller": ("queue_size",),
+    "path": ("iopolicy",),
+}
+
+
+def machine_facts(inventory: pd.DataFrame) -> Facts:
+    """Hardware and versions. Which host has which is not kept, since rigs name hosts freely."""
+    facts = _facts(inventory, _MACHINE)
+    if serials := set(inventory.loc[inventory["kind"] == "drive", "name"].dropna()):
+        facts["drive serial"] = serials
+    return facts
+
+
+def mixed_pools(data: Dataset, points: Iterable[str]) -> dict[str, list[str]]:
+    """Of these points, those whose runs met different hardware or versions, and what differed."""
+    machines = {
+        number: machine_facts(rows) for number, rows in data.inventory.groupby("invocation")
+    }
+    if len(machines) < 2:
+        return {}
+    met = defaultdict(set)
+    runs = _good_runs(data, points).merge(data.invocations, on="source")
+    for point, invocation in runs[["point", "invocation"]].itertuples(index=False):
+        met[point].add(invocation)
+
+    @cache
+    def changed(invocations: frozenset[int]) -> list[str]:
+        states = defaultdict(set)
+        for number in invocations:
+            for what, values in machines.get(number, {}).items():
+                states[what].add(_listed(values))
+        return [
+            f"{what} ({' | '.join(sorted(s))})" for what, s in sorted(states.items()) if len(s) > 1
+        ]
+
+    return {point: what for point, each in met.items() if (what := changed(frozenset(each)))}
+
+
+def setup_facts(data: Dataset, points: Iterable[str]) -> Facts:
+    """Everything that may have shaped the results of these points."""
+    wanted = set(points)
+    runs = _good_runs(data, wanted)
+    used = data.invocations.loc[data.invocations["source"].isin(runs["source"]), "invocation"]
+    facts: Facts = defaultdict(set)
+    facts |= machine_facts(data.inventory[data.inventory["invocation"].isin(used)])
+    facts |= _facts(data.stack[data.stack["source"].isin(runs["source"])], _IN_EFFECT)
+    rows = data.points[data.points["point"].isin(wanted)]
+    for name in ("origin", "link_gbps", "percentile_of", *factors_among(rows)):
+        facts[name] = {str(as_text(value)) for value in rows[name].dropna().unique()}
+    ids = {point.rpartition("/")[2] for point in wanted}
+    for campaign in data.campaigns:
+        for point in campaign.points:
+            if point.id in ids:
+                for name, value in _flat(point.settings):
+                    if name not in rows:
+                        facts[f"plan {name}"].add(value)
+    return facts
+
+
+def differences(base: Facts, new: Facts) -> pd.DataFrame:
+    """`what`, `base` and `new`. A side that does not say has an empty cell."""
+    rows = [
+        (what, *(_listed(side.get(what, ())) or None for side in (base, new)))
+        for what in sorted(base.keys() | new.keys())
+        if base.get(what, set()) != new.get(what, set())
+    ]
+    return pd.DataFrame(rows, columns=["what", "base", "new"])
+
+
+def _listed(values: Iterable[str]) -> str:
+    return ", ".join(sorted(values, key=lambda value: (len(value), value)))
+
+
+def _good_runs(data: Dataset, points: Iterable[str]) -> pd.DataFrame:
+    good = data.runs["point"].isin(set(points)) & (data.runs["status"] == "ok")
+    return data.runs.loc[good, ["point", "source"]]
+
+
+def _facts(frame: pd.DataFrame, wanted: Mapping[str, tuple[str, ...]]) -> Facts:
+    facts: Facts = {}
+    distinct = frame[["kind", "name", "key", "value"]].drop_duplicates()
+    for kind, name, key, value in distinct.itertuples(index=False):
+        if key in wanted.get(kind, ()):
+            facts.setdefault(f"{name if kind == 'tool' else kind} {key}", set()).add(str(value))
+    return facts
+
+
+def _flat(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for name, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from _flat(value, f"{prefix}{name}.")
+        elif text := as_text(value):
+            yield prefix + name, text

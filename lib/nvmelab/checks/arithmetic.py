@@ -1,0 +1,102 @@
+"""Checks that a result's numbers agree with each other and with the load that was asked for."""
+
+import pandas as pd
+
+from nvmelab.checks.check import check, hits
+from nvmelab.checks.evidence import Evidence, bound, link_use_pct, queue_fill, slots
+
+FULL_QUEUE = 0.9
+
+
+@check(
+    "littles-law",
+    "warning",
+    "IOPS × mean latency is {value:.3f} times the {slots:.0f} I/Os that can be in flight.",
+    "One run cannot exceed 1. Check the stated depth and devices, and that latency was weighted "
+    "by I/O count over runs and hosts.",
+)
+def littles_law(seen: Evidence) -> pd.DataFrame:
+    rows = seen.rows
+    # I/Os that are in flight when the window opens bring their whole latency into it.
+    edge = (2 * rows["lat_mean_us"] / 1e6 / rows["runtime_s"]).fillna(0)
+    least = queue_fill(rows, "low") - edge
+    return hits(rows, least > 1.01, queue_fill(rows), slots=slots(rows), grave=least > 1.05)
+
+
+@check(
+    "queue-not-full",
+    "warning",
+    "By Little's law only {value:.3f} of the {slots:.0f} I/Os asked for were in flight.",
+    "The initiator did not keep its queue full, so the depth in effect is lower. Give it more "
+    "cores or jobs, use an asynchronous engine, or lift any rate limit.",
+)
+def queue_not_full(seen: Evidence) -> pd.DataFrame:
+    rows = seen.rows
+    # At depth 1 the gap is only the generator's untimed work between two I/Os.
+    deep = slots(rows) > rows["jobs"].fillna(rows["devices"])
+    tripped = deep & (queue_fill(rows, "high") < FULL_QUEUE)
+    return hits(rows, tripped, queue_fill(rows), slots=slots(rows), lowest_first=True)
+
+
+@check(
+    "bandwidth",
+    "error",
+    "Bandwidth is {bw:,.2f} MiB/s, {value:.1f}% from IOPS × block size ({expected:,.2f}).",
+    "Check the block size and the units: MB/s is 4.9% above MiB/s.",
+)
+def bandwidth(seen: Evidence) -> pd.DataFrame:
+    rows = seen.rows
+    block_mib = rows["block_kib"] / 1024
+    # SPDK's tools print hundredths of a MiB/s for each device and core.
+    slack = 0.01 * rows["devices"].fillna(1) * rows["jobs"].fillna(1)
+    over = bound(rows, "bw_mibps", "low") - slack > 1.02 * bound(rows, "iops", "high") * block_mib
+    under = bound(rows, "bw_mibps", "high") + slack < 0.98 * bound(rows, "iops", "low") * block_mib
+    expected = rows["iops"] * block_mib
+    off_pct = 100 * (rows["bw_mibps"] / expected - 1).abs()
+    return hits(rows, over | under, off_pct, bw=rows["bw_mibps"], expected=expected)
+
+
+@check(
+    "read-mix",
+    "warning",
+    "Reads were {achieved:.1f}% of the I/Os, {value:.1f} points from the {asked:g}% asked for.",
+    "Look in the job file for rate limits, or for jobs with another pattern.",
+)
+def read_mix(seen: Evidence) -> pd.DataFrame:
+    rows = seen.rows
+    reads, writes, asked = rows["read_iops"], rows["write_iops"], rows["read_pct"]
+    achieved = 100 * reads.fillna(0) / reads.add(writes, fill_value=0)
+    chance = ((asked * (100 - asked) / rows["total_ios"]) ** 0.5).fillna(0)
+    gap = (achieved - asked).abs()
+    return hits(rows, gap > 1 + 4 * chance, gap, achieved=achieved, asked=asked)
+
+
+@check(
+    "over-link",
+    "error",
+    "The payload one way is {value:.1f}% of what links of {gbps:g} Gb/s can carry.",
+    "Correct the link speed, or find the cache or the other path that served the I/O.",
+)
+def over_link(seen: Evidence) -> pd.DataFrame:
+    rows = seen.rows
+    return hits(rows, link_use_pct(rows, "low") > 100, link_use_pct(rows), gbps=rows["link_gbps"])
+
+
+@check(
+    "depth-beyond-queue",
+    "warning",
+    "A depth of {value:.0f} was sent to a queue of {size:.0f} entries.",
+    "The excess waits on the initiator and counts as latency. Raise the queue size on both sides, "
+    "or add connections.",
+)
+def depth_beyond_queue(seen: Evidence) -> pd.DataFrame:
+    rows = seen.rows
+    # A subsystem's namespaces share its queues.
+    shared = (rows["layout"] == "one-subsystem") & (rows["transport"] != "pcie")
+    sharing = (rows["devices"] / rows["initiators"].fillna(1)).where(shared, 1)
+    queues = rows["connections"].fillna((rows["jobs"] / rows["devices"]).clip(lower=1)).fillna(1)
+    depth = rows["queue_depth"] * sharing / queues
+    return hits(rows, depth > rows["queue_size"], depth, size=rows["queue_size"])
+
+
+CHECKS = (littles_law, queue_not_full, bandwidth, read_mix, over_link, depth_beyond_queue)

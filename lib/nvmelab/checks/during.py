@@ -1,0 +1,170 @@
+"""Checks of what happened while a run was measured."""
+
+import pandas as pd
+
+from nvmelab.checks.check import check, hits
+from nvmelab.checks.evidence import Evidence
+
+_MIN_SECONDS = 8
+_RDMA_RETRIES = "seq_err|out_of_seq|duplicate_request|ack_timeout|retrans|retry"
+_IO_TROUBLE = r"nvme.*(?:timeout|reset|error recovery|reconnect)|I/O error|Call Trace|soft lockup"
+
+
+@check(
+    "overlap",
+    "warning",
+    "The initiators ran together for only {value:.0f}% of the window.",
+    "Their summed IOPS may never have been reached at once. Use longer runs, and look in each "
+    "initiator's log for a slow start.",
+)
+def overlap(seen: Evidence) -> pd.DataFrame:
+    shared_pct = seen.runs["overlap_pct"]
+    return hits(seen.runs, shared_pct < 95, shared_pct, grave=shared_pct < 50, lowest_first=True)
+
+
+@check(
+    "unequal-initiators",
+    "warning",
+    "Initiator {fast} got {value:.2f} times the IOPS per device of {slow}.",
+    "Compare their links, cores and NUMA placement, and the target cores that serve each.",
+)
+def unequal_initiators(seen: Evidence) -> pd.DataFrame:
+    parts = seen.of_runs(seen.data.parts).astype({"iops": float, "devices": float})
+    parts = parts.assign(rate=parts["iops"] / parts["devices"].fillna(1), where=parts["source"])
+    by_run = parts.dropna(subset="rate").sort_values("rate").groupby("source")
+    slow, fast = by_run.first(), by_run.last()
+    ratio = fast["rate"] / slow["rate"]
+    return hits(fast, ratio > 1.2, ratio, fast=fast["host"], slow=slow["host"])
+
+
+@check(
+    "drift",
+    "warning",
+    "IOPS {direction} by {value:.0f}% within the run's {seconds} s.",
+    "The run was not steady. Lengthen ramp_s, set precision_pct so that warm-up ends when it is "
+    'steady, or prepare the drives with drive_state = "steady".',
+)
+def drift(seen: Evidence) -> pd.DataFrame:
+    line = seen.of_runs(seen.data.timeline).astype({"second": float, "iops": float})
+    # The last second may be a part of one.
+    line = line[line["second"] < line.groupby("where")["second"].transform("max")]
+    by_run = line.groupby("where")
+    x, y = (line[name] - by_run[name].transform("mean") for name in ("second", "iops"))
+    sums = pd.DataFrame({"xx": x * x, "xy": x * y, "yy": y * y}).groupby(line["where"]).sum()
+    seconds, slope = by_run.size(), sums["xy"] / sums["xx"]
+    scatter = (sums["yy"] - slope * sums["xy"]).clip(lower=0) / (seconds - 2)
+    beyond_noise = slope.abs() > 4 * (scatter / sums["xx"]) ** 0.5
+    span = by_run["second"].max() - by_run["second"].min()
+    change_pct = 100 * slope.abs() * span / by_run["iops"].mean()
+    return hits(
+        sums.assign(where=sums.index),
+        (seconds >= _MIN_SECONDS) & beyond_noise & (change_pct > 10),
+        change_pct,
+        direction=(slope > 0).map({True: "rose", False: "fell"}),
+        seconds=seconds + 1,
+    )
+
+
+def _counted(seen: Evidence, kind: str, keys: str, least: int = 1) -> pd.DataFrame:
+    moved = seen.counters[seen.counters["kind"] == kind]
+    tripped = moved["key"].str.contains(keys, case=False) & (moved["value"] >= least)
+    return hits(moved, tripped, moved["value"], key=moved["key"], name=moved["name"].fillna(""))
+
+
+@check(
+    "pause-frames",
+    "warning",
+    "{key} of {name} rose by {value:,.0f}.",
+    "Flow control held traffic back. That is expected on a full link; otherwise check the "
+    "receiver's PCIe link and the switch's PFC and ECN settings.",
+)
+def pause_frames(seen: Evidence) -> pd.DataFrame:
+    return _counted(seen, "nic", "(?:pause|xoff)(?!.*(?:duration|transition))")
+
+
+@check(
+    "retransmits",
+    "warning",
+    "{key} of {name} rose by {value:,.0f}.",
+    "The network lost or reordered packets. Check the cables, the MTU and flow control.",
+)
+def retransmits(seen: Evidence) -> pd.DataFrame:
+    over_tcp = seen.runs.loc[seen.runs["transport"] == "tcp", "source"]
+    tcp = seen.counters[(seen.counters["kind"] == "tcp") & seen.counters["source"].isin(over_tcp)]
+    sent = tcp[tcp["key"] == "OutSegs"].groupby("where")["value"].sum()
+    again = tcp[tcp["key"] == "RetransSegs"]
+    many = again["value"] > again["where"].map(sent).astype(float) / 1000
+    found = hits(again, many, again["value"], key=again["key"], name="TCP")
+    return pd.concat([found, _counted(seen, "rdma", _RDMA_RETRIES)])
+
+
+@check(
+    "nic-errors",
+    "warning",
+    "{key} of {name} rose by {value:,.0f}.",
+    "Check the cable and the transceivers, and for drops the size of the NIC's rings.",
+)
+def nic_errors(seen: Evidence) -> pd.DataFrame:
+    # An idle interface drops the odd frame of a protocol that nothing listens to.
+    dropped = _counted(seen, "nic", "drop|discard|out_of_buffer", least=100)
+    return pd.concat([_counted(seen, "nic", "err"), dropped])
+
+
+@check(
+    "media-errors",
+    "error",
+    "Drive {name} counted {value:,.0f} media errors.",
+    "Read its error log with `nvme error-log`, and replace it.",
+)
+def media_errors(seen: Evidence) -> pd.DataFrame:
+    return _counted(seen, "drive", "media_errors")
+
+
+@check(
+    "throttling",
+    "warning",
+    "Too hot: {key} of {name} rose by {value:,.0f}.",
+    "A hot CPU or drive slows itself. Improve the cooling and measure again.",
+)
+def throttling(seen: Evidence) -> pd.DataFrame:
+    drives = _counted(seen, "drive", "warning_temp_time|critical_comp_time")
+    return pd.concat([_counted(seen, "cpu", "throttle_count").assign(name="the CPUs"), drives])
+
+
+@check(
+    "steal-time",
+    "warning",
+    "The hypervisor took {value:.0f}% of the CPU time that the host wanted.",
+    "Give the virtual machine cores of its own, or measure on bare metal.",
+)
+def steal_time(seen: Evidence) -> pd.DataFrame:
+    cpu = seen.cpu
+    stolen_pct = 100 * cpu["steal"] / (cpu["busy"] + cpu["steal"])
+    return hits(cpu, (stolen_pct > 5) & (cpu["steal"] > 0.02), stolen_pct)
+
+
+@check(
+    "kernel-errors",
+    "warning",
+    "The kernel logged {value:.0f} errors, the first of them: {text}",
+    "Read kernel.log in the run's folder. A timeout or a reset stalls I/O within the window.",
+)
+def kernel_errors(seen: Evidence) -> pd.DataFrame:
+    messages = seen.of_runs(seen.data.messages).astype({"text": str, "level": float})
+    bad = messages[(messages["level"] <= 3) | messages["text"].str.contains(_IO_TROUBLE)]
+    logs = bad.groupby("where", as_index=False).agg(value=("text", "size"), text=("text", "first"))
+    return logs.sort_values("value", ascending=False, kind="stable")
+
+
+CHECKS = (
+    overlap,
+    unequal_initiators,
+    drift,
+    pause_frames,
+    retransmits,
+    nic_errors,
+    media_errors,
+    throttling,
+    steal_time,
+    kernel_errors,
+)

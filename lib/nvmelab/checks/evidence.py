@@ -1,0 +1,93 @@
+"""A dataset arranged for the checks, and the arithmetic that several of them share."""
+
+from functools import cached_property
+
+import pandas as pd
+
+from nvmelab.analysis.places import point_names
+from nvmelab.analysis.rates import with_traffic
+from nvmelab.model.dataset import Dataset
+
+LOCAL = ("pcie", "file")  # The transports without a link.
+
+
+class Evidence:
+    """Each frame has a column `where`, which names its rows. Only runs that ended well count."""
+
+    def __init__(self, data: Dataset) -> None:
+        self.data = data
+
+    @cached_property
+    def points(self) -> pd.DataFrame:
+        points = self.data.points.reset_index(drop=True)
+        return points.assign(where=point_names(points))
+
+    @cached_property
+    def all_runs(self) -> pd.DataFrame:
+        runs = self.data.runs.reset_index(drop=True)
+        return runs.assign(where=runs["source"].fillna(runs["point"]))
+
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        return self.all_runs[self.all_runs["status"] == "ok"]
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """The finest results there are: runs, and the points that have none, as in a report."""
+        printed = self.points[~self.points["point"].isin(self.all_runs["point"])]
+        return pd.concat([self.runs, printed], ignore_index=True)
+
+    def of_runs(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The rows of a frame of evidence that belong to good runs, named by run and host."""
+        kept = frame[frame["source"].isin(self.runs["source"])].reset_index(drop=True)
+        where = kept["source"].astype(str)
+        if "host" in kept:
+            where += (" on " + kept["host"].astype(str)).where(kept["host"].fillna("") != "", "")
+        return kept.assign(where=where)
+
+    @cached_property
+    def counters(self) -> pd.DataFrame:
+        """Those that moved."""
+        counters = self.data.counters
+        counters = counters.assign(value=pd.to_numeric(counters["value"], errors="coerce"))
+        return self.of_runs(counters[counters["value"] > 0]).astype({"key": str})
+
+    @cached_property
+    def cpu(self) -> pd.DataFrame:
+        numbers = ("cpus", "busy", "steal", "peak_core_pct")
+        return self.of_runs(self.data.cpu).astype(dict.fromkeys(numbers, float))
+
+    def stack(self, kind: str) -> pd.DataFrame:
+        return self.of_runs(self.data.stack[self.data.stack["kind"] == kind])
+
+    def inventory(self, *kinds: str) -> pd.DataFrame:
+        """A row for each host's drive, NIC or other thing, with a column for each key."""
+        facts = self.data.inventory[self.data.inventory["kind"].isin(kinds)]
+        things = ["invocation", "host", "kind", "name"]
+        facts = facts.fillna({"name": "", "host": ""}).drop_duplicates([*things, "key"])
+        return facts.pivot(index=things, columns="key", values="value").reset_index()
+
+
+def bound(rows: pd.DataFrame, result: str, end: str) -> "pd.Series[float]":
+    """The "low" or "high" end of a printed number's rounding, and any other number itself."""
+    return rows[f"{result}_{end}"].where(rows[f"{result}_interval"] == "rounding", rows[result])
+
+
+def slots(rows: pd.DataFrame) -> "pd.Series[float]":
+    """The most I/Os that the load could keep in flight."""
+    return (rows["queue_depth"] * rows["devices"]).fillna(rows["jobs"] * rows["iodepth"])
+
+
+def queue_fill(rows: pd.DataFrame, end: str | None = None) -> "pd.Series[float]":
+    """IOPS × mean latency ÷ slots, which by Little's law is the share of the slots in use."""
+    iops, lat_us = (
+        bound(rows, name, end) if end else rows[name] for name in ("iops", "lat_mean_us")
+    )
+    return iops * lat_us / 1e6 / slots(rows)
+
+
+def link_use_pct(rows: pd.DataFrame, end: str | None = None) -> "pd.Series[float]":
+    """The payload in the busier direction, of the links' line rate."""
+    traffic = with_traffic(rows)
+    use_pct = bound(traffic, "link_pct", end) if end else traffic["link_pct"]
+    return use_pct.mask(rows["transport"].isin(LOCAL))

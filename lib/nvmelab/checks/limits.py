@@ -1,0 +1,187 @@
+"""What limits each point, with the evidence. The first rule that applies to a point decides."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from nvmelab.analysis.grouping import WORKLOAD, factors_of
+from nvmelab.analysis.places import as_planned
+from nvmelab.checks.arithmetic import FULL_QUEUE
+from nvmelab.checks.evidence import LOCAL, Evidence, link_use_pct, queue_fill
+from nvmelab.model.dataset import Dataset
+from nvmelab.model.finding import Finding
+
+UNKNOWN = "not known"
+ADVICE = {
+    "link": "Add links or use faster ones. Stacks cannot be told apart by IOPS on a full link.",
+    "drives": "Add drives, or use null devices to measure the stack alone.",
+    "target CPU": "Give the target more cores.",
+    "initiator CPU": "Give the initiators more cores and jobs, or add initiators.",
+    "queue depth": "Raise queue_depth, if the latency that it adds is acceptable.",
+}
+
+_TOLD = ["where", "limit", "evidence", "value"]
+_LINK_FULL_PCT = 85  # Headers take most of the rest.
+_CPU_FULL_PCT = 90
+_HEADROOM_PCT = 75
+_RESPONSIVE = 0.3  # The least power of a resource that IOPS must grow with.
+_FLAT_PCT = 5
+_DEEP = 64
+_RESOURCES = {
+    "target_cores": "target CPU",
+    "initiator_cores": "initiator CPU",
+    "queue_depth": "queue depth",
+}
+
+
+class _Rule(NamedTuple):
+    limit: str
+    applies: "pd.Series[bool]"
+    value: "pd.Series[float]"
+    evidence: str  # With {value}.
+
+
+def limits(data: Dataset) -> pd.DataFrame:
+    """The points, with `where`, `limit`, `evidence`, its `value`, `link_use_pct`, `queue_fill`."""
+    return _limits(Evidence(data))
+
+
+def limit_findings(seen: Evidence) -> list[list[Finding]]:
+    """A note for each point whose limit is known. Those of one limit and block size are alike."""
+    known = (
+        _limits(seen)
+        .query("limit != @UNKNOWN")
+        .sort_values("value", ascending=False, kind="stable")
+    )
+    return [
+        [
+            Finding(
+                severity="note",
+                check=f"limit-{limit.lower().replace(' ', '-')}",
+                where=where,
+                message=f"Limited by the {limit}: {evidence}.",
+                value=value,
+                advice=ADVICE[limit],
+            )
+            for where, limit, evidence, value in rows[_TOLD].itertuples(index=False)
+        ]
+        for _, rows in known.groupby(["limit", "block_kib"], dropna=False)
+    ]
+
+
+def _limits(seen: Evidence) -> pd.DataFrame:
+    points = seen.points[seen.points["iops"] > 0]
+    points = points.assign(link_use_pct=link_use_pct(points), queue_fill=queue_fill(points))
+    link_use = points["link_use_pct"].map("payload is {:.0f}% of the line rate".format, "ignore")
+    found = points.assign(limit=UNKNOWN, value=np.nan, evidence=link_use.astype(str))
+    for rule in _rules(points, seen):
+        first = rule.applies & (found["limit"] == UNKNOWN)
+        values = rule.value[first]
+        found.loc[first, "limit"] = rule.limit
+        found.loc[first, "value"] = values
+        found.loc[first, "evidence"] = [rule.evidence.format(value=value) for value in values]
+    return found
+
+
+def _rules(points: pd.DataFrame, seen: Evidence) -> Iterator[_Rule]:
+    link, fill = points["link_use_pct"], points["queue_fill"]
+    yield _Rule(
+        "link", link.between(_LINK_FULL_PCT, 100), link, "payload is {value:.0f}% of the line rate"
+    )
+
+    # What happened when a resource was added says more than how busy it looked.
+    factors = factors_of(seen.data.points)
+    steps = {factor: _next_step(points, factor, factors) for factor in _RESOURCES}
+    strongest = pd.concat([step["power"] for step in steps.values()], axis=1).max(axis=1)
+    for factor, step in steps.items():
+        responds = (step["power"] >= _RESPONSIVE) & (step["power"] == strongest)
+        evidence = f"the next step of {factor} gives {{value:.0f}}% more IOPS"
+        yield _Rule(_RESOURCES[factor], responds, step["gain_pct"], evidence)
+
+    polls = _initiator_polls(points)
+    reactors = points["reactor_busy_pct"]
+    target = _cpu_use_pct(points, seen, "target").where(points["target"] == "kernel")
+    initiator = _cpu_use_pct(points, seen, "initiator").mask(polls)
+    for limit, use_pct, evidence in (
+        ("target CPU", reactors, "its reactors are busy for {value:.0f}% of their ticks"),
+        ("target CPU", target, "its busiest core is {value:.0f}% busy"),
+        ("initiator CPU", initiator, "the load's cores are {value:.0f}% busy"),
+    ):
+        yield _Rule(limit, use_pct >= _CPU_FULL_PCT, use_pct, evidence)
+    single, starved = points["queue_depth"] <= 1, fill < FULL_QUEUE
+    full = "the queue is {value:.0f}% full"
+    yield _Rule("initiator CPU", polls & starved & ~single, 100 * fill, f"it polls, yet {full}")
+    yield _Rule("queue depth", single & (fill >= 0.5), 100 * fill, f"one I/O at a time, and {full}")
+
+    def spare(use_pct: "pd.Series[float]", factor: str) -> "pd.Series[bool]":
+        return (use_pct < _HEADROOM_PCT) | (use_pct.isna() & steps[factor]["flat"])
+
+    local = points["transport"].isin(LOCAL)
+    all_else_spare = (
+        (local | ((link < _HEADROOM_PCT) & spare(reactors.fillna(target), "target_cores")))
+        & spare(initiator, "initiator_cores")
+        & (steps["queue_depth"]["flat"] | (points["queue_depth"] >= _DEEP))
+    )
+    # Drives that gave more to another stack were not what held this one back.
+    same_drives = ["backing", "drive_state", "devices", *WORKLOAD]
+    best = points.groupby(same_drives, dropna=False)["iops"].transform("max")
+    yield _Rule(
+        "drives",
+        all_else_spare & ~starved & (points["backing"] != "null") & (points["iops"] > 0.9 * best),
+        points["iops"] / points["devices"].fillna(1),
+        "{value:,.0f} IOPS each, with depth, cores and any link to spare",
+    )
+
+
+def _next_step(points: pd.DataFrame, factor: str, factors: list[str]) -> pd.DataFrame:
+    """For each point, what the next higher value of `factor` did, all else being equal.
+
+    `power` is k in IOPS ∝ factor^k, where the gain is beyond doubt. `flat` says that more of the
+    factor gave nothing; for the highest value it speaks of the step that led there.
+    """
+    rows = as_planned(points).dropna(subset=factor).sort_values(factor)
+    rows = rows.assign(series=_series(rows, factor, factors))
+    rows = rows[~rows.duplicated(["series", factor], keep=False)]
+    following = rows.groupby("series")[[factor, "iops", "iops_low"]].shift(-1)
+    gain = following["iops"] / rows["iops"]
+    clear = (gain > 1 + _FLAT_PCT / 100) & ~(following["iops_low"] <= rows["iops_high"])
+    power = np.log(gain) / np.log(following[factor] / rows[factor].where(rows[factor] > 0))
+    gain_pct = 100 * (gain - 1)
+    flat = gain_pct.fillna(gain_pct.groupby(rows["series"]).shift(1)).abs() < _FLAT_PCT
+    step = pd.DataFrame({"gain_pct": gain_pct, "power": power.where(clear)}).reindex(points.index)
+    return step.assign(flat=flat.reindex(points.index, fill_value=False))
+
+
+def _series(rows: pd.DataFrame, factor: str, factors: list[str]) -> "pd.Series[int]":
+    """Numbers the sweeps of `factor`. Jobs and connections follow it, unless they are swept too."""
+
+    def numbered(*free: str) -> "pd.Series[int]":
+        fixed = [name for name in factors if name not in (factor, *free)]
+        return rows.groupby(["experiment", *fixed], dropna=False, sort=False).ngroup()
+
+    loose = numbered("iodepth", "jobs", "connections")
+    repeated = pd.DataFrame({"series": loose, "value": rows[factor]}).duplicated()
+    return loose.mask(loose.isin(loose[repeated]), -1 - numbered("iodepth"))
+
+
+def _initiator_polls(points: pd.DataFrame) -> "pd.Series[bool]":
+    """A polling core looks busy at any load."""
+    options = points.filter(regex="hipri|sqthread_poll")
+    asked = (options.notna() & ~options.isin([0, "0", "false"])).any(axis=1)
+    return asked | (points["initiator"] == "spdk") | points["tool"].isin(["perf", "bdevperf"])
+
+
+def _cpu_use_pct(points: pd.DataFrame, seen: Evidence, role: str) -> "pd.Series[float]":
+    """The busiest core on one side, or the mean of the cores that it can use if that is higher."""
+    cpu = seen.cpu.merge(seen.runs[["source", "point", "transport"]], on="source")
+    alone = (cpu["role"] == "both") & cpu["transport"].isin(LOCAL)
+    cpu = cpu[(cpu["role"] == role) | (alone & (role == "initiator"))]
+    runs = cpu.groupby(["point", "source"]).agg({"busy": "sum", "peak_core_pct": "max"})
+    means = runs.groupby("point").mean().reindex(points["point"]).set_axis(points.index)
+    if role == "target":
+        return means["peak_core_pct"]
+    # A job that is not pinned wanders, so no one core need look busy.
+    use_pct = (100 * means["busy"] / points["jobs"]).clip(upper=100)
+    return pd.concat([means["peak_core_pct"], use_pct], axis=1).max(axis=1)

@@ -1,0 +1,127 @@
+"""Checks that each point has its runs, and that they are enough and belong together."""
+
+from collections import Counter
+
+import pandas as pd
+
+from nvmelab.analysis.compare_setup import mixed_pools
+from nvmelab.analysis.failures import unmended
+from nvmelab.checks.check import check, hits
+from nvmelab.checks.evidence import Evidence
+from nvmelab.model.columns import PERCENTILES
+from nvmelab.stats.stopping import MIN_REPEATS, repeats_needed
+
+_PRECISION_PCT = 5
+_TAIL_SAMPLES = 10
+
+
+def _told(runs: pd.DataFrame) -> pd.DataFrame:
+    reason = runs["reason"].fillna("no reason was recorded").str.rstrip(".")
+    return runs[["where", "status"]].assign(value=None, reason=reason)
+
+
+@check(
+    "failed-run",
+    "error",
+    "The run failed, and counts in no result: {reason}.",
+    "Read its logs and mend the cause. For a campaign, the same `nvmelab run` then retries it.",
+)
+def failed_run(seen: Evidence) -> pd.DataFrame:
+    lost = unmended(seen.all_runs)
+    return _told(lost[lost["status"] == "failed"])
+
+
+@check(
+    "lost-attempt",
+    "note",
+    "An attempt ended as {status}, and counts in no result: {reason}.",
+    "If failures recur, the runs that survive may flatter the system.",
+)
+def lost_attempt(seen: Evidence) -> pd.DataFrame:
+    runs = seen.all_runs[seen.all_runs["status"] != "ok"]
+    return _told(runs[~runs["where"].isin(failed_run.find(seen)["where"])])
+
+
+@check(
+    "missing-runs",
+    "warning",
+    "It has {value:.0f} good runs of the {planned:.0f} planned.",
+    "Resume the campaign with the same `nvmelab run`.",
+)
+def missing_runs(seen: Evidence) -> pd.DataFrame:
+    counts: Counter[str] = Counter()
+    for point in (point for campaign in seen.data.campaigns for point in campaign.points):
+        adaptive = point.settings.get("precision_pct")
+        counts[point.id] += MIN_REPEATS if adaptive else point.settings.get("repeats", 1)
+    points = seen.points
+    # Namesakes that could not be pooled have their campaign before the id, and share the count.
+    ids = points["point"].str.replace(r".*/", "", regex=True)
+    planned = ids.map(dict(counts)).astype(float)
+    done = points["repeats"].groupby(ids).transform("sum")
+    return hits(points, done < planned, done, lowest_first=True, planned=planned, grave=done == 0)
+
+
+@check(
+    "spread",
+    "warning",
+    "After {repeats:.0f} repeats IOPS is known only to ±{value:.0f}%. About {needed:,} would give "
+    f"±{_PRECISION_PCT}%.",
+    "Raise repeats, or set precision_pct. Longer runs and a quiet machine lessen the spread.",
+)
+def spread(seen: Evidence) -> pd.DataFrame:
+    points = seen.points
+    width_pct = 100 * (points["iops_high"] / points["iops"] - 1)
+    deviation = points["point"].map(seen.runs.groupby("point")["iops"].std()).astype(float)
+    deviation_pct = 100 * deviation / points["iops"]
+    wide = (width_pct > _PRECISION_PCT) & deviation_pct.notna()
+    found = hits(points, wide, width_pct, repeats=points["repeats"], deviation_pct=deviation_pct)
+    needed = [repeats_needed(each, _PRECISION_PCT) for each in found["deviation_pct"]]
+    # A point that stopped by precision has a wider interval than the plain one that this counts on.
+    return found.assign(
+        needed=[max(n, int(r) + 1) for n, r in zip(needed, found["repeats"], strict=True)]
+    )
+
+
+@check(
+    "single-run",
+    "note",
+    "It has one run, so no interval and no verdict.",
+    "Measure 3 repeats or more. If several files are repeats, say so with {repeat} in --names.",
+)
+def single_run(seen: Evidence) -> pd.DataFrame:
+    points = seen.points[seen.points["point"].isin(seen.runs["point"])]
+    return hits(points, points["repeats"] == 1, points["repeats"]).assign(value=None)
+
+
+@check(
+    "thin-tail",
+    "note",
+    "{column} rests on {value:.2g} I/Os beyond it, of {total:,.0f}.",
+    f"Read that percentile and the higher ones as rough, or measure until {_TAIL_SAMPLES} lie "
+    "beyond it.",
+)
+def thin_tail(seen: Evidence) -> pd.DataFrame:
+    points, found = seen.points, []
+    for column, pct in PERCENTILES.items():
+        beyond = (points["total_ios"] * (100 - pct) / 100).round(6)
+        thin = points[column].notna() & (beyond < _TAIL_SAMPLES)
+        total = points["total_ios"]
+        found.append(hits(points, thin, beyond, lowest_first=True, column=column, total=total))
+    return pd.concat(found).drop_duplicates("where")
+
+
+@check(
+    "mixed-pool",
+    "error",
+    "Its repeats differ in {what}.",
+    "They are not repeats of one thing. Keep them in separate folders, and use `nvmelab compare`.",
+)
+def mixed_pool(seen: Evidence) -> pd.DataFrame:
+    points = seen.points
+    mixed = mixed_pools(seen.data, points["point"])
+    changed = points["point"].map(lambda point: mixed.get(point, []))
+    counts = changed.map(len).astype(float)
+    return hits(points, counts > 0, counts, what=changed.map(", ".join))
+
+
+CHECKS = (failed_run, lost_attempt, missing_runs, mixed_pool, spread, single_run, thin_tail)

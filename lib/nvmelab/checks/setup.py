@@ -1,0 +1,184 @@
+"""Checks of how the hosts and the drives were set up."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+import pandas as pd
+
+from nvmelab.checks.check import check, hits
+from nvmelab.checks.evidence import Evidence
+from nvmelab.model.cpus import parse_cpus
+
+_SAVING_GOVERNORS = ("powersave", "ondemand", "conservative", "schedutil")
+_SMART_UNIT_BYTES = 512_000
+
+
+def _on_hosts(found: Iterable[dict[str, Any]]) -> pd.DataFrame:
+    """A fault of a host is told once, however many runs it touched."""
+    return pd.DataFrame([{"value": None} | hit for hit in found]).drop_duplicates()
+
+
+def _number(things: pd.DataFrame, key: str) -> "pd.Series[float]":
+    """The number that a fact starts with, as in "16.0 GT/s PCIe"."""
+    text = things.reindex(columns=[key])[key].astype(str)
+    return text.str.extract(r"^(\d+(?:\.\d+)?)")[0].astype(float)
+
+
+@check(
+    "debug-build",
+    "warning",
+    "SPDK is a debug build.",
+    "It is much slower than a release build. Configure SPDK without --enable-debug.",
+)
+def debug_build(seen: Evidence) -> pd.DataFrame:
+    used = (
+        seen.runs[["target", "initiator", "tool"]].isin(["spdk", "perf", "bdevperf"]).any(axis=None)
+    )
+    builds = seen.inventory("spdk").to_dict("records") if used else []
+    return _on_hosts({"where": one["host"]} for one in builds if one.get("debug") == "yes")
+
+
+@check(
+    "governor",
+    "warning",
+    "The CPU frequency governor is {governor}.",
+    'Clocks that follow the load add latency and spread. Put governor = "performance" in the plan.',
+)
+def governor(seen: Evidence) -> pd.DataFrame:
+    in_effect = seen.stack("setting").query("key == 'governor'")
+    at_start = seen.data.inventory.query("kind == 'setting' and key == 'governor'")
+    at_start = at_start[~at_start["host"].isin(in_effect["host"])]
+    return _on_hosts(
+        {"where": host, "governor": value}
+        for facts in (in_effect, at_start)
+        for host, value in facts[["host", "value"]].drop_duplicates().itertuples(index=False)
+        if any(name in value for name in _SAVING_GOVERNORS)
+    )
+
+
+@check(
+    "narrow-pcie",
+    "warning",
+    "Its PCIe link is x{width:g} at {speed:g} GT/s, {value:.0f}% of the x{top_width:g} at "
+    "{top_speed:g} GT/s that it supports.",
+    "Move it to a wider or newer slot, or check the slot's bifurcation in the BIOS.",
+)
+def narrow_pcie(seen: Evidence) -> pd.DataFrame:
+    things = seen.inventory("drive", "nic")
+    things["where"] = [f"{row.kind} {row.name} on {row.host}" for row in things.itertuples()]
+    width, speed, top_width, top_speed = (
+        _number(things, f"{top}link_{key}") for top in ("", "max_") for key in ("width", "speed")
+    )
+    share_pct = 100 * (width / top_width).fillna(1) * (speed / top_speed).fillna(1)
+    link = {"width": width, "speed": speed, "top_width": top_width, "top_speed": top_speed}
+    # A virtual function reports a width of zero.
+    narrowed = (share_pct > 0) & (share_pct < 100)
+    return hits(things, narrowed, share_pct, lowest_first=True, **link).drop_duplicates()
+
+
+@cache
+def _cpus(listed: object) -> frozenset[int]:
+    try:
+        return frozenset(parse_cpus(str(listed)))
+    except ValueError:
+        return frozenset()
+
+
+@check(
+    "numa",
+    "warning",
+    "The {role}'s CPUs are on NUMA nodes {used}, and its drives and NICs on nodes {wanted}.",
+    "I/O crosses between nodes. Name cores of the devices' nodes in the rig's `cores`.",
+)
+def numa(seen: Evidence) -> pd.DataFrame:
+    nodes = seen.data.inventory.query("kind == 'numa' and key == 'cpus'")
+    cpus_of = {(row.host, row.name): _cpus(row.value) for row in nodes.itertuples()}
+    homes = defaultdict(set)
+    for use in seen.stack("uses").itertuples():
+        # A node without CPUs, like an unknown one, is no place to move to.
+        if cpus_of.get((use.host, use.value)):
+            homes[use.source, use.host].add(use.value)
+    placements = {
+        (row.host, row.name, row.value, frozenset(homes[row.source, row.host])): None
+        for row in seen.stack("cores").itertuples()
+    }
+    found = []
+    for host, role, cpus, wanted in placements:
+        used = {node for (on, node), own in cpus_of.items() if on == host and own & _cpus(cpus)}
+        if used and wanted and used != wanted:
+            listed = {
+                "used": ", ".join(sorted(map(str, used))),
+                "wanted": ", ".join(sorted(map(str, wanted))),
+            }
+            found.append({"where": host, "value": len(used ^ wanted), "role": role} | listed)
+    return _on_hosts(found)
+
+
+@check(
+    "shared-cores",
+    "warning",
+    "The target and the load share {value:.0f} CPUs.",
+    "Each slows the other, and their busy cores cannot be told apart. Use two hosts, or set "
+    "target_cores and initiator_cores so that both fit.",
+)
+def shared_cores(seen: Evidence) -> pd.DataFrame:
+    cores = seen.stack("cores")
+    confined = {(row.source, row.host, row.name): row.value for row in cores.itertuples()}
+    on_fabric = seen.runs.loc[seen.runs["transport"].isin(["tcp", "rdma"]), "source"]
+    alone = seen.cpu[(seen.cpu["role"] == "both") & seen.cpu["source"].isin(on_fabric)]
+    found = []
+    for source, host, count in alone[["source", "host", "cpus"]].itertuples(index=False):
+        sides = [confined.get((source, host, side)) for side in ("target", "load")]
+        # A side that is not confined may run on any CPU.
+        masks = [_cpus(side) for side in sides if side]
+        if shared := len(frozenset.intersection(*masks)) if masks else count:
+            found.append({"where": host, "value": shared})
+    return _on_hosts(found)
+
+
+@check(
+    "unconditioned-writes",
+    "warning",
+    "{value:.0f}% of the I/Os write to drives whose state is {state}.",
+    "Until a drive is in steady state it can write several times faster than it will in use. "
+    'Put drive_state = "steady" in the plan, unless that is the point.',
+)
+def unconditioned_writes(seen: Evidence) -> pd.DataFrame:
+    points = seen.points
+    state = points["drive_state"].fillna("not stated")
+    # Filling a drive in order is what conditions it for writes in order.
+    in_order = points["pattern"].isin(["write", "rw"])
+    ready = (state == "steady") | (in_order & (state == "filled"))
+    tripped = (points["backing"] == "nvme") & (points["read_pct"] < 100) & ~ready
+    return hits(points, tripped, 100 - points["read_pct"], state=state)
+
+
+@check(
+    "unwritten-reads",
+    "warning",
+    "{value:.0f}% of the I/Os read drives that {why}.",
+    "A drive answers for a block that was never written without reading its media. "
+    'Put drive_state = "filled" in the plan.',
+)
+def unwritten_reads(seen: Evidence) -> pd.DataFrame:
+    points, drives = seen.points, seen.inventory("drive")
+    written = _number(drives, "units_written").add(1) * _SMART_UNIT_BYTES
+    # The inventory is taken before the campaign writes, so it speaks only for unprepared drives.
+    new = (written < _number(drives, "size_bytes")).any() and points["drive_state"].isna().all()
+    purged = points["drive_state"] == "purged"
+    tripped = (points["backing"] == "nvme") & (points["read_pct"] > 0) & (purged | new)
+    why = "have never been written in full" if new else "were purged"
+    return hits(points, tripped, points["read_pct"], why=why)
+
+
+CHECKS = (
+    debug_build,
+    governor,
+    narrow_pcie,
+    numa,
+    shared_cores,
+    unconditioned_writes,
+    unwritten_reads,
+)

@@ -1,0 +1,100 @@
+"""`nvmelab compare`: did it get better or worse?"""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from nvmelab.cli.options import Describe, Names
+from nvmelab.cli.output import Format, print_findings, print_rows, printable
+from nvmelab.model.errors import Exit, InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from nvmelab.analysis.compare import Comparison
+
+_UNMATCHED_SHOWN = 20
+
+
+def _option(flag: str, metavar: str, help: str) -> Any:
+    return typer.Option(flag, metavar=metavar, help=help)
+
+
+def compare(
+    base: Annotated[str, typer.Argument(help="A dataset, or campaigns between commas.")],
+    new: Annotated[str | None, typer.Argument(help="The same. Left out with --factor.")] = None,
+    factor: Annotated[
+        tuple[str, str, str] | None,
+        _option("--factor", "NAME BASE NEW", "Compare two values of a factor within one dataset."),
+    ] = None,
+    metrics: Annotated[
+        list[str] | None, _option("--metric", "COLUMN", "A result. By default iops and p99_us.")
+    ] = None,
+    fail_over_pct: Annotated[
+        float | None,
+        _option("--fail-over", "PERCENT", "Exit 1 if a point is worse by more; 3 if unsure."),
+    ] = None,
+    conditions: Annotated[
+        list[str] | None, _option("--where", "FACTOR=VALUE,...", "Keep only such points.")
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, _option("--ignore", "FACTOR", "Match points that differ in this.")
+    ] = None,
+    form: Annotated[Format, typer.Option("--format")] = Format.TEXT,
+    names: Names = None,
+    describe: Describe = None,
+) -> None:
+    """Compare two datasets point by point, and gate a change on the outcome."""
+    if (new is None) == (factor is None):
+        raise InputError("Give two datasets, or one with --factor NAME BASE NEW.")
+    from nvmelab.analysis import compare as analysis
+    from nvmelab.analysis.compare_sides import load_side, where
+
+    sides = [load_side(side, names or (), describe) for side in (base, new) if side is not None]
+    for side in sides:
+        print_findings(side.findings[side.findings["severity"] == "error"])
+    sides = where(sides, conditions or ())
+    options: dict[str, Any] = {"metrics": metrics or (), "ignore": ignore or ()}
+    if factor:
+        result = analysis.compare_values(sides[0], *factor, fail_over_pct=fail_over_pct, **options)
+    else:
+        result = analysis.compare(*sides, fail_over_pct=fail_over_pct, **options)
+
+    if form in (Format.CSV, Format.JSON):
+        print_rows(result.rows, form)
+    elif len(result.rows):
+        print_rows(_readable(result.rows), form)
+    sys.stdout.flush()
+    for line in [*_remarks(result), *result.needs, analysis.summary(result)]:
+        print(printable(line), file=sys.stderr)
+    if result.gate == "fail":
+        raise typer.Exit(Exit.FAILED)
+    if result.gate == "undecided" or result.rows.empty:
+        raise typer.Exit(Exit.UNDECIDED)
+
+
+def _readable(rows: pd.DataFrame) -> pd.DataFrame:
+    ends = zip(rows["ratio_low"], rows["ratio_high"], rows["ratio_interval"], strict=True)
+    shown = rows.assign(
+        point=rows["where"],
+        ratio=rows["ratio"].map("{:.3f}".format, na_action="ignore"),
+        interval=[f"{lo:.3f} to {hi:.3f} {kind}" if lo >= 0 else None for lo, hi, kind in ends],
+        verdict=rows["verdict"].fillna("?"),
+    )
+    names = ["point", "metric", "base", "new", "ratio", "interval", "n_base", "n_new", "verdict"]
+    return shown[[*names, "gate"] if rows["gate"].notna().any() else names]
+
+
+def _remarks(result: Comparison) -> list[str]:
+    lines = []
+    for side, rows in result.unmatched.groupby("side"):
+        listed = [*rows["where"][:_UNMATCHED_SHOWN], *["…"] * (len(rows) > _UNMATCHED_SHOWN)]
+        lines += [f"Only on the {side} side ({len(rows)}):", *(f"  {name}" for name in listed)]
+    if len(result.differences):
+        lines.append("Differences, from base to new:")
+        stated = result.differences.fillna("not stated")
+        lines += [f"  {what}: {old} -> {new}" for what, old, new in stated.itertuples(index=False)]
+    return lines

@@ -1,0 +1,71 @@
+import pytest
+
+import nvmelab
+from nvmelab.checks.limits import limits
+from tests.checks.made import cpu, dataset, point
+
+IDLE = [cpu("initiator"), cpu("target", busy=8, peak=100)]  # The target polls.
+UNKNOWN = "not known"
+
+
+@pytest.mark.parametrize(
+    ("columns", "cpus", "limit"),
+    [
+        ({"link_gbps": 3.7}, IDLE, "link"),
+        ({"link_gbps": 3}, IDLE, UNKNOWN),  # More than it can carry, so its speed is wrong.
+        ({"reactor_busy_pct": 97}, IDLE, "target CPU"),
+        ({"reactor_busy_pct": 40}, IDLE, UNKNOWN),
+        ({"target": "kernel"}, IDLE, "target CPU"),
+        ({}, [cpu(peak=98)], "initiator CPU"),
+        ({}, [cpu(busy=1.95, peak=55)], "initiator CPU"),
+        ({"initiator": "spdk"}, [cpu(peak=100)], UNKNOWN),
+        ({"fio_hipri": 1}, [cpu(peak=100)], UNKNOWN),
+        ({"initiator": "spdk", "fill": 0.8}, [cpu(peak=100)], "initiator CPU"),
+        ({"fill": 0.1}, IDLE, UNKNOWN),  # As under a rate limit.
+        ({"queue_depth": 1}, IDLE, "queue depth"),
+        ({"queue_depth": 128, "reactor_busy_pct": 40}, IDLE, "drives"),
+        ({"queue_depth": 128, "reactor_busy_pct": 40}, [], UNKNOWN),
+        ({"queue_depth": 128, "reactor_busy_pct": 40, "backing": "null"}, IDLE, UNKNOWN),
+        ({"queue_depth": 128, "transport": "pcie", "target": None}, [cpu("both")], "drives"),
+    ],
+)
+def test_the_limit_of_one_point(columns, cpus, limit):
+    assert list(limits(dataset(point(**columns), cpu=cpus))["limit"]) == [limit]
+
+
+def test_a_sweep_of_depth_is_limited_by_depth_and_then_by_the_drives():
+    sweep = {2: 20_000, 8: 75_000, 16: 100_000, 32: 101_000}
+    points = [point(iops, queue_depth=depth, reactor_busy_pct=20) for depth, iops in sweep.items()]
+    found = limits(dataset(*points, cpu=IDLE))
+    assert list(found["limit"]) == ["queue depth", "queue depth", "drives", "drives"]
+    assert found["evidence"][0] == "the next step of queue_depth gives 275% more IOPS"
+
+
+def test_a_gain_within_the_spread_is_no_evidence():
+    noisy = (-0.2, 0, 0.2)
+    data = dataset(point(1e5, noisy, target_cores=1), point(1.4e5, noisy, target_cores=2))
+    assert set(limits(data)["limit"]) == {UNKNOWN}
+
+
+def test_jobs_that_are_swept_beside_depth_make_separate_sweeps():
+    grid = {(1, 4): 10_000, (1, 8): 10_100, (2, 4): 10_000, (2, 8): 19_000}
+    points = [point(iops, jobs=jobs, queue_depth=depth) for (jobs, depth), iops in grid.items()]
+    assert list(limits(dataset(*points))["limit"]) == [UNKNOWN, UNKNOWN, "queue depth", UNKNOWN]
+
+
+def test_intels_plateau_is_the_link():
+    found = limits(nvmelab.load("intel-23.01")).set_index("where")
+    assert found.loc["Table 6: target_cores=1", "limit"] == "target CPU"
+    assert found.loc["Table 13: initiator_cores=1", "limit"] == "initiator CPU"
+    for where in ("Table 6: target_cores=10", "Table 13: initiator_cores=8"):
+        assert tuple(found.loc[where, ["limit", "evidence"]]) == (
+            "link",
+            "payload is 89% of the line rate",
+        )
+    assert found.loc["Table 8: target_cores=10", "limit"] == UNKNOWN  # Two thirds of it each way.
+
+
+def test_drives_that_gave_more_to_perf_did_not_limit_fio():
+    found = limits(nvmelab.load("hitachi-2018")).set_index("where")["limit"]
+    assert found["Table 10: tool=perf initiator=spdk initiator_cores=8"] == "drives"
+    assert found["Table 10: tool=fio initiator=spdk initiator_cores=8"] == UNKNOWN
