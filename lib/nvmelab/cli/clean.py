@@ -1,0 +1,29 @@
+"""`nvmelab clean`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from nvmelab.model.errors import Exit, InputError
+
+
+def clean(
+    rig: Annotated[str, typer.Option(help="A shipped rig's name, or a TOML file.")] = "local",
+) -> None:
+    """Undo what a killed run left on a rig's hosts, and nothing else."""
+    from nvmelab.execution.cleaning import clean_hosts
+    from nvmelab.planning.lab import Lab
+    from nvmelab.planning.rig_file import read_rig
+
+    lab = Lab(read_rig(rig))
+    if lab.rig.example:
+        raise InputError(f"The rig '{lab.rig.name}' is an example, and has no hosts to clean.")
+    if lab.rig.vm:
+        print("Guests end with their run, so there is nothing to clean.")
+        return
+    errors = clean_hosts(lab)
+    for host, own in errors.items():
+        print(*own or [f"{host}: clean"], sep="\n", file=sys.stderr if own else sys.stdout)
+    if any(errors.values()):
+        raise typer.Exit(Exit.FAILED)

@@ -1,0 +1,150 @@
+"""What a campaign has done so far, and whether it may go on."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from nvmelab.datasets.loads import summarise_load
+from nvmelab.execution import folder as campaign_folder
+from nvmelab.execution.outcomes import facts_in
+from nvmelab.model.campaign import Campaign, Point, read_run, run_folders
+from nvmelab.model.errors import InputError
+from nvmelab.model.rig import Rig
+from nvmelab.model.step import Outcome, Slot, Step
+from nvmelab.planning.history import History
+from nvmelab.planning.lab import Lab
+from nvmelab.planning.survey import INVENTORY_FILE
+
+# Runs on either side of a change in one of these are not repeats of one another.
+_MUST_STAY = (
+    ("system", "kernel"),
+    ("cpu", "model"),
+    ("cpu", "threads"),
+    ("tool", "version"),
+    ("spdk", "debug"),
+    ("drive", "firmware"),
+    ("nic", "firmware"),
+)
+_SHOWN_DIFFERENCES = 8
+
+
+def read_history(folder: Path, points: Sequence[Point]) -> History:
+    history = History()
+    adaptive = {point.id for point in points if point.settings.get("precision_pct")}
+    for path in run_folders(folder):
+        run = read_run(path)
+        loads = [
+            path / host
+            for host, each in run.hosts.items()
+            if each.devices and run.point in adaptive
+        ]
+        iops = sum(summarise_load(load).iops for load in loads) if run.status == "ok" else None
+        history.add_run(Slot(run.point, run.repeat, run.attempt), iops)
+    return history
+
+
+def recall_states(history: History, steps: list[tuple[Step, Outcome | None]], lab: Lab) -> None:
+    """Recalls the devices' states, but not of those that are new or that others have written to."""
+    if lab.rig.vm:
+        return
+    written: dict[str, str] = {}
+    for step, outcome in steps:
+        history.add_step(step, outcome)
+        if step.kind == "survey" and outcome:
+            _forget_written(history, written, outcome.facts.get(lab.target, {}))
+        written = outcome.facts.get(lab.target, {}) if step.kind == "close" and outcome else {}
+    if lab.facts:  # A dry run has asked no host.
+        _forget_written(history, written, lab.facts.get(lab.target, {}))
+    history.states = {
+        key: state for key, state in history.states.items() if not key.startswith("scratch:")
+    }
+
+
+def _forget_written(history: History, before: dict[str, str], now: dict[str, str]) -> None:
+    for key, units in before.items():
+        if now.get(key) != units:
+            history.states.pop(
+                f"drive:{key.removeprefix('drive/').removesuffix('/units_written')}", None
+            )
+
+
+def units_written(facts: dict[str, dict[str, str]]) -> dict[str, dict[str, str]]:
+    """The facts that the log of steps keeps."""
+    kept = {
+        host: {key: value for key, value in own.items() if key.endswith("/units_written")}
+        for host, own in facts.items()
+    }
+    return {host: own for host, own in kept.items() if own}
+
+
+def stored_rig(rig: Rig) -> Rig:
+    """Without what only says how this machine reaches the hosts."""
+    return msgspec.structs.replace(rig, ssh_config=None)
+
+
+def refuse_changes(folder: Path, stored: Campaign, points: Sequence[Point], lab: Lab) -> None:
+    changes = [
+        *_differences("the rig's ", _comparable(stored.rig), _comparable(lab.rig)),
+        *_plan_changes(stored.points, points),
+        *_host_changes(folder, lab),
+    ]
+    if changes := list(dict.fromkeys(changes)):
+        more = (
+            [f"and {len(changes) - _SHOWN_DIFFERENCES} more"]
+            if changes[_SHOWN_DIFFERENCES:]
+            else []
+        )
+        listed = "".join(f"\n  {line}" for line in changes[:_SHOWN_DIFFERENCES] + more)
+        raise InputError(
+            f"{folder} cannot be resumed, because this has changed:{listed}\n"
+            "Its runs are kept. Give --out another folder to start a new campaign."
+        )
+
+
+def _comparable(rig: Rig) -> dict[str, Any]:
+    return {
+        key: value
+        for key, value in msgspec.to_builtins(stored_rig(rig)).items()
+        if key not in ("name", "description")
+    }
+
+
+def _plan_changes(old: Sequence[Point], new: Sequence[Point]) -> Iterator[str]:
+    if len(old) != len(new):
+        yield f"the plan had {len(old)} points, and has {len(new)}"
+        return
+    if {point.id for point in old} == {point.id for point in new}:
+        old, new = (sorted(points, key=lambda point: point.id) for points in (old, new))
+    for before, now in zip(old, new, strict=True):
+        named = ({"name": point.experiment} | point.settings for point in (before, now))
+        yield from _differences(f"in experiment {before.experiment}, ", *named)
+
+
+def _host_changes(folder: Path, lab: Lab) -> Iterator[str]:
+    for number in campaign_folder.invocations(folder)[:1]:
+        for host, now in lab.facts.items():
+            before = facts_in(folder / "hosts" / str(number) / host / INVENTORY_FILE)
+            yield from _differences(f"on {host}, ", _lasting(before), _lasting(now))
+
+
+def _lasting(facts: dict[str, str]) -> dict[str, Any]:
+    return {
+        " ".join(filter(None, parts)): value
+        for key, value in facts.items()
+        if ((parts := key.split("/"))[0], parts[-1]) in _MUST_STAY
+    }
+
+
+def _differences(place: str, before: dict[str, Any], now: dict[str, Any]) -> Iterator[str]:
+    for key in before | now:
+        was, has = before.get(key, "unset"), now.get(key, "unset")
+        if isinstance(was, dict) and isinstance(has, dict):
+            yield from _differences(f"{place}{key}.", was, has)
+        elif was != has:
+            yield (
+                f"{place}{key} differ"
+                if isinstance(was, tuple)
+                else f"{place}{key} was {was}, and is {has}"
+            )

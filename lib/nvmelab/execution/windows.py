@@ -1,0 +1,62 @@
+"""Each host's measured window, by its own clock, and how well the initiators' overlapped."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from nvmelab.datasets.loads import summarise_load
+from nvmelab.execution.outcomes import facts_in
+from nvmelab.model.campaign import HostRecord, Role
+from nvmelab.planning.lab import Lab
+from nvmelab.planning.points import Planned
+
+Window = tuple[float, float]
+
+
+def host_records(
+    point: Planned, lab: Lab, folder: Path
+) -> tuple[dict[str, HostRecord], float | None]:
+    """The records of a run that ended well, and its overlap in percent."""
+    topology, hosts = point.topology, point.hosts(lab)
+    offsets = {
+        host: clock_offset_s(folder / host) if lab.rig.vm or lab.host(host).ssh else 0.0
+        for host in hosts
+    }
+    own = {host: _load_window(folder / host, point.settings.ramp_s) for host in topology.loaders}
+    known = [_shifted(window, -offsets[host]) for host, window in own.items() if window]
+    shared, overlap_pct = overlap(known) if len(known) == len(own) else (None, None)
+    records = {}
+    for host in hosts:
+        role: Role = "target" if host not in own else "both" if host == lab.target else "initiator"
+        window = own[host] if role == "initiator" else shared and _shifted(shared, offsets[host])
+        records[host] = HostRecord(
+            role=role,
+            devices=len(topology.on(host)),
+            clock_offset_s=round(offsets[host], 3),
+            window_s=window and (round(window[0], 3), round(window[1], 3)),
+        )
+    return records, overlap_pct
+
+
+def overlap(windows: Sequence[Window]) -> tuple[Window | None, float]:
+    """The time that all share, and that as a percentage of the longest."""
+    start, end = max(each[0] for each in windows), min(each[1] for each in windows)
+    if end <= start:
+        return None, 0.0
+    return (start, end), round(100 * (end - start) / max(each[1] - each[0] for each in windows), 1)
+
+
+def clock_offset_s(folder: Path) -> float:
+    """Each reading was late by its time in transit, so the largest difference is the truest."""
+    pairs = [line.split("\t") for line in (folder / "clock.tsv").read_text().splitlines()]
+    return max(float(theirs) - float(ours) for theirs, ours in pairs)
+
+
+def _load_window(folder: Path, ramp_s: int) -> Window | None:
+    load = summarise_load(folder)
+    launched = facts_in(folder / "load.tsv").get("load//launched_s")
+    start = float(launched) + ramp_s if launched else load.start_s
+    return None if start is None else (start, start + load.runtime_s)
+
+
+def _shifted(window: Window, seconds: float) -> Window:
+    return window[0] + seconds, window[1] + seconds

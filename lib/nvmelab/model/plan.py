@@ -1,0 +1,117 @@
+"""What to measure. docs/plans-and-rigs.md describes each key."""
+
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta
+
+from nvmelab.model.campaign import Value
+
+Count = Annotated[int, Meta(ge=1, le=4096)]
+Depth = Annotated[int, Meta(ge=1, le=65536)]
+Seconds = Annotated[int, Meta(ge=0, le=7 * 86400)]
+Word = Annotated[str, Meta(pattern=r"^[a-z][a-z0-9_-]*\Z")]
+Options = dict[str, Value]
+DriveState = Literal["purged", "filled", "steady"]
+
+TUNING = ("governor", "turbo", "scheduler", "merges", "irq_placement", "hugepages_mib")
+OPTION_TABLES = (
+    "fio_options",
+    "perf_options",
+    "connect_options",
+    "attach_options",
+    "transport_options",
+    "port_options",
+)
+TABLES = (*OPTION_TABLES, "labels")
+# These say how a point is measured, not what: a plan cannot sweep them.
+SCHEDULE = (
+    "runtime_s",
+    "ramp_s",
+    "repeats",
+    "precision_pct",
+    "max_repeats",
+    "fill_s",
+    "precondition_s",
+    "round_s",
+)
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One value for each key of a plan. Factors sweep in this order, the last one fastest."""
+
+    drive_state: DriveState | None = None
+
+    governor: Word | None = None
+    turbo: bool | None = None
+    irq_placement: Literal["unchanged", "numa-local"] | None = None
+    scheduler: Word | None = None
+    merges: bool | None = None
+    hugepages_mib: Annotated[int, Meta(ge=64)] | None = None
+
+    transport: Literal["file", "pcie", "tcp", "rdma"] = "file"
+    target: Literal["spdk", "kernel", "external"] | None = None
+    backing: Literal["nvme", "null", "file"] | None = None
+    layout: Literal["one-subsystem", "subsystem-per-device", "process-per-device"] | None = None
+    devices: Count | None = None
+    initiators: Count = 1
+    links: Count | None = None
+    target_cores: Count | None = None
+    transport_options: Options = {}
+    port_options: Options = {}
+
+    initiator: Literal["spdk", "kernel"] = "kernel"
+    connect_options: Options = {}
+    attach_options: Options = {}
+    tool: Literal["fio", "perf"] = "fio"
+    engine: Literal["libaio", "io_uring", "psync", "spdk_bdev", "spdk"] | None = None
+
+    pattern: Literal["randread", "randwrite", "randrw", "read", "write", "rw"] = "randread"
+    read_pct: Annotated[int, Meta(ge=0, le=100)] | None = None
+    block_kib: Annotated[float, Meta(ge=0.5, le=65536, multiple_of=0.5)] = 4
+    initiator_cores: Count | None = None
+    connections: Count | None = None
+    jobs: Count | None = None
+    queue_depth: Depth | None = None
+    iodepth: Depth | None = None
+    fio_options: Options = {}
+    perf_options: Options = {}
+    labels: Options = {}
+
+    runtime_s: Annotated[int, Meta(ge=1, le=7 * 86400)] = 60
+    ramp_s: Seconds = 10
+    repeats: Annotated[int, Meta(ge=1, le=1000)] = 3
+    precision_pct: Annotated[float, Meta(gt=0, le=100)] | None = None
+    max_repeats: Annotated[int, Meta(ge=3, le=1000)] | None = None
+    fill_s: Seconds = 0
+    precondition_s: Seconds | None = None
+    round_s: Annotated[int, Meta(ge=1, le=86400)] = 60
+
+    @property
+    def on_fabric(self) -> bool:
+        return self.transport in ("tcp", "rdma")
+
+    @property
+    def writes(self) -> bool:
+        return self.pattern not in ("read", "randread")
+
+    @property
+    def load_uses_spdk(self) -> bool:
+        return self.initiator == "spdk" or self.tool == "perf"
+
+    @property
+    def uses_spdk(self) -> bool:
+        return self.load_uses_spdk or self.target == "spdk"
+
+
+class Experiment(msgspec.Struct, frozen=True, kw_only=True):
+    name: str
+    file: str  # For messages.
+    grid: tuple[Settings, ...]
+    spdk_optional: bool = False
+
+
+class Plan(msgspec.Struct, frozen=True, kw_only=True):
+    name: str
+    description: str = ""
+    experiments: tuple[Experiment, ...]

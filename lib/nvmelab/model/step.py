@@ -1,0 +1,57 @@
+"""What the planner asks of the runner, and what comes back."""
+
+from typing import Literal
+
+import msgspec
+
+STEPS_FILE = "steps.jsonl"
+SET_UP_DEADLINE_S = 900
+
+Command = tuple[str, ...]  # A function of the runners, and its arguments.
+Kind = Literal[
+    "survey", "check", "up", "down", "reset", "trial", "prepare", "warm-up", "measure", "close"
+]
+
+
+class Call(msgspec.Struct, frozen=True):
+    """Commands for one shell on one host. The first that fails ends it."""
+
+    host: str
+    commands: tuple[Command, ...]
+    deadline_s: int = SET_UP_DEADLINE_S
+
+
+class Slot(msgspec.Struct, frozen=True):
+    """A run's place in its campaign."""
+
+    point: str
+    repeat: int
+    attempt: int
+
+
+class Step(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, tag="step"):
+    """Phases follow one another until one fails; the calls of a phase run at once."""
+
+    kind: Kind
+    reason: str
+    phases: tuple[tuple[Call, ...], ...]
+    always: tuple[Call, ...] = ()  # A last phase, which runs whatever happened.
+    load_s: float = 0  # How long it loads the devices, as far as that is known beforehand.
+    run: Slot | None = None  # The run that it serves, and that fails with it.
+    # The state that it leaves devices in. Empty is unknown, as each is if the step fails.
+    leaves: dict[str, str] = {}
+    number: int = 0
+
+
+class Outcome(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, tag="outcome"):
+    errors: tuple[str, ...] = ()
+    interrupted: bool = False
+    iops: float | None = None
+    # By host, then by "kind/name/key". The log keeps only those of a closing step.
+    facts: dict[str, dict[str, str]] = {}
+    number: int = 0
+    seconds: float = 0
+
+    @property
+    def ok(self) -> bool:
+        return not self.errors and not self.interrupted

@@ -1,0 +1,20 @@
+"""Finds a plan or a rig by its shipped name or its path."""
+
+from pathlib import Path
+from typing import Literal
+
+from nvmelab.model import resources
+from nvmelab.model.errors import InputError, suggestion
+
+
+def locate(kind: Literal["plan", "rig"], name: str, beside: Path = Path()) -> Path:
+    folder = f"runners/{kind}s"
+    for path in (beside / name, beside / f"{name}.toml"):
+        if path.is_file():
+            return path
+    if "/" not in name and (shipped := resources.find(f"{folder}/{name}.toml")):
+        return shipped
+    names = [path.stem for path in resources.find_all(folder, "*.toml")]
+    raise InputError(
+        f"There is no {kind} '{name}', as a file or by name. {suggestion(name, names)}"
+    )

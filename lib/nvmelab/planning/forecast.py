@@ -1,0 +1,43 @@
+"""The steps that a schedule would take if all went well, for a dry run and for the time left."""
+
+import copy
+from collections.abc import Iterator, Sequence
+
+from nvmelab.model.step import Outcome, Step
+from nvmelab.planning.history import History
+from nvmelab.planning.lab import Lab
+from nvmelab.planning.points import Planned
+from nvmelab.planning.schedule import Schedule, Steps
+
+# A campaign with more load than this to go first tries each of its stacks.
+LONG_CAMPAIGN_S = 600
+
+
+def forecast(points: Sequence[Planned], lab: Lab, history: History) -> list[Step]:
+    """Every load is taken to be steady at once, so adaptive parts come out at their shortest."""
+    history = copy.deepcopy(history)
+    return list(_rehearse(Schedule(points, lab, history).steps(), history))
+
+
+def forecast_trials(points: Sequence[Planned], lab: Lab, history: History) -> list[Step]:
+    history = copy.deepcopy(history)
+    return list(_rehearse(Schedule(points, lab, history).trials(), history))
+
+
+def is_long(steps: Sequence[Step]) -> bool:
+    return sum(step.load_s for step in steps) > LONG_CAMPAIGN_S
+
+
+def _rehearse(steps: Steps, history: History) -> Iterator[Step]:
+    outcome = Outcome(iops=1)
+    step = next(steps, None)
+    while step:
+        yield step
+        history.add_step(step, outcome)
+        if step.kind == "measure" and step.run:
+            earlier = list(history.results[step.run.point].values())
+            history.add_run(step.run, sum(earlier) / len(earlier) if earlier else 1)
+        try:
+            step = steps.send(outcome)
+        except StopIteration:
+            return

@@ -1,0 +1,145 @@
+"""A rig together with what its hosts have said about themselves."""
+
+import os
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from nvmelab.model.cpus import parse_cpus
+from nvmelab.model.plan import Settings
+from nvmelab.model.rig import Host, Link, Rig
+
+# A dry run asks no host, and takes one whose cores the rig does not list to have this many.
+ASSUMED_CPUS = 256
+MAX_DEFAULT_HUGEPAGES_MIB = 4096
+DEFAULT_SCRATCH_DIR = "/var/tmp"
+
+
+class Device(NamedTuple):
+    key: str  # As the runners name it: "drive:SERIAL", "namespace:ID@NQN", "null:0", "scratch:0".
+    expendable: bool
+    numa: int = -1
+    nqn: str = ""  # Of an external namespace's subsystem.
+
+    @property
+    def name(self) -> str:
+        return self.key.partition(":")[2]
+
+    @property
+    def is_drive(self) -> bool:
+        return self.key.startswith("drive:")
+
+
+@dataclass
+class Lab:
+    rig: Rig
+    spdk_dir: str | None = None  # Where the rig names none.
+    facts: dict[str, dict[str, str]] = field(default_factory=dict)
+
+    def learn(self, facts: dict[str, dict[str, str]]) -> None:
+        for host, own in facts.items():
+            self.facts.setdefault(host, {}).update(own)
+
+    def fact(self, host: str, kind: str, name: object, key: str) -> str:
+        return self.facts.get(host, {}).get(f"{kind}/{name}/{key}", "")
+
+    def host(self, name: str) -> Host:
+        return next(host for host in self.rig.hosts if host.name == name)
+
+    @property
+    def target(self) -> str:
+        """The name of the host that holds the drives, or nothing for an external target."""
+        return self.rig.target.name if self.rig.target else ""
+
+    @property
+    def is_emulated(self) -> bool:
+        """Of the `vm` kind, or with QEMU's drives however it is reached."""
+        models = (
+            value
+            for own in self.facts.values()
+            for key, value in own.items()
+            if key.startswith("drive/")
+        )
+        return bool(self.rig.vm) or "QEMU NVMe Ctrl" in models
+
+    @property
+    def scratch_dir(self) -> str:
+        return self.rig.scratch.dir or DEFAULT_SCRATCH_DIR
+
+    def spdk_dir_of(self, host: str) -> str:
+        return self.host(host).spdk_dir or self.rig.spdk_dir or self.spdk_dir or ""
+
+    def cpus(self, name: str) -> list[int]:
+        """The CPUs that may be used, best first: whole cores, and CPU 0 as the last of them."""
+        host = self.host(name)
+        if listed := host.cores or self.fact(name, "cpu", "", "allowed"):
+            cpus = parse_cpus(listed)
+        elif self.rig.vm:
+            cpus = list(range(self.rig.vm.cpus))
+        else:
+            cpus = list(range(ASSUMED_CPUS)) if host.ssh else sorted(os.sched_getaffinity(0))
+        siblings = set(parse_cpus(self.fact(name, "cpu", "", "siblings")))
+        return sorted(cpus, key=lambda cpu: (cpu in siblings, cpu == 0))
+
+    def cpus_of_node(self, host: str, node: int) -> set[int]:
+        return set(parse_cpus(self.fact(host, "numa", node, "cpus")))
+
+    def nic_numa(self, host: str, address: str) -> int:
+        return int(self.fact(host, "nic", address, "numa") or -1)
+
+    def links_of(self, initiator: str) -> list[Link]:
+        return [link for link in self.rig.links if link.initiator == initiator]
+
+    def link_gbps(self, links: list[Link]) -> float | None:
+        """What the links carry together. Those that share a port on either side share its speed."""
+        ports: tuple[dict[str, float], dict[str, float]] = ({}, {})
+        for link in links:
+            ends = ((self.target, link.target_address), (link.initiator, link.initiator_address))
+            for side, (host, address) in zip(ports, ends, strict=True):
+                mbps = float(self.fact(host, "nic", address, "speed_mbps") or 0)
+                port = f"{host}/{self.fact(host, 'nic', address, 'interface') or address}"
+                side[port] = link.gbps or mbps / 1000
+        known = [sum(side.values()) for side in ports if side and all(side.values())]
+        return min(known, default=None)
+
+    def hugepages_mib(self, host: str, settings: Settings) -> int:
+        memory_kib = int(self.fact(host, "system", "", "memory_kib") or 1 << 40)
+        return settings.hugepages_mib or min(MAX_DEFAULT_HUGEPAGES_MIB, memory_kib // 4096)
+
+    def devices(self, settings: Settings) -> list[Device]:
+        """All that the point could use, in the rig's order."""
+        if settings.backing in ("file", "null"):
+            kind = "scratch" if settings.backing == "file" else "null"
+            return [Device(f"{kind}:{number}", True) for number in range(settings.devices or 1)]
+        if self.rig.external:
+            return [
+                Device(f"namespace:{each.id.lower()}@{each.nqn}", each.expendable, nqn=each.nqn)
+                for each in self.rig.external.namespaces
+            ]
+        return [
+            Device(
+                f"drive:{drive.serial}",
+                drive.expendable,
+                int(self.fact(self.target, "drive", drive.serial, "numa") or -1)
+                if drive.numa is None
+                else drive.numa,
+            )
+            for drive in self.host(self.target).drives
+        ]
+
+    def pci(self, drive: Device) -> str:
+        return self.fact(self.target, "drive", drive.name, "pci") or f"<address of {drive.name}>"
+
+    def nsid(self, device: Device) -> int:
+        """The namespace's number on its own drive or array."""
+        return int(self._of_device(device, "nsid") or 1)
+
+    def size_bytes(self, device: Device) -> int | None:
+        if device.key.startswith("scratch:"):
+            return self.rig.scratch.size_mib << 20
+        sectors = int(self._of_device(device, "sectors") or 0)
+        return int(self._of_device(device, "size_bytes") or sectors * 512) or None
+
+    def _of_device(self, device: Device, key: str) -> str:
+        if device.is_drive:
+            return self.fact(self.target, "drive", device.name, key)
+        return self.fact(self.rig.hosts[0].name, "device", device.key, key)

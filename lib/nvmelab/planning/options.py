@@ -1,0 +1,77 @@
+"""Options that pass through from a plan to the tools.
+
+None may change where the load goes, whether it writes, or what the table says about it.
+"""
+
+import math
+import re
+
+from nvmelab.model.campaign import Value
+from nvmelab.model.columns import FACTORS, factors_among
+from nvmelab.model.errors import InputError
+from nvmelab.model.plan import Options, Settings
+
+_OURS = {
+    "fio_options": """
+        name filename filename_format directory opendir nrfiles include ioengine rw readwrite
+        rwmixread rwmixwrite bs blocksize bsrange blocksize_range bssplit iodepth numjobs runtime
+        timeout ramp_time ramp_size time_based startdelay stonewall wait_for wait_for_previous
+        new_group group_reporting thread cpus_allowed cpumask cpus_allowed_policy numa_cpu_nodes
+        exec_prerun exec_postrun read_iolog write_iolog replay_redirect merge_blktrace_file
+        trim_percentage trim_backlog unlink unlink_each_loop create_only allow_mounted_write
+        allow_file_create write_iops_log write_bw_log write_lat_log write_hist_log log_avg_msec
+        per_job_logs spdk_conf spdk_json_conf env_context hostnqn ioscheduler initial_zone_reset
+        """,
+    "perf_options": """
+        io-depth io-size io-pattern rwmixread time warmup-time core-mask transport use-every-core
+        num-qpairs allowed-pci-addr enable-uring enable-vmd env-context number-ios
+        """,
+    "connect_options": "transport nqn traddr trsvcid host-traddr hostnqn hostid config",
+    "attach_options": "name trtype traddr trsvcid adrfam subnqn hostnqn hostaddr",
+    "transport_options": "trtype tgt_name",
+    "port_options": "addr_trtype addr_traddr addr_trsvcid addr_adrfam",
+}
+_ON_COMMAND_LINE = ("perf_options", "connect_options")
+
+
+def check_options(table: str, name: str, value: object, where: str) -> None:
+    place = f"{where}: {table}.{name}"
+    if not re.fullmatch(r"[a-z][a-z0-9_-]*", name):
+        raise InputError(
+            f"{place}: a name has letters, digits, _ and - only, and starts with a letter."
+        )
+    if not isinstance(value, Value) or (isinstance(value, float) and not math.isfinite(value)):
+        raise InputError(f"{place}: expected text, a number, true or false.")
+    if table == "labels":
+        if name in (*FACTORS, *Settings.__struct_fields__) or not factors_among([name]):
+            raise InputError(f"{place}: that name is taken by a column or a key of plans.")
+        return
+    if _is_ours(table, name):
+        raise InputError(f"{place}: nvmelab sets this itself, from the plan's keys and the rig.")
+    # A job file has no quoting: fio would expand a $, and cut a line at # or ;.
+    forbidden = r"[\x00-\x1f$#;]" if table == "fio_options" else r"[\x00-\x1f]"
+    if found := re.search(forbidden, str(value)):
+        raise InputError(f"{place}: a value cannot hold {found[0]!r}.")
+
+
+def _is_ours(table: str, name: str) -> bool:
+    ours = _OURS[table].split()
+    if table in _ON_COMMAND_LINE:  # getopt takes any unambiguous start of a name.
+        return any(each.startswith(name.replace("_", "-")) for each in ours)
+    return name in ours
+
+
+def as_flags(options: Options) -> list[str]:
+    """Long options for a command line. True is a bare flag, and false leaves it out."""
+    return [
+        f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
+        for name, value in options.items()
+        if value is not False
+    ]
+
+
+def as_assignments(options: Options) -> list[str]:
+    return [
+        f"{name}={int(value) if isinstance(value, bool) else value}"
+        for name, value in options.items()
+    ]

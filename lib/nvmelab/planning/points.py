@@ -1,0 +1,175 @@
+"""Turns a plan into the points of a campaign on one rig."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from statistics import fmean
+from typing import NamedTuple
+
+import msgspec
+
+from nvmelab.model.campaign import Point, Value
+from nvmelab.model.columns import STACK
+from nvmelab.model.errors import InputError
+from nvmelab.model.plan import OPTION_TABLES, TUNING, Experiment, Plan, Settings
+from nvmelab.planning.jobs import Job, Queues, connections, plan_jobs
+from nvmelab.planning.lab import Lab
+from nvmelab.planning.settle import MisfitError, fit, settle
+from nvmelab.planning.topology import Topology, lay_out
+
+
+class Planned(NamedTuple):
+    """A point, with its settings typed and its devices placed."""
+
+    point: Point
+    settings: Settings
+    topology: Topology
+
+    @property
+    def id(self) -> str:
+        return self.point.id
+
+    def hosts(self, lab: Lab) -> list[str]:
+        """Initiators first, and then the host that holds the drives."""
+        return list(filter(None, dict.fromkeys([*self.topology.loaders, lab.target])))
+
+
+def plan_points(plan: Plan, lab: Lab, *, shrink: bool) -> tuple[list[Planned], list[str]]:
+    """The points in order, and what was changed to fit them. Lists every misfit at once."""
+    points: list[Planned] = []
+    changes: dict[str, None] = {}
+    problems: dict[str, None] = {}
+    for experiment in plan.experiments:
+        where = f"{experiment.file}: experiment '{experiment.name}'"
+        swept = _swept_extras(experiment)
+        by_id: dict[str, Planned] = {}
+        for asked in experiment.grid:
+            try:
+                settings, shrunk = fit(settle(asked, lab), lab)
+                for key, (wanted, most) in shrunk.items():
+                    changes[f"{experiment.name}: {key} {wanted} became {most}"] = None
+                    if not shrink:
+                        raise MisfitError(
+                            f"{key}: the rig '{lab.rig.name}' allows at most {most} here. "
+                            "Add --fit to scale the plan down"
+                        )
+                planned = _planned(experiment.name, settings, swept, lab)
+                if lacking := _hosts_without_spdk(planned, lab):
+                    if not experiment.spdk_optional:
+                        raise MisfitError(
+                            f"needs SPDK on {lacking[0]}: set the rig's spdk_dir, or SPDK_DIR"
+                        )
+                    changes[f"{experiment.name}: SPDK is left out, as the rig has none"] = None
+                elif by_id.setdefault(planned.id, planned).settings != settings:
+                    raise MisfitError(_indistinct(by_id[planned.id].settings, settings))
+            except MisfitError as error:
+                problems[f"{where}: {error}."] = None
+        points += by_id.values()
+    if problems or not points:
+        raise InputError(
+            "\n".join(problems) or f"Every point of {plan.name} needs SPDK, and the rig has none."
+        )
+    return points, list(changes)
+
+
+def _planned(experiment: str, settings: Settings, swept: set[str], lab: Lab) -> Planned:
+    topology = lay_out(settings, lab)
+    if problem := next(_unsafe(settings, topology, lab), None):
+        raise MisfitError(problem)
+    jobs = plan_jobs(settings, topology, lab, {})
+    counts = set(connections(settings, jobs, {}))
+    if settings.connections and counts != {settings.connections}:
+        raise MisfitError(
+            "connections: cannot be held to that number where a subsystem has several paths or "
+            "initiators, or several namespaces under SPDK's NVMe driver"
+        )
+    factors = {name: value for name in STACK if (value := getattr(settings, name))}
+    factors |= load_factors(settings, jobs, {})
+    factors |= {name: value for name, value in _extras(settings).items() if name in swept}
+    factors |= settings.labels
+    identity = json.dumps([factors, settings.queue_depth], sort_keys=True)
+    point = Point(
+        id=f"{experiment}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}",
+        experiment=experiment,
+        factors=factors,
+        settings=msgspec.to_builtins(settings)
+        | {key: getattr(settings, key) for key in ("runtime_s", "ramp_s", "repeats")},
+    )
+    return Planned(point, settings, topology)
+
+
+def load_factors(settings: Settings, jobs: list[Job], queues: Queues) -> dict[str, Value]:
+    """The load's columns as they are in effect."""
+    depth = sum(job.iodepth for job in jobs)
+    counts = connections(settings, jobs, queues)
+    numbers = {
+        "read_pct": settings.read_pct,
+        "block_kib": settings.block_kib,
+        "queue_depth": depth / (settings.devices or 1),
+        "devices": settings.devices,
+        "initiators": settings.initiators,
+        "connections": fmean(counts) if counts else None,
+        "jobs": len(jobs),
+        "iodepth": depth / len(jobs),
+        "target_cores": settings.target_cores,
+        "initiator_cores": settings.initiator_cores,
+    }
+    return {"pattern": settings.pattern} | {
+        name: int(value) if value == int(value) else round(value, 4)
+        for name, value in numbers.items()
+        if value is not None
+    }
+
+
+def _extras(settings: Settings) -> dict[str, Value]:
+    """The settings that have no column, under the name that they take as one."""
+    extras = {
+        name: value for name in (*TUNING, "links") if (value := getattr(settings, name)) is not None
+    }
+    for table in OPTION_TABLES:
+        for name, value in getattr(settings, table).items():
+            extras[f"{table.removesuffix('options')}{name.replace('-', '_')}"] = value
+    return {
+        name: ("off", "on")[value] if isinstance(value, bool) else value
+        for name, value in extras.items()
+    }
+
+
+def _swept_extras(experiment: Experiment) -> set[str]:
+    """Only these become columns. A constant one would keep two campaigns' points from matching."""
+    extras = [_extras(settings) for settings in experiment.grid]
+    names = {name for each in extras for name in each}
+    return {name for name in names if len({each.get(name) for each in extras}) > 1}
+
+
+def _unsafe(settings: Settings, topology: Topology, lab: Lab) -> Iterator[str]:
+    kept = [
+        each.device.name.partition("@")[0]
+        for each in topology.volumes
+        if not each.device.expendable
+    ]
+    if kept and (settings.writes or settings.drive_state):
+        cause = (
+            f"pattern: {settings.pattern}"
+            if settings.writes
+            else f"drive_state: {settings.drive_state}"
+        )
+        yield f"{cause} destroys data, and the rig does not mark {', '.join(kept)} as expendable"
+    if settings.target == "kernel" and settings.target_cores and lab.target in topology.loaders:
+        yield "target_cores: a kernel target cannot be confined on its own initiator's host"
+
+
+def spdk_hosts(planned: Planned, lab: Lab) -> list[str]:
+    loaders = planned.topology.loaders if planned.settings.load_uses_spdk else []
+    return loaders + ([lab.target] if planned.settings.target == "spdk" else [])
+
+
+def _hosts_without_spdk(planned: Planned, lab: Lab) -> list[str]:
+    return [host for host in spdk_hosts(planned, lab) if not lab.spdk_dir_of(host)]
+
+
+def _indistinct(first: Settings, second: Settings) -> str:
+    keys = [
+        key for key in Settings.__struct_fields__ if getattr(first, key) != getattr(second, key)
+    ]
+    return f"two points differ only in {', '.join(keys)}, which no column shows. Give them labels"

@@ -1,0 +1,267 @@
+"""The order of a campaign: a generator of steps, which is sent each step's outcome.
+
+A fixed schedule, a resumed one and one that stops when the answer is known are this one loop.
+"""
+
+import itertools
+from collections import Counter
+from collections.abc import Generator, Sequence
+
+from msgspec.structs import replace
+
+from nvmelab.model.plan import OPTION_TABLES, TUNING, Settings
+from nvmelab.model.step import Call, Outcome, Slot, Step
+from nvmelab.planning.history import History, most_repeats
+from nvmelab.planning.jobs import Job, Queues, connections, plan_jobs, read_queues
+from nvmelab.planning.lab import Lab
+from nvmelab.planning.measure import load_calls, measure_step
+from nvmelab.planning.points import Planned
+from nvmelab.planning.preparation import prepare
+from nvmelab.planning.stack import LAYERS, Stack, build_stack
+from nvmelab.planning.survey import reset_step
+from nvmelab.planning.topology import lay_out
+from nvmelab.stats.steady import ROUND_S, Decision, warm_up_decision
+
+# A point that fails this often in a row is left for a resumed campaign to retry.
+MAX_FAILURES = 2
+
+Steps = Generator[Step, Outcome, bool]
+
+
+class HostsStuckError(Exception):
+    """The hosts could not be taken back to a known state, so nothing more can be measured."""
+
+
+class Schedule:
+    """Whoever executes the steps keeps `history` up to date before sending each outcome."""
+
+    def __init__(self, points: Sequence[Planned], lab: Lab, history: History) -> None:
+        self.points = points
+        self.lab = lab
+        self.history = history
+        self.jobs: list[Job] = []  # Of the load that was planned last.
+        self.warm_up: Decision | None = None  # Of the run under way.
+        self._stack: Stack = ()  # The layers that are up, or partly up.
+        self._queues: Queues = {}
+        self._failures: Counter[str] = Counter()
+
+    def steps(self) -> Steps:
+        """Repeats interleave, to spread drift over the points, but only within a drive state."""
+        for _, group in itertools.groupby(self.points, key=lambda each: each.point.experiment):
+            blocks: dict[str | None, list[Planned]] = {}
+            for point in group:
+                blocks.setdefault(point.settings.drive_state, []).append(point)
+            for block in blocks.values():
+                for repeat in range(1, max(most_repeats(each.settings) for each in block) + 1):
+                    for point in block:
+                        if self._is_due(point, repeat):
+                            yield from self._attempt(point, repeat)
+        return not self._failures
+
+    def trials(self) -> Steps:
+        """Each stack that is still needed, at its largest, reads for a second."""
+        largest: dict[str, Planned] = {}
+        for point in sorted(self.points, key=lambda each: _size(each.settings)):
+            if (
+                point.settings.transport != "file"
+                and not self.history.enough(point.id, point.settings).stop
+            ):
+                largest[_stack_name(point.settings) + _options_of(point.settings)] = point
+        all_well = True
+        for point in largest.values():
+            trial = replace(point.settings, pattern="randread", read_pct=100, ramp_s=0, runtime_s=1)
+            well = yield from self._bring_up(point, None)
+            if well:
+                reason = f"{_stack_name(trial)} is tried before hours are spent"
+                phases = (load_calls(trial, self.jobs, self.lab),)
+                well = (yield Step(kind="trial", reason=reason, phases=phases, load_s=1)).ok
+            if not well:
+                all_well = False
+                yield from self._reset("a trial failed")
+        return all_well
+
+    def _is_due(self, point: Planned, repeat: int) -> bool:
+        return (
+            repeat <= most_repeats(point.settings)
+            and repeat not in self.history.results[point.id]
+            and self._failures[point.id] < MAX_FAILURES
+            and not self.history.enough(point.id, point.settings).stop
+        )
+
+    def _attempt(self, point: Planned, repeat: int) -> Generator[Step, Outcome, None]:
+        if (yield from self._run(point, self.history.next_slot(point.id, repeat))):
+            self._failures.pop(point.id, None)
+        else:
+            self._failures[point.id] += 1
+            yield from self._reset("a run failed, so its stack is not trusted")
+
+    def _run(self, point: Planned, slot: Slot) -> Steps:
+        self.warm_up = None
+        settings = point.settings
+        if not (yield from self._prepare(point, slot)) or not (
+            yield from self._bring_up(point, slot)
+        ):
+            return False
+        # Writes end the purged state. They leave a filled or steady device as it is.
+        keys = [volume.device.key for volume in point.topology.volumes]
+        spoilt = {
+            key: "" for key in keys if settings.writes and self.history.states.get(key) == "purged"
+        }
+        reason = f"repeat {slot.repeat} of {settings.repeats}"
+        if settings.precision_pct:
+            if not (yield from self._warm_up(settings, slot, spoilt)):
+                return False
+            reason = self.history.enough(point.id, settings).reason
+        step = measure_step(point, self.jobs, slot, reason, self.lab)
+        return (yield replace(step, leaves=spoilt)).ok
+
+    def _warm_up(self, settings: Settings, slot: Slot, spoilt: dict[str, str]) -> Steps:
+        phases = (load_calls(replace(settings, ramp_s=0, runtime_s=ROUND_S), self.jobs, self.lab),)
+        rounds: list[float] = []
+        while not (decision := warm_up_decision(rounds)).stop:
+            outcome = yield Step(
+                kind="warm-up",
+                reason=decision.reason,
+                phases=phases,
+                load_s=ROUND_S,
+                run=slot,
+                leaves=spoilt,
+            )
+            if not outcome.ok:
+                return False
+            rounds.append(outcome.iops or 0)
+        self.warm_up = decision
+        return True
+
+    def _prepare(self, point: Planned, slot: Slot) -> Steps:
+        settings = point.settings
+        good = {settings.drive_state} | (
+            {"unsettled"} if settings.drive_state == "steady" else set()
+        )
+        due = {
+            each.device
+            for each in point.topology.volumes
+            if self.history.states.get(each.device.key) not in good
+        }
+        if not settings.drive_state or not due:
+            return True
+        if settings.target == "external":
+            plain = replace(
+                settings,
+                initiator="kernel",
+                tool="fio",
+                engine="libaio",
+                initiators=1,
+                connections=None,
+            )
+            topology = lay_out(plain, self.lab)
+            if not (
+                yield from self._change_to(
+                    build_stack(plain, topology, self.lab), slot, "preparation"
+                )
+            ):
+                return False
+        else:
+            topology = lay_out(replace(settings, transport="pcie"), self.lab)
+            if not (
+                yield from self._take_down(
+                    1, slot, "devices are prepared through the kernel's driver"
+                )
+            ):
+                return False
+        volumes = [volume for volume in topology.volumes if volume.device in due]
+        return (
+            yield from _serving(slot, prepare(settings, volumes, self.history.states, self.lab))
+        )
+
+    def _bring_up(self, point: Planned, slot: Slot | None) -> Steps:
+        settings = point.settings
+        stack = build_stack(settings, point.topology, self.lab)
+        if not (yield from self._change_to(stack, slot, _stack_name(settings))):
+            return False
+        self.jobs = plan_jobs(settings, point.topology, self.lab, self._queues)
+        fewest = min(connections(settings, self.jobs, self._queues), default=0)
+        if settings.connections and fewest != settings.connections:
+            cause = (
+                f"its cores reach {fewest} queues, too few for {settings.connections} connections"
+            )
+            call = Call(point.topology.loaders[0], (("fail", cause),))
+            return (
+                yield Step(
+                    kind="check",
+                    reason="connections are real queue pairs",
+                    phases=((call,),),
+                    run=slot,
+                )
+            ).ok
+        return True
+
+    def _change_to(self, stack: Stack, slot: Slot | None, purpose: str) -> Steps:
+        """Keeps the layers that are as wanted, so a target restarts only for its own factors."""
+        pairs = zip(self._stack, stack, strict=False)
+        kept = len(list(itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)))
+        if kept == len(stack):
+            return True
+        if not (
+            yield from self._take_down(kept, slot, f"the next run needs another {LAYERS[kept]}")
+        ):
+            return False
+        self._stack, self._queues = stack, {}
+        if not any(stack[kept:]):
+            return True
+        outcome = yield Step(
+            kind="up", reason=purpose, phases=tuple(filter(None, stack[kept:])), run=slot
+        )
+        self._queues = read_queues(outcome.facts)
+        return outcome.ok
+
+    def _take_down(self, kept: int, slot: Slot | None, reason: str) -> Steps:
+        phases = tuple(
+            tuple(Call(call.host, (("undo_through", name),)) for call in layer)
+            for name, layer in reversed(list(zip(LAYERS, self._stack, strict=False))[kept:])
+            if layer
+        )
+        self._stack = self._stack[:kept]
+        return not phases or (yield Step(kind="down", reason=reason, phases=phases, run=slot)).ok
+
+    def _reset(self, reason: str) -> Generator[Step, Outcome, None]:
+        self._stack = ()
+        outcome = yield reset_step(self.points, self.lab, reason)
+        if not outcome.ok:
+            raise HostsStuckError("; ".join(outcome.errors))
+
+
+def _serving(slot: Slot, steps: Steps) -> Steps:
+    """The same steps, marked as serving one run."""
+    try:
+        step = next(steps)
+        while True:
+            step = steps.send((yield replace(step, run=slot)))
+    except StopIteration as end:
+        return bool(end.value)
+
+
+def _stack_name(point: Settings) -> str:
+    load = f"{point.tool} with {point.engine} over {point.transport}"
+    detail = ", ".join(filter(None, (point.backing, point.layout)))
+    return (
+        f"{load} to the {point.target} target" + (f" ({detail})" if detail else "")
+        if point.target
+        else load
+    )
+
+
+def _options_of(point: Settings) -> str:
+    return repr([getattr(point, key) for key in (*TUNING, *OPTION_TABLES)])
+
+
+def _size(point: Settings) -> tuple[int, ...]:
+    keys = (
+        "initiators",
+        "devices",
+        "connections",
+        "target_cores",
+        "initiator_cores",
+        "queue_depth",
+    )
+    return tuple(getattr(point, key) or 0 for key in keys)

@@ -1,0 +1,181 @@
+"""Fills in what a point leaves open, drops what cannot apply, and fits it to the rig."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
+from nvmelab.model.columns import canonical_pattern
+from nvmelab.model.plan import Settings
+from nvmelab.planning.lab import Lab
+from nvmelab.stats.stopping import MEASUREMENT_S
+
+RAMP_AFTER_WARM_UP_S = 2
+_SPDK_ENGINES = ("spdk_bdev", "spdk")
+
+
+class MisfitError(Exception):
+    """A point that cannot be run, on any rig or on this one."""
+
+
+def settle(asked: Settings, lab: Lab) -> Settings:
+    """The settings with defaults filled in. Points that would run alike come out equal."""
+    settled = _load(_stack(asked, lab))
+    unused: dict[str, Any] = {
+        table: {}
+        for table, applies in (
+            ("fio_options", settled.tool == "fio"),
+            ("perf_options", settled.tool == "perf"),
+            ("connect_options", settled.on_fabric and settled.initiator == "kernel"),
+            ("attach_options", settled.engine == "spdk_bdev"),
+            ("transport_options", settled.target == "spdk"),
+            ("port_options", settled.target == "kernel"),
+        )
+        if not applies
+    }
+    if not settled.uses_spdk:
+        unused["hugepages_mib"] = None
+    if not settled.on_fabric:
+        unused["irq_placement"] = None
+    settled = replace(settled, **unused)
+    if settled.precision_pct:  # The warm-up takes the place of the ramp.
+        settled = replace(
+            settled,
+            runtime_s=min(settled.runtime_s, MEASUREMENT_S),
+            ramp_s=min(settled.ramp_s, RAMP_AFTER_WARM_UP_S),
+        )
+    if problem := next(_impossible(settled), None):
+        raise MisfitError(problem)
+    return settled
+
+
+def _stack(asked: Settings, lab: Lab) -> Settings:
+    if asked.on_fabric:
+        target = asked.target or ("external" if lab.rig.external else "kernel")
+        stack = replace(asked, target=target)
+        if not lab.rig.initiators:
+            raise MisfitError(f"transport: {asked.transport} needs a rig with initiators and links")
+        if (target == "external") != bool(lab.rig.external):
+            kind = "[external]" if target == "external" else "[target]"
+            raise MisfitError(f"target: {target} needs a rig with a {kind} table")
+        if target == "external":
+            stack = replace(stack, backing=None, layout=None, target_cores=None)
+        else:
+            layout = asked.layout or "subsystem-per-device"
+            stack = replace(stack, backing=asked.backing or "nvme", layout=layout)
+    elif lab.rig.external:
+        raise MisfitError(f"transport: {asked.transport} needs a rig with a [target] table")
+    else:
+        backing: Any = asked.backing or ("file" if asked.transport == "file" else "nvme")
+        stack = replace(
+            asked,
+            target=None,
+            backing=backing,
+            layout=None,
+            target_cores=None,
+            initiators=1,
+            links=None,
+        )
+    if stack.backing == "null":
+        stack = replace(stack, drive_state=None)
+    elif stack.backing == "file":
+        stack = replace(stack, drive_state=stack.drive_state or "filled")
+    stack = replace(stack, devices=stack.devices or max(1, len(lab.devices(stack))))
+    if stack.target == "spdk" and not stack.target_cores:
+        stack = replace(
+            stack, target_cores=stack.devices if stack.layout == "process-per-device" else 1
+        )
+    return stack
+
+
+def _load(asked: Settings) -> Settings:
+    pattern: Any
+    pattern, read_pct = canonical_pattern(asked.pattern, asked.read_pct)
+    engine = asked.engine or ("spdk_bdev" if asked.initiator == "spdk" else "libaio")
+    if asked.tool == "perf" and asked.initiator == "spdk":
+        engine = "spdk"  # perf drives the NVMe driver itself.
+    return replace(
+        asked,
+        pattern=pattern,
+        read_pct=None if read_pct is None else int(read_pct),
+        engine=engine,
+        queue_depth=asked.queue_depth or (None if asked.iodepth else 1),
+    )
+
+
+def _impossible(point: Settings) -> Iterator[str]:
+    if point.read_pct is None:
+        yield f"read_pct: {point.pattern} needs the percentage of reads"
+    if point.queue_depth and point.iodepth:
+        yield "iodepth: give either it or queue_depth"
+    if (point.engine in _SPDK_ENGINES) != (point.initiator == "spdk"):
+        yield f"engine: {point.engine} is not the {point.initiator} initiator's. Pair them in cases"
+    if point.tool == "perf" and point.engine == "psync":
+        yield "engine: perf drives kernel devices through libaio or io_uring only"
+    if (point.backing == "file") != (point.transport == "file"):
+        yield f"backing: {point.backing} does not go with the {point.transport} transport"
+    if point.backing == "null" and not point.on_fabric:
+        yield "backing: null devices need a target, and so tcp or rdma"
+    if point.transport == "file":
+        if point.uses_spdk:
+            yield "transport: SPDK and perf cannot load a file"
+        if point.drive_state == "purged":
+            yield "drive_state: a file cannot be purged"
+        if point.connections or point.scheduler or point.merges is not None:
+            yield "transport: a file has no connections, scheduler or merges"
+    if point.layout == "process-per-device" and point.target != "spdk":
+        yield "layout: only SPDK's target has processes. Use cases to pair layouts with targets"
+    if point.jobs and point.connections:
+        yield "jobs: they follow from connections, so give only one of the two"
+    if point.tool == "perf" and point.initiator_cores and (point.jobs or point.connections):
+        yield "initiator_cores: perf has one job on each core, so jobs or connections set its cores"
+    if point.max_repeats and not point.precision_pct:
+        yield "max_repeats: applies only with precision_pct"
+    if point.target == "kernel" and point.target_cores and point.irq_placement == "numa-local":
+        yield "irq_placement: a kernel target's target_cores already places its interrupts"
+
+
+def fit(point: Settings, lab: Lab) -> tuple[Settings, dict[str, tuple[int, int]]]:
+    """The point within the rig's means, and each key that had to shrink, from and to."""
+    changes = {}
+    for key in (
+        "target_cores",
+        "devices",
+        "initiators",
+        "links",
+        "initiator_cores",
+        "connections",
+        "jobs",
+    ):
+        asked = getattr(point, key)
+        if asked and asked > (most := _most(key, point, lab)):
+            if not most:
+                raise MisfitError(f"{key}: the rig '{lab.rig.name}' has no drives")
+            changes[key] = (asked, most)
+            point = replace(point, **{key: most})
+    return point, changes
+
+
+def _most(key: str, point: Settings, lab: Lab) -> int:
+    initiators = [host.name for host in lab.rig.initiators[: point.initiators]]
+    hosts = initiators if point.on_fabric else [lab.target]
+    cpus = min(len(lab.cpus(host)) for host in hosts)
+    match key:
+        case "target_cores":
+            return len(lab.cpus(lab.target))
+        case "devices" if point.layout == "process-per-device":
+            return min(len(lab.devices(point)), point.target_cores or 1)
+        case "devices":
+            return len(lab.devices(point))
+        case "initiators":
+            return min(len(hosts), point.devices or 1)
+        case "links":
+            return min(len(lab.links_of(host)) for host in hosts)
+        case "initiator_cores":
+            return cpus * len(hosts)
+        case "jobs" if point.tool == "perf":
+            return cpus * len(hosts)
+        # The kernel has at most one queue on each CPU, and perf one job.
+        case "connections" if point.initiator == "kernel" or point.tool == "perf":
+            return min(cpus, (point.initiator_cores or cpus * len(hosts)) // len(hosts) or 1)
+    return int(getattr(point, key))

@@ -1,0 +1,170 @@
+"""The steps that look at the hosts before anything is changed, and after all is undone."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from nvmelab.model.cpus import format_cpus, parse_cpus
+from nvmelab.model.step import Call, Command, Step
+from nvmelab.planning.lab import Device, Lab
+from nvmelab.planning.loads import PLUGINS
+from nvmelab.planning.points import Planned, spdk_hosts
+from nvmelab.planning.stack import addresses_on, connect_kernel
+from nvmelab.planning.topology import lay_out
+
+INVENTORY_FILE = "inventory.tsv"
+
+
+def hosts_of(points: Sequence[Planned], lab: Lab) -> list[str]:
+    """Those that take part, with the target last."""
+    used = dict.fromkeys(host for point in points for host in point.hosts(lab))
+    return sorted(used, key=lambda host: host == lab.target)
+
+
+def devices_of(points: Sequence[Planned]) -> list[Device]:
+    return list(
+        dict.fromkeys(volume.device for point in points for volume in point.topology.volumes)
+    )
+
+
+def survey_step(points: Sequence[Planned], lab: Lab) -> Step:
+    """Takes each host's inventory and lists all that it lacks. It changes nothing."""
+    calls = []
+    for host in hosts_of(points, lab):
+        own = [point for point in points if host in point.hosts(lab)]
+        commands = _once(each for point in own for each in _inventory(host, point, lab))
+        commands += _once(each for point in own for each in _requirements(host, point, lab))
+        calls.append(Call(host, (("facts_to", INVENTORY_FILE), *commands)))
+    reason = "every host is checked before any is changed"
+    # As the last phase, so that a host which does not answer hides no other's faults.
+    return Step(kind="survey", reason=reason, phases=(), always=tuple(calls))
+
+
+def _once(commands: Iterable[Command]) -> tuple[Command, ...]:
+    return tuple(dict.fromkeys(commands))
+
+
+def _inventory(host: str, point: Planned, lab: Lab) -> Iterator[Command]:
+    yield from (("inventory_system",), ("inventory_cpus",), ("inventory_tools",))
+    if host in spdk_hosts(point, lab):
+        yield ("inventory_spdk",)
+    for address in addresses_on(host, point.topology, lab):
+        yield "inventory_nic", address
+    if point.settings.backing == "file":
+        yield "inventory_scratch", lab.scratch_dir
+    for device in devices_of([point]):
+        if device.is_drive and host == lab.target:
+            yield "inventory_drive", device.name
+
+
+def _requirements(host: str, planned: Planned, lab: Lab) -> Iterator[Command]:
+    point, topology = planned.settings, planned.topology
+    yield ("sar_requires",)
+    yield "require_command", "setsid", "util-linux"
+    if point.governor:
+        yield "governor_requires", point.governor
+    if point.turbo is not None:
+        yield ("turbo_requires",)
+    for address in addresses_on(host, topology, lab):
+        yield "require_address", point.transport, address
+    if point.transport == "rdma" and host in spdk_hosts(planned, lab):
+        yield ("require_spdk_rdma",)
+    if host == lab.target:
+        yield from _holder_requirements(planned, lab)
+    if host in topology.loaders:
+        yield from _loader_requirements(planned, lab)
+
+
+def _holder_requirements(planned: Planned, lab: Lab) -> Iterator[Command]:
+    point = planned.settings
+    if point.target == "spdk":
+        yield ("spdk_target_requires",)
+    elif point.target == "kernel":
+        yield "kernel_target_requires", point.transport, point.backing or ""
+    if point.backing == "file":
+        yield (
+            "scratch_requires",
+            lab.scratch_dir,
+            str(lab.rig.scratch.size_mib * (point.devices or 1)),
+        )
+    if point.backing == "nvme":
+        yield "require_command", "nvme", "nvme-cli"
+        yield from (("device_requires", device.key) for device in devices_of([planned]))
+        if point.target == "spdk" or (point.initiator == "spdk" and not point.on_fabric):
+            yield ("rebind_requires",)
+    yield from _preparation_requirements(planned)
+
+
+def _preparation_requirements(planned: Planned) -> Iterator[Command]:
+    if planned.settings.drive_state == "purged":
+        yield ("purge_requires",)
+    elif planned.settings.drive_state:
+        yield "fio_requires", "libaio"
+
+
+def _loader_requirements(planned: Planned, lab: Lab) -> Iterator[Command]:
+    point = planned.settings
+    engine = point.engine or ""
+    if point.tool == "perf":
+        yield "perf_requires", engine
+    elif engine in PLUGINS:
+        yield "fio_plugin_requires", PLUGINS[engine], engine
+    else:
+        yield "fio_requires", engine
+    if point.initiator == "spdk":
+        yield ("spdk_initiator_requires",)
+    if point.on_fabric and (point.initiator == "kernel" or point.target == "external"):
+        yield "kernel_initiator_requires", point.transport
+    if point.target == "external":
+        yield from (("external_target_requires", device.nqn) for device in devices_of([planned]))
+        yield from _preparation_requirements(planned)
+
+
+def core_problems(lab: Lab) -> Iterator[str]:
+    for host in lab.rig.hosts:
+        online = parse_cpus(lab.fact(host.name, "cpu", "", "online"))
+        if online and (absent := [cpu for cpu in lab.cpus(host.name) if cpu not in online]):
+            yield f"{host.name}: the rig's cores {format_cpus(absent)} are not online"
+
+
+def external_check_steps(points: Sequence[Planned], lab: Lab) -> Iterator[Step]:
+    """An array's namespaces can be looked at only through a connection, here the kernel's."""
+    point = max((each.settings for each in points), key=lambda each: each.devices or 0)
+    if point.target != "external":
+        return
+    point = replace(point, initiator="kernel", initiators=1, links=1)
+    volumes = list(lay_out(point, lab).volumes)
+    commands = [
+        ("scope", "initiator"),
+        *connect_kernel(volumes, point, lab),
+        ("facts_to", "stack.tsv"),
+    ]
+    for volume in volumes:
+        commands += [("device_requires", volume.key), ("device_describe", volume.key, volume.key)]
+    yield Step(
+        kind="check",
+        reason="the external namespaces must be there, and hold nothing",
+        phases=((Call(volumes[0].host, tuple(commands)),),),
+        always=(Call(volumes[0].host, (("undo_through", "initiator"),)),),
+    )
+
+
+def reset_step(points: Sequence[Planned], lab: Lab, reason: str) -> Step:
+    """Reconnects where needed and undoes the stack, the initiators' part first."""
+    *first, last = (Call(host, (("undo_through", "tuning"),)) for host in hosts_of(points, lab))
+    # A host that lost its connection has removed its scratch files.
+    scratch = {each.key: "" for each in devices_of(points) if each.key.startswith("scratch:")}
+    return Step(kind="reset", reason=reason, phases=(tuple(first),), always=(last,), leaves=scratch)
+
+
+def close_step(points: Sequence[Planned], lab: Lab) -> Step:
+    """Undoes everything, and notes how much each drive has written, to tell if others use it."""
+    drives = [("inventory_drive", each.name) for each in devices_of(points) if each.is_drive]
+    hosts = hosts_of(points, lab)
+    undo: Command = ("undo_through", "session")
+    return Step(
+        kind="close",
+        reason="the hosts end as they began",
+        phases=(tuple(Call(host, (undo,)) for host in hosts[:-1]),),
+        always=(Call(hosts[-1], (undo, ("facts_to", INVENTORY_FILE), *drives)),),
+    )

@@ -1,0 +1,16 @@
+# shellcheck shell=bash
+# Messages, and the clock. The planner shows users the lines that start with "error:".
+
+problem() {
+	printf 'error: %s\n' "$*" >&2
+}
+
+fail() {
+	problem "$@"
+	exit 1
+}
+
+# Sets NOW to epoch seconds. Bash 5 can tell without starting a process.
+read_clock() {
+	NOW=${EPOCHREALTIME:-$(date +%s.%N)}
+}

@@ -1,0 +1,93 @@
+# shellcheck shell=bash
+# Finds block devices by what they are, never by a name that can pass to another.
+#
+# A device is "drive:SERIAL", "namespace:ID@NQN", "null:NUMBER" or "scratch:NUMBER".
+
+# Sets NODE to the device's path, or WHY_NOT to the reason that it has none.
+find_device() {
+	NODE='' WHY_NOT="$1 is not there"
+	case $1 in
+	drive:*) find_drive "${1#*:}" ;;
+	namespace:*) find_namespace "${1#*:}" ;;
+	null:*) find_null "${1#*:}" ;;
+	# Relative, so that fio never parses the user's folder name.
+	scratch:*) NODE=../scratch/${1#*:} ;;
+	esac
+	[[ $NODE && -e $NODE ]]
+}
+
+need_device() {
+	find_device "$1" || fail "$WHY_NOT"
+}
+
+# Also sets CONTROLLER to the drive's folder in sysfs.
+find_drive() {
+	local serial=$1 folder controllers=() namespaces
+	for folder in /sys/class/nvme/nvme*; do
+		read_value "$folder/transport"
+		[[ $VALUE == pcie ]] || continue
+		read_value "$folder/serial"
+		[[ $VALUE != "$serial" ]] || controllers+=("$folder")
+	done
+	WHY_NOT="${#controllers[@]} controllers have the serial $serial"
+	((${#controllers[@]})) || WHY_NOT="no drive under the kernel's NVMe driver has the serial $serial"
+	((${#controllers[@]} == 1)) || return 0
+	CONTROLLER=${controllers[0]}
+	namespaces=("$CONTROLLER"/nvme*n*)
+	# Purging or rebinding a drive reaches all of its namespaces.
+	WHY_NOT="drive $serial has ${#namespaces[@]} namespaces, and must have exactly one"
+	[[ ${#namespaces[@]} == 1 && ${namespaces[0]##*/} =~ ^(nvme[0-9]+)(c[0-9]+)?(n[0-9]+)$ ]] || return 0
+	NODE=/dev/${BASH_REMATCH[1]}${BASH_REMATCH[3]}
+}
+
+find_namespace() {
+	local id=${1%%@*} nqn=${1#*@} folder name
+	WHY_NOT="subsystem $nqn shows no namespace with the id $id"
+	for folder in /sys/block/nvme*; do
+		[[ ${folder##*/} =~ ^nvme[0-9]+n[0-9]+$ ]] || continue
+		read_value "$folder/device/subsysnqn"
+		[[ $VALUE == "$nqn" ]] || continue
+		for name in wwid nguid eui; do
+			read_value "$folder/$name"
+			VALUE=${VALUE#*.}
+			[[ ${VALUE//[- ]/} != "${id//-/}" ]] || NODE=/dev/${folder##*/}
+		done
+	done
+	return 0
+}
+
+# Since Linux 6.0 a null device takes the name of its folder.
+find_null() {
+	NODE=/dev/nvmelab$1
+	[[ ! -b $NODE ]] || return 0
+	read_value "/sys/kernel/config/nullb/nvmelab$1/index"
+	NODE=${VALUE:+/dev/nullb$VALUE}
+}
+
+# Sets PATHS to the sysfs folders that hold a node's queues: its own, or each path's under multipath.
+find_paths() {
+	local name=${1##*/}
+	PATHS=()
+	[[ ! $name =~ ^(nvme[0-9]+)(n[0-9]+)$ ]] || PATHS=("/sys/block/${BASH_REMATCH[1]}"c*"${BASH_REMATCH[2]}")
+	((${#PATHS[@]})) || PATHS=("/sys/block/$name")
+}
+
+# device_tune DEVICE SCHEDULER MERGES
+device_tune() {
+	need_device "$1"
+	queue_set "$NODE" "$2" "$3"
+}
+
+# device_describe NUMBER DEVICE
+device_describe() {
+	find_device "$2" || return 0
+	find_paths "$NODE"
+	fact device "$1" node "$NODE"
+	fact_from device "$1" nsid "/sys/block/${NODE##*/}/nsid"
+	fact_from device "$1" sectors "/sys/block/${NODE##*/}/size"
+	read_value "${PATHS[0]}/queue/scheduler"
+	[[ ! $VALUE =~ \[(.*)\] ]] || VALUE=${BASH_REMATCH[1]}
+	fact device "$1" scheduler "$VALUE"
+	read_value "${PATHS[0]}/queue/nomerges"
+	if [[ $VALUE == 0 ]]; then fact device "$1" merges on; else fact device "$1" merges off; fi
+}

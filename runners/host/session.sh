@@ -1,0 +1,108 @@
+# shellcheck shell=bash
+# The two ways in to a host: its guard, and a call.
+
+# The state lives in memory-backed /run, so a reboot forgets it along with the changes it lists.
+host_settings() {
+	TOKEN=$1 STATE=/tmp
+	((EUID)) || STATE=/run
+	STATE=${NVMELAB_STATE_DIR:-$STATE}/nvmelab-$EUID
+	export LC_ALL=C PATH=$PATH:/usr/local/sbin:/usr/sbin:/sbin
+	export RUNTIME_DIRECTORY=$STATE # For DPDK, which would leave its files in /run.
+	shopt -s nullglob
+	umask 022
+}
+
+# Holds the host's lock while heartbeats arrive, and then undoes every change.
+host_guard() {
+	host_settings "$1"
+	trap '' HUP PIPE INT
+	lock_host
+	restore_host || fail "an earlier run's changes could not be undone"
+	echo "$TOKEN" >"$STATE/owner"
+	rm -f "$STATE/closing"
+	trap release_host EXIT
+	trap exit TERM
+	echo guarding
+	while read -r -t 180; do :; done
+}
+
+lock_host() {
+	command -v flock >/dev/null || fail "flock is missing: install util-linux"
+	while :; do
+		mkdir -p "${STATE%/*}"
+		mkdir -m 700 "$STATE" 2>/dev/null
+		[[ -O $STATE && ! -L $STATE ]] || fail "$STATE cannot be made, or is another user's"
+		exec 9<"$STATE" || continue
+		# The guard of a connection that we lost may not have noticed yet.
+		if is_owner; then
+			touch "$STATE/closing"
+			signal_tagged TERM guard "$$"
+		fi
+		if ! flock --wait 5 9; then
+			[[ -e $STATE/closing || ! $STATE -ef /dev/fd/9 ]] || fail "another nvmelab run is using this host"
+			flock --wait 500 9 || fail "an earlier run is still undoing its changes"
+		fi
+		# The last holder removes the folder, and then our lock is on nothing.
+		[[ ! $STATE -ef /dev/fd/9 ]] || break
+	done
+}
+
+is_owner() {
+	[[ -r $STATE/owner && $(<"$STATE/owner") == "$TOKEN" ]]
+}
+
+# Acts as the last owner, whose token tags what it started.
+restore_host() {
+	local TOKEN=$TOKEN
+	[[ ! -s $STATE/owner ]] || TOKEN=$(<"$STATE/owner")
+	touch "$STATE/closing"
+	stop_tagged call
+	undo_through session && rm -rf "${STATE:?}"/{call.*,monitors,dpdk,target-*}
+}
+
+release_host() {
+	trap '' TERM
+	restore_host && rm -rf "${STATE:?}" && echo restored
+}
+
+# Starts a call in an empty folder, whose files go to standard output as an archive at the end.
+host_call() {
+	host_settings "$1"
+	set -eEuo pipefail
+	is_owner && [[ ! -e $STATE/closing ]] || fail "this run no longer holds the host"
+	exec 3>&1 >&2
+	CALL_FOLDER=$STATE/call.$$ SCOPE=run MISSING=0 SPDK_DIR='' SPDK_FIO=''
+	mkdir "$CALL_FOLDER"
+	cd "$CALL_FOLDER"
+	trap end_call EXIT
+	trap 'fail "stopped before its end"' TERM
+	trap '((BASH_SUBSHELL)) || problem "this failed: $BASH_COMMAND"' ERR
+	tell_clock
+}
+
+end_call() {
+	local status=$? files=("$CALL_FOLDER"/*)
+	trap - ERR
+	tell_clock
+	if ((${#files[@]})); then
+		tar --create --directory="$CALL_FOLDER" -- "${files[@]##*/}" >&3 || status=1
+	fi
+	rm -rf "$CALL_FOLDER"
+	exit $((status || MISSING))
+}
+
+tell_clock() {
+	read_clock
+	echo "clock $NOW" >&2
+}
+
+# use_tools SPDK_DIR SPDK_FIO FOLDER...
+use_tools() {
+	local IFS=:
+	SPDK_DIR=$1 SPDK_FIO=$2
+	(($# == 2)) || PATH="${*:3}:$PATH"
+}
+
+write_file() {
+	printf '%s' "$2" >"$1"
+}

@@ -1,0 +1,52 @@
+# shellcheck shell=bash
+# Counters, taken before a run and after it.
+
+cpu_counters() {
+	local file total=''
+	for file in /sys/devices/system/cpu/cpu[0-9]*/thermal_throttle/core_throttle_count; do
+		read_value "$file"
+		total=$((${total:-0} + ${VALUE:-0}))
+	done
+	fact cpu '' throttle_count "$total"
+}
+
+tcp_counters() {
+	local names values index
+	while read -r -a names && read -r -a values; do
+		[[ ${names[0]} == Tcp: ]] || continue
+		for index in "${!names[@]}"; do
+			[[ ! ${names[index]} =~ ^(Retrans|Out)Segs$ ]] || fact tcp '' "${names[index]}" "${values[index]}"
+		done
+	done </proc/net/snmp
+}
+
+# nic_counters INTERFACE RDMA_DEVICE
+nic_counters() {
+	local file name value
+	for file in "/sys/class/net/$1"/statistics/*; do
+		fact_from nic "$1" "${file##*/}" "$file"
+	done
+	for file in /sys/class/infiniband/"$2"/ports/[1]/hw_counters/*; do
+		[[ $file == */lifespan ]] || fact_from rdma "$2" "${file##*/}" "$file"
+	done
+	has_command ethtool || return 0
+	while IFS=': ' read -r name value; do
+		[[ -e /sys/class/net/$1/statistics/$name ]] || fact nic "$1" "$name" "$value"
+	done < <(ethtool --statistics "$1" 2>/dev/null | grep -E 'pause|discard|drop|err|out_of_buffer' || true)
+}
+
+# drive_counters SERIAL [PROCESS CONTROLLER]: SMART, from the SPDK target that has the drive if any.
+drive_counters() {
+	local log='' key
+	if (($# > 1)); then
+		log=$(spdk_rpc "$STATE/target-$2.socket" bdev_nvme_get_controller_health_info "{\"name\": \"$3\"}" 2>/dev/null) || true
+		log=${log/warning_temperature_time_minutes/warning_temp_time}
+		log=${log/critical_composite_temperature_time_minutes/critical_comp_time}
+	elif find_device "drive:$1"; then
+		log=$(nvme smart-log "$NODE" --output-format=json 2>/dev/null) || true
+	fi
+	for key in media_errors num_err_log_entries warning_temp_time critical_comp_time data_units_{read,written}; do
+		read_json_number "$key" "$log"
+		fact drive "$1" "$key" "$VALUE"
+	done
+}

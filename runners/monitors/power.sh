@@ -1,0 +1,34 @@
+# shellcheck shell=bash
+# Power, where RAPL or IPMI offers it.
+
+power_start() {
+	local zone name zones=() ipmi=''
+	for zone in /sys/class/powercap/intel-rapl:*; do
+		read_value "$zone/name"
+		name=$VALUE
+		read_value "$zone/energy_uj"
+		# The other zones are parts of a package, or hold the packages themselves.
+		[[ ! $VALUE || ($name != package-* && $name != dram) ]] || zones+=("$zone")
+	done
+	[[ ! -w /dev/ipmi0 ]] || ! has_command ipmitool || ipmi=yes
+	[[ ${zones[*]}$ipmi ]] || return 0
+	start_tagged "$MONITORS/power.tsv" bash -c \
+		"$(declare -f read_clock power_sample); power_sample \"\$@\" 2>/dev/null" - "$1" "$ipmi" "${zones[@]}"
+}
+
+# power_sample PERIOD_S IPMI ZONE...
+power_sample() {
+	local zone
+	while :; do
+		for zone in "${@:3}"; do
+			read_clock
+			printf '%s\t%s\tenergy_uj\t%s\t%s\n' "$NOW" "$(<"$zone/name")@${zone#*:}" \
+				"$(<"$zone/energy_uj")" "$(<"$zone/max_energy_range_uj")"
+		done
+		if [[ $2 && $(ipmitool dcmi power reading) =~ Instantaneous\ power\ reading:\ +([0-9]+) ]]; then
+			read_clock
+			printf '%s\tipmi\twatts\t%s\t0\n' "$NOW" "${BASH_REMATCH[1]}"
+		fi
+		sleep "$1"
+	done
+}
