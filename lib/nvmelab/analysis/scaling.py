@@ -79,11 +79,11 @@ def limits(sweep: Sweep) -> pd.DataFrame:
             continue
         counts = measured[sweep.axis]
         place = counts.index[measured["levels_off"]].append(counts.index[-1:])[:1]
-        row = measured.loc[place]
+        row, straight = measured.loc[place], measured["iops_r2"] >= LINEAR_R2
         found.append(
             row.assign(
                 **rates.scaled(row, "iops", 1 / row[sweep.axis], "iops_each"),
-                linear_up_to=counts[measured["iops_r2"] >= LINEAR_R2].max(),
+                linear_up_to=counts[straight & (counts <= row[sweep.axis].iloc[0])].max(),
                 peak_iops=measured["iops"].max(),
                 peak_at=counts[measured["iops"].idxmax()],
             )

@@ -94,7 +94,7 @@ def arrange(points: pd.DataFrame, axis: str = "") -> list[Sweep]:
     if axis in COUNTS[:4] and tuned and len(sweep.curves) > MAX_CURVES:
         held = [name for name in sweep.factors if name not in COUNTS]
         best = grouping.fastest(rows, [*held, axis])
-        sweep = replace(as_curves(best, axis, sweep.factors), best_of=tuned)
+        sweep = replace(as_curves(best, axis, held), factors=sweep.factors, best_of=tuned)
     return split(sweep, MAX_CURVES if axis else MAX_BARS)
 
 
@@ -166,10 +166,16 @@ def _independent(stack: pd.DataFrame, axis: str, counts: Sequence[str]) -> list[
     moving = varying(stack, counts)
     values = dict(zip(moving, zip(*keys(stack, moving), strict=True), strict=True))
     places = keys(stack, [axis] if axis else [])
+    # A count that the axis could follow from stays the same along a curve, if the axis moves alone.
+    earlier = [name for name in moving if axis and COUNTS.index(name) < COUNTS.index(axis)]
+    if not earlier or count(stack, [*earlier, axis]) == count(stack, earlier):
+        earlier = []
+    held = keys(stack, earlier)
 
-    def merit(names: tuple[str, ...]) -> tuple[int, int]:
+    def merit(names: tuple[str, ...]) -> tuple[int, int, int]:
         curves = [tuple(values[name][row] for name in names) for row in range(len(stack))]
-        return -len(set(zip(curves, places, strict=True))), len(set(curves))
+        mixed = len(set(zip(curves, held, strict=True))) - len(set(curves))
+        return mixed, -len(set(zip(curves, places, strict=True))), len(set(curves))
 
     choices = (each for size in range(len(moving) + 1) for each in combinations(moving, size))
     return list(min(choices, key=merit))

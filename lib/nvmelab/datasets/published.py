@@ -109,11 +109,15 @@ def _read_rows(path: Path) -> list[Row]:
     """Empty cells are left out. `1599.0e3` keeps the digits of a number printed in thousands."""
     try:
         reader = csv.DictReader(io.StringIO(decode_text(path.read_bytes())))
-        return [_row(cells, f"{path}, line {reader.line_num}") for cells in reader]
+        reader.fieldnames = [name.strip().lower() for name in reader.fieldnames or ()]
+        rows = [_row(cells, f"{path}, line {reader.line_num}") for cells in reader]
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from None
     except csv.Error as error:
         raise InputError(f"{path}: {error}.") from None
+    if not {*_ROUNDED, "cores"} & set(reader.fieldnames):
+        raise InputError(f"{path}: its first line has no column of results, between commas.")
+    return [row for row in rows if row]
 
 
 def _row(cells: dict[str, str], where: str) -> Row:

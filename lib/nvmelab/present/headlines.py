@@ -58,7 +58,7 @@ def latency_savings(savings: pd.DataFrame) -> list[str]:
     for rows in grouping.groups(savings, ["changed"]):
         row = _top(rows, "saved_pct")
         way = "lower" if row["saved_pct"] >= 0 else "higher"
-        change = f"{number_text(abs(row['saved_us']), 2)} µs or {abs(row['saved_pct']):.1f}% {way}"
+        change = f"{abs(row['saved_pct']):.1f}% or {number_text(abs(row['saved_us']), 2)} µs {way}"
         doubt = ", within the noise of the repeats" if row["verdict"] == "~" else ""
         clauses.append(f"{change} {phrases.PARTS[row['changed']]} ({_which(row, rows)}{doubt})")
     mean = f"With SPDK in place of the kernel, mean latency is at best {'; '.join(clauses)}."
@@ -137,11 +137,9 @@ def _limit(sweep: Sweep, limits: pd.DataFrame) -> str:
     count = phrases.amount(sweep.axis, row[sweep.axis])
     link = f", {row['link_pct']:.0f}% of the line rate" if row["link_pct"] >= 1 else ""
     if row["levels_off"]:
-        end = f"level off at {count}, with {_value(row, 'iops')}{link}"
+        end = f"stop scaling at {count}, with {_value(row, 'iops')}{link}"
     else:
-        end = (
-            f"are highest at {count}, the most that was measured, with {_value(row, 'iops')}{link}"
-        )
+        end = f"peak at {count}, the most that was measured, with {_value(row, 'iops')}{link}"
     if not sweep.series:
         return f"{_start(sweep)}: IOPS {end}."
     least = sweep.rows[sweep.rows[sweep.axis] == sweep.rows[sweep.axis].min()].dropna(subset="iops")
@@ -149,7 +147,7 @@ def _limit(sweep: Sweep, limits: pd.DataFrame) -> str:
     spread = ""
     if len(least) > 1:
         spread = f" At {phrases.amount(sweep.axis, least[sweep.axis].min())} they {_range(named)}."
-    return f"{_start(sweep)}: the IOPS of the highest curve ({row['series']}) {end}.{spread}"
+    return f"{_start(sweep)}: on the highest curve ({row['series']}), IOPS {end}.{spread}"
 
 
 def _longer_tail(savings: pd.DataFrame) -> list[str]:

@@ -42,8 +42,8 @@ def curves(sweep: Sweep, result: str, *, along: str = "", ax: Axes | None = None
                 marks.whiskers(ax, "x", rows[result], rows, x, look["color"])
     if result == "iops" and "levels_off" in sweep.rows and sweep.rows["levels_off"].any():
         level = sweep.rows[sweep.rows["levels_off"]]
-        ring: dict[str, Any] = {"markersize": 11, "markerfacecolor": "none", "color": theme.INK}
-        ax.plot(level[x], level[result], "o", label="where IOPS level off", **ring)
+        ring: dict[str, Any] = {"markersize": 12, "markerfacecolor": "none", "color": theme.INK}
+        ax.plot(level[x], level[result], "o", label="where scaling stops", **ring)
     ax.set(xlabel=heading(x), ylabel=heading(result))
     return ax
 
@@ -63,9 +63,7 @@ def per_core(sweep: Sweep) -> Figure:
     figure = scaling(sweep, ("iops", "iops_per_core" if costed else "lat_mean_us"))
     rated = sweep.rows.dropna(subset="ratio") if "ratio" in sweep.rows else sweep.rows.iloc[:0]
     if rated["curve"].nunique() == 1:
-        texts = [f"{number_text(ratio)}×" for ratio in rated["ratio"]]
-        _annotate(figure.axes[-1], rated[sweep.axis], rated["iops_per_core"], texts, (0, 7))
-        figure.axes[-1].set_title("Labels: SPDK ÷ kernel", color=theme.MUTED, fontsize=8)
+        _label_ratios(figure.axes[-1], rated, sweep.axis)
     return figure
 
 
@@ -119,8 +117,11 @@ def _styled(sweep: Sweep) -> Iterator[tuple[pd.DataFrame, str, dict[str, Any]]]:
     """Each curve with its legend entry and its look. The baseline's are grey, and lie below."""
     names = phrases.curve_names(sweep, whole=True)
     looks = theme.styles(names)
-    for rows, name in zip(sweep.curves, names, strict=True):
-        yield rows, marks.entry(name, phrases.repeats(rows)), looks[name]._asdict()
+    # Earlier markers are larger, so that they show around those drawn over them.
+    sizes = np.linspace(7.5, 4, len(names)) if len(names) > 2 else (5.5, 4.5)
+    for rows, name, size in zip(sweep.curves, names, sizes, strict=False):
+        look = looks[name]._asdict() | {"markersize": size}
+        yield rows, marks.entry(name, phrases.repeats(rows)), look
     if sweep.baseline:
         names = phrases.curve_names(sweep.baseline, whole=True)
         looks = theme.styles(names)
@@ -167,9 +168,16 @@ def _link_ceiling(ax: Axes, rows: pd.DataFrame) -> None:
         ax.set_title(note, color=theme.MUTED, fontsize=8, loc="left")
 
 
-def _annotate(ax: Axes, xs: Any, ys: Any, texts: Sequence[str], offset: tuple[int, int]) -> None:
-    for x, y, text in zip(xs, ys, texts, strict=True):
-        ax.annotate(text, (x, y), offset, textcoords="offset points", ha="center", fontsize=8)
+def _label_ratios(ax: Axes, rows: pd.DataFrame, axis: str) -> None:
+    """Above each point, or beside it where the line climbs through that place."""
+    values = rows["iops_per_core"]
+    steep = values.shift(-1) > 1.2 * values
+    ax.set_ylim(top=ax.get_ylim()[1] * 1.06)
+    for x, y, ratio, beside in zip(rows[axis], values, rows["ratio"], steep, strict=True):
+        offset, side = ((6, -4), "left") if beside else ((0, 7), "center")
+        text = f"{number_text(ratio)}×"
+        ax.annotate(text, (x, y), offset, textcoords="offset points", ha=side, fontsize=8)
+    ax.set_title("Labels: SPDK ÷ kernel", color=theme.MUTED, fontsize=8)
 
 
 def _nines(percentiles: "pd.Series[float]") -> Any:

@@ -18,7 +18,7 @@ OFF_SCALE = "interval runs off the scale"
 LOG_SPAN = 30  # Values that span more than this factor get a logarithmic axis.
 
 _REACH = 1.6  # An axis grows by at most this factor for a whisker. Two repeats give long ones.
-_LEGEND_CHARACTERS = 118
+_LEGEND_CHARACTERS = 130
 _LEGEND_LINE_IN = 0.19
 
 
