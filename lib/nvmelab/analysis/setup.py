@@ -115,8 +115,8 @@ def layouts(points: pd.DataFrame) -> pd.DataFrame:
 def _recorded(data: Dataset) -> Setup:
     topologies = dict.fromkeys(_topology(campaign.rig, data) for campaign in data.campaigns)
     hosts = (
-        Sheet(title=f"Host {host}" if host else "Host and tools", facts=host_facts(rows))
-        for host, rows in data.inventory.fillna({"host": ""}).groupby("host", sort=False)
+        Sheet(title="Host" if host == "host" else f"Host: {host}", facts=host_facts(rows))
+        for host, rows in data.inventory.groupby("host", sort=False)
     )
     fitted = {
         campaign.plan: " ".join(change.rstrip(".") + "." for change in campaign.fitted)

@@ -164,7 +164,11 @@ def _plain_ticks(axis: Axis) -> None:
         axis.set_major_formatter(ticker.FuncFormatter(tick_text))
         low, high = sorted(axis.get_view_interval())
         if high < 100 * low and type(axis.get_major_locator()) is ticker.LogLocator:
-            axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+            # Powers of ten alone could leave a short axis with one tick.
+            wide = high > 8 * low
+            axis.set_major_locator(
+                ticker.LogLocator(subs=(1, 2, 5)) if wide else ticker.MaxNLocator(5)
+            )
     elif isinstance(default, ticker.ScalarFormatter):
         large = max(map(abs, axis.get_view_interval())) >= 1e4
         plain = ticker.FuncFormatter(lambda value, _: f"{round(value, 12) + 0:,.6g}")

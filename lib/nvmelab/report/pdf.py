@@ -56,6 +56,13 @@ def _fitted(grid: Grid) -> dict[str, Any]:
     if size_pt < 7.5 or not any(grid.numeric):
         size_pt = min(8.0 if len(least) > 2 else _TABLE_SIZE_PT, _TEXT_WIDTH_PT / sum(least))
     room = _TEXT_WIDTH_PT / size_pt
+    # Where rows must wrap, every interval goes under its value, and its width to the others.
+    stacked = sum(cells_fit) > room + 0.01
+    if stacked:
+        cells_fit = [
+            pair[0] if numeric else pair[1]
+            for *pair, numeric in zip(least, cells_fit, grid.numeric, strict=True)
+        ]
     widths = _shares(_shares(least, cells_fit, room), all_fit, room)
     if grid.numeric == [False, False]:
         first = max(widths[0], _ITEM_COLUMN_EM)
@@ -64,18 +71,21 @@ def _fitted(grid: Grid) -> dict[str, Any]:
         "headings": headings,
         "numeric": grid.numeric,
         "rows": rows,
+        "stacked": stacked,
         "size_pt": round(size_pt, 2),
         "widths": [round(width + (room - sum(widths)) / len(widths), 2) for width in widths],
     }
 
 
 def _shares(least: list[float], wanted: list[float], room: float) -> list[float]:
-    """Each column's least, then the rest in equal parts, so that only the widest columns wrap."""
+    """Each column's least, and a part of the rest that grows with the root of what it lacks."""
     widths = list(least)
-    order = sorted(range(len(least)), key=lambda column: wanted[column] - least[column])
-    for done, column in enumerate(order):
-        share = max(0.0, room - sum(widths)) / (len(order) - done)
-        widths[column] += min(share, wanted[column] - least[column])
+    lacking = sorted(
+        (want - has, column) for column, (has, want) in enumerate(zip(least, wanted, strict=True))
+    )
+    for done, (lack, column) in enumerate(lacking):
+        weight = lack**0.5 / sum(more**0.5 for more, _ in lacking[done:]) if lack > 0 else 0
+        widths[column] += min(lack, weight * max(0.0, room - sum(widths)))
     return widths
 
 

@@ -35,9 +35,10 @@
   }
 })
 
-#let cell(value, numeric) = {
+#let cell(value, numeric, stacked) = {
   let at = if numeric { value.position(" [") }
-  if at == none { value } else { value.slice(0, at) + text(fill: muted, value.slice(at)) }
+  if at == none { return value }
+  value.slice(0, at) + (if stacked { linebreak() } else { " " }) + text(fill: muted, value.slice(at + 1))
 }
 
 // Only a long table may run over two pages.
@@ -57,7 +58,7 @@
     stroke: (x, y) => if y == 0 { (top: 0.8pt + ink, bottom: 0.5pt + ink) },
     fill: (x, y) => if y > 0 and calc.even(y) { rgb("#f4f7fa") },
     table.header(..data.headings.map(strong)),
-    ..data.rows.map(row => row.zip(data.numeric).map(pair => cell(..pair))).flatten(),
+    ..data.rows.map(row => row.zip(data.numeric).map(pair => cell(..pair, data.stacked))).flatten(),
     table.hline(stroke: 0.8pt + ink),
   ))
   small((exhibit.caption + " " + exhibit.footer).trim())
