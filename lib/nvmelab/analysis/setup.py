@@ -159,12 +159,13 @@ def _topology(rig: Rig, data: Dataset) -> Topology:
 
 
 def _planned(data: Dataset, experiment: str) -> Facts:
-    """The plan's durations and options, which are no columns of the table."""
+    """The plan's durations and options, which are no factors."""
+    shown = {"repeats", *factors_among(data.points.columns)}
     values: dict[str, dict[str, None]] = {}
     for point in (point for campaign in data.campaigns for point in campaign.points):
         if point.experiment == experiment:
             for key, value in _flat(point.settings):
-                if key not in data.points.columns:
+                if key not in shown:
                     values.setdefault(key, {})[value] = None
     return {key: ", ".join(found) for key, found in values.items()}
 

@@ -50,6 +50,7 @@ _SETTINGS = {
     "lines.markersize": 5,
     "errorbar.capsize": 2.5,
     "text.parse_math": False,  # A user's "$" is a dollar sign.
+    "text.hinting": "no_hinting",  # So that text is as wide in the layout as in each format.
     "svg.fonttype": "none",
     "svg.hashsalt": "nvmelab",
 }

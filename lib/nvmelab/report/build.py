@@ -20,6 +20,7 @@ class Job:
     request: Request
     folder: Path
     source: str
+    data: str  # Its digest.
     keys: dict[Path, str]  # For each notebook, the digest of all that its results depend on.
     report_key: str
     kept: dict[str, Part]  # The notebooks whose results in `folder` are still good.
@@ -86,6 +87,7 @@ def _plan(request: Request, folder: Path, code: inputs.Code, force: bool) -> Job
         request=request,
         folder=folder,
         source=source,
+        data=data,
         keys=keys,
         report_key=inputs.digest(named, code.layout_digest),
         kept={name: p for name, p in parts.items() if p.is_current(named.get(name, ""), folder)},

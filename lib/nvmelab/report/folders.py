@@ -14,7 +14,7 @@ import msgspec
 
 from nvmelab.model import resources
 from nvmelab.model.errors import InputError
-from nvmelab.report.inputs import digest, file_digest
+from nvmelab.report.inputs import SAMPLE, digest, file_digest
 
 OWNER_FILE = "source.json"
 STATE_FILE = ".build.json"
@@ -79,9 +79,9 @@ def built_reports(out: Path) -> list[tuple[str, State]]:
 def source_id(data: Path, out: Path) -> str:
     """Tells one source from another without naming a path of this machine."""
     data, project = data.resolve(), out.resolve().parent
-    shipped = resources.shipped_root()
-    if data.is_relative_to(shipped / "data"):
-        return data.relative_to(shipped).as_posix()
+    for shelf in (f"data/published/{data.name}", f"data/{SAMPLE}"):
+        if (shipped := resources.find(shelf)) and shipped.resolve() == data:
+            return shelf
     # Relative where it can be, so that a project can move with its reports.
     return digest(str(data.relative_to(project) if data.is_relative_to(project) else data))
 

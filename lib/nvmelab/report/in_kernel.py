@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 from typing import Any
 
 import msgspec
@@ -17,6 +18,7 @@ _FOLDER = os.getcwd()
 
 def warm_up() -> None:
     sources.keep_datasets()
+    sys.path.append(os.path.join(_FOLDER, "notebooks"))  # Its modules import as in JupyterLab.
     gc.freeze()  # Each reset collects garbage, and need not search the libraries for it.
 
 

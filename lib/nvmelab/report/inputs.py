@@ -16,10 +16,11 @@ import msgspec
 import nvmelab
 from nvmelab.datasets.locating import locate
 from nvmelab.model import resources
+from nvmelab.model.campaign import CAMPAIGN_FILE
 from nvmelab.model.errors import InputError
 
 _LIBRARY = Path(nvmelab.__file__).parent
-_SAMPLE = "vm-sample"
+SAMPLE = "vm-sample"
 _COMPARISON = "notebooks/compare.ipynb"
 # Beyond this, a file's size and time stand for its content.
 _MAX_HASHED_BYTES = 4 << 20
@@ -71,7 +72,7 @@ class _Notebook(msgspec.Struct):
 def shipped_datasets() -> list[str]:
     """The published reports, and the sample campaign where there is one."""
     shelf = resources.find_all("data/published", "*")
-    sample = [_SAMPLE] if resources.find(f"data/{_SAMPLE}") else []
+    sample = [SAMPLE] if resources.find(f"data/{SAMPLE}") else []
     return [path.name for path in shelf if (path / "report.toml").is_file()] + sample
 
 
@@ -157,9 +158,10 @@ class Code:
 
 def _read_module(name: str) -> tuple[str, list[str]]:
     """The digest and imports of a module of ours or of the working folder. Others have none."""
-    root = _LIBRARY.parent if name.partition(".")[0] == "nvmelab" else Path.cwd()
-    stem = root.joinpath(*name.split("."))
-    for path in (stem / "__init__.py", Path(f"{stem}.py")):
+    ours = name.partition(".")[0] == "nvmelab"
+    roots = [_LIBRARY.parent] if ours else [Path(), Path("notebooks")]
+    stem = name.replace(".", "/")
+    for path in (root / f"{stem}{end}" for root in roots for end in ("/__init__.py", ".py")):
         if os.path.isfile(path):
             text = path.read_text(encoding="utf-8", errors="replace")
             return digest(text), list(_imports(text))
@@ -177,11 +179,14 @@ def _imports(source: str) -> Iterator[str]:
 def _tree(root: Path) -> Iterator[tuple[str, str]]:
     if not root.is_dir():
         yield root.name, file_digest(root)
-    seen = set()
     for folder, folders, files in os.walk(root, followlinks=True):
-        real = os.path.realpath(folder)
-        folders[:] = [] if real in seen else sorted(set(folders) - {".git"})
-        seen.add(real)
+        # As the readers do, follow only a campaign's own links, and enter no hidden folder.
+        followed = ("runs", "hosts") if CAMPAIGN_FILE in files else ()
+        folders[:] = sorted(
+            name
+            for name in folders
+            if name in followed or not (name.startswith(".") or Path(folder, name).is_symlink())
+        )
         for name in sorted(files):
             yield os.path.join(folder[len(str(root)) :], name), file_digest(Path(folder, name))
 

@@ -36,7 +36,7 @@ class _WarmEngine(Engine):  # type: ignore[misc]
     def execute_managed_notebook(cls, nb_man: Any, kernel_name: str, **options: Any) -> None:
         kernel: Kernel = options["kernel"]
         client = PapermillNotebookClient(
-            nb_man, km=kernel.manager, record_timing=False, store_widget_state=False
+            nb_man, km=kernel.manager, coalesce_streams=True, store_widget_state=False
         )
         client.kc, client.log = kernel.client, logging.getLogger("papermill")
         client.execute()

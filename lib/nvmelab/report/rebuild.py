@@ -11,7 +11,7 @@ from nvmelab.model.finding import Finding
 from nvmelab.report import assembly, folders, notebooks
 from nvmelab.report.build import Job
 from nvmelab.report.folders import About, Part, State
-from nvmelab.report.inputs import Request, file_digest
+from nvmelab.report.inputs import Request, data_digest, file_digest
 from nvmelab.report.kernels import Kernel, KernelPool, kernel_pool
 
 
@@ -59,6 +59,8 @@ class _Draft:
             notebooks={name: parts[name] for name in names},
             report=Part(job.report_key, {f: file_digest(staged / f) for f in assembly.FILES}),
         )
+        if data_digest(job.request) != job.data:
+            say(f"{job.request.name}: the data changed meanwhile, so sections may disagree.")
         folders.publish(staged, job.folder, job.source, state)
 
     def cancel(self) -> None:
