@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -34,6 +35,8 @@ def table(
     describe: Describe = None,
 ) -> None:
     """Print the results of datasets, a row for each point."""
+    # The command is short-lived, and collecting garbage would take a tenth of its time.
+    gc.disable()
     import pandas as pd
 
     from nvmelab.datasets.loading import load_dataset
@@ -60,6 +63,7 @@ def table(
         print_rows(rows, form)
     else:
         _print_readable(rows, form, per_run)
+    gc.freeze()
 
 
 def _print_readable(rows: pd.DataFrame, form: Format, per_run: bool) -> None:

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Hashable
+from functools import cache
 from typing import Any, TypeVar
 
 import msgspec
@@ -64,12 +65,13 @@ def join_points(runs: list[LooseRun], assembly: Assembly) -> list[list[LooseRun]
 
 def factor_key(row: Row) -> frozenset[tuple[str, Any]]:
     return frozenset(
-        [
-            (name, row[name])
-            for name in ("experiment", *factors_among(row))
-            if row.get(name) is not None
-        ]
+        [(name, row[name]) for name in _factor_names(tuple(row)) if row[name] is not None]
     )
+
+
+@cache
+def _factor_names(names: tuple[str, ...]) -> list[str]:
+    return factors_among(names) + ["experiment"] * ("experiment" in names)
 
 
 def _name_key(part: Part) -> Hashable:

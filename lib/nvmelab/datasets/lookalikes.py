@@ -26,10 +26,16 @@ _FIELDS_ADVICE = "with {repeat} for repeats, {host} for initiators that ran toge
 
 def name_differing_options(runs: list[LooseRun]) -> None:
     """An option becomes the factor `fio_<option>` where it tells look-alike runs apart."""
-    settings: dict[Hashable, set[frozenset[tuple[str, str]]]] = defaultdict(set)
+    by_tuning = defaultdict(list)
     for run in runs:
         if options := run.parts[0].load.options:
             tuning = frozenset([(name, options[name]) for name in _TUNING.intersection(options)])
+            by_tuning[tuning].append(run)
+    if len(by_tuning) < 2:
+        return
+    settings = defaultdict(set)
+    for tuning, tuned in by_tuning.items():
+        for run in tuned:
             settings[factor_key(run.pooled.row)].add(tuning)
     differing = {
         name
@@ -71,6 +77,8 @@ def tell_apart(points: list[Point], assembly: Assembly) -> None:
         ):
             for run in point:
                 run.pooled.row["variant"] = variant
+        if group[0][0].pooled.row.get("busy_cores_of") == "capture":
+            continue  # These have a finding of their own.
         numbered = [all(map(str.isdecimal, column)) for column in zip(*differences, strict=True)]
         places = tuple(place for place, token in enumerate(shape) if token == _FIELD)
         shapes[bool(group[0][0].parts[0].typed), len(shape), places, tuple(numbered)].append(

@@ -9,11 +9,12 @@ import msgspec
 from nvmelab.datasets.table import Row
 from nvmelab.formats.records import Flow, Tail
 from nvmelab.model.columns import MEASURES, PERCENTILES, RESULTS
-from nvmelab.stats.histogram import BIN_ERROR, Histogram, merge, percentiles
+from nvmelab.stats.histogram import BIN_ERROR, Histogram, merge, percentile, percentiles
 from nvmelab.stats.intervals import Interval, paired_ratio, pooled_interval, t_interval
 
 RATIOS = {"iops_per_core": "busy_cores", "iops_per_watt": "watts"}
 
+_PCTS = tuple(PERCENTILES.values())
 _MEANS = ("lat_mean_us", "slat_mean_us", "clat_mean_us")
 _AVERAGED = tuple(name for name in RESULTS if name not in PERCENTILES and name not in RATIOS)
 _POOLED_CONTEXT: dict[str, Callable[[list[float]], float]] = {
@@ -38,7 +39,7 @@ def pool_flows(flows: Sequence[Flow]) -> PooledRun:
         "iops": _total([flow.iops for flow in flows]),
         "bw_mibps": _total([flow.bw_mibps for flow in flows]),
         "total_ios": _total([flow.ios for flow in flows]),
-        "runtime_s": max([flow.runtime_s or 0 for flow in flows], default=0) or None,
+        "runtime_s": max([flow.runtime_s or 0 for flow in flows] or [0]) or None,
     }
     if row["iops"] and all(flow.direction in ("read", "write", "trim") for flow in flows):
         row["read_iops"] = sum([flow.iops or 0 for flow in flows if flow.direction == "read"])
@@ -124,14 +125,17 @@ def _weighted_mean(values: list[float | None], weights: list[float]) -> float | 
 def _add_percentiles(run: PooledRun, tails: list[Tail]) -> None:
     run.row["percentile_of"] = tails[0].of
     histograms = [tail.bins for tail in tails if tail.bins]
-    if len(histograms) == len(tails) and not math.isnan(
-        (values := percentiles(bins := merge(histograms), PERCENTILES.values()))[0]
-    ):
-        run.bins = bins
-        run.row.update(zip(PERCENTILES, values, strict=True))
+    if len(histograms) == len(tails):
+        bins = merge(histograms)
+        if not math.isnan((values := percentiles(bins, _PCTS))[0]):
+            run.bins = bins
+            run.row.update(zip(PERCENTILES, values, strict=True))
         return
     for name, pct in PERCENTILES.items():
-        parts = [tail.printed_us[pct] for tail in tails if pct in tail.printed_us]
+        found = (
+            percentile(tail.bins, pct) if tail.bins else tail.printed_us.get(pct) for tail in tails
+        )
+        parts = [value for value in found if value and value > 0]
         if len(parts) == len(tails) == 1:
             run.row[name] = parts[0]
         elif len(parts) == len(tails):
@@ -144,7 +148,7 @@ def _pool_percentiles(point: Row, runs: Sequence[PooledRun], confidence: float) 
     histograms = [run.bins for run in runs if run.bins]
     if len(histograms) == len(runs):
         bins = merge(histograms)
-        for name, value in zip(PERCENTILES, percentiles(bins, PERCENTILES.values()), strict=True):
+        for name, value in zip(PERCENTILES, percentiles(bins, _PCTS), strict=True):
             fastest = float(bins.lat_us[0])
             interval = pooled_interval(value, _known(rows, name), BIN_ERROR, fastest, confidence)
             put_interval(point, name, interval, "ci95")

@@ -21,10 +21,8 @@ def standard_frame(
 
     Columns that are not standard are the user's factors, and follow the standard factors.
     """
-    records = rows.to_dict("records") if isinstance(rows, pd.DataFrame) else list(rows)
-    # Rows of one source share their keys, so few layouts need looking through.
-    given = dict.fromkeys(name for keys in dict.fromkeys(map(tuple, records)) for name in keys)
-    own = [name for name in columns.factors_among(map(str, given)) if name not in columns.FACTORS]
+    size, given = _by_column(rows)
+    own = [name for name in columns.factors_among(given) if name not in columns.FACTORS]
     names = [
         *columns.IDENTITY,
         *(columns.RUN_IDENTITY if per_run else ()),
@@ -34,14 +32,30 @@ def standard_frame(
         *columns.UNCERTAINTY,
         *columns.CONTEXT,
     ]
-    index = pd.RangeIndex(len(records))
+    index = pd.RangeIndex(size)
     data = {
-        name: _column(name, [row.get(name) for row in records], name in own)
+        name: _column(name, given[name], name in own)
         if name in given
         else pd.Series(np.nan, index, TEXT if name in columns.TEXT else np.float64)
         for name in names
     }
     return pd.DataFrame(data, index)
+
+
+def _by_column(
+    rows: Iterable[Mapping[str, Any]] | pd.DataFrame,
+) -> tuple[int, dict[str, Sequence[Any]]]:
+    if isinstance(rows, pd.DataFrame):
+        return len(rows), {
+            str(name): rows[name].to_numpy(object, na_value=None).tolist() for name in rows
+        }
+    records = list(rows)
+    # Rows of one source share their keys, so there are few layouts to look through.
+    names = list(
+        dict.fromkeys(name for keys in dict.fromkeys(map(tuple, records)) for name in keys)
+    )
+    cells = zip(*[tuple(map(row.get, names)) for row in records], strict=True)
+    return len(records), dict(zip(names, cells, strict=True))
 
 
 def as_text(value: object) -> str | None:
@@ -57,5 +71,6 @@ def as_text(value: object) -> str | None:
 
 def _column(name: str, values: Sequence[Any], own: bool) -> "pd.Series[Any]":
     if name in columns.TEXT or (own and any(isinstance(value, str | bool) for value in values)):
-        return pd.Series([as_text(value) for value in values], dtype=TEXT)
+        texts = [(value or None) if type(value) is str else as_text(value) for value in values]
+        return pd.Series(texts, dtype=TEXT)
     return pd.Series(np.array(values, dtype=np.float64))

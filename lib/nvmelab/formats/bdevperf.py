@@ -2,12 +2,11 @@
 
 import json
 import re
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
-from msgspec import Meta
 
-from nvmelab.formats.records import Flow, Load, Reading
+from nvmelab.formats.records import Amount, Flow, Load, Reading
 from nvmelab.formats.spdk_latency import add_tails
 from nvmelab.formats.units import NUMBER, likely_block_kib
 from nvmelab.model.columns import canonical_pattern
@@ -24,8 +23,6 @@ _SETTING = re.compile(r"(workload|percentage|depth|IO size): (\w{1,12})")
 _ROW = re.compile(rf"\s*(\S.{{0,200}}?) *: +({NUMBER}(?: +{NUMBER}){{7}})\s*")
 _OLD_ROW = re.compile(rf"\s*(\S.{{0,200}}?) *: +({NUMBER}) IO(?:/s|PS) +({NUMBER}) Mi?B/s")
 _TOTAL = re.compile(r"\s*Total +:")
-
-Amount = Annotated[float, Meta(ge=0, le=1e18)]
 
 
 class _Job(msgspec.Struct):

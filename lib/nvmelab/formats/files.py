@@ -1,5 +1,6 @@
 """Reads a file's bytes, unpacked and within a limit."""
 
+import io
 import os
 import stat
 import zlib
@@ -19,8 +20,8 @@ def read_bytes(path: str | Path) -> bytes:
             raise InputError("not a regular file")
         if status.st_size > MAX_FILE_BYTES:
             raise InputError(f"larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
-        with open(path, "rb", buffering=0) as file:
-            data = file.read()
+        with io.FileIO(path) as file:
+            data = file.readall()
     except OSError as error:
         raise InputError(str(error.strerror).lower()) from None
     return _gunzip(data) if data.startswith(_GZIP_MARK) else data
@@ -28,7 +29,6 @@ def read_bytes(path: str | Path) -> bytes:
 
 def _gunzip(data: bytes) -> bytes:
     import gzip
-    import io
 
     try:
         with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:

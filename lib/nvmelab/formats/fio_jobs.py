@@ -7,7 +7,7 @@ import msgspec
 
 from nvmelab.formats.fio_options import describe_jobs
 from nvmelab.formats.records import Flow, Load, Reading, remark
-from nvmelab.formats.units import duration_s, second_of_day
+from nvmelab.formats.units import duration_s
 from nvmelab.model.finding import Finding
 
 SUMMARY_JOB = "All clients"
@@ -15,7 +15,7 @@ SUMMARY_JOB = "All clients"
 _MIN_OVERLAP = 0.9
 _SIGNAL = re.compile(r"terminating on signal \d+")
 _MESSAGE = re.compile(r"^(?:fio: |note: |.*\*(?:ERROR|WARNING)\*|.*: rounded (?:up|down) ).*", re.M)
-_TIME = re.compile(r"\d\d:\d\d:\d\d")
+_TIME = re.compile(r"(\d\d):(\d\d):(\d\d)")
 
 
 class Job(msgspec.Struct, gc=False, kw_only=True):
@@ -33,7 +33,7 @@ class Job(msgspec.Struct, gc=False, kw_only=True):
 
     @property
     def runtime_s(self) -> float:
-        return max([flow.runtime_s or 0.0 for flow in self.flows], default=0.0)
+        return max([flow.runtime_s or 0.0 for flow in self.flows] or [0.0])
 
 
 class Report(msgspec.Struct, gc=False, kw_only=True):
@@ -142,7 +142,7 @@ def _overlap_findings(jobs: list[Job]) -> list[Finding]:
 
 def _set_ends(loads: list[Load], report: Report) -> None:
     clock = _TIME.search(report.printed_at)
-    local_s = second_of_day(clock[0]) if clock else None
+    local_s = int(clock[1]) * 3600 + int(clock[2]) * 60 + int(clock[3]) if clock else None
     for load in loads:
         if load.start_s and report.printed_s:
             load.end_s = load.start_s + (load.runtime_s or 0)

@@ -4,18 +4,16 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
-from functools import lru_cache
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
-import numpy as np
-from msgspec import Meta, Raw, field
+from msgspec import Raw, field
 
+from nvmelab.formats.fio_direction import Direction, read_flow
 from nvmelab.formats.fio_jobs import Job, Report, read_reports, without_summary
 from nvmelab.formats.fio_options import ALIASES, named_devices, whole
-from nvmelab.formats.records import Flow, Reading, Tail, remark
+from nvmelab.formats.records import Amount, Reading, remark
 from nvmelab.model.errors import InputError
-from nvmelab.stats.histogram import Histogram, histogram
 
 START = re.compile(r'\{\s*"(?:fio version|disk_util|global options|client_stats|jobs)"\s*:')
 
@@ -23,35 +21,6 @@ _NOT_A_NUMBER = re.compile(r'(?<=" : )-?(?:nan|inf)\b')
 _MAX_DAMAGED = 100
 _DEFAULTS = {"rw": "read", "bs": "4k", "iodepth": "1", "ioengine": "psync"}
 _NONE = Raw(b"null")
-
-Amount = Annotated[float, Meta(ge=0, le=1e19)]
-Count = Annotated[int, Meta(ge=0, le=10**15)]
-
-
-class _Latency(msgspec.Struct, gc=False):
-    mean: Amount = 0.0
-    percentile: dict[float, Amount] = {}
-    bins: dict[Count, Count] = {}
-
-
-class _OldLatency(msgspec.Struct, gc=False):
-    mean: Amount = 0.0
-    percentile: dict[float, Amount] = {}
-    bins: dict[str, Count] = {}  # By index, beside the constants that give an index its value.
-
-
-class _Direction(msgspec.Struct, gc=False):
-    iops: Amount
-    bw: Amount = 0.0
-    bw_bytes: Amount = 0.0
-    runtime: Amount = 0.0
-    total_ios: Amount = 0.0
-    slat_ns: _Latency | None = None
-    clat_ns: _Latency | None = None
-    lat_ns: _Latency | None = None
-    slat: _OldLatency | None = None
-    clat: _OldLatency | None = None
-    lat: _OldLatency | None = None
 
 
 class _Job(msgspec.Struct, gc=False):
@@ -65,10 +34,10 @@ class _Job(msgspec.Struct, gc=False):
     hostname: str = ""
     port: int = 0
     options: Raw = field(default=_NONE, name="job options")
-    read: _Direction | None = None
-    write: _Direction | None = None
-    trim: _Direction | None = None
-    mixed: _Direction | None = None
+    read: Direction | None = None
+    write: Direction | None = None
+    trim: Direction | None = None
+    mixed: Direction | None = None
 
 
 class _Document(msgspec.Struct, gc=False):
@@ -169,7 +138,7 @@ def _report(data: bytes) -> Report:
     entries = document.jobs or document.client_stats
     if not entries:
         raise InputError("it lists no job")
-    shared = _options(bytes(document.options))
+    shared = _options(document.options)
     twins = Counter(map(_twin_key, entries)) if len(entries) > 1 else {}
     jobs = [_job(entry, shared, twins.get(_twin_key(entry), 1)) for entry in entries]
     if any(
@@ -189,35 +158,33 @@ def _twin_key(entry: _Job) -> tuple[object, ...]:
     return entry.hostname, entry.port, entry.groupid, entry.jobname
 
 
-@lru_cache(maxsize=256)
-def _options(raw: bytes) -> list[dict[str, str]]:
+def _options(raw: Raw) -> list[dict[str, str]]:
     """One table of options, or one for each client."""
-    parsed = _read_options(raw.decode())
-    return [
-        table
-        for table in (parsed if isinstance(parsed, list) else [parsed])
-        if isinstance(table, dict)
-    ]
+    text = bytes(raw)
+    # Each filename line adds files, and JSON shows that as a key that repeats.
+    repeats = text.count(b'"filename"') > 1 or text.startswith(b"[")
+    parsed = _decode_repeating(text.decode()) if repeats else _decode_options(text)
+    tables = parsed if isinstance(parsed, list) else [parsed]
+    return [table for table in tables if isinstance(table, dict)]
 
 
-def _option_table(pairs: list[tuple[str, Any]]) -> dict[str, str]:
-    table: dict[str, str] = {}
-    for key, value in pairs:
-        # Each filename line adds files, and JSON shows it as a key that repeats.
-        adds = key == "filename" and key in table
-        table[ALIASES.get(key, key)] = f"{table[key]}:{value}" if adds else str(value)
-    return table
+def _join_filenames(pairs: list[tuple[str, Any]]) -> dict[str, str]:
+    table = {key: str(value) for key, value in pairs}
+    names = [str(value) for key, value in pairs if key == "filename"]
+    return table | ({"filename": ":".join(names)} if names else {})
 
 
-_read_options = json.JSONDecoder(object_pairs_hook=_option_table).decode
+_decode_options = msgspec.json.Decoder(dict[str, str] | None).decode
+_decode_repeating = json.JSONDecoder(object_pairs_hook=_join_filenames).decode
 
 
 def _job(entry: _Job, shared: list[dict[str, str]], twins: int) -> Job:
     host = f"{entry.hostname}:{entry.port}" if entry.hostname else ""
     options: dict[str, str] = {}
-    for table in (*shared, *_options(bytes(entry.options))):
+    for table in (*shared, *_options(entry.options)):
         if table.get("hostname", entry.hostname) == entry.hostname or len(shared) == 1:
             options = (options or _DEFAULTS) | table
+            options |= {name: table[alias] for alias, name in ALIASES.items() if alias in table}
     sections = (
         ("read", entry.read),
         ("write", entry.write),
@@ -226,7 +193,9 @@ def _job(entry: _Job, shared: list[dict[str, str]], twins: int) -> Job:
     )
     total = options.get("lat_percentiles", "0") != "0"
     flows = [
-        _flow(name, part, host, total) for name, part in sections if part and (part.iops or part.bw)
+        read_flow(name, part, host, total)
+        for name, part in sections
+        if part and (part.iops or part.bw)
     ]
     job = Job(
         name=entry.jobname,
@@ -260,64 +229,5 @@ def _add_renamed_directions(data: bytes, jobs: list[Job]) -> None:
         for name, section in entry.items():
             unknown = name not in _Job.__struct_fields__ and isinstance(section, dict)
             if unknown and section.get("iops") and "runtime" in section:
-                part = msgspec.json.decode(msgspec.json.encode(section), type=_Direction)
-                job.flows.append(_flow(name, part, job.host, total=False))
-
-
-def _flow(name: str, part: _Direction, host: str, total: bool) -> Flow:
-    per_us = 1000 if part.clat_ns or part.lat_ns else 1
-    slat, clat, lat = part.slat_ns or part.slat, part.clat_ns or part.clat, part.lat_ns or part.lat
-    runtime_s = part.runtime / 1000
-    return Flow(
-        direction=name,
-        host=host,
-        # Old versions print whole IOPS, so a slow job shows none.
-        iops=part.iops or (part.total_ios / runtime_s if runtime_s > 1e-6 else 0) or None,
-        bw_mibps=(part.bw_bytes / 1024 or part.bw) / 1024,
-        ios=part.total_ios or None,
-        runtime_s=runtime_s or None,
-        lat_mean_us=lat.mean / per_us if lat and lat.mean else None,
-        slat_mean_us=slat.mean / per_us if slat and slat.mean else None,
-        clat_mean_us=clat.mean / per_us if clat and clat.mean else None,
-        tail=_tail(clat, lat, per_us, total),
-    )
-
-
-def _tail(
-    clat: _Latency | _OldLatency | None,
-    lat: _Latency | _OldLatency | None,
-    per_us: int,
-    total: bool,
-) -> Tail | None:
-    for of, latency in (("lat", lat), ("clat", clat)):
-        if latency and (latency.bins or any(latency.percentile.values())):
-            printed = {pct: value / per_us for pct, value in latency.percentile.items() if value}
-            # Early versions of lat_percentiles put total latency under clat.
-            return Tail("lat" if total else of, printed, _bins(latency))
-    return None
-
-
-def _bins(latency: _Latency | _OldLatency) -> Histogram | None:
-    size = len(latency.bins)
-    if isinstance(latency, _Latency):
-        lat_us = np.fromiter(latency.bins, np.int64, size) / 1000
-        return (
-            histogram(lat_us, np.fromiter(latency.bins.values(), np.int64, size)) if size else None
-        )
-    bits = min(latency.bins.get("FIO_IO_U_PLAT_BITS", 6), 16)
-    counts = {
-        index: count
-        for key, count in latency.bins.items()
-        if count and (index := whole(key)) is not None and index >> bits < 64
-    }
-    return (
-        histogram([_bin_value(index, bits) for index in counts], list(counts.values()))
-        if counts
-        else None
-    )
-
-
-def _bin_value(index: int, bits: int) -> float:
-    """The middle of a bin: 2**bits bins share each doubling of latency."""
-    doubling, step = divmod(index, 1 << bits)
-    return index if doubling < 2 else ((1 << bits) + step + 0.5) * 2.0 ** (doubling - 1)
+                part = msgspec.json.decode(msgspec.json.encode(section), type=Direction)
+                job.flows.append(read_flow(name, part, job.host, total=False))

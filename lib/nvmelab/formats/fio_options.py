@@ -19,16 +19,22 @@ ALIASES = {"readwrite": "rw", "blocksize": "bs"}
 _SYNC_ENGINES = frozenset({"sync", "psync", "vsync", "pvsync", "pvsync2", "mmap"})
 _KERNEL_ENGINES = _SYNC_ENGINES | {"libaio", "aio", "posixaio", "io_uring", "io_uring_cmd"}
 _SEPARATOR = re.compile(r"(?<!\\):")
-_TRANSPORT = re.compile(r"trtype=(pcie|tcp|rdma)\b")
+_TRANSPORT = re.compile(r"trtype=((?ai:pcie|tcp|rdma))\b")
+_FACTOR_OPTIONS = ("ioengine", "rw", "rwmixread", "rwmixwrite", "bs", "iodepth")
 
 
+@lru_cache(maxsize=256)
 def whole(text: str | None) -> int | None:
     return int(text) if text and text.isascii() and text.isdigit() and len(text) < 10 else None
 
 
 def named_devices(options: dict[str, str]) -> tuple[str, ...]:
     """The files that a job names, or else the folders in which fio makes its own."""
-    names = options.get("filename") or options.get("directory") or "."
+    return _split(options.get("filename") or options.get("directory") or ".")
+
+
+@lru_cache(maxsize=256)
+def _split(names: str) -> tuple[str, ...]:
     return tuple(name for name in _SEPARATOR.split(names) if name.strip())
 
 
@@ -55,21 +61,21 @@ def _depth(job: Job) -> int:
 
 
 def _stated(job: Job) -> dict[str, Any]:
-    names = ("ioengine", "rw", "rwmixread", "rwmixwrite", "bs", "iodepth", "filename")
-    return _factors(*map(job.options.get, names))
+    transport = _TRANSPORT.search(job.options.get("filename", ""))
+    return _factors(*map(job.options.get, _FACTOR_OPTIONS), transport[1] if transport else None)
 
 
 @lru_cache(maxsize=4096)
 def _factors(*options: str | None) -> dict[str, Any]:
-    engine, rw, read_mix, write_mix, block, depth, filename = options
+    engine, rw, read_mix, write_mix, block, depth, transport = options
     factors: dict[str, Any] = {"tool": "fio", "engine": engine, "iodepth": whole(depth)}
     if engine and "spdk" in engine:
         factors["initiator"] = "spdk"
         factors["engine"] = "spdk_bdev" if "bdev" in engine else "spdk"
     elif engine in _KERNEL_ENGINES:
         factors["initiator"] = "kernel"
-    if transport := _TRANSPORT.search((filename or "").lower()):
-        factors["transport"] = transport[1]
+    if transport:
+        factors["transport"] = transport.lower()
     if rw:
         writes = whole(write_mix)
         reads = whole(read_mix) if writes is None else 100 - writes

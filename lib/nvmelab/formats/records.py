@@ -1,6 +1,6 @@
 """What the readers return. Unknown is None, never zero."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
@@ -9,6 +9,10 @@ from nvmelab.model.finding import Finding, Severity
 from nvmelab.stats.histogram import Histogram
 
 DAY_S = 86_400
+
+# Bounded, so that no sum or product of what a damaged file holds overflows.
+Amount = Annotated[float, msgspec.Meta(ge=0, le=1e19)]
+Count = Annotated[int, msgspec.Meta(ge=0, le=10**15)]
 
 
 class Tail(msgspec.Struct, gc=False):
@@ -48,7 +52,7 @@ class Load(msgspec.Struct, gc=False, kw_only=True):
 
     @property
     def runtime_s(self) -> float | None:
-        return max((flow.runtime_s or 0 for flow in self.flows), default=0) or None
+        return max([flow.runtime_s or 0 for flow in self.flows] or [0]) or None
 
 
 class Reading(msgspec.Struct, gc=False):

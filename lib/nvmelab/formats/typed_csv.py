@@ -21,6 +21,7 @@ _THOUSANDS = {"kiops": "iops"}
 _RESULTS = frozenset({*columns.RESULTS, *_THOUSANDS})
 _KNOWN = _RESULTS | NUMERIC | columns.TEXT
 _UNKNOWN = frozenset({"", "-", "--", "–", "—", "?", "n/a", "na", "#n/a", "nan", "null", "none"})
+_PLAIN_HEADER = re.compile(r'(?:[\w ".()%/-]{0,40}[,;\t|])*[\w ".()%/-]{0,40}')
 _SUMMARY = re.compile(r"(?:grand |sub)?totals?:?|sum:?|average:?|mean:?", re.IGNORECASE)
 
 
@@ -54,7 +55,9 @@ def find_header(text: str) -> Header | None:
         best = max(
             headers, key=lambda header: (len(_KNOWN.intersection(header.names)), len(header.names))
         )
-        words = not any(re.fullmatch(r"[\d_]+", name) for name in best.names)
+        # A sentence, or a table in Markdown, may hold the word "iops" too.
+        plain = len(_KNOWN.intersection(best.names)) > 1 or _PLAIN_HEADER.fullmatch(line)
+        words = plain and not line.startswith("|") and not any(map(str.isdigit, best.names))
         alone = len(list(filter(None, best.names))) == 1
         # A title may be the one word "IOPS".
         if (

@@ -21,7 +21,7 @@ class Histogram(NamedTuple):
 def histogram(lat_us: ArrayLike, counts: ArrayLike) -> Histogram:
     """The histogram of bins that come in any order, and may repeat."""
     values, weights = np.asarray(lat_us, np.float64), np.asarray(counts, np.int64)
-    if (values[1:] > values[:-1]).all():
+    if not np.count_nonzero(values[1:] <= values[:-1]):
         return Histogram(values, weights)
     order = values.argsort(kind="stable")
     values = values[order]
@@ -39,7 +39,7 @@ def merge(histograms: Sequence[Histogram]) -> Histogram:
 
 def percentiles(bins: Histogram, pcts: Iterable[float]) -> list[float]:
     """For each of `pcts`, the first bin whose running count reaches that share. NaN if empty."""
-    running = bins.counts.cumsum()
+    running = np.add.accumulate(bins.counts)
     total = int(running[-1]) if len(running) else 0
     if total <= 0:
         return [np.nan for _ in pcts]
