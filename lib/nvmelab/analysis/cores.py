@@ -44,14 +44,12 @@ def against_print(cells: pd.DataFrame, printed: pd.DataFrame) -> pd.DataFrame:
         return cells
     shared = [name for name in printed if name in cells and name in (*FACTORS, "side", "goal_iops")]
     theirs = dict(zip(grouping.keys(printed, shared), printed["cores"], strict=True))
-    found = [theirs.get(key) for key in grouping.keys(cells, shared)]
-    return cells.assign(
-        printed=[None if n is None else "No data" if pd.isna(n) else f"{n:g}" for n in found],
-        agrees=[
-            None if n is None else bool(n == ours or (pd.isna(n) and pd.isna(ours)))
-            for n, ours in zip(found, cells["cores"], strict=True)
-        ],
-    )
+    cell_keys = grouping.keys(cells, shared)
+    in_print = pd.Series([key in theirs for key in cell_keys], cells.index)
+    count = pd.Series([theirs.get(key) for key in cell_keys], cells.index, dtype=float)
+    agrees = (count == cells["cores"]) | (count.isna() & cells["cores"].isna())
+    words = count.map(lambda cores: "No data" if pd.isna(cores) else f"{cores:g}")
+    return cells.assign(printed=words.where(in_print), agrees=agrees.where(in_print))
 
 
 def columns(cells: pd.DataFrame) -> list[str]:

@@ -36,7 +36,7 @@ def with_ratios(sweep: Sweep, ratios: pd.DataFrame) -> Sweep:
 
 
 def cpu_by_kind(data: Dataset) -> pd.DataFrame:
-    """For each point and role, the cores' worth of each kind of time: hosts added, runs averaged."""
+    """Each point's cores by role and by kind of time, with hosts added and runs averaged."""
     good = data.runs.loc[data.runs["status"] == "ok", ["source", "experiment", "point"]]
     hosts = data.cpu.dropna(subset="busy").merge(good, on="source")
     if hosts.empty:

@@ -1,6 +1,7 @@
 """The latency of a lightly loaded stack: what each part of it costs, and how long its tail is."""
 
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
@@ -17,18 +18,17 @@ TAIL_RATIOS = {name: name.replace("_us", "_ratio") for name in PERCENTILES}
 
 
 def lightest(points: pd.DataFrame) -> pd.DataFrame:
-    """The points with one I/O in flight per device, or whose depth is not known.
+    """Of each stack and workload, the point with the least depth, cores, connections and jobs.
 
-    A dataset that has none gives those of its points that have the least depth of their workload.
+    If some of those have no queue, or a depth that is not known, the others are left out.
     """
     timed = points[points["lat_mean_us"].notna()]
     depth = timed["queue_depth"].fillna(timed["iodepth"] * timed["jobs"].fillna(1))
-    if not (light := timed[~(depth > 1)]).empty or timed.empty:
-        return light
-    least = [
-        rows[depth[rows.index] == depth[rows.index].min()] for rows in grouping.workloads(timed)
-    ]
-    return pd.concat([_fewest_cores(rows) for rows in least])
+    by_load = grouping.ordered(timed.assign(depth=depth), ["depth", *grouping.COUNTS])
+    stack = [name for name in grouping.factors_of(timed) if name not in grouping.COUNTS]
+    least = [rows.index[0] for rows in grouping.groups(by_load, [*grouping.EXPERIMENT, *stack])]
+    unqueued = [place for place in least if not depth[place] > 1]
+    return timed[timed.index.isin(unqueued or least)]
 
 
 def savings(points: pd.DataFrame, changed: str) -> pd.DataFrame:
@@ -101,7 +101,7 @@ def tails(data: Dataset) -> list[Sweep]:
 
 def _percentiles(sweep: Sweep, printed: pd.DataFrame) -> pd.DataFrame:
     kept = [*grouping.EXPERIMENT, "origin", "point", "repeats", *FACTORS, *sweep.factors]
-    rows = []
+    rows: list[dict[Any, Any]] = []
     for point in sweep.rows.to_dict("records"):
         own = {name: point[name] for name in (*kept, "curve", "percentile_of")}
         fuller = grouping.select(
@@ -115,11 +115,3 @@ def _percentiles(sweep: Sweep, printed: pd.DataFrame) -> pd.DataFrame:
             tail = Estimate.of(point, result).named("lat_us")
             rows.append(own | {"percentile": percent, **tail, "ios_beyond": beyond})
     return pd.DataFrame(rows).dropna(subset="lat_us")
-
-
-def _fewest_cores(rows: pd.DataFrame) -> pd.DataFrame:
-    """Of each stack, the point with the fewest cores, connections and jobs."""
-    factors = grouping.factors_of(rows)
-    by_count = grouping.ordered(rows, grouping.COUNTS)
-    stacks = grouping.groups(by_count, [name for name in factors if name not in grouping.COUNTS])
-    return pd.concat(stack.iloc[:1] for stack in stacks)

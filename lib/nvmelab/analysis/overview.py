@@ -18,7 +18,8 @@ def representatives(points: pd.DataFrame, limit: int) -> list[Sweep]:
         return []
     factors = grouping.factors_of(points)
     stacks = [name for name in factors if name not in COUNTS]
-    levels = (["point"], stacks, [name for name in stacks if name not in WORKLOAD], ["target"], [])
+    ends = [name for name in stacks if name not in WORKLOAD]
+    levels = (["point"], stacks, ends, ["target", "initiator"], ["target"])
     names = next(
         (each for each in levels if grouping.count(points, [*EXPERIMENT, *each]) <= limit), []
     )
@@ -29,7 +30,8 @@ def representatives(points: pd.DataFrame, limit: int) -> list[Sweep]:
         for name in grouping.telling_apart(each, factors)
     }
     series = (*grouping.varying(rows, ["experiment"]), *(name for name in factors if name in apart))
-    best_of = tuple(grouping.varying(points, factors)) if len(rows) < len(points) else ()
+    best_of = tuple(n for n in grouping.telling_apart(points, factors) if n not in names)
+    best_of = best_of if len(rows) < len(points) else ()
     numbered = rows.assign(curve=range(1, len(rows) + 1))
     return [Sweep(numbered, "", tuple(factors), series, best_of=best_of)]
 

@@ -50,7 +50,7 @@ def layout_sweeps(points: pd.DataFrame) -> list[Sweep]:
 
 
 def growth(sweep: Sweep, within_pct: float = WITHIN_PCT) -> Sweep:
-    """Adds each row's share of the link and of its curve's peak, and how straight the curve is so far.
+    """Adds each row's share of the link and of its curve's peak, and the curve's R² so far.
 
     `levels_off` marks the first row within `within_pct` of the peak, unless it is the curve's last.
     """

@@ -11,6 +11,10 @@ from nvmelab.analysis.grouping import COUNTS, WORKLOAD, count, groups, keys, var
 
 MAX_CURVES = 10
 MAX_BARS = 24
+MAX_COLUMNS = 9
+
+# What a wide table leaves to its CSV file, in this order, where the other columns imply it.
+_SPARE = ("iodepth", "layout", "engine", "connections", "jobs", "initiator_cores")
 
 
 @dataclass(frozen=True)
@@ -46,21 +50,18 @@ class Sweep:
         return grouping.known(self.rows, *self.series, *results)
 
     def columns(self, *results: str) -> list[str]:
-        """What a table shows: the factors that vary, the repeats, and the results that are known."""
-        table = self.table
-        moving = varying(self.rows, self.factors)
-        implied = {"iodepth"} if grouping.known(self.rows, "queue_depth") else set()
+        """What a table shows: the factors that vary, the repeats and the known results."""
+        first = ["dataset", *self.baseline.series] if self.baseline else []
+        first += [*self.series, self.axis]
+        # A depth can differ from its plan, and `varying` goes by the plan.
+        moving = [name for name in self.factors if self.rows[name].nunique(dropna=False) > 1]
         if count(self.rows, ["pattern", "read_pct"]) == count(self.rows, ["pattern"]):
-            implied.add("read_pct")
-        if self.baseline:
-            moving = ["dataset", *moving, *self.baseline.series]
-        if "queue_depth" in self.factors and self.rows["queue_depth"].nunique() > 1:
-            moving.append("queue_depth")
-        names = [*(name for name in moving if name not in implied), *self.series]
-        first = [name for name in names if name == "dataset" or name in self.series]
-        return grouping.known(
-            table, *dict.fromkeys([*first, self.axis, *names, "repeats", *results])
-        )
+            moving = [name for name in moving if name != "read_pct"]
+        shown = grouping.known(self.table, *dict.fromkeys([*first, *moving, "repeats", *results]))
+        for name in _SPARE:
+            if name in shown and name not in first and len(shown) > MAX_COLUMNS:
+                shown.remove(name)
+        return shown
 
 
 def along(points: pd.DataFrame, axis: str) -> list[Sweep]:
@@ -172,7 +173,7 @@ def _independent(stack: pd.DataFrame, axis: str, counts: Sequence[str]) -> list[
         earlier = []
     held = keys(stack, earlier)
 
-    def merit(names: tuple[str, ...]) -> tuple[int, int, int]:
+    def merit(names: Iterable[str]) -> tuple[int, int, int]:
         curves = [tuple(values[name][row] for name in names) for row in range(len(stack))]
         mixed = len(set(zip(curves, held, strict=True))) - len(set(curves))
         return mixed, -len(set(zip(curves, places, strict=True))), len(set(curves))

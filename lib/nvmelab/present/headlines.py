@@ -73,7 +73,8 @@ def lightest_latency(points: pd.DataFrame) -> list[str]:
     where = ", ".join(
         filter(None, [load, phrases.describe(row, ["target", "initiator", "queue_depth"])])
     )
-    tail = f", with a p99 of {number_text(row['p99_us'])} µs" if row["p99_us"] > 0 else ""
+    p99 = "completion p99" if row["percentile_of"] == "clat" else "p99"
+    tail = f", with a {p99} of {number_text(row['p99_us'])} µs" if row["p99_us"] > 0 else ""
     mean = f"{_value(row, 'lat_mean_us')} µs{tail}"
     return [f"The lowest mean latency at light load is {mean}{f' ({where})' if where else ''}."]
 
@@ -90,8 +91,8 @@ def fabric_cost(cost: pd.DataFrame) -> list[str]:
     )
     sentences = [f"The fabric adds {' to '.join(ends)} to the mean latency."] if ends else []
     return sentences + [
-        f"The printed fabric cost of {row['printed_us']:.2f} µs ({_which(row, cost)}) does not follow "
-        f"from the printed {row['local_us']:.2f} µs locally and {row['fabric_us']:.2f} µs remotely."
+        f"The printed fabric cost of {row['printed_us']:.2f} µs ({_which(row, cost)}) does not "
+        f"follow from the {row['local_us']:.2f} µs and {row['fabric_us']:.2f} µs printed beside it."
         for row in wrong.to_dict("records")
     ]
 
@@ -133,13 +134,17 @@ def cores_needed(tables: Sequence[pd.DataFrame], tolerance_pct: float) -> list[s
 
 
 def _limit(sweep: Sweep, limits: pd.DataFrame) -> str:
-    row = _top(phrases.with_names(limits, sweep), "peak_iops")
+    # Of the curves that peak alike, the one that gets there first.
+    high = limits[limits["peak_iops"] >= limits["peak_iops"].max() * (1 - scaling.WITHIN_PCT / 100)]
+    row = _top(phrases.with_names(high[high[sweep.axis] == high[sweep.axis].min()], sweep), "iops")
     count = phrases.amount(sweep.axis, row[sweep.axis])
     link = f", {row['link_pct']:.0f}% of the line rate" if row["link_pct"] >= 1 else ""
+    if sweep.axis in ("queue_depth", "iodepth") and row["lat_mean_us"] > 0:
+        link += f", at a mean latency of {number_text(row['lat_mean_us'])} µs"
     if row["levels_off"]:
         end = f"stop scaling at {count}, with {_value(row, 'iops')}{link}"
     else:
-        end = f"peak at {count}, the most that was measured, with {_value(row, 'iops')}{link}"
+        end = f"peak at {count}, the last measured, with {_value(row, 'iops')}{link}"
     if not sweep.series:
         return f"{_start(sweep)}: IOPS {end}."
     least = sweep.rows[sweep.rows[sweep.axis] == sweep.rows[sweep.axis].min()].dropna(subset="iops")
@@ -147,7 +152,7 @@ def _limit(sweep: Sweep, limits: pd.DataFrame) -> str:
     spread = ""
     if len(least) > 1:
         spread = f" At {phrases.amount(sweep.axis, least[sweep.axis].min())} they {_range(named)}."
-    return f"{_start(sweep)}: on the highest curve ({row['series']}), IOPS {end}.{spread}"
+    return f"{_start(sweep)}: on the best curve ({row['series']}), IOPS {end}.{spread}"
 
 
 def _longer_tail(savings: pd.DataFrame) -> list[str]:

@@ -103,8 +103,16 @@ def conditions(of: Sweep | pd.DataFrame) -> str:
     sentences = [f"Throughout: {describe(row, row)}."] if row else []
     if sweep.best_of:
         over = ", ".join(map(plural, sweep.best_of))
-        sentences.append(f"Each row is the fastest of its points over {over}.")
+        sentences.append(f"Each row is the fastest of the points that differ in: {over}.")
     return " ".join(sentences)
+
+
+def percentile_conditions(sweep: Sweep) -> str:
+    """`conditions`, for a table that has percentiles."""
+    kinds = set(sweep.rows["percentile_of"].dropna())
+    which = "Percentiles" if len(kinds) == 1 else "Some percentiles"
+    note = f"{which} are of completion latency, without submission." if "clat" in kinds else ""
+    return f"{conditions(sweep)} {note}".strip()
 
 
 def curve_names(sweep: Sweep, *, whole: bool = False) -> list[str]:

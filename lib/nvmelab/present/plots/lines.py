@@ -19,7 +19,8 @@ from nvmelab.present.wording import heading
 
 FEW_IOS = 10
 _CEILING_REACH = 3  # A ceiling further above the data than this factor is named, not drawn.
-_MAX_TICKS = 12
+_DIGITS_ACROSS = 100  # Of a figure, in tick labels.
+_DIGITS_OF_MARGIN = 12
 
 
 def curves(sweep: Sweep, result: str, *, along: str = "", ax: Axes | None = None) -> Axes:
@@ -50,7 +51,9 @@ def curves(sweep: Sweep, result: str, *, along: str = "", ax: Axes | None = None
 
 def scaling(sweep: Sweep, results: Sequence[str] = ("iops", "lat_mean_us")) -> Figure:
     """A panel for each of the results that is known."""
-    shown = [name for name in results if name in grouping.known(sweep.rows, name)] or results[:1]
+    # The best rows differ in their load, so their other results make no curve.
+    shown = [] if sweep.best_of else [name for name in results if sweep.rows[name].notna().any()]
+    shown = shown or list(results[:1])
     figure, axes = theme.new_figure(columns=len(shown), height_in=2.9)
     for ax, result in zip(axes, shown, strict=True):
         curves(sweep, result, ax=ax)
@@ -62,7 +65,7 @@ def per_core(sweep: Sweep) -> Figure:
     costed = bool(grouping.known(sweep.rows, "iops_per_core"))
     figure = scaling(sweep, ("iops", "iops_per_core" if costed else "lat_mean_us"))
     rated = sweep.rows.dropna(subset="ratio") if "ratio" in sweep.rows else sweep.rows.iloc[:0]
-    if rated["curve"].nunique() == 1:
+    if rated["curve"].nunique() == 1 and len(figure.axes) > 1:
         _label_ratios(figure.axes[-1], rated, sweep.axis)
     return figure
 
@@ -133,23 +136,24 @@ def _styled(sweep: Sweep) -> Iterator[tuple[pd.DataFrame, str, dict[str, Any]]]:
 
 
 def _count_axis(ax: Axes, counts: "pd.Series[float]") -> None:
-    """Ticks at the counts that were tried, evenly spaced where those double."""
+    """Ticks at the counts that were tried, as far as they fit, evenly spaced where those double."""
     ticks = sorted(counts.dropna().unique())
     doubling = len(ticks) > 3 and all(later >= 2 * tick for tick, later in pairwise(ticks))
     log = ticks[0] > 0 and (doubling or marks.spans_widely(counts))
+    scale = np.log2 if log else float
+    first, last = scale(ticks[0]), scale(ticks[-1])
+    width = max(last - first, 1)
+    limits = np.array([first - 0.07 * width, last + 0.07 * width])
     if log:
         ax.set_xscale("log", base=2)
-    places = np.log2(ticks) if log else np.array(ticks)
-    width = max(places[-1] - places[0], 1)
-    # A tick needs about a character's width for each of its digits, and one to spare.
-    room = width * (len(theme.tick_text(ticks[-1])) + 1) / (2.5 * _MAX_TICKS)
-    room *= max(1, len(ax.figure.axes) - 1.5)
-    kept = [0]
-    for index in range(1, len(ticks)):
-        if places[index] - places[kept[-1]] >= room:
-            kept.append(index)
-    ax.set_xticks([ticks[index] for index in kept], [f"{ticks[index]:g}" for index in kept])
-    limits = np.array([places[0] - 0.07 * width, places[-1] + 0.07 * width])
+        powers = [tick for tick in ticks if np.log2(tick).is_integer()]
+        ticks = powers if len(powers) > 3 else ticks
+    digit = width / (_DIGITS_ACROSS / len(ax.figure.axes) - _DIGITS_OF_MARGIN)
+    kept = ticks[:1]
+    for tick in ticks[1:]:
+        if scale(tick) - scale(kept[-1]) >= digit * (len(f"{tick:g}{kept[-1]:g}") / 2 + 1):
+            kept.append(tick)
+    ax.set_xticks(kept, [f"{tick:g}" for tick in kept])
     ax.set_xlim(*(2**limits if log else limits))
 
 

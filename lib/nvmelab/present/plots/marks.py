@@ -85,10 +85,12 @@ def legend(figure: Figure) -> Figure:
     if not entries:
         return figure
     labels = [textwrap.fill(label.strip(), _LEGEND_CHARACTERS - 10) for label in entries]
-    columns = max(1, min(4, len(labels), _LEGEND_CHARACTERS // (max(map(len, labels)) + 9)))
+    columns = max(1, min(4, len(labels), _LEGEND_CHARACTERS // (max(map(len, labels)) + 10)))
     lines = sum(label.count("\n") + 1 for label in labels)
     figure.set_figheight(figure.get_figheight() + _LEGEND_LINE_IN * -(-lines // columns))
-    figure.legend(list(entries.values()), labels, loc="outside lower center", ncols=columns)
+    figure.legend(
+        list(entries.values()), labels, loc="outside lower center", ncols=columns, handlelength=2.8
+    )
     return figure
 
 
