@@ -6,6 +6,7 @@ import nvmelab
 from nvmelab.analysis.compare import compare, compare_values, summary
 from nvmelab.analysis.compare_sides import where
 from nvmelab.model.errors import InputError
+from nvmelab.model.finding import Finding
 from nvmelab.stats.ratios import ratio_interval
 from tests.checks.made import dataset, fact, point
 
@@ -68,6 +69,13 @@ def test_what_cannot_be_told_is_never_passed(new, need):
     assert need in " ".join(result.needs)
 
 
+def test_a_damaged_file_holds_the_gate():
+    damaged = Finding(severity="error", check="damaged-file", where="runs/p1/4-1", message="Cut.")
+    result = compare(dataset(), dataset(findings=[damaged]), fail_over_pct=5)
+    assert result.gate == "undecided"
+    assert "runs/p1/4-1" in result.needs[0]
+
+
 def test_a_regression_outranks_a_failed_point():
     base = dataset(point(), point(queue_depth=1))
     new = dataset(point(50_000), point(queue_depth=1, status="failed"))
@@ -116,8 +124,8 @@ def test_points_match_on_the_factors_that_both_know_and_the_rest_are_listed():
     result = compare(base, new)
     assert pairs(result) == [("p3", "p1"), ("p1", "p2")]
     assert result.unmatched.to_numpy().tolist() == [
-        ["base", "sweep: queue_depth=8"],
-        ["new", "sweep: queue_depth=2"],
+        ["base", "queue_depth=8"],
+        ["new", "queue_depth=2"],
     ]
 
 

@@ -18,6 +18,7 @@ UNKNOWN = "not known"
         ({"target": "kernel"}, IDLE, "target CPU"),
         ({}, [cpu(peak=98)], "initiator CPU"),
         ({}, [cpu(busy=1.95, peak=55)], "initiator CPU"),
+        ({}, [cpu(busy=5, peak=70)], UNKNOWN),  # Two jobs cannot be what keeps five cores busy.
         ({"initiator": "spdk"}, [cpu(peak=100)], UNKNOWN),
         ({"fio_hipri": 1}, [cpu(peak=100)], UNKNOWN),
         ({"initiator": "spdk", "fill": 0.8}, [cpu(peak=100)], "initiator CPU"),
@@ -51,6 +52,15 @@ def test_jobs_that_are_swept_beside_depth_make_separate_sweeps():
     grid = {(1, 4): 10_000, (1, 8): 10_100, (2, 4): 10_000, (2, 8): 19_000}
     points = [point(iops, jobs=jobs, queue_depth=depth) for (jobs, depth), iops in grid.items()]
     assert list(limits(dataset(*points))["limit"]) == [UNKNOWN, UNKNOWN, "queue depth", UNKNOWN]
+
+
+def test_depth_that_comes_with_more_jobs_is_no_evidence():
+    data = dataset(point(1e5, jobs=2, queue_depth=32), point(2e5, jobs=4, queue_depth=64))
+    assert set(limits(data)["limit"]) == {UNKNOWN}
+
+
+def test_the_queue_is_no_fuller_for_repeats_that_differ():
+    assert limits(dataset(point(wobble=(-0.5, 0, 0.5))))["queue_fill"][0] == pytest.approx(1)
 
 
 def test_intels_plateau_is_the_link():

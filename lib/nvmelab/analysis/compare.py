@@ -24,8 +24,8 @@ from nvmelab.stats.stopping import STOPPING_CONFIDENCE
 DEFAULT_METRICS = ("iops", "p99_us")
 _OUTCOME = (
     *("metric", "base", "new", "ratio", "ratio_low", "ratio_high", "ratio_interval"),
-    *("family_low", "family_high", "n_base", "n_new", "verdict", "gate", "note"),
-    *("base_point", "new_point"),
+    *("family_low", "family_high", "n_base", "n_new", "verdict", "gate", "repeats_needed"),
+    *("note", "base_point", "new_point"),
 )
 
 
@@ -57,8 +57,7 @@ def compare(
     sides = _Side("base", base, [a for a, _ in pairs]), _Side("new", new, [b for _, b in pairs])
     rows = _rows(*sides, list(dict.fromkeys(metrics)), fail_over_pct)
     needs = [need for side in sides for need in side.needs()]
-    notes = Counter(rows.loc[rows["verdict"].isna() | (rows["gate"] == "undecided"), "note"])
-    needs += [f"{count} of {len(rows)} rows: {note}." for note, count in notes.items()]
+    needs += _needs(rows)
     if not pairs:
         needs.append(compare_match.why_none(base.points, new.points, [*ignored, *loose]))
     elif rows.empty:
@@ -67,7 +66,9 @@ def compare(
     return Comparison(
         rows,
         pd.concat([side.unmatched() for side in sides], ignore_index=True),
-        compare_setup.differences(*(side.facts() for side in sides)),
+        compare_setup.differences(
+            *(side.facts() for side in sides), one_sided=bool(base.campaigns and new.campaigns)
+        ),
         needs,
         fail_over_pct,
         None if fail_over_pct is None else gate,
@@ -96,6 +97,8 @@ def summary(result: Comparison) -> str:
         parts.append(f"{unjudged} without a verdict")
     text = f"Of {len(result.rows)} results compared: {', '.join(parts)}.{sure}"
     text = text if parts else "Nothing was compared."
+    if parts and len(result.unmatched):
+        text += f" Points without a match: {len(result.unmatched)}."
     if result.gate is None:
         return text
     beyond = f"worse by more than {result.fail_over_pct:g}%"
@@ -122,7 +125,8 @@ class _Side:
 
     def __init__(self, role: str, data: Dataset, matched: list[Any]) -> None:
         self.role, self.data = role, data
-        self.names = point_names(data.points)
+        # A matched row stands for two tables, so it goes by its factors and not by a label.
+        self.names = point_names(data.points.assign(label=data.points["experiment"]))
         self.matched = data.points.loc[matched]
         self.runs = data.runs[data.runs["status"] == "ok"]
         self.failed = set(unmended(data.runs)["point"])
@@ -145,6 +149,15 @@ class _Side:
                 f"{len(failed)} of the {self.role} side's points failed or never ran, such as "
                 f"'{failed.iloc[0]}'. Resume the campaign, or leave them out with --where."
             )
+        findings = self.data.findings
+        # A loose file that cannot be read may be all that is left of a failed point.
+        lost = (findings["check"] == "damaged-file") & (self.data.origin == "imported")
+        if len(unread := findings[lost | (findings["severity"] == "error")]):
+            first = unread.iloc[0]
+            needs.append(
+                f"{len(unread)} of the {self.role} side's files are damaged, such as "
+                f"'{first['where']}'. {first['message']}"
+            )
         if mixed := compare_setup.mixed_pools(self.data, self.matched["point"]):
             changed = next(iter(mixed.values()))
             needs.append(
@@ -164,7 +177,9 @@ def _rows(base: _Side, new: _Side, metrics: list[str], limit_pct: float | None) 
     stopped_early = base.stopped_early() or new.stopped_early()
     risk = 1 - STOPPING_CONFIDENCE if stopped_early else compare_gate.RISK
     samples = {m: (base.samples(m), new.samples(m)) for m in metrics or DEFAULT_METRICS}
-    factors = [name for name in factors_among(new.matched) if new.matched[name].notna().any()]
+    factors = [
+        name for name in factors_among(new.matched.columns) if new.matched[name].notna().any()
+    ]
     rows, judged = [], []
     for old, point, where in zip(
         base.matched.to_dict("records"),
@@ -183,7 +198,7 @@ def _rows(base: _Side, new: _Side, metrics: list[str], limit_pct: float | None) 
     judgements = compare_gate.judge([change for _, change in judged], limit_pct)
     for (row, _), (verdict, family, gate, needed) in zip(judged, judgements, strict=True):
         row |= {"verdict": verdict, "family_low": family.low, "family_high": family.high}
-        row |= {"gate": gate} | ({"note": _too_few(needed)} if gate == "undecided" else {})
+        row |= {"gate": gate, "repeats_needed": needed}
     kept = [name for name in factors if any(name in row for row in rows)]
     return pd.DataFrame(rows, columns=["experiment", "where", *kept, *_OUTCOME])
 
@@ -223,6 +238,8 @@ def _obstacle(pair: Pair, metric: str, base: Sample, new: Sample) -> str:
     for role, point, sample in sides:
         if sample.n == 0 and pd.notna(point[metric]):
             return f"the {role} side has printed numbers but no runs, so no verdict"
+        if sample.n == 1 and point[f"{metric}_interval"] == "ci95":
+            return f"the {role} side sums up its repeats; export it with `table --per-run`"
         if sample.n == 0:
             return f"the {role} side has only bounds on {metric}; record json+ histograms"
     if min(base.n, new.n) < 2:
@@ -230,7 +247,13 @@ def _obstacle(pair: Pair, metric: str, base: Sample, new: Sample) -> str:
     return "" if min(base.mean, new.mean) > 0 else "a value of zero has no ratio"
 
 
-def _too_few(needed: float) -> str:
-    if math.isinf(needed):
-        return "too near the limit to tell, even with 100 repeats"
-    return f"too few repeats to tell; about {needed:.0f} on each side would"
+def _needs(rows: pd.DataFrame) -> list[str]:
+    """Why some rows have no verdict, or hold the gate."""
+    counts = Counter(rows.loc[rows["verdict"].isna(), "note"])
+    needed = rows["repeats_needed"].dropna()
+    if len(few := needed[needed < math.inf]):
+        counts[f"too few repeats to tell; about {few.max():.0f} on each side would do"] = len(few)
+    counts["too noisy or too near the limit to tell, even with 100 repeats"] = len(needed) - len(
+        few
+    )
+    return [f"{count} of {len(rows)} results: {why}." for why, count in counts.items() if count]

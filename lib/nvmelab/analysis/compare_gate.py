@@ -78,5 +78,5 @@ def _repeats_needed(change: Change, limit_pct: float, suspects: int) -> float:
     for count in _REPEATS_TO_TRY:
         base, new = (side._replace(n=max(count, side.n)) for side in (change.base, change.new))
         if _gate(replace(change, base=base, new=new), limit_pct, suspects) != "undecided":
-            return count
+            return float(count)
     return math.inf

@@ -144,7 +144,7 @@ def _refuse_ambiguity(
         remedy = f"They differ in {', '.join(apart)}: choose, as with --where {apart[0]}={value}."
     else:
         remedy = "No factor tells them apart. If they are repeats, say so with {repeat} in --names."
-    names = "' and '".join(point_names(theirs).loc[rivals])
+    names = "' and '".join(point_names(theirs).reindex(rivals))
     raise InputError(
         f"Ambiguous: '{point_names(ours).get(repeated[0])}' of {our_side} matches both "
         f"'{names}' of {their_side}. {remedy}"

@@ -74,7 +74,7 @@ def setup_facts(data: Dataset, points: Iterable[str]) -> Facts:
     facts |= machine_facts(data.inventory[data.inventory["invocation"].isin(used)])
     facts |= _facts(data.stack[data.stack["source"].isin(runs["source"])], _IN_EFFECT)
     rows = data.points[data.points["point"].isin(wanted)]
-    for name in ("origin", "link_gbps", "percentile_of", *factors_among(rows)):
+    for name in ("origin", "link_gbps", "percentile_of", *factors_among(rows.columns)):
         facts[name] = {str(as_text(value)) for value in rows[name].dropna().unique()}
     ids = {point.rpartition("/")[2] for point in wanted}
     for campaign in data.campaigns:
@@ -86,11 +86,11 @@ def setup_facts(data: Dataset, points: Iterable[str]) -> Facts:
     return facts
 
 
-def differences(base: Facts, new: Facts) -> pd.DataFrame:
-    """`what`, `base` and `new`. A side that does not say has an empty cell."""
+def differences(base: Facts, new: Facts, *, one_sided: bool) -> pd.DataFrame:
+    """`what`, `base` and `new`. With `one_sided`, also the facts that only one side records."""
     rows = [
         (what, *(_listed(side.get(what, ())) or None for side in (base, new)))
-        for what in sorted(base.keys() | new.keys())
+        for what in sorted(base.keys() | new.keys() if one_sided else base.keys() & new.keys())
         if base.get(what, set()) != new.get(what, set())
     ]
     return pd.DataFrame(rows, columns=["what", "base", "new"])

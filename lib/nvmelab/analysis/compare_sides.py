@@ -10,6 +10,7 @@ from nvmelab.analysis.places import as_planned
 from nvmelab.datasets.campaign import load_campaigns
 from nvmelab.datasets.loading import load_dataset
 from nvmelab.datasets.locating import locate
+from nvmelab.datasets.published import REPORT_FILE
 from nvmelab.datasets.table import as_text
 from nvmelab.model.campaign import CAMPAIGN_FILE
 from nvmelab.model.columns import factors_among
@@ -22,7 +23,7 @@ def load_side(side: str, names: Sequence[str] = (), describe: Path | None = None
     if "," not in side or os.path.exists(side):
         # The templates are for whichever side is loose files; the other states its own factors.
         path = locate(side).path
-        stated = any((path / file).is_file() for file in (CAMPAIGN_FILE, "report.toml"))
+        stated = (path / REPORT_FILE).is_file() or any(path.rglob(CAMPAIGN_FILE))
         return load_dataset(side) if stated else load_dataset(side, names=names, describe=describe)
     members = [locate(member.strip()) for member in side.split(",") if member.strip()]
     folders = [member.path.resolve() for member in members]
@@ -39,7 +40,10 @@ def load_side(side: str, names: Sequence[str] = (), describe: Path | None = None
 
 def factor_named(name: str, *sides: Dataset) -> str:
     """The factor's own spelling."""
-    factors = {"experiment", *(each for side in sides for each in factors_among(side.points))}
+    factors = {
+        "experiment",
+        *(each for side in sides for each in factors_among(side.points.columns)),
+    }
     if spelt := {factor.lower(): factor for factor in factors}.get(name.strip().lower()):
         return spelt
     raise InputError(f"'{name}' is not a factor. {suggestion(name, factors)}")

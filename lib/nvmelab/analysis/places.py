@@ -19,6 +19,8 @@ def point_names(points: pd.DataFrame) -> "pd.Series[str]":
     factors = [name for name in factors_among(points.columns) if points[name].notna().any()]
     factors.sort(key=lambda name: _DERIVED.index(name) if name in _DERIVED else -1)
     heads = points["label"].str.replace("; ", "/").fillna(points["experiment"]).fillna("")
+    if len(points) > 1 and heads.nunique() == 1:
+        heads = heads.str[:0]
     names: dict[object, str] = {}
     for head, rows in points[[*factors, "point"]].groupby(heads, sort=False):
         telling = _telling(rows, factors)
@@ -27,7 +29,9 @@ def point_names(points: pd.DataFrame) -> "pd.Series[str]":
             names[index] = ": ".join(filter(None, [str(head), " ".join(filter(None, row))]))
     named = pd.Series(names, dtype=str).reindex(points.index)
     alike = named.duplicated(keep=False) | (named == "")
-    return named.mask(alike, (named + " (" + points["point"] + ")").str.strip())
+    return named.mask(
+        alike, (named + " (" + points["point"] + ")").mask(named == "", points["point"])
+    )
 
 
 def _telling(rows: pd.DataFrame, factors: list[str]) -> list[str]:

@@ -31,4 +31,5 @@ def _from_loading(dataset: Dataset) -> list[Finding]:
     return [
         Finding(**{str(name): value for name, value in row.items() if pd.notna(value)})
         for row in dataset.findings.to_dict("records")
+        if row["check"] != "run-not-ok"  # The checks of failed runs say more.
     ]

@@ -1,5 +1,7 @@
 """Checks of what happened while a run was measured."""
 
+import re
+
 import pandas as pd
 
 from nvmelab.checks.check import check, hits
@@ -67,7 +69,8 @@ def drift(seen: Evidence) -> pd.DataFrame:
 
 def _counted(seen: Evidence, kind: str, keys: str, least: int = 1) -> pd.DataFrame:
     moved = seen.counters[seen.counters["kind"] == kind]
-    tripped = moved["key"].str.contains(keys, case=False) & (moved["value"] >= least)
+    named = [key for key in moved["key"].unique() if re.search(keys, key, re.IGNORECASE)]
+    tripped = moved["key"].isin(named) & (moved["value"] >= least)
     return hits(moved, tripped, moved["value"], key=moved["key"], name=moved["name"].fillna(""))
 
 

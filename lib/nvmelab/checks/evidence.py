@@ -69,8 +69,8 @@ class Evidence:
 
 
 def bound(rows: pd.DataFrame, result: str, end: str) -> "pd.Series[float]":
-    """The "low" or "high" end of a printed number's rounding, and any other number itself."""
-    return rows[f"{result}_{end}"].where(rows[f"{result}_interval"] == "rounding", rows[result])
+    """The "low" or "high" end of a printed number's interval, and a run's number itself."""
+    return rows[f"{result}_{end}"].fillna(rows[result])
 
 
 def slots(rows: pd.DataFrame) -> "pd.Series[float]":

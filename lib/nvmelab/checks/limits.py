@@ -73,7 +73,11 @@ def limit_findings(seen: Evidence) -> list[list[Finding]]:
 
 def _limits(seen: Evidence) -> pd.DataFrame:
     points = seen.points[seen.points["iops"] > 0]
-    points = points.assign(link_use_pct=link_use_pct(points), queue_fill=queue_fill(points))
+    # The law holds for each run, and not for the product of their means.
+    fill = queue_fill(seen.rows).groupby(seen.rows["point"]).mean()
+    points = points.assign(
+        link_use_pct=link_use_pct(points), queue_fill=points["point"].map(fill).astype(float)
+    )
     link_use = points["link_use_pct"].map("payload is {:.0f}% of the line rate".format, "ignore")
     found = points.assign(limit=UNKNOWN, value=np.nan, evidence=link_use.astype(str))
     for rule in _rules(points, seen):
@@ -100,20 +104,28 @@ def _rules(points: pd.DataFrame, seen: Evidence) -> Iterator[_Rule]:
         evidence = f"the next step of {factor} gives {{value:.0f}}% more IOPS"
         yield _Rule(_RESOURCES[factor], responds, step["gain_pct"], evidence)
 
-    polls = _initiator_polls(points)
-    reactors = points["reactor_busy_pct"]
-    target = _cpu_use_pct(points, seen, "target").where(points["target"] == "kernel")
-    initiator = _cpu_use_pct(points, seen, "initiator").mask(polls)
-    for limit, use_pct, evidence in (
-        ("target CPU", reactors, "its reactors are busy for {value:.0f}% of their ticks"),
-        ("target CPU", target, "its busiest core is {value:.0f}% busy"),
-        ("initiator CPU", initiator, "the load's cores are {value:.0f}% busy"),
-    ):
-        yield _Rule(limit, use_pct >= _CPU_FULL_PCT, use_pct, evidence)
     single, starved = points["queue_depth"] <= 1, fill < FULL_QUEUE
     full = "the queue is {value:.0f}% full"
-    yield _Rule("initiator CPU", polls & starved & ~single, 100 * fill, f"it polls, yet {full}")
     yield _Rule("queue depth", single & (fill >= 0.5), 100 * fill, f"one I/O at a time, and {full}")
+
+    polls, reactors = _initiator_polls(points), points["reactor_busy_pct"]
+    target = _cpu(points, seen, "target")["peak_core_pct"].where(points["target"] == "kernel")
+    load = _cpu(points, seen, "initiator").mask(polls, axis=0)
+    # A job that is not pinned wanders, so no one core need look busy. Far more is not its doing.
+    per_job = 100 * load["busy"] / points["jobs"]
+    for limit, use_pct, evidence in (
+        ("target CPU", reactors, "its reactors are busy for {value:.0f}% of their ticks"),
+        ("target CPU", target, "its host's busiest core is {value:.0f}% busy"),
+        ("initiator CPU", load["peak_core_pct"], "its host's busiest core is {value:.0f}% busy"),
+        (
+            "initiator CPU",
+            per_job.where(per_job < 125),
+            "it uses {value:.0f}% of a core for each job",
+        ),
+    ):
+        yield _Rule(limit, use_pct >= _CPU_FULL_PCT, use_pct, evidence)
+    yield _Rule("initiator CPU", polls & starved & ~single, 100 * fill, f"it polls, yet {full}")
+    initiator = pd.concat([load["peak_core_pct"], per_job], axis=1).max(axis=1)
 
     def spare(use_pct: "pd.Series[float]", factor: str) -> "pd.Series[bool]":
         return (use_pct < _HEADROOM_PCT) | (use_pct.isna() & steps[factor]["flat"])
@@ -147,20 +159,24 @@ def _next_step(points: pd.DataFrame, factor: str, factors: list[str]) -> pd.Data
     following = rows.groupby("series")[[factor, "iops", "iops_low"]].shift(-1)
     gain = following["iops"] / rows["iops"]
     clear = (gain > 1 + _FLAT_PCT / 100) & ~(following["iops_low"] <= rows["iops_high"])
-    power = np.log(gain) / np.log(following[factor] / rows[factor].where(rows[factor] > 0))
+    more = following[factor] / rows[factor].where(rows[factor] > 0)
+    power = np.log(gain.where(clear)) / np.log(more)
     gain_pct = 100 * (gain - 1)
     flat = gain_pct.fillna(gain_pct.groupby(rows["series"]).shift(1)).abs() < _FLAT_PCT
-    step = pd.DataFrame({"gain_pct": gain_pct, "power": power.where(clear)}).reindex(points.index)
+    step = pd.DataFrame({"gain_pct": gain_pct, "power": power}).reindex(points.index)
     return step.assign(flat=flat.reindex(points.index, fill_value=False))
 
 
 def _series(rows: pd.DataFrame, factor: str, factors: list[str]) -> "pd.Series[int]":
-    """Numbers the sweeps of `factor`. Jobs and connections follow it, unless they are swept too."""
+    """Numbers the sweeps of `factor`. Jobs and connections follow cores, unless swept too."""
 
     def numbered(*free: str) -> "pd.Series[int]":
         fixed = [name for name in factors if name not in (factor, *free)]
         return rows.groupby(["experiment", *fixed], dropna=False, sort=False).ngroup()
 
+    # Depth that comes with more jobs comes with more CPU, and shows nothing about either.
+    if factor != "initiator_cores":
+        return numbered("iodepth")
     loose = numbered("iodepth", "jobs", "connections")
     repeated = pd.DataFrame({"series": loose, "value": rows[factor]}).duplicated()
     return loose.mask(loose.isin(loose[repeated]), -1 - numbered("iodepth"))
@@ -173,15 +189,10 @@ def _initiator_polls(points: pd.DataFrame) -> "pd.Series[bool]":
     return asked | (points["initiator"] == "spdk") | points["tool"].isin(["perf", "bdevperf"])
 
 
-def _cpu_use_pct(points: pd.DataFrame, seen: Evidence, role: str) -> "pd.Series[float]":
-    """The busiest core on one side, or the mean of the cores that it can use if that is higher."""
+def _cpu(points: pd.DataFrame, seen: Evidence, role: str) -> pd.DataFrame:
+    """Each point's `busy` cores and `peak_core_pct` on one side, where that side has its own."""
     cpu = seen.cpu.merge(seen.runs[["source", "point", "transport"]], on="source")
     alone = (cpu["role"] == "both") & cpu["transport"].isin(LOCAL)
     cpu = cpu[(cpu["role"] == role) | (alone & (role == "initiator"))]
     runs = cpu.groupby(["point", "source"]).agg({"busy": "sum", "peak_core_pct": "max"})
-    means = runs.groupby("point").mean().reindex(points["point"]).set_axis(points.index)
-    if role == "target":
-        return means["peak_core_pct"]
-    # A job that is not pinned wanders, so no one core need look busy.
-    use_pct = (100 * means["busy"] / points["jobs"]).clip(upper=100)
-    return pd.concat([means["peak_core_pct"], use_pct], axis=1).max(axis=1)
+    return runs.groupby("point").mean().reindex(points["point"]).set_axis(points.index)

@@ -168,7 +168,7 @@ def unwritten_reads(seen: Evidence) -> pd.DataFrame:
     # The inventory is taken before the campaign writes, so it speaks only for unprepared drives.
     new = (written < _number(drives, "size_bytes")).any() and points["drive_state"].isna().all()
     purged = points["drive_state"] == "purged"
-    tripped = (points["backing"] == "nvme") & (points["read_pct"] > 0) & (purged | new)
+    tripped = (points["backing"] == "nvme") & (points["read_pct"] > 0) & (purged | bool(new))
     why = "have never been written in full" if new else "were purged"
     return hits(points, tripped, points["read_pct"], why=why)
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from nvmelab.cli.options import Describe, Names
-from nvmelab.cli.output import Format, print_findings, print_rows, printable
+from nvmelab.cli.output import Format, print_rows, printable
 from nvmelab.model.errors import Exit, InputError
 
 if TYPE_CHECKING:
@@ -54,8 +54,6 @@ def compare(
     from nvmelab.analysis.compare_sides import load_side, where
 
     sides = [load_side(side, names or (), describe) for side in (base, new) if side is not None]
-    for side in sides:
-        print_findings(side.findings[side.findings["severity"] == "error"])
     sides = where(sides, conditions or ())
     options: dict[str, Any] = {"metrics": metrics or (), "ignore": ignore or ()}
     if factor:
@@ -81,7 +79,7 @@ def _readable(rows: pd.DataFrame) -> pd.DataFrame:
     shown = rows.assign(
         point=rows["where"],
         ratio=rows["ratio"].map("{:.3f}".format, na_action="ignore"),
-        interval=[f"{lo:.3f} to {hi:.3f} {kind}" if lo >= 0 else None for lo, hi, kind in ends],
+        interval=[f"{lo:.3f} to {hi:.3f} {kind}" if lo >= 0 else "" for lo, hi, kind in ends],
         verdict=rows["verdict"].fillna("?"),
     )
     names = ["point", "metric", "base", "new", "ratio", "interval", "n_base", "n_new", "verdict"]

@@ -32,8 +32,14 @@ def littles_law(points: pd.DataFrame) -> Figure:
         series[:] = "all experiments"
     for name, style in theme.styles(series).items():
         rows = points[series == name]
-        look = {"color": style.color, "marker": style.marker, "alpha": 0.8}
-        ax.scatter(rows["iops"], rows["queue_fill"], s=22, label=_label(name), **look)
+        ax.scatter(
+            rows["iops"],
+            rows["queue_fill"],
+            22,
+            style.color,
+            marker=style.marker,
+            label=_label(name),
+        )
     theme.draw_ceiling(ax, 1, "A full queue")
     if points["iops"].max() > 20 * points["iops"].min():
         ax.set_xscale("log")
@@ -80,8 +86,8 @@ def ratios(rows: pd.DataFrame) -> Figure:
     floor, ceiling = low / 2, 2 * high
     colours = [_VERDICTS[verdict][1] for verdict in rows["verdict"]]
     for name, width in (("family", 0.8), ("ratio", 2.4)):
-        ends = (rows[f"{name}_{end}"].astype(float).clip(floor, ceiling) for end in ("low", "high"))
-        ax.hlines(rows.index, *ends, colors=colours, linewidth=width)
+        ends = rows[[f"{name}_low", f"{name}_high"]].astype(float).clip(floor, ceiling)
+        ax.hlines(rows.index, ends.iloc[:, 0], ends.iloc[:, 1], colors=colours, linewidth=width)
     ax.axvline(1, color=theme.MUTED, linestyle="--", linewidth=1)
     left, right = ax.get_xlim()
     ax.set_xlim(max(left, floor), min(right, ceiling))
