@@ -18,7 +18,7 @@ UNKNOWN = "–"
 INTERVAL_PARTS = ("_low", "_high", "_interval")
 _HIDDEN = frozenset({"dataset", "origin", "point", *CONTEXT})
 # Differences of latencies that were printed to the hundredth.
-_LEAST_DECIMALS = dict.fromkeys(("added_us", "printed_us", "saved_us", "saved_pct"), 2)
+_HUNDREDTHS = ("added_us", "saved_us", "saved_pct")
 _MEANINGS = {
     "ci95": "the 95% confidence interval over repeats",
     "rounding": "the range that the printed rounding allows",
@@ -56,7 +56,7 @@ def number_text(value: float, decimals: int | None = None) -> str:
         return UNKNOWN
     if math.isinf(value):
         return "∞" if value > 0 else "-∞"
-    decimals = _decimals([value], digits=3) if decimals is None else decimals
+    decimals = _decimals([value]) if decimals is None else decimals
     # Nine digits first, so that a last bit which differs between libraries cannot tip a tie.
     return f"{round(float(f'{value:.9e}'), decimals) + 0:,.{decimals}f}"
 
@@ -64,7 +64,7 @@ def number_text(value: float, decimals: int | None = None) -> str:
 def interval_text(value: float, low: float, high: float, decimals: int | None = None) -> str:
     """As in "6.37 [6.33, 6.42]", or the value alone where it has no interval."""
     if decimals is None:
-        decimals = _decimals([low, high] if pd.isna(value) else [value], digits=3)
+        decimals = _decimals([value], [low, high])
     text = number_text(value, decimals)
     if pd.isna(low) or pd.isna(high):
         return text
@@ -107,8 +107,8 @@ def _column_text(frame: pd.DataFrame, name: str, kinds_shown: set[str]) -> list[
     lows, highs, kinds = (
         list(frame.get(f"{name}{part}", [None] * len(values))) for part in INTERVAL_PARTS
     )
-    decimals = _decimals(values + [low for low in lows if not any(map(_is_number, values))], 3)
-    decimals = max(decimals, _LEAST_DECIMALS.get(name, 0))
+    printed = name in _HUNDREDTHS and any(str(kind) == "rounding" for kind in kinds)
+    decimals = 2 if printed else _decimals(values, lows + highs)
     cells = []
     for value, low, high, kind in zip(values, lows, highs, kinds, strict=True):
         kind = kind if isinstance(kind, str) else ""
@@ -141,13 +141,17 @@ def _cell_text(column: str, value: Any, decimals: int) -> str:
     return value_text(column, value)
 
 
-def _decimals(values: Sequence[Any], digits: int) -> int:
-    """Enough for `digits` significant digits of the smallest, and none for whole numbers."""
-    sizes = [abs(value) for value in values if _is_number(value) and math.isfinite(value)]
-    if all(size == round(size) for size in sizes):
+def _decimals(values: Sequence[Any], ends: Sequence[Any] = ()) -> int:
+    """Enough for three digits of the smallest value. None if all, and all ends, are whole."""
+    own, around = (
+        [abs(value) for value in some if _is_number(value) and math.isfinite(value)]
+        for some in (values, ends)
+    )
+    if all(size == round(size) for size in own + around):
         return 0
-    smallest = max(min(size for size in sizes if size), max(sizes) / 1e4)
-    return min(6, max(0, digits - 1 - math.floor(math.log10(smallest) + 1e-9)))
+    sizes = [size for size in own if size] or [size for size in around if size]
+    smallest = max(min(sizes), max(sizes) / 1e4)
+    return min(6, max(0, 2 - math.floor(math.log10(smallest) + 1e-9)))
 
 
 def _is_number(value: object) -> TypeGuard[float]:

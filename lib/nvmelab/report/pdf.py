@@ -13,9 +13,9 @@ from nvmelab.present.items import Grid
 from nvmelab.report.document import Document
 
 _TEMPLATE = Path(__file__).with_name("templates") / "report.typ"
-_TEXT_WIDTH_PT = 482  # A4 less the template's margins.
-_TABLE_SIZE_PT = 9.0
-_PADDING_EM = 1.1
+_UPRIGHT_PT, _SIDEWAYS_PT = 482, 728  # A4 less the template's margins.
+_TABLE_SIZE_PT, _SMALLEST_PT = 9.0, 6.0
+_PADDING_EM = 1.2
 _BOLD = 1.08
 _NARROW, _WIDE = re.compile(r"[\s.,:;()\[\]fijlt]"), re.compile("[A-Zmw%\u2e80-\uffff]")
 _ITEM_COLUMN_EM = 14.0  # So that tables of facts line up with each other.
@@ -51,11 +51,13 @@ def _fitted(grid: Grid) -> dict[str, Any]:
         least.append(max(_width_em(words), _width_em(_words(heading)) * _BOLD))
         cells_fit.append(max(least[-1], _width_em(cells)))
         all_fit.append(max(cells_fit[-1], _width_em([heading]) * _BOLD))
+    sideways = sum(least) * _SMALLEST_PT > _UPRIGHT_PT
+    page_pt = _SIDEWAYS_PT if sideways else _UPRIGHT_PT
     # Slightly smaller type reads better than wrapped rows.
-    size_pt = min(_TABLE_SIZE_PT, _TEXT_WIDTH_PT / sum(cells_fit))
+    size_pt = min(_TABLE_SIZE_PT, page_pt / sum(cells_fit))
     if size_pt < 7.5 or not any(grid.numeric):
-        size_pt = min(8.0 if len(least) > 2 else _TABLE_SIZE_PT, _TEXT_WIDTH_PT / sum(least))
-    room = _TEXT_WIDTH_PT / size_pt
+        size_pt = min(8.0 if len(least) > 2 else _TABLE_SIZE_PT, page_pt / sum(least))
+    room = page_pt / size_pt
     # Where rows must wrap, every interval goes under its value, and its width to the others.
     stacked = sum(cells_fit) > room + 0.01
     if stacked:
@@ -71,6 +73,7 @@ def _fitted(grid: Grid) -> dict[str, Any]:
         "headings": headings,
         "numeric": grid.numeric,
         "rows": rows,
+        "sideways": sideways,
         "stacked": stacked,
         "size_pt": round(size_pt, 2),
         "widths": [round(width + (room - sum(widths)) / len(widths), 2) for width in widths],

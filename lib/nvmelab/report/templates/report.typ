@@ -16,6 +16,8 @@
 #show heading.where(level: 1): set block(above: 2em, below: 1em)
 #show heading.where(level: 2): set text(size: 9pt)
 #show heading.where(level: 2): set block(above: 1.5em, below: 0.9em)
+// The serif's tilde looks like the dash of an unknown value.
+#show "~": set text(font: sans)
 #set list(spacing: 0.75em)
 
 #let minor(body) = heading(level: 2, outlined: false, bookmarked: false, body)
@@ -45,7 +47,7 @@
 #let together(body) = context block(above: 1.5em, below: 1.5em,
   breakable: measure(body, width: 170mm).height > 105mm, body)
 
-#let table-of(exhibit) = together({
+#let table-of(exhibit) = {
   let data = exhibit.grid
   block(sticky: true, below: 0.7em, title-of(exhibit))
   set text(size: data.size_pt * 1pt, number-width: "tabular")
@@ -54,7 +56,7 @@
   block(below: 0.7em, table(
     columns: data.widths.map(width => width * 1fr),
     align: (x, y) => (if data.numeric.at(x) { right } else { left }) + (if y == 0 { bottom } else { top }),
-    inset: (x: 0.5em, y: 0.42em),
+    inset: (x, y) => (y: 0.42em) + if data.numeric.at(x) { (left: 0.3em, right: 0.7em) } else { (left: 0.7em, right: 0.3em) },
     stroke: (x, y) => if y == 0 { (top: 0.8pt + ink, bottom: 0.5pt + ink) },
     fill: (x, y) => if y > 0 and calc.even(y) { rgb("#f4f7fa") },
     table.header(..data.headings.map(strong)),
@@ -62,7 +64,7 @@
     table.hline(stroke: 0.8pt + ink),
   ))
   small((exhibit.caption + " " + exhibit.footer).trim())
-})
+}
 
 #let figure-of(exhibit) = block(above: 1.5em, below: 1.5em, breakable: false, layout(room => {
   let picture = image.with(bytes(exhibit.svg), format: "svg", alt: exhibit.title)
@@ -73,8 +75,10 @@
   if exhibit.caption != "" { small(exhibit.caption) }
 }))
 
+// A long name without spaces may break anywhere.
+#let title = about.title.replace(regex("\\S{30,}"), word => word.text.clusters().join("\u{200b}"))
 #text(font: sans, size: 8pt, fill: muted, tracking: 0.6pt, upper("nvmelab report · " + about.origin + " data"))
-#block(above: 0.9em, below: 1em, text(font: sans, size: 17pt, weight: "bold", about.title))
+#block(above: 0.9em, below: 1em, text(font: sans, size: 17pt, weight: "bold", title))
 #text(fill: muted, about.provenance + " " + report.extent + ".")
 #line(length: 100%, stroke: 1.2pt + accent)
 
@@ -99,7 +103,15 @@
 #for section in report.sections {
   heading(level: 1, str(section.number) + "\u{2002}" + section.title)
   for item in section.blocks {
-    if item.kind == "prose" { prose(item) } else if item.grid == none { figure-of(item) } else { table-of(item) }
+    if item.kind == "prose" {
+      prose(item)
+    } else if item.grid == none {
+      figure-of(item)
+    } else if item.grid.sideways {
+      page(flipped: true, table-of(item))
+    } else {
+      together(table-of(item))
+    }
   }
 }
 
@@ -118,5 +130,5 @@ figure as SVG and PNG are in the report's folder.
   minor[Where the original's tables and figures are]
   let entries = report.printed.map(((name, number)) => link(anchor(number), name + " → " + number))
   let columns = entries.chunks(calc.ceil(entries.len() / 3)).map(chunk => chunk.join(linebreak()))
-  text(size: 9.5pt, grid(columns: (1fr, 1fr, 1fr), ..columns))
+  together(text(size: 9.5pt, grid(columns: (1fr, 1fr, 1fr), ..columns)))
 }
