@@ -79,7 +79,11 @@ def _fio_output(folder: Path) -> str:
     """Real json+ output, the nearest to 17 kB of several runs: more I/Os fill more bins."""
     fio = ["fio", "--name=sample", "--filename=scratch", "--size=16m", "--rw=randread"]
     fio += ["--ioengine=libaio", "--direct=1", "--iodepth=8", "--output-format=json+"]
-    outputs = [timed([*fio, f"--number_ios={2**n}"], folder).output for n in range(6, 13)]
+    outputs: list[bytes] = []
+    for step in range(30):
+        outputs.append(timed([*fio, f"--io_size={4 * round(100 * 1.3**step)}k"], folder).output)
+        if len(outputs[-1]) >= _FILE_BYTES:
+            break
     return min(outputs, key=lambda output: abs(len(output) - _FILE_BYTES)).decode()
 
 

@@ -13,8 +13,7 @@ from pathlib import Path
 
 from bench.timing import NVMELAB, Bench, Command, Row, mean_row, ratio_row, timed
 from nvmelab.datasets.loads import summarise_load
-from nvmelab.formats.facts import read_facts
-from nvmelab.model.campaign import read_run, run_folders
+from nvmelab.model.campaign import read_campaign, read_run, run_folders
 
 _RAMP_S = 1
 _MARK = "NVMELAB_BENCH"
@@ -28,7 +27,7 @@ def overhead(bench: Bench) -> Iterator[Row]:
         cpu_pct.append(_watched_cpu_pct(_one_point(campaign, runtime_s, 1), campaign, runtime_s))
         (job,) = campaign.glob("runs/*/*/*/job.fio")
         ours.append(_iops(job.parent))
-        bare.append(_bare_iops(job, bench.folder / f"bare{turn}"))
+        bare.append(_bare_iops(job, read_campaign(campaign).rig.scratch.size_mib, bench.folder))
     yield mean_row("CPU of the runner and monitors, of one core", cpu_pct, "%", 1)
     yield ratio_row("IOPS under the runner, against bare fio", ours, bare, None, unit="")
 
@@ -55,12 +54,13 @@ def _iops(folder: Path) -> float:
     return load.iops
 
 
-def _bare_iops(job: Path, folder: Path) -> float:
-    """The runner has removed its scratch files, so fio lays out new ones."""
-    folder.mkdir()
-    facts = read_facts(job.with_name("load.tsv").read_bytes())
-    files = [f"{fact.key}={fact.key}" for fact in facts if fact.kind == "variable"]
-    timed(["env", *files, "fio", "--output-format=json+", "--output=fio.json", job], folder)
+def _bare_iops(job: Path, size_mib: int, folder: Path) -> float:
+    """The runner has removed its scratch file, so another is filled first."""
+    fill = ["--name=fill", "--filename=scratch", "--rw=write", "--bs=128k", "--direct=1"]
+    timed(["fio", *fill, f"--size={size_mib}m", "--end_fsync=1"], folder)
+    output = ["--output-format=json+", "--output=fio.json"]
+    timed(["env", "DEVICE0=scratch", "fio", *output, job], folder)
+    (folder / "scratch").unlink()
     return _iops(folder)
 
 
@@ -101,9 +101,10 @@ def _marked(campaign: Path) -> Iterator[Path]:
 
 
 def _is_load(process: Path) -> bool:
+    """The fio that is measured, and not the one that fills its file."""
     with suppress(OSError):
         program, *arguments = (process / "cmdline").read_text().split("\0")
-        return Path(program).name == "fio" and "job.fio" in arguments
+        return Path(program).name == "fio" and "--readonly" in arguments
     return False
 
 
