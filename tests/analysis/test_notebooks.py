@@ -99,3 +99,21 @@ def test_power_and_reactor_headroom_are_shown_where_recorded(monkeypatch, tmp_pa
     frames = {item["text"]: item["frame"] for item in items if item["kind"] == "figure"}
     assert list(frames["CPU time by kind"]["reactor_headroom_pct"]) == [60]
     assert list(frames["IOPS per watt"]["iops_per_watt"]) == [30]
+
+
+def test_a_users_factor_may_share_its_name_with_a_derived_column(monkeypatch, tmp_path):
+    data = dataset(grid(cores=["few", "many"], initiator_cores=[1, 2], iops=10))
+    (_, table, *_) = run_notebooks(monkeypatch, tmp_path, data, only="06")
+    assert set(table["frame"]["own_cores"]) == {"few", "many"}
+    assert set(table["frame"]["cores"]) == {1}
+
+
+def test_iops_over_time_leave_out_failed_runs(monkeypatch, tmp_path):
+    runs = grid(point="p0", experiment="trial", status=["ok", "failed"])
+    seconds = [("ok", 1, 80), ("ok", 2, 120), ("failed", 1, 0)]
+    timeline = [dict(zip(("source", "second", "iops"), row, strict=True)) for row in seconds]
+    data = dataset([{"iops": 100}], [r | {"source": r["status"]} for r in runs], timeline=timeline)
+    items = run_notebooks(monkeypatch, tmp_path, data, only="08")
+    drawn, summary = (item["frame"] for item in items if item["text"].startswith("IOPS over time"))
+    assert list(drawn["iops"]) == [80, 120]
+    assert list(summary.loc[0, ["slowest_second_iops", "fastest_second_iops"]]) == [80, 120]

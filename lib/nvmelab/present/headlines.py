@@ -141,10 +141,11 @@ def _limit(sweep: Sweep, limits: pd.DataFrame) -> str:
     link = f", {row['link_pct']:.0f}% of the line rate" if row["link_pct"] >= 1 else ""
     if sweep.axis in ("queue_depth", "iodepth") and row["lat_mean_us"] > 0:
         link += f", at a mean latency of {number_text(row['lat_mean_us'])} µs"
+    rate = f"{_value(row, 'iops')}{link}"
     if row["levels_off"]:
-        end = f"stop scaling at {count}, with {_value(row, 'iops')}{link}"
+        end = f"stop scaling at {count}, with {rate}"
     else:
-        end = f"peak at {count}, the last measured, with {_value(row, 'iops')}{link}"
+        end = f"peak at {count}, the last measured, with {rate}"
     if not sweep.series:
         return f"{_start(sweep)}: IOPS {end}."
     least = sweep.rows[sweep.rows[sweep.axis] == sweep.rows[sweep.axis].min()].dropna(subset="iops")
@@ -159,8 +160,9 @@ def _longer_tail(savings: pd.DataFrame) -> list[str]:
     for result, column in reversed(latency.TAIL_RATIOS.items()):
         if len(longer := savings[savings[f"{column}_low"] > 1]):
             row = _top(longer, column)
+            part = phrases.PARTS[row["changed"]]
             return [
-                f"With SPDK {phrases.PARTS[row['changed']]}, p{PERCENTILES[result]:g} latency is up to "
+                f"With SPDK {part}, p{PERCENTILES[result]:g} latency is up to "
                 f"{_value(row, column)} times the kernel's ({_which(row, savings)})."
             ]
     return []

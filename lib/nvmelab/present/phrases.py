@@ -124,7 +124,8 @@ def curve_names(sweep: Sweep, *, whole: bool = False) -> list[str]:
 
 def row_names(rows: pd.DataFrame, factors: Sequence[str]) -> list[str]:
     """A name for each row, or its workload where no factor tells the rows apart."""
-    return _distinct([describe(row, factors) or workload(rows) for row in rows.to_dict("records")])
+    unnamed = "others" if len(rows) > 1 and any(factors) else workload(rows) or "all"
+    return _distinct([describe(row, factors) or unnamed for row in rows.to_dict("records")])
 
 
 def with_names(rows: pd.DataFrame, sweep: Sweep) -> pd.DataFrame:
