@@ -87,6 +87,17 @@ def test_a_failure_that_was_retried_does_not_hold_the_gate():
     assert gated(point(), retried).gate == "pass"
 
 
+def test_a_failure_does_not_hold_the_gate_once_its_point_has_converged():
+    new = dataset(point(wobble=(0, 0, 0, 0), each=[{"status": "failed"}]))
+    assert compare(dataset(), new, fail_over_pct=5).gate == "undecided"
+    new.points["reason"] = "converged"
+    assert compare(dataset(), new, fail_over_pct=5).gate == "pass"
+
+
+def test_a_factor_may_have_the_name_of_one_of_the_comparisons_columns():
+    assert list(gated(point(ratio=3), point(ratio=3)).rows["ratio"]) == [1, 1]
+
+
 def test_a_default_metric_that_neither_side_has_is_left_out_but_a_named_one_is_not():
     bare = point(p99_us=None)
     assert list(gated(bare, bare).rows["metric"]) == ["iops"]

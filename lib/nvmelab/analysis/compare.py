@@ -13,7 +13,7 @@ from nvmelab.analysis.compare_gate import BETTER, NO_CHANGE, WORSE, Change, Gate
 from nvmelab.analysis.compare_sides import factor_named, narrowed
 from nvmelab.analysis.failures import unmended
 from nvmelab.analysis.pairs import Pair, Point
-from nvmelab.analysis.places import point_names
+from nvmelab.analysis.places import as_planned, point_names
 from nvmelab.datasets.table import Row
 from nvmelab.model.columns import PERCENTILES, RESULTS, factors_among
 from nvmelab.model.dataset import Dataset
@@ -127,9 +127,9 @@ class _Side:
         self.role, self.data = role, data
         # A matched row stands for two tables, so it goes by its factors and not by a label.
         self.names = point_names(data.points.assign(label=data.points["experiment"]))
-        self.matched = data.points.loc[matched]
+        self.matched = as_planned(data.points).loc[matched]
         self.runs = data.runs[data.runs["status"] == "ok"]
-        self.failed = set(unmended(data.runs)["point"])
+        self.failed = set(unmended(data)["point"])
         self.failed |= set(data.points.loc[data.points["repeats"] == 0, "point"])
 
     def samples(self, metric: str) -> dict[str, Sample]:
@@ -180,6 +180,7 @@ def _rows(base: _Side, new: _Side, metrics: list[str], limit_pct: float | None) 
     factors = [
         name for name in factors_among(new.matched.columns) if new.matched[name].notna().any()
     ]
+    factors = [name for name in factors if name not in ("where", *_OUTCOME)]
     rows, judged = [], []
     for old, point, where in zip(
         base.matched.to_dict("records"),

@@ -48,6 +48,8 @@ def match(
     sides = _known(base), _known(new)
     ignored = {*ignore, *_settings(*sides)}
     shared = set(base["experiment"].dropna()) & set(new["experiment"].dropna())
+    if "experiment" in ignored:
+        shared.clear()
     for points, known in zip((base, new), sides, strict=True):
         for index, experiment in points["experiment"].items():
             kept = {name: value for name, value in known[index].items() if name not in ignored}

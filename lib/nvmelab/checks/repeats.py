@@ -27,7 +27,7 @@ def _told(runs: pd.DataFrame) -> pd.DataFrame:
     "Read its logs and mend the cause. For a campaign, the same `nvmelab run` then retries it.",
 )
 def failed_run(seen: Evidence) -> pd.DataFrame:
-    lost = unmended(seen.all_runs)
+    lost = seen.all_runs[seen.all_runs["source"].isin(unmended(seen.data)["source"])]
     return _told(lost[lost["status"] == "failed"])
 
 
