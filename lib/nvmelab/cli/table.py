@@ -64,6 +64,7 @@ def table(
     else:
         _print_readable(rows, form, per_run)
     gc.freeze()
+    gc.enable()
 
 
 def _print_readable(rows: pd.DataFrame, form: Format, per_run: bool) -> None:

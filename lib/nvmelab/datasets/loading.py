@@ -1,14 +1,21 @@
 """Loads any dataset into the table."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
+import pandas as pd
+
+from nvmelab.datasets.campaign import load_campaigns
 from nvmelab.datasets.locating import locate
+from nvmelab.datasets.loose import load_loose
 from nvmelab.datasets.published import REPORT_FILE, load_published
 from nvmelab.model.campaign import CAMPAIGN_FILE
-from nvmelab.model.dataset import Dataset
+from nvmelab.model.dataset import Dataset, findings_frame
 from nvmelab.model.errors import InputError
+from nvmelab.model.finding import Finding
+
+_NOT_RESULTS = (".md", ".toml")
 
 
 def load_dataset(
@@ -22,23 +29,35 @@ def load_dataset(
     if path.name == CAMPAIGN_FILE:
         return load_dataset(path.parent, names=names, describe=describe)
     is_report = (path / REPORT_FILE).is_file()
-    campaigns = [] if is_report else sorted(_campaigns(path))
+    campaigns, others = ([], []) if is_report else _find_campaigns(path)
     if (is_report or campaigns) and (names or about.names or about.files):
         raise InputError(f"{dataset} states its own factors, so it takes no templates of names.")
     if is_report:
         return load_published(path)
-    if campaigns:
-        from nvmelab.datasets.campaign import load_campaigns
+    if not campaigns:
+        return load_loose(path, name, about, names)
+    data = load_campaigns(path, campaigns, name, about)
+    if others:
+        left_out = Finding(
+            severity="note",
+            check="foreign-file",
+            where=os.path.relpath(others[0], path),
+            message=f"Left out with all else that is in no campaign ({len(others)} files).",
+            advice="Load other results as a dataset of their own.",
+        )
+        data.findings = pd.concat([data.findings, findings_frame([left_out])], ignore_index=True)
+    return data
 
-        return load_campaigns(path, campaigns, name, about)
-    from nvmelab.datasets.loose import load_loose
 
-    return load_loose(path, name, about, names)
-
-
-def _campaigns(root: Path) -> Iterator[Path]:
+def _find_campaigns(root: Path) -> tuple[list[Path], list[str]]:
+    """The campaigns at or below `root`, and the files beside them that might hold results."""
+    campaigns, others = [], []
     for folder, folders, files in os.walk(root):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
         if CAMPAIGN_FILE in files:
             folders.clear()
-            yield Path(folder)
-        folders[:] = [name for name in folders if not name.startswith(".")]
+            campaigns.append(Path(folder))
+        else:
+            names = (name for name in files if name[0] != "." and not name.endswith(_NOT_RESULTS))
+            others += (f"{folder}/{name}" for name in names)
+    return campaigns, sorted(others)

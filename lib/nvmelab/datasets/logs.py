@@ -71,6 +71,8 @@ def _lone_part(
             "histogram logs are not read; fio's json+ report has the bins"
         )
     logs = {kind: found for kind, paths in kinds.items() if (found := _read(folder, paths))}
+    for path in kinds.get("slat", []):
+        folder.unread.pop(path, None)  # Synchronous engines leave it empty.
     if not logs:
         return None
     jobs = max(map(len, logs.values()))

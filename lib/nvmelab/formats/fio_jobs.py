@@ -35,6 +35,10 @@ class Job(msgspec.Struct, gc=False, kw_only=True):
     def runtime_s(self) -> float:
         return max([flow.runtime_s or 0.0 for flow in self.flows] or [0.0])
 
+    @property
+    def is_timed(self) -> bool:
+        return any(flow.lat_mean_us or flow.clat_mean_us for flow in self.flows)
+
 
 class Report(msgspec.Struct, gc=False, kw_only=True):
     jobs: list[Job]

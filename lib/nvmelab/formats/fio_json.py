@@ -112,25 +112,18 @@ def _continues(report: Report, later: Report) -> bool:
     """Whether `later` is the same invocation, as --status-interval prints it again."""
     if [job.name for job in report.jobs] != [job.name for job in later.jobs]:
         return False
-    first, second = report.jobs[0], later.jobs[0]
-    if first.start_s and first.start_s == second.start_s:
+    if report.jobs[0].start_s and report.jobs[0].start_s == later.jobs[0].start_s:
         return True
-    if not any(job.flows for job in report.jobs):
-        return not first.error
-    if first.start_s and second.start_s and second.start_s >= (report.printed_s or 0):
-        # The end of the ramp restarts the clock too, but not the time elapsed.
-        return (later.elapsed_s or 0) > (report.elapsed_s or 0) and _began_before(report, later)
-    if report.printed_s and later.printed_s:
-        return _began_before(report, later)
-    return (
-        sum(job.runtime_s for job in later.jobs) > sum(job.runtime_s for job in report.jobs) + 0.5
+    runtime_s = max(job.runtime_s for job in later.jobs)
+    if not (report.printed_s and later.printed_s):
+        return runtime_s > max(job.runtime_s for job in report.jobs) + 0.5
+    # Another invocation would have needed its whole age to pass. `elapsed` is rounded up, and a
+    # report from the ramp, which has no latencies yet, may come within the first second.
+    in_ramp = not any(job.is_timed for job in report.jobs) and any(
+        job.is_timed for job in later.jobs
     )
-
-
-def _began_before(report: Report, later: Report) -> bool:
-    # `elapsed` is rounded up to whole seconds.
-    age_s = max((later.elapsed_s or 0) - 1.5, *(job.runtime_s for job in later.jobs))
-    return 0 <= (later.printed_s or 0) - (report.printed_s or 0) < age_s
+    age_s = max((later.elapsed_s or 0) - (not in_ramp), int(runtime_s))
+    return 0 <= later.printed_s - report.printed_s < age_s and not report.jobs[0].error
 
 
 def _report(data: bytes) -> Report:

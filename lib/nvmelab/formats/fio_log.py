@@ -37,14 +37,16 @@ def read_log(text: str) -> Log:
     lines = text[: text.rfind("\n") + 1]
     if not MARK.match(lines):
         raise InputError("the fio log holds no whole line")
-    # With log_window_value=both, the maximum follows the mean.
-    first = lines.lstrip().partition("\n")[0].split(",")
-    both = len(first) > 5 and len(first[2].strip()) > 1
+    width = min(5, lines.lstrip().partition("\n")[0].count(",") + 1)
     try:
-        columns = (0, 1, 3, 4) if both else (0, 1, 2, 3)
-        table = np.loadtxt(io.StringIO(lines), np.int64, delimiter=",", usecols=columns, ndmin=2)
+        table = np.loadtxt(
+            io.StringIO(lines), np.int64, delimiter=",", usecols=range(width), ndmin=2
+        )
     except (ValueError, OverflowError) as error:
         raise InputError(f"the fio log is damaged: {error}") from None
+    # With log_window_value=both, the maximum follows the mean.
+    both = width == 5 and table[:, 2].max() >= len(DIRECTIONS)
+    table = np.delete(table, 2, axis=1) if both else table[:, :4]
     log = Log(*table.T)
     if table.min() < 0 or log.direction.max() >= len(DIRECTIONS):
         raise InputError("the fio log is damaged: it has a negative number or an unknown direction")

@@ -1,6 +1,7 @@
 """fio's terse output, versions 3 to 5: a line for each job, between semicolons."""
 
 import re
+from collections import Counter
 from typing import NamedTuple
 
 from nvmelab.formats.fio_jobs import SUMMARY_JOB, Job, Report, read_reports
@@ -18,6 +19,7 @@ _BW, _IOPS, _RUNTIME, _SLAT, _CLAT, _PERCENTILES, _LAT, _SHARE = 1, 2, 3, 6, 10,
 _WIDTH = {"3": 41, "4": 41, "5": 47}
 # CPU use, and the shares of depths and of latencies.
 _JOB_FIELDS = 5 + 7 + 22
+_DISK_FIELDS = 9
 
 
 class _Line(NamedTuple):
@@ -40,12 +42,16 @@ def read_fio_terse(text: str) -> Reading:
         raise InputError(f"line {damaged[0]} of the terse output is cut short or damaged")
     if not lines:
         raise InputError("it holds no line of terse output")
-    printings = _without_interim(_printings(lines))
+    printings = _without_interim(_printings(_without_ramp(lines)))
     reports = [
         Report(jobs=[line.job for line in each], version=each[0].version) for each in printings
     ]
     reports[-1].messages = "\n".join(messages)
     reading = read_reports(reports)
+    if any(map(_is_guess, printings)):
+        message = "Lines of one group are taken as jobs that ran together."
+        advice = "If they are of separate invocations, keep each in its own file."
+        reading.findings.append(remark("warning", "lines-together", message, advice))
     if damaged:
         message = f"Line {damaged[0]} is cut short or damaged, and is left out."
         reading.findings.append(remark("warning", "damaged-file", message))
@@ -77,12 +83,9 @@ def _line(text: str) -> _Line | None:
     except ValueError:
         return None
     job = Job(name=match[1], group=int(match[2]), flows=flows, error=match[3].lstrip("0"))
-    disks = (
-        tuple(fields[_JOB_FIELDS:])
-        if any(field.endswith("%") for field in fields[_JOB_FIELDS:])
-        else ()
-    )
-    return _Line(job, version, share_pct, disks)
+    disk = tuple(fields[_JOB_FIELDS : _JOB_FIELDS + _DISK_FIELDS])
+    used = len(disk) == _DISK_FIELDS and disk[-1].endswith("%") and set(disk[1:-1]) != {"0"}
+    return _Line(job, version, share_pct, disk if used else ())
 
 
 def _flow(direction: str, fields: list[str]) -> Flow | None:
@@ -102,44 +105,51 @@ def _flow(direction: str, fields: list[str]) -> Flow | None:
     )
 
 
+def _without_ramp(lines: list[_Line]) -> list[_Line]:
+    """An interim line from the ramp has rates, but none of the latencies that later lines have."""
+    timed = {line.job.name for line in lines if line.job.is_timed}
+    return [
+        line for line in lines if line.job.is_timed or line.job.error or line.job.name not in timed
+    ]
+
+
 def _printings(lines: list[_Line]) -> list[list[_Line]]:
     """Nothing marks where one printing ends, whether of one invocation or of several."""
-    printings: list[list[_Line]] = []
-    group_pct = 0.0
+    clients = any(line.job.name == SUMMARY_JOB for line in lines)
+    printings: list[list[_Line]] = [[]]
+    shares: Counter[object] = Counter()
     for line in lines:
-        if printings and _belongs(line, printings[-1], group_pct):
-            group_pct = group_pct if line.job.group == printings[-1][-1].job.group else 0
-            printings[-1].append(line)
-        else:
-            printings.append([line])
-            group_pct = 0
-        group_pct += line.share_pct
+        # A job's share is of the bandwidth in its own directions.
+        among = (line.job.group, *(flow.direction for flow in line.job.flows))
+        if printing := printings[-1]:
+            ended = printing[-1].job.name == SUMMARY_JOB
+            if ended or not (clients or _belongs(line, printing, shares[among])):
+                printings.append([])
+                shares.clear()
+        printings[-1].append(line)
+        shares[among] += round(line.share_pct)
     return printings
 
 
-def _belongs(line: _Line, printing: list[_Line], group_pct: float) -> bool:
-    job, first, last = line.job, printing[0], printing[-1]
-    if job.name == SUMMARY_JOB:
-        return True
-    if job.group < last.job.group or last.job.name == SUMMARY_JOB:
+def _belongs(line: _Line, printing: list[_Line], taken_pct: float) -> bool:
+    job, first, last = line.job, printing[0].job, printing[-1].job
+    if job.group < last.group:
         return False
-    if line.disks and last.disks and any(field.strip("0.%") for field in line.disks[1:9]):
-        return line.disks[:9] == last.disks[:9]
-    if job.group > last.job.group:
+    if line.disks and printing[-1].disks:
+        return line.disks == printing[-1].disks
+    if job.group > last.group:
         return True
-    if job.name == first.job.name and (
-        last.job.name != job.name
-        or (job.runtime_s > 1.5 * first.job.runtime_s and line.share_pct > 0.9 * first.share_pct)
-    ):
+    if job.name == first.name and (last.name != job.name or job.runtime_s > 1.8 * first.runtime_s):
         return False
-    # Jobs in opposite directions each have all of their own direction's bandwidth.
-    same_way = {flow.direction for flow in job.flows} == {flow.direction for flow in last.job.flows}
-    return (
-        not same_way
-        or group_pct < 95
-        or group_pct + line.share_pct < 115
-        or len({each.job.name for each in printing}) > 1
-    )
+    return taken_pct < 95 or taken_pct + line.share_pct < 115
+
+
+def _is_guess(printing: list[_Line]) -> bool:
+    """Whether lines are added up although neither disks nor shares show that they ran together."""
+    groups = Counter(line.job.group for line in printing)
+    if printing[-1].job.name == SUMMARY_JOB or printing[0].disks:
+        return False
+    return any(groups[line.job.group] > 1 and not 0 < line.share_pct < 95 for line in printing)
 
 
 def _without_interim(printings: list[list[_Line]]) -> list[list[_Line]]:

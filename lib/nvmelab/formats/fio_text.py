@@ -76,7 +76,7 @@ def _printings(text: str) -> list[_Printed]:
         if len(line) > 2000:
             line = line[-2000:]  # Progress lines that were joined.
         if "(groupid=" in line and (block := _block(line)):
-            if (now.foot and not clients) or _is_summed(now) or _is_again(block, now):
+            if (now.foot and not clients) or (now.blocks and _is_again(block, now.blocks[0])):
                 now = _next_printing(printings, block)
             now.blocks.append(block)
         elif now.blocks and _PLANNED.match(line):
@@ -98,22 +98,9 @@ def _block(line: str) -> _Block | None:
     return _Block(job, match[5] or "", match[6] or "")
 
 
-def _is_summed(printed: _Printed) -> bool:
-    return (
-        bool(printed.blocks)
-        and printed.blocks[-1].job.name == SUMMARY_JOB
-        and len(printed.blocks) == 1
-    )
-
-
-def _is_again(block: _Block, printed: _Printed) -> bool:
-    first = printed.blocks[0] if printed.blocks else None
-    same = first and (first.job.name, first.job.group, first.pid) == (
-        block.job.name,
-        block.job.group,
-        block.pid,
-    )
-    return bool(same and first and first.printed_at != block.printed_at)
+def _is_again(block: _Block, first: _Block) -> bool:
+    same_job = (first.job.name, first.job.group) == (block.job.name, block.job.group)
+    return same_job and first.pid == block.pid and first.printed_at != block.printed_at
 
 
 def _next_printing(printings: list[_Printed], block: _Block) -> _Printed:
@@ -139,6 +126,7 @@ def _report(printed: _Printed) -> Report:
     by_group: dict[int, list[re.Match[str]]] = {}
     for match in planned:
         by_group.setdefault(int(match[2]), []).append(match)
+    disks = _disks(printed.foot)
     for block in printed.blocks:
         job = block.job
         job.flows = _flows(block.lines)
@@ -146,9 +134,8 @@ def _report(printed: _Printed) -> Report:
         job.options = _options(
             group if job.members != 1 else [match for match in group if match[1] == job.name]
         )
-        job.devices = (
-            _disks(printed.foot) if len(by_group) <= 1 or len(_disks(printed.foot)) == 1 else ()
-        )
+        # The disks are listed for the whole report, whichever group used them.
+        job.devices = disks if len(by_group) <= 1 or len(disks) == 1 else ()
     version = _VERSION.search(head)
     return Report(
         jobs=[block.job for block in printed.blocks],
@@ -162,10 +149,7 @@ def _is_cut(printed: _Printed, head: str) -> bool:
     """Without its foot, a report is whole only if its last job is, and none is missing."""
     started = sum(int(count or 0) for found in _STARTING.findall(head) for count in found)
     if not started:
-        return (
-            not any(map(_MEAN.match, printed.blocks[-1].lines[:-1]))
-            and not printed.blocks[-1].lines[1:]
-        )
+        return len(printed.blocks[-1].lines) < 2  # An excerpt is read as far as it goes.
     reported = sum(block.job.members or 0 for block in printed.blocks)
     return reported < started or not any("IO depths" in line for line in printed.blocks[-1].lines)
 
@@ -179,7 +163,6 @@ def _options(planned: list[re.Match[str]]) -> dict[str, str]:
         low, high = (
             ranges[1 if "write" in match[3] and len(ranges) > 1 else 0] if ranges else ("", "")
         )
-        # Sizes such as 16.0KiB are rounded, and what is below a sector is the rounding.
         if low == high and (size := size_bytes(low)):
             table["bs"] = str(round(size))
         tables.append(table)

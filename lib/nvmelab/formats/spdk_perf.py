@@ -58,7 +58,8 @@ def _load(before: str, after: str, reading: Reading) -> Load:
     load = Load(flows=flows, factors=_factors(rows, before))
     _read_command(before, load, len(rows))
     setup = _START.split(before)[-1]
-    if error := _ERROR.search(setup + after):
+    # Standard error is not buffered, so its lines may come before all the rest.
+    if error := _ERROR.search(before + after):
         load.status, load.reason = "failed", f"perf reported: {error[0]}"
     elif (idle := setup.count("Associating ") - len(rows)) > 0:
         message = f"{idle} of its pairs of core and namespace completed no I/O."

@@ -22,6 +22,15 @@ _RESULTS = frozenset({*columns.RESULTS, *_THOUSANDS})
 _KNOWN = _RESULTS | NUMERIC | columns.TEXT
 _UNKNOWN = frozenset({"", "-", "--", "–", "—", "?", "n/a", "na", "#n/a", "nan", "null", "none"})
 _PLAIN_HEADER = re.compile(r'(?:[\w ".()%/-]{0,40}[,;\t|])*[\w ".()%/-]{0,40}')
+_UNITS = {
+    "us": ("us", "usec", "microseconds"),
+    "mibps": ("mibps", "mib_s"),
+    "iops": ("iops", "io_s", "ops_s"),
+    "kiops": ("kiops", "k_iops"),
+    "cores": ("cores",),
+    "watts": ("w", "watts"),
+}
+_COMMENTS = frozenset({"comment", "comments", "note", "notes", "remark", "remarks"})
 _SUMMARY = re.compile(r"(?:grand |sub)?totals?:?|sum:?|average:?|mean:?", re.IGNORECASE)
 
 
@@ -105,7 +114,9 @@ def _check_names(names: list[str]) -> list[Finding]:
         raise InputError(f"the header gives {twice} twice")
     findings = []
     for name in meant:
-        if name not in _KNOWN and (near := get_close_matches(name, sorted(_KNOWN), 1, 0.75)):
+        if name in _COMMENTS:
+            findings.append(remark("note", "column-name", f"The column '{name}' is left out."))
+        elif name not in _KNOWN and (near := get_close_matches(name, sorted(_KNOWN), 1, 0.75)):
             message = f"The column '{name}' is taken as a factor of your own."
             findings.append(remark("warning", "column-name", message, f"Did you mean '{near[0]}'?"))
     return findings
@@ -124,7 +135,7 @@ def _cells(text: str, header: Header, findings: list[Finding]) -> dict[int, dict
             line, row = header.line + reader.line_num, [cell.strip() for cell in raw]
             if not any(row) or list(map(column_name, row[:width])) == header.names[:width]:
                 continue
-            if _is_remark(row, header.names):
+            if _is_remark(row, header.names) or (not rows and _is_units(row, header.names)):
                 skipped.append(line)
                 continue
             if any(row[width:]) or len(row) > len(header.names) + 1:
@@ -134,7 +145,9 @@ def _cells(text: str, header: Header, findings: list[Finding]) -> dict[int, dict
                 )
             short += [line] * (len(row) < width)
             rows[line] = {
-                name: cell for name, cell in zip(header.names, row, strict=False) if name and cell
+                name: cell
+                for name, cell in zip(header.names, row, strict=False)
+                if name and cell and name not in _COMMENTS
             }
     except csv.Error as error:
         raise InputError(f"line {header.line + reader.line_num}: {error}") from None
@@ -147,7 +160,9 @@ def _cells(text: str, header: Header, findings: list[Finding]) -> dict[int, dict
         )
     if skipped:
         findings.append(
-            remark("note", "skipped-row", f"{_lines(skipped)}: a remark or a total, left out.")
+            remark(
+                "note", "skipped-row", f"{_lines(skipped)}: units, a remark or a total, left out."
+            )
         )
     return rows
 
@@ -168,6 +183,21 @@ def _is_remark(row: list[str], names: list[str]) -> bool:
         and len(list(filter(None, row))) == 1
         and (words or not has_result)
         and not first[0].isdigit()
+    )
+
+
+def _is_units(row: list[str], names: list[str]) -> bool:
+    """A row of units is passed over only if they are the ones that the columns' names give."""
+    units = [
+        (name, column_name(cell))
+        for name, cell in zip(names, row, strict=False)
+        if name in _RESULTS
+    ]
+    ours = all(not unit or unit in _UNITS.get(name.rpartition("_")[2], ()) for name, unit in units)
+    return (
+        ours
+        and not any(char.isdigit() for cell in row for char in cell)
+        and any(unit for _, unit in units)
     )
 
 

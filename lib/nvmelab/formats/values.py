@@ -1,6 +1,7 @@
 """Column names and factors' values as people type them, in paths, TOML and CSV."""
 
 import re
+import unicodedata
 from typing import Any
 
 from nvmelab.formats.units import NUMBER, size_bytes
@@ -36,7 +37,7 @@ def stated_value(name: str, value: Any) -> Any:
         return _number(name, value)
     if name not in columns.TEXT:
         return float(value) if isinstance(value, str) and _is_plain_number(value) else value
-    text = str(value)
+    text = unicodedata.normalize("NFKC", str(value)) if name in _CHOICES else str(value)
     if name in _CHOICES and text.lower() not in _CHOICES[name]:
         raise InputError(f"'{text}' is not a valid {name}. {suggestion(text, _CHOICES[name])}")
     if name == "pattern" and (words := _SPELT_OUT.fullmatch(text.lower())):

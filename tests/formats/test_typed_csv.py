@@ -1,0 +1,65 @@
+import pytest
+
+from nvmelab.formats.detect import ForeignError, read_content
+from nvmelab.model.errors import InputError
+
+PLAIN = "pattern,queue_depth,iops,lat_mean_us\nrandread,32,1599000,12.29\n"
+
+
+def rows(data):
+    return list(read_content(data.encode() if isinstance(data, str) else data).rows.values())
+
+
+def test_printed_digits_give_the_interval():
+    (row,) = rows("kiops,lat_mean_us\n1599.0,12.30\n")
+    assert (row["iops"], row["iops_low"], row["iops_high"]) == (1_599_000, 1_598_950, 1_599_050)
+    assert (row["lat_mean_us_low"], row["lat_mean_us_interval"]) == (12.295, "rounding")
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "pattern;queue_depth;iops;lat_mean_us\r\nrandread;32;1.599.000;12,29\r\n",
+        '\ufeffPattern,Queue Depth,IOPS,Lat mean (µs)\nRandom Read, 32, "1,599,000", 12.29',
+        "sep=;\nIOPS\n\n;;;\npattern;queue_depth;iops;lat_mean_us;\n\nrandread;32;1 599 "
+        "000;12,29;\n",
+        PLAIN.replace(",", "\t").encode("utf-16"),
+        PLAIN.replace("\nr", "\n,,IOPS,µs\nr") + "Total,,1599000,\nMeasured in May\n",
+        PLAIN.replace("us\n", "us,notes\n").replace("29", "29,warm day"),
+    ],
+)
+def test_the_ways_that_people_save_it(saved):
+    assert rows(saved) == rows(PLAIN)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("jobs;iops\n1;1.234\n", "may be 1.234 or 1234"),
+        ('jobs,iops\n1,"1,234"\n', "may be 1234 or 1.234"),
+        ("jobs;iops\n1;1,5\n2;2.5\n", "mixes a decimal point"),
+        ("jobs,iops\n1,12,5\n", "more cells than the header"),
+        ("jobs,iops,kiops\n1,1000,1\n", "iops twice"),
+        ("jobs,iops\n1,fast\n", "line 2: iops is 'fast'"),
+        ("jobs,iops\n1,-5\n", "line 2: iops is '-5'"),
+        ("jobs,lat_mean_us\ncount,ms\n1,5\n", "line 2"),
+        ("transport,iops\nrmda,5\n", "Did you mean 'rdma'"),
+        ("jobs,iops,iops_low,iops_high\n1,5,6,7\n", "does not lie between"),
+        ("jobs,iops,lat_mean_us\n1,5,6\n2,7", "cut short"),
+    ],
+)
+def test_what_is_ambiguous_or_wrong_is_refused(text, cause):
+    with pytest.raises(InputError, match=cause):
+        rows(text)
+
+
+def test_unknown_is_empty_and_a_misspelt_column_is_noticed():
+    table = read_content(b"backing,iops,lat_mean_ms\nnull,n/a,3\n")
+    assert table.rows == {2: {"backing": "null", "lat_mean_ms": 3}}
+    assert "lat_mean_us" in table.findings[0].advice
+
+
+@pytest.mark.parametrize("text", ["Logs: `<bw|iops|lat>.log`\nmore\n", "| jobs | iops |\n|-|-|\n"])
+def test_prose_is_not_a_table(text):
+    with pytest.raises(ForeignError):
+        rows(text)
