@@ -11,6 +11,7 @@ from nvmelab.model.rig import Host, Link, Rig
 # A dry run asks no host, and takes one whose cores the rig does not list to have this many.
 ASSUMED_CPUS = 256
 MAX_DEFAULT_HUGEPAGES_MIB = 4096
+PROCESS_HUGEPAGES_MIB = 640  # What one SPDK process needs for its default pools.
 DEFAULT_SCRATCH_DIR = "/var/tmp"
 
 
@@ -101,9 +102,10 @@ class Lab:
         known = [sum(side.values()) for side in ports if side and all(side.values())]
         return min(known, default=None)
 
-    def hugepages_mib(self, host: str, settings: Settings) -> int:
+    def hugepages_mib(self, host: str, settings: Settings, processes: int = 1) -> int:
         memory_kib = int(self.fact(host, "system", "", "memory_kib") or 1 << 40)
-        return settings.hugepages_mib or min(MAX_DEFAULT_HUGEPAGES_MIB, memory_kib // 4096)
+        quarter = min(MAX_DEFAULT_HUGEPAGES_MIB, memory_kib // 4096)
+        return settings.hugepages_mib or max(quarter, processes * PROCESS_HUGEPAGES_MIB)
 
     def devices(self, settings: Settings) -> list[Device]:
         """All that the point could use, in the rig's order."""

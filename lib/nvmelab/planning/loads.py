@@ -8,7 +8,7 @@ from nvmelab.model.step import Command
 from nvmelab.planning.jobs import Job
 from nvmelab.planning.lab import Lab
 from nvmelab.planning.options import as_assignments, as_flags
-from nvmelab.planning.spdk_config import controller, controller_name, initiator_config, transport_id
+from nvmelab.planning.spdk_config import controller_name, initiator_config, namespace, transport_id
 from nvmelab.planning.topology import Volume, by_subsystem
 
 PLUGINS = {"spdk_bdev": "spdk_bdev", "spdk": "spdk_nvme"}
@@ -63,7 +63,7 @@ def _variables(point: Settings, volumes: list[Volume], lab: Lab) -> Iterator[Com
             else:
                 # fio splits a file name at colons. In a PCI address the plugin takes dots instead.
                 colon = r"\:" if volume.links else "."
-                keys = controller(volume, point, lab) | {"ns": str(volume.nsid)}
+                keys = namespace(volume, point, lab)
                 value = " ".join(f"{key}={each}" for key, each in keys.items()).replace(":", colon)
             yield "load_variable", _name(volume), value
 
@@ -118,7 +118,7 @@ def _perf(
         arguments.append("--use-every-core")
     if point.initiator == "spdk":
         for volume in volumes:
-            keys = controller(volume, point, lab) | {"ns": str(volume.nsid)}
+            keys = namespace(volume, point, lab)
             arguments.append(f"--transport={transport_id(keys)}")
         yield "perf_run", *arguments, "--"
     else:

@@ -93,6 +93,10 @@ def controller(volume: Volume, point: Settings, lab: Lab) -> dict[str, str]:
     return _address(volume, point) | {"subnqn": volume.nqn, "hostnqn": host_nqn(lab, volume.host)}
 
 
+def namespace(volume: Volume, point: Settings, lab: Lab) -> dict[str, str]:
+    return controller(volume, point, lab) | {"ns": str(volume.nsid)}
+
+
 def transport_id(keys: dict[str, str]) -> str:
     return " ".join(f"{key}:{value}" for key, value in keys.items())
 

@@ -71,7 +71,7 @@ def _target(point: Settings, topology: Topology, lab: Lab) -> Iterator[Command]:
 
 
 def _spdk_target(point: Settings, topology: Topology, lab: Lab) -> Iterator[Command]:
-    yield "reserve_hugepages", str(lab.hugepages_mib(lab.target, point))
+    yield "reserve_hugepages", str(lab.hugepages_mib(lab.target, point, len(topology.target_cpus)))
     drives = [volume for volume in topology.volumes if volume.device.is_drive]
     for volume in drives:
         yield "drive_to_spdk", volume.device.name, lab.pci(volume.device)
@@ -135,9 +135,9 @@ def _spdk_initiator(volumes: list[Volume], point: Settings, lab: Lab) -> Iterato
     for volume in volumes:
         if not volume.links:
             yield "drive_to_spdk", volume.device.name, lab.pci(volume.device)
-    for volume, *_ in by_subsystem(volumes):
-        target = spdk_config.transport_id(spdk_config.controller(volume, point, lab))
-        yield "spdk_initiator_connect", volume.subsystem, str(_SPDK_QUEUE_SIZE[point.tool]), target
+    first = volumes[0]
+    target = spdk_config.transport_id(spdk_config.namespace(first, point, lab))
+    yield "spdk_initiator_connect", first.subsystem, str(_SPDK_QUEUE_SIZE[point.tool]), target
 
 
 def connect_kernel(volumes: list[Volume], point: Settings, lab: Lab) -> Iterator[Command]:

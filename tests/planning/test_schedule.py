@@ -1,0 +1,110 @@
+from collections import Counter
+
+import pytest
+
+from nvmelab.model.step import Outcome
+from nvmelab.planning.forecast import forecast, forecast_trials, is_long
+from nvmelab.planning.history import History
+from nvmelab.planning.schedule import HostsStuckError, Schedule
+from tests.planning.labs import commands, lab_of, one_experiment, points_of, steps_of
+
+LAB = lab_of()
+
+
+def follow(plan, answer, *assignments):
+    """The steps taken when `answer` gives each one's outcome."""
+    history = History()
+    steps = Schedule(points_of(plan, LAB, *assignments), LAB, history).steps()
+    taken = [next(steps)]
+    while True:
+        outcome = answer(step := taken[-1])
+        history.add_step(step, outcome)
+        if step.run and (step.kind == "measure" or not outcome.ok):
+            history.add_run(step.run, outcome.iops)
+        try:
+            taken.append(steps.send(outcome))
+        except StopIteration:
+            return taken, history
+
+
+def test_repeats_interleave_within_a_drive_state_only():
+    points = {each.id: each for each in points_of("intel-initiator-scaling", LAB)}
+    runs = [step.run for step in steps_of("intel-initiator-scaling", LAB) if step.kind == "measure"]
+    order = [(points[run.point].settings.drive_state, run.repeat) for run in runs]
+    expected = [("filled", 16), ("purged", 8)]
+    assert order == [
+        (state, repeat) for state, count in expected for repeat in (1, 2, 3) for _ in range(count)
+    ]
+
+
+def test_drives_are_purged_before_each_run_that_writes_and_filled_once():
+    steps = [step for step in steps_of("intel-initiator-scaling", LAB) if step.kind == "prepare"]
+    assert Counter(next(iter(step.leaves.values())) for step in steps) == {
+        "filled": 1,
+        "purged": 24,
+    }
+
+
+def test_a_target_restarts_only_for_its_own_factors():
+    steps = steps_of("intel-latency", LAB, "repeats=1")
+    assert sum(len(commands(step, "spdk_target_up")) for step in steps) == 1
+    assert sum(len(commands(step, "kernel_target_up")) for step in steps) == 1
+
+
+def test_a_resumed_campaign_does_only_what_is_left():
+    points = points_of("hitachi-local", LAB)
+    steps = steps_of("hitachi-local", LAB)
+    cut = max(number for number, step in enumerate(steps) if step.kind == "measure") - 1
+    history = History()
+    for step in steps[:cut]:
+        history.add_step(step, Outcome())
+        if step.kind == "measure":
+            history.add_run(step.run, 1)
+    left = forecast(points, LAB, history)
+    assert [step.kind for step in left] == ["up", "measure", "measure"]
+
+
+def test_the_whole_intel_study_takes_about_30_hours_and_tries_its_stacks_first():
+    steps = steps_of("intel-all", LAB)
+    assert sum(step.load_s for step in steps) == 306 * 360
+    assert is_long(steps) and not is_long(steps_of("quick", lab_of("local")))
+    trials = [
+        step
+        for step in forecast_trials(points_of("intel-all", LAB), LAB, History())
+        if step.kind == "trial"
+    ]
+    assert len(trials) == 7
+    assert all("--readonly" in run for step in trials for run in commands(step, "fio_run"))
+
+
+def test_a_failing_stack_is_given_up_and_the_rest_goes_on():
+    def answer(step):
+        return Outcome(errors=("no",)) if commands(step, "spdk_target_up") else Outcome(iops=1)
+
+    _, history = follow("intel-latency", answer)
+    assert Counter(len(each) for each in history.results.values()) == {3: 6, 0: 6}
+    assert len(history.attempts) == 6 * 3 + 6 * 2
+
+
+def test_hosts_that_cannot_be_reset_end_the_campaign():
+    with pytest.raises(HostsStuckError, match="gone"):
+        follow("intel-latency", lambda step: Outcome(errors=("gone",)))
+
+
+@pytest.mark.parametrize(("decay", "rounds", "state"), [(1, 5, "steady"), (0.8, 25, "unsettled")])
+def test_steady_drives_get_rounds_until_snias_rule_holds(tmp_path, decay, rounds, state):
+    iops = iter(1e6 * decay**number for number in range(99))
+    plan = one_experiment(tmp_path, 'transport = "pcie"\ndrive_state = "steady"')
+    taken, history = follow(plan, lambda step: Outcome(iops=next(iops)))
+    assert sum(step.kind == "prepare" and step.load_s == 60 for step in taken) == rounds
+    assert set(history.states.values()) == {state}
+
+
+@pytest.mark.parametrize(("spread", "repeats"), [(0.001, 3), (0.2, 10)])
+def test_precision_repeats_a_point_until_its_interval_is_narrow(tmp_path, spread, repeats):
+    def answer(step):
+        return Outcome(iops=1000 * (1 + spread * (step.run.repeat % 2) * (step.kind == "measure")))
+
+    taken, _ = follow(one_experiment(tmp_path, 'transport = "pcie"'), answer, "precision_pct=2")
+    kinds = Counter(step.kind for step in taken)
+    assert (kinds["measure"], kinds["warm-up"]) == (repeats, 8 * repeats)

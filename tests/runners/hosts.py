@@ -1,0 +1,114 @@
+"""The rig of the test guests, and what can be seen on them from outside the runners."""
+
+from contextlib import contextmanager
+
+from tests.execution.running import eventually, kinds_of, start, write_toml
+
+SERIALS = [f"DRIVE{number}" for number in range(8)]
+ADDRESSES = [
+    ("one", ["192.0.2.1", "192.0.2.2"]),
+    ("one", ["192.0.2.5", "192.0.2.6"]),
+    ("two", ["192.0.2.9", "192.0.2.10"]),
+]
+THEIR_NQN = "nqn.2020-01.example.them:array"
+THEIR_UUID = "11111111-2222-4333-8444-555555555555"
+# The shell that holds a host for a run.
+GUARD = "$(grep -lsaE 'NVMELAB_TAG=[^.]*[.]guard' /proc/[0-9]*/environ | cut -d/ -f3)"
+
+_SNAPSHOT = """
+ls -d /run/nvmelab* /sys/kernel/config/{nvmet/*/*,nullb/*/} /run/dpdk /var/tmp/nvmelab* 2>/dev/null
+cat /sys/class/nvme/*/{serial,subsysnqn} 2>/dev/null | sort
+cat /sys/kernel/mm/hugepages/*/nr_hugepages /sys/bus/pci/devices/*/driver_override
+cat /sys/block/nvme*/queue/{scheduler,nomerges} 2>/dev/null | sort
+for nic in /sys/class/net/link*; do for irq in $nic/device/../msi_irqs/*; do
+    cat /proc/irq/${irq##*/}/smp_affinity_list; done; done
+grep -oE '^(nvmet|nvme_tcp|nvme_rdma|null_blk|uio)[a-z_]*' /proc/modules | sort
+grep -lsa NVMELAB_TAG= /proc/[0-9]*/environ
+"""
+
+
+def snapshot(guests):
+    return {
+        host: guests.run(host, _SNAPSHOT).stdout.splitlines() for host in ("target", "one", "two")
+    }
+
+
+def shell(guests, host, script):
+    done = guests.run(host, f"set -e\n{script}")
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def node_of(guests, serial):
+    controller = f"$(dirname $(grep -l '^{serial} ' /sys/class/nvme/*/serial))"
+    return "/dev/" + shell(guests, "target", f"cd {controller}; echo nvme*n*")
+
+
+def rig_arguments(guests, folder, serials=SERIALS[:2], **keys):
+    """The arguments that run folder/plan.toml on the guests, into folder/out."""
+    drives = [{"serial": serial, "expendable": True} for serial in serials]
+    rig = {
+        "ssh_config": str(guests.ssh_config),
+        "target": {"name": "target", "ssh": "target", "drives": drives},
+        "initiators": [{"name": name, "ssh": name} for name in ("one", "two")],
+        "links": [
+            {"initiator": host, "target_address": there, "initiator_address": here}
+            for host, (there, here) in ADDRESSES
+        ],
+    } | keys
+    path = write_toml(folder / "rig.toml", **{key: value for key, value in rig.items() if value})
+    return "run", folder / "plan.toml", "--rig", path, "--out", folder / "out"
+
+
+@contextmanager
+def under_load(guests, folder, arguments, before=""):
+    """A run whose first measurement has its I/O under way. It has ended when this has."""
+    process = start(folder, *arguments, before=before)
+
+    def is_loading():
+        assert process.poll() is None, (folder / "stderr").read_text()
+        jobs = "[ $(ls /proc/$(pidof -s fio)/task | wc -l) -ge 3 ]"
+        return (
+            kinds_of(folder / "out")[-1:] == ["measure"] and not guests.run("one", jobs).returncode
+        )
+
+    try:
+        eventually(is_loading)
+        yield process
+    except BaseException:
+        process.terminate()
+        raise
+    finally:
+        process.wait(900)
+
+
+@contextmanager
+def their_array(guests, node, port=4430):
+    """An nvmet subsystem made without the runners, on both links to the first initiator."""
+    ports = "".join(
+        f"""mkdir ports/{number}; cd ports/{number}
+        echo tcp >addr_trtype; echo ipv4 >addr_adrfam
+        echo {there} >addr_traddr; echo {port} >addr_trsvcid
+        ln -s /sys/kernel/config/nvmet/subsystems/{THEIR_NQN} subsystems/; cd ../..
+        """
+        for number, (_, (there, _)) in enumerate(ADDRESSES[:2], 1)
+    )
+    shell(
+        guests,
+        "target",
+        f"""modprobe nvmet_tcp; cd /sys/kernel/config/nvmet
+        mkdir -p subsystems/{THEIR_NQN}/namespaces/7; cd subsystems/{THEIR_NQN}
+        echo 1 >attr_allow_any_host; cd namespaces/7
+        printf {node} >device_path; echo {THEIR_UUID} >device_uuid; echo 1 >enable
+        cd /sys/kernel/config/nvmet; {ports}""",
+    )
+    try:
+        yield
+    finally:
+        shell(
+            guests,
+            "target",
+            f"""cd /sys/kernel/config/nvmet; rm ports/[12]/subsystems/*
+            rmdir ports/[12] subsystems/{THEIR_NQN}/namespaces/7 subsystems/{THEIR_NQN}
+            cd /; rmmod nvmet_tcp nvmet""",
+        )
