@@ -12,6 +12,8 @@ from matplotlib.colors import to_rgb
 import nvmelab
 from nvmelab.analysis import setup
 from nvmelab.analysis.setup_hosts import host_facts
+from nvmelab.model.campaign import Campaign
+from nvmelab.model.rig import Drive, Host, Link, Rig
 from nvmelab.present import diagrams, explore, page, studies, tables, theme
 from nvmelab.present.wording import heading
 from nvmelab.report import prose
@@ -177,6 +179,24 @@ def test_a_host_table_counts_like_devices_shows_changes_and_names_no_address():
         "Drives": "2 × D",
         "Network": "1 × port, 100 Gb/s",
     }
+
+
+def test_a_campaigns_topology_has_the_hosts_it_used_and_the_speeds_it_found():
+    links = [
+        Link(initiator="a", target_address="192.0.2.1", initiator_address="192.0.2.2", gbps=100),
+        Link(initiator="a", target_address="192.0.2.3", initiator_address="192.0.2.4"),
+    ]
+    target = Host(name="t", drives=(Drive(serial="1"), Drive(serial="2")))
+    rig = Rig(target=target, initiators=(Host(name="a"), Host(name="idle")), links=tuple(links))
+    data = nvmelab.load("optane-2018")
+    data.origin = "measured"
+    data.campaigns = (Campaign(nvmelab="", origin="measured", plan="p", rig=rig, points=()),)
+    facts = [(1, "a", "nic", "192.0.2.4", "speed_mbps", "25000"), (1, "t", "cpu", "", "cores", "2")]
+    data.inventory = pd.DataFrame(facts, columns=data.inventory.columns)
+    (topology,) = setup.describe(data).topologies
+    assert [text.get_text() for text in diagrams.topology(topology).axes[0].texts] == [
+        *("Target", "t", "2 × NVMe drive", "Initiator", "a", "1 × 100 Gb/s, 1 × 25 Gb/s")
+    ]
 
 
 def test_a_study_takes_its_factors_from_the_points():

@@ -138,9 +138,11 @@ def _topology(rig: Rig, data: Dataset) -> Topology:
     loaders = {host.name for host in rig.initiators}
     nodes = []
     if rig.external:
-        holds = _several(len(rig.external.namespaces), "namespace")
+        holds = f"{len(rig.external.namespaces)} × namespace"
         nodes.append(Node(name=rig.external.description or "external", role="target", holds=holds))
-    for host in rig.hosts:
+    # A campaign takes the inventory only of the hosts that it uses.
+    used = set(data.inventory["host"])
+    for host in (host for host in rig.hosts if host.name in used or not used):
         links = tuple(
             link.gbps or speeds.get(link.initiator_address, 0)
             for link in rig.links
@@ -176,7 +178,3 @@ def _flat(settings: dict[str, Any]) -> Iterator[tuple[str, str]]:
             value = " ".join(f"{name}={option}" for name, option in value.items())
         if value is not None and value != "" and value != []:
             yield key, f"{value:g}" if isinstance(value, float) else str(value)
-
-
-def _several(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"

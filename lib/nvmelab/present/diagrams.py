@@ -87,8 +87,9 @@ def _host(ax: Axes, host: Node, x: float, y: float, width: float, height: float)
 
 
 def _links_text(host: Node) -> str:
-    speeds = Counter(f"{gbps:g} Gb/s" if gbps else "link" for gbps in host.links_gbps)
-    return ", ".join(f"{count} × {speed}" for speed, count in speeds.items())
+    if not all(host.links_gbps):
+        return "1 link" if len(host.links_gbps) == 1 else f"{len(host.links_gbps)} links"
+    return ", ".join(f"{count} × {gbps:g} Gb/s" for gbps, count in Counter(host.links_gbps).items())
 
 
 def _box(ax: Axes, x: float, y: float, width: float, height: float, fill: str) -> None:
