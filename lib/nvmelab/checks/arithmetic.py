@@ -8,6 +8,13 @@ from nvmelab.checks.evidence import Evidence, bound, link_use_pct, queue_fill, s
 FULL_QUEUE = 0.9
 
 
+def _edge(rows: pd.DataFrame) -> "pd.Series[float]":
+    """How far the I/Os in flight at a window's ends, counted whole or not at all, move the fill."""
+    slowest_us = pd.concat([2 * rows["lat_mean_us"], rows["p99_999_us"]], axis=1).max(axis=1)
+    runtime_s = rows["runtime_s"].fillna(rows["total_ios"] / rows["iops"])
+    return (slowest_us / 1e6 / runtime_s).fillna(0)
+
+
 @check(
     "littles-law",
     "warning",
@@ -17,9 +24,7 @@ FULL_QUEUE = 0.9
 )
 def littles_law(seen: Evidence) -> pd.DataFrame:
     rows = seen.rows
-    # I/Os that are in flight when the window opens bring their whole latency into it.
-    edge = (2 * rows["lat_mean_us"] / 1e6 / rows["runtime_s"]).fillna(0)
-    least = queue_fill(rows, "low") - edge
+    least = queue_fill(rows, "low") - _edge(rows)
     return hits(rows, least > 1.01, queue_fill(rows), slots=slots(rows), grave=least > 1.05)
 
 
@@ -34,7 +39,7 @@ def queue_not_full(seen: Evidence) -> pd.DataFrame:
     rows = seen.rows
     # At depth 1 the gap is only the generator's untimed work between two I/Os.
     deep = slots(rows) > rows["jobs"].fillna(rows["devices"])
-    tripped = deep & (queue_fill(rows, "high") < FULL_QUEUE)
+    tripped = deep & (queue_fill(rows, "high") + _edge(rows) < FULL_QUEUE)
     return hits(rows, tripped, queue_fill(rows), slots=slots(rows), lowest_first=True)
 
 

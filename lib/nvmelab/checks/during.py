@@ -96,7 +96,7 @@ def retransmits(seen: Evidence) -> pd.DataFrame:
     tcp = seen.counters[(seen.counters["kind"] == "tcp") & seen.counters["source"].isin(over_tcp)]
     sent = tcp[tcp["key"] == "OutSegs"].groupby("where")["value"].sum()
     again = tcp[tcp["key"] == "RetransSegs"]
-    many = again["value"] > again["where"].map(sent).astype(float) / 1000
+    many = again["value"] > (again["where"].map(sent).astype(float) / 1000).clip(lower=10)
     found = hits(again, many, again["value"], key=again["key"], name="TCP")
     return pd.concat([found, _counted(seen, "rdma", _RDMA_RETRIES)])
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from nvmelab.analysis.grouping import WORKLOAD, factors_of
 from nvmelab.analysis.places import as_planned
-from nvmelab.checks.arithmetic import FULL_QUEUE
+from nvmelab.checks.arithmetic import FULL_QUEUE, queue_not_full
 from nvmelab.checks.evidence import LOCAL, Evidence, link_use_pct, queue_fill
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.finding import Finding
@@ -105,6 +105,7 @@ def _rules(points: pd.DataFrame, seen: Evidence) -> Iterator[_Rule]:
         yield _Rule(_RESOURCES[factor], responds, step["gain_pct"], evidence)
 
     single, starved = points["queue_depth"] <= 1, fill < FULL_QUEUE
+    short = seen.rows.loc[queue_not_full.find(seen).index, "point"]
     full = "the queue is {value:.0f}% full"
     yield _Rule("queue depth", single & (fill >= 0.5), 100 * fill, f"one I/O at a time, and {full}")
 
@@ -124,7 +125,12 @@ def _rules(points: pd.DataFrame, seen: Evidence) -> Iterator[_Rule]:
         ),
     ):
         yield _Rule(limit, use_pct >= _CPU_FULL_PCT, use_pct, evidence)
-    yield _Rule("initiator CPU", polls & starved & ~single, 100 * fill, f"it polls, yet {full}")
+    yield _Rule(
+        "initiator CPU",
+        polls & starved & points["point"].isin(short),
+        100 * fill,
+        f"it polls, yet {full}",
+    )
     initiator = pd.concat([load["peak_core_pct"], per_job], axis=1).max(axis=1)
 
     def spare(use_pct: "pd.Series[float]", factor: str) -> "pd.Series[bool]":
