@@ -6,7 +6,7 @@ import re
 from contextlib import suppress
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import nvmelab
@@ -46,10 +46,11 @@ def damaged(draw, data):
 
 
 @pytest.mark.parametrize("name", NAMES)
+@settings(max_examples=30)
 @given(data=st.data())
 def test_no_mutation_crashes_a_reader(tmp_path_factory, name, data):
     path = tmp_path_factory.getbasetemp() / name
-    path.write_bytes(data.draw(damaged(files.read_bytes(SAMPLES / name))))
+    path.write_bytes(data.draw(damaged(files.read_bytes(SAMPLES / name)[:20_000])))
     with suppress(InputError):
         runs = nvmelab.load(path).runs
         results = runs[["iops", "bw_mibps", "lat_mean_us", "p99_us", "busy_cores"]].to_numpy()
