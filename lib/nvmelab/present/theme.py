@@ -6,7 +6,7 @@ import sys
 import textwrap
 import warnings
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import seaborn as sns
@@ -29,7 +29,7 @@ OTHERS = ("#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#3e4c59", "#8c6bb1", "#a6
 _MARKERS = ("^", "D", "v", "P", "X", "<", ">", "h", "*")
 _DASHES = ("-", "--", "-.", ":")
 
-_SETTINGS = {
+_SETTINGS: dict[Any, Any] = {
     "font.family": "sans-serif",
     "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
     "font.size": 9,
@@ -107,8 +107,8 @@ def styles(series: Iterable[str]) -> dict[str, Style]:
 def draw_ceiling(ax: Axes, value: float, label: str) -> None:
     """A known limit, such as the link's, as a labelled line."""
     ax.axhline(value, color=MUTED, linestyle="--", linewidth=1)
-    place = {"xycoords": ("axes fraction", "data"), "textcoords": "offset points"}
-    ax.annotate(label, (0, value), (4, 3), color=MUTED, fontsize=8, **place)  # type: ignore[arg-type]
+    place: dict[str, Any] = {"xycoords": ("axes fraction", "data"), "textcoords": "offset points"}
+    ax.annotate(label, (0, value), (4, 3), color=MUTED, fontsize=8, **place)
     ax.update_datalim([(0, value * 1.06)], updatex=False)
     ax.autoscale_view()
 

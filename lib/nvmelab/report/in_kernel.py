@@ -27,7 +27,7 @@ def reset() -> None:
     theme.reset()
     pd.reset_option("^display")
     os.chdir(_FOLDER)
-    shell: Any = get_ipython()  # type: ignore[no-untyped-call]
+    shell: Any = get_ipython()
     shell.reset(new_session=False)
 
 
@@ -48,5 +48,5 @@ def print_summary(dataset: str, baseline: str, names: list[str], describe: str) 
         "runs": len(data.runs),
         "failed_runs": int((data.runs["status"] != "ok").sum()),
     }
-    findings = data.findings.astype(object).where(data.findings.notna(), None)
-    print(msgspec.json.encode([about, findings.to_dict("records")]).decode())
+    findings = data.findings.to_json(orient="records")
+    print(msgspec.json.encode([about, msgspec.Raw(findings)]).decode())

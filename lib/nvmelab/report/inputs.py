@@ -18,6 +18,7 @@ from nvmelab.datasets.locating import locate
 from nvmelab.model import resources
 from nvmelab.model.campaign import CAMPAIGN_FILE
 from nvmelab.model.errors import InputError
+from nvmelab.model.text import decode_text
 
 _LIBRARY = Path(nvmelab.__file__).parent
 SAMPLE = "vm-sample"
@@ -138,8 +139,8 @@ class Code:
 
     def _notebook_digest(self, path: Path) -> str:
         try:
-            cells = msgspec.json.decode(path.read_bytes(), type=_Notebook).cells
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            cells = msgspec.json.decode(decode_text(path.read_bytes()), type=_Notebook).cells
+        except msgspec.DecodeError as error:
             raise InputError(f"{path}: not a notebook ({error}).") from None
         sources = [(cell.cell_type, "".join(cell.source), cell.metadata.tags) for cell in cells]
         code = "\n".join(source for kind, source, _ in sources if kind == "code")

@@ -13,6 +13,7 @@ from papermill.engines import Engine, papermill_engines
 from papermill.translators import PythonTranslator
 
 from nvmelab.model.errors import InputError
+from nvmelab.model.text import decode_text
 from nvmelab.report.kernels import Kernel
 
 _ENGINE = "nvmelab-warm"
@@ -63,7 +64,7 @@ def execute(
 ) -> Notebook:
     """The executed notebook. It saves its tables and figures in `out`, and does not record that."""
     try:
-        notebook = _nbformat.reads(path.read_text(encoding="utf-8"), as_version=4)
+        notebook = _nbformat.reads(decode_text(path.read_bytes()), as_version=4)
     except (ValueError, _nbformat.ValidationError) as error:
         raise InputError(f"{path}: not a notebook ({error}).") from None
     given = {**parameters, "out": str(out)} if out else parameters

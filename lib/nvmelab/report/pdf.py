@@ -32,8 +32,7 @@ def report_pdf(document: Document) -> bytes:
                 target["grid"] = _fitted(grid)
     text = msgspec.json.encode(content).decode()
     return typst.compile(
-        _TEMPLATE.read_bytes(),
-        root=str(_TEMPLATE.parent),
+        str(_TEMPLATE),
         font_paths=[str(_figure_fonts())],
         ignore_system_fonts=not _OTHER_SCRIPTS.search(text),
         sys_inputs={"report": text},
