@@ -103,7 +103,8 @@ def test_power_and_reactor_headroom_are_shown_where_recorded(monkeypatch, tmp_pa
 
 def test_a_users_factor_may_share_its_name_with_a_derived_column(monkeypatch, tmp_path):
     data = dataset(grid(cores=["few", "many"], initiator_cores=[1, 2], iops=10))
-    (_, table, *_) = run_notebooks(monkeypatch, tmp_path, data, only="06")
+    items = run_notebooks(monkeypatch, tmp_path, data, only="06")
+    (table,) = (item for item in items if item["kind"] == "table")
     assert set(table["frame"]["own_cores"]) == {"few", "many"}
     assert set(table["frame"]["cores"]) == {1}
 

@@ -1,4 +1,5 @@
 import pytest
+from scipy.stats import ttest_ind
 
 from nvmelab.analysis import efficiency, latency
 from nvmelab.datasets.published import printed_rows
@@ -43,6 +44,8 @@ def test_repeats_give_fiellers_interval_and_a_verdict(spdk, verdict):
     assert [row.saved_pct_low, row.saved_pct_high] == pytest.approx(
         [100 - 100 * high, 100 - 100 * low]
     )
+    welch = ttest_ind(kernel, spdk, equal_var=False).confidence_interval()
+    assert [row.saved_us_low, row.saved_us_high] == pytest.approx(list(welch))
     assert (row.verdict, row.repeats) == (verdict, 3)
 
 

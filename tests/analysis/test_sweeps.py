@@ -126,3 +126,11 @@ def test_every_point_is_in_some_table_and_no_curve_doubles_back(rows):
     assert shown | set(latency.lightest(frame)["point"]) == set(frame["point"])
     for sweep in found:
         assert all(curve[sweep.axis].is_unique for curve in sweep.curves if sweep.axis)
+
+
+def test_an_overview_keeps_the_fastest_point_of_every_experiment():
+    frame = points(loads([1], [1, 2], experiment=["a", "b", "c"]))
+    assert [len(sweep.rows) for sweep in overview.representatives(frame, 6)] == [6]
+    first, second = overview.representatives(frame, 2)
+    assert [*first.rows["point"], *second.rows["point"]] == ["p3", "p4", "p5"]
+    assert first.best_of == ("queue_depth",)

@@ -102,7 +102,7 @@ def test_a_failed_point_is_named_and_has_no_bar():
 
 def test_awkward_labels_stay_in_the_legend_and_on_the_page():
     values = ["_hidden", "$\\broken{$", "two\nlines", "W" * 300, "W" * 301]
-    (sweep,) = scaling.initiator_sweeps(points(grid(engine=values, jobs=[1, 2], iops=5)))
+    (sweep,) = scaling.initiator_sweeps(points(grid(own=values, jobs=[1, 2], iops=5)))
     figure = plots.scaling(sweep)
     theme.render(figure, "Title", "Footer")
     (legend,) = figure.legends

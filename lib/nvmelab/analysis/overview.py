@@ -13,27 +13,31 @@ MAX_TIMELINES = 6
 
 
 def representatives(points: pd.DataFrame, limit: int) -> list[Sweep]:
-    """One sweep of all the points, or of the fastest of ever larger groups if they are too many."""
+    """All the points or, if they are more than `limit`, the fastest of ever larger groups.
+
+    Each experiment keeps one point at least, so many experiments give several sweeps.
+    """
     if points.empty:
         return []
     factors = grouping.factors_of(points)
     stacks = [name for name in factors if name not in COUNTS]
-    ends = [name for name in stacks if name not in WORKLOAD]
-    levels = (["point"], stacks, ends, ["target", "initiator"], ["target"])
-    names = next(
-        (each for each in levels if grouping.count(points, [*EXPERIMENT, *each]) <= limit), []
-    )
-    rows = grouping.fastest(points, [*EXPERIMENT, *names]).head(limit)
-    apart = {
-        name
-        for each in grouping.experiments(points if grouping.count(points, EXPERIMENT) < 2 else rows)
-        for name in grouping.telling_apart(each, factors)
-    }
-    series = (*grouping.varying(rows, ["experiment"]), *(name for name in factors if name in apart))
-    best_of = tuple(n for n in grouping.telling_apart(points, factors) if n not in names)
-    best_of = best_of if len(rows) < len(points) else ()
+    ends = ["target", "initiator"]
+    levels = (["point"], stacks, [name for name in stacks if name not in WORKLOAD], ends)
+    fitting = (names for names in levels if grouping.count(points, [*EXPERIMENT, *names]) <= limit)
+    kept = next(fitting, [])
+    rows = grouping.fastest(points, [*EXPERIMENT, *kept])
+    apart = grouping.telling_apart(points, factors)
+    best_of = tuple(name for name in apart if name not in kept) if len(rows) < len(points) else ()
+    if grouping.count(points, EXPERIMENT) > 1:
+        within = {
+            n for each in grouping.experiments(rows) for n in grouping.telling_apart(each, factors)
+        }
+        apart = ["experiment", *(name for name in factors if name in {*within, *ends})]
     numbered = rows.assign(curve=range(1, len(rows) + 1))
-    return [Sweep(numbered, "", tuple(factors), series, best_of=best_of)]
+    return [
+        Sweep(numbered.iloc[at : at + limit], "", tuple(factors), tuple(apart), best_of=best_of)
+        for at in range(0, len(rows), limit)
+    ]
 
 
 def remaining(points: pd.DataFrame) -> list[Sweep]:

@@ -55,11 +55,11 @@ class Pair(NamedTuple):
         return Estimate(value)
 
     def difference(self, result: str) -> Estimate:
-        """New − base. Half-widths over repeats add in squares, which errs on the wide side."""
+        """New − base: with Welch's interval over repeats, or with all that rounding allows."""
         base, new = Estimate.of(self.base, result), Estimate.of(self.new, result)
         value = new.value - base.value
         if base.interval == new.interval == "ci95":
-            half = math.hypot(new.high - new.value, base.high - base.value)
+            half = _welch_half_width(_sample(new, self.new), _sample(base, self.base))
             return Estimate(value, value - half, value + half, "ci95")
         if base.interval == new.interval == "rounding":
             return Estimate(value, new.low - base.high, new.high - base.low, "rounding")
@@ -122,6 +122,15 @@ def _sample(estimate: Estimate, point: Point) -> Sample:
     repeats = int(point["repeats"])
     error = (estimate.high - estimate.value) / t_multiplier(repeats - 1)
     return Sample(estimate.value, error * math.sqrt(repeats), repeats)
+
+
+def _welch_half_width(*samples: Sample) -> float:
+    parts = [(sample.deviation**2 / sample.n, sample.n - 1) for sample in samples]
+    variance = sum(part for part, _ in parts)
+    if not variance > 0:
+        return variance
+    degrees = variance**2 / sum(part**2 / freedom for part, freedom in parts)
+    return t_multiplier(degrees) * math.sqrt(variance)
 
 
 def _names(result: str) -> list[str]:

@@ -17,7 +17,6 @@ from nvmelab.present.tables import interval_text, number_text
 Row = Mapping[Hashable, Any]
 
 MAX_HEADLINES = 3
-_DOUBTS = {"~": " The repeats do not show a difference.", "better": "", "worse": ""}
 
 
 def scaling_limits(sweeps: Sequence[Sweep]) -> list[str]:
@@ -58,9 +57,10 @@ def latency_savings(savings: pd.DataFrame) -> list[str]:
     for rows in grouping.groups(savings, ["changed"]):
         row = _top(rows, "saved_pct")
         way = "lower" if row["saved_pct"] >= 0 else "higher"
-        change = f"{abs(row['saved_pct']):.1f}% or {number_text(abs(row['saved_us']), 2)} µs {way}"
-        doubt = ", within the noise of the repeats" if row["verdict"] == "~" else ""
-        clauses.append(f"{change} {phrases.PARTS[row['changed']]} ({_which(row, rows)}{doubt})")
+        change = f"{abs(row['saved_pct']):.1f}% or {_micros(abs(row['saved_us']))} {way}"
+        clauses.append(
+            f"{change} {phrases.PARTS[row['changed']]} ({_which(row, rows)}{_doubt(row)})"
+        )
     mean = f"With SPDK in place of the kernel, mean latency is at best {'; '.join(clauses)}."
     return [mean, *_longer_tail(savings)]
 
@@ -86,8 +86,7 @@ def fabric_cost(cost: pd.DataFrame) -> list[str]:
     wrong = cost[cost["agrees"].eq(False)] if "agrees" in cost else cost.iloc[:0]
     rows = cost.drop(index=wrong.index).sort_values("added_us").to_dict("records")
     ends = dict.fromkeys(
-        f"{number_text(row['added_us'], 2)} µs ({_which(row, cost)})"
-        for row in rows[:1] + rows[-1:]
+        f"{_micros(row['added_us'])} ({_which(row, cost)})" for row in rows[:1] + rows[-1:]
     )
     sentences = [f"The fabric adds {' to '.join(ends)} to the mean latency."] if ends else []
     return sentences + [
@@ -105,7 +104,7 @@ def per_core(ratios: pd.DataFrame) -> list[str]:
     least = number_text(ratios["ratio"].min())
     return [
         f"The SPDK target gives at best {ratio} times the kernel target's IOPS per busy core "
-        f"({_which(row, ratios)}), and at least {least} times.{_DOUBTS.get(row['verdict'], '')}"
+        f"({_which(row, ratios)}{_doubt(row)}), and at least {least} times."
     ]
 
 
@@ -141,7 +140,7 @@ def _limit(sweep: Sweep, limits: pd.DataFrame) -> str:
     link = f", {row['link_pct']:.0f}% of the line rate" if row["link_pct"] >= 1 else ""
     if sweep.axis in ("queue_depth", "iodepth") and row["lat_mean_us"] > 0:
         link += f", at a mean latency of {number_text(row['lat_mean_us'])} µs"
-    rate = f"{_value(row, 'iops')}{link}"
+    rate = f"{_value(row, 'iops')}{link}{_doubt(row)}"
     if row["levels_off"]:
         end = f"stop scaling at {count}, with {rate}"
     else:
@@ -184,9 +183,19 @@ def _which(row: Row, table: pd.DataFrame) -> str:
     return ", ".join(filter(None, [phrases.workload(pd.DataFrame([row])), others])) or "one pair"
 
 
+def _doubt(row: Row) -> str:
+    if row.get("verdict") == "~":
+        return ", within the noise of the repeats"
+    return ", in single runs" if row["repeats"] == 1 else ""
+
+
 def _start(sweep: Sweep) -> str:
     text = phrases.subject(sweep)
     return text if text[0].isdigit() else f"In {text}"
+
+
+def _micros(value: float) -> str:
+    return f"{number_text(value, 2 if abs(value) < 100 else 0)} µs"
 
 
 def _top(rows: pd.DataFrame, column: str) -> Row:

@@ -34,6 +34,7 @@ _FORMS = {
     "iodepth": "iodepth {}",
     "base_engine": "against {}",
 }
+_FABRICS = ("tcp", "rdma")
 _BARE = frozenset({"experiment", "dataset", "tool", "engine", "transport", "layout", "pattern"})
 
 
@@ -54,7 +55,7 @@ def plural(factor: str) -> str:
 def describe(row: Mapping[Hashable, Any], factors: Iterable[str]) -> str:
     """The known values among a row's `factors`, between commas."""
     words = {name: amount(name, row[name]) for name in factors if pd.notna(row.get(name))}
-    if "initiator" in words and row.get("transport") not in ("tcp", "rdma"):
+    if "initiator" in words and row.get("transport") not in _FABRICS:
         words["initiator"] = words["initiator"].replace("initiator", "driver")
     if {"target", "initiator"} <= words.keys() and row["target"] == row["initiator"]:
         words["target"] = words["target"].replace("target", "pair")
@@ -75,9 +76,8 @@ def workload(rows: pd.DataFrame) -> str:
 def subject(of: Sweep | pd.DataFrame) -> str:
     """What a figure is of: its workload, what parts it from its siblings, and its experiment."""
     rows, parting = (of.rows, of.split_by) if isinstance(of, Sweep) else (of, ())
-    row = _common(rows, [*parting, "transport", "experiment"])
-    words = ", ".join(filter(None, [workload(rows), describe(row, parting)]))
-    experiment = describe(row, ["experiment"])
+    words = ", ".join(filter(None, [workload(rows), _shared(rows, parting)]))
+    experiment = _shared(rows, ["experiment"])
     return (
         f"{words} ({experiment})" if words and experiment else words or experiment or "all points"
     )
@@ -85,22 +85,22 @@ def subject(of: Sweep | pd.DataFrame) -> str:
 
 def stack_subject(rows: pd.DataFrame) -> str:
     """`subject`, after the target and the initiator that all the rows share."""
-    stack = describe(_common(rows, ["transport", "target", "initiator"]), ["target", "initiator"])
+    stack = _shared(rows, ["target", "initiator"])
     return ", ".join(filter(None, [stack, subject(rows)]))
 
 
 def file_name(of: Sweep | pd.DataFrame, kind: str = "") -> str:
     rows, parting = (of.rows, of.split_by) if isinstance(of, Sweep) else (of, ())
-    row = _common(rows, ["experiment", "pattern", "transport", *parting])
-    parts = (kind, row.get("experiment"), row.get("pattern"), describe(row, parting))
+    row = _common(rows, ["experiment", "pattern"])
+    parts = (kind, row.get("experiment"), row.get("pattern"), _shared(rows, parting))
     return " ".join(filter(None, parts))
 
 
 def conditions(of: Sweep | pd.DataFrame) -> str:
     """A caption: what was the same in all rows, and of what each row is the best."""
     sweep = of if isinstance(of, Sweep) else Sweep(of, "", tuple(FACTORS), ())
-    row = _common(sweep.rows, (name for name in sweep.factors if name not in WORKLOAD))
-    sentences = [f"Throughout: {describe(row, row)}."] if row else []
+    same = _shared(sweep.rows, (name for name in sweep.factors if name not in WORKLOAD))
+    sentences = [f"Throughout: {same}."] if same else []
     if sweep.best_of:
         over = ", ".join(map(plural, sweep.best_of))
         sentences.append(f"Each row is the fastest of the points that differ in: {over}.")
@@ -115,10 +115,10 @@ def percentile_conditions(sweep: Sweep) -> str:
     return f"{conditions(sweep)} {note}".strip()
 
 
-def curve_names(sweep: Sweep, *, whole: bool = False) -> list[str]:
-    """A name for each curve, no two alike. With `whole`, a lone curve is named by its stack."""
-    factors = sweep.series or (("target", "initiator") if whole else ())
-    names = [describe(_common(curve, [*factors, "transport"]), factors) for curve in sweep.curves]
+def curve_names(sweep: Sweep) -> list[str]:
+    """A name for each curve, no two alike. A lone curve is named by its stack."""
+    factors = sweep.series or ("target", "initiator")
+    names = [_shared(curve, factors) for curve in sweep.curves]
     return _distinct([name or ("others" if sweep.series else "") for name in names])
 
 
@@ -132,7 +132,7 @@ def with_names(rows: pd.DataFrame, sweep: Sweep) -> pd.DataFrame:
     """Adds `workload` and `series` in words, so that rows of several sweeps can share a table."""
     if rows.empty:
         return rows
-    names = dict(zip(sweep.rows["curve"].unique(), curve_names(sweep, whole=True), strict=True))
+    names = dict(zip(sweep.rows["curve"].unique(), curve_names(sweep), strict=True))
     return rows.assign(workload=subject(sweep), series=rows["curve"].map(names))
 
 
@@ -142,6 +142,13 @@ def repeats(rows: pd.DataFrame) -> str:
     if counts.empty:
         return ""
     return f"n = {counts.min():g}" + (f" to {counts.max():g}" if counts.nunique() > 1 else "")
+
+
+def _shared(rows: pd.DataFrame, factors: Iterable[str]) -> str:
+    """Describes those of `factors` in which all the rows agree."""
+    row = _common(rows, factors)
+    remote = "transport" in rows and rows["transport"].isin(_FABRICS).any()
+    return describe({"transport": _FABRICS[0] if remote else None} | row, row)
 
 
 def _common(rows: pd.DataFrame, factors: Iterable[str]) -> dict[Any, Any]:

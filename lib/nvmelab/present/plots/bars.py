@@ -1,6 +1,5 @@
 """Bars, which lie flat so that long names stay readable, and always start at zero."""
 
-import textwrap
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -16,9 +15,8 @@ from nvmelab.present import phrases, theme
 from nvmelab.present.plots import marks
 from nvmelab.present.wording import heading
 
-_NAME_WIDTH = 44
+_NAME_WIDTH = 48
 _STAGES = {"slat_mean_us": "submission", "clat_mean_us": "completion"}
-_ROLES = {"target": "Target", "initiator": "Initiators", "both": "Host"}
 
 
 def point_bars(sweep: Sweep, results: Sequence[str] = ("iops", "lat_mean_us")) -> Figure:
@@ -43,8 +41,11 @@ def side_by_side(savings: pd.DataFrame) -> Figure:
     names = phrases.row_names(savings, pairs.telling_apart(savings))
     figure, (ax,) = _rows_figure(_with_repeats(names, savings), row_in=0.46)
     sides = (("kernel_us", "kernel", theme.KERNEL, -0.19), ("spdk_us", "SPDK", theme.SPDK, 0.19))
-    slower = max(("kernel_us", "spdk_us"), key=lambda result: savings[result].max())
-    marks.fit(ax, "x", savings, slower)
+    tops = []
+    for result, *_ in sides:
+        marks.fit(ax, "x", savings, result)
+        tops.append(ax.get_xlim()[1])
+    ax.set_xlim(0, max(tops))
     for result, stack, colour, shift in sides:
         places = np.arange(len(savings)) + shift
         ax.barh(places, savings[result], 0.36, color=colour, label=stack)
@@ -78,17 +79,18 @@ def stages(sweep: Sweep) -> Figure:
 
 
 def cpu_time(sweep: Sweep) -> Figure:
-    """Busy cores by kind of time, with a panel for each role of `efficiency.with_cpu`."""
+    """Busy cores by kind of time, from `efficiency.with_cpu`. Initiators get their own panel."""
     points = sweep.rows.drop_duplicates("curve")
-    roles = [role for role in _ROLES if (sweep.rows["role"] == role).any()] or [""]
+    remote = sweep.rows["role"] == "initiator"
+    hosts = {"Host of the drives": sweep.rows[~remote], "Initiators": sweep.rows[remote]}
+    hosts = {title: rows for title, rows in hosts.items() if len(rows)}
     names = _with_repeats(phrases.row_names(points, sweep.series), points)
-    figure, axes = _rows_figure(names, columns=len(roles))
-    for ax, role in zip(axes, roles, strict=True):
-        own = sweep.rows[sweep.rows["role"] == role] if role else sweep.rows
-        rows = own.set_index("curve").reindex(points["curve"])
+    figure, axes = _rows_figure(names, columns=len(hosts))
+    for ax, (title, own) in zip(axes, hosts.items(), strict=True):
+        rows = own.groupby("curve")[["busy", *CPU_KINDS]].sum().reindex(points["curve"])
         other = (rows["busy"] - rows[list(CPU_KINDS)].sum(axis="columns")).round(2).clip(lower=0)
         stacked_bars(rows.assign(other=other), {k: k for k in (*CPU_KINDS, "other")}, ax=ax)
-        ax.set(xlabel="Busy cores", title=_ROLES.get(role, "") if len(roles) > 1 else "")
+        ax.set(xlabel="Busy cores", title=title, xlim=(0, sweep.rows["busy"].max() * 1.05 or 1))
     return marks.legend(figure)
 
 
@@ -96,7 +98,7 @@ def _rows_figure(
     names: Sequence[str], *, columns: int = 1, row_in: float = 0.26
 ) -> tuple[Figure, list[Axes]]:
     """A figure with a row for each name, top down, and as tall as they need."""
-    labels = [textwrap.fill(name, _NAME_WIDTH, max_lines=4, placeholder=" …") for name in names]
+    labels = [marks.wrapped(name, _NAME_WIDTH) for name in names]
     lines = max(label.count("\n") + 1 for label in labels)
     height_in = 0.75 + len(labels) * max(row_in, 0.06 + 0.14 * lines)
     figure, axes = theme.new_figure(columns=columns, height_in=height_in, sharey=True)
@@ -104,7 +106,9 @@ def _rows_figure(
     axes[0].set_ylim(len(labels) - 0.45, -0.55)
     for ax in axes:
         ax.grid(False, axis="y")
-        ax.xaxis.set_major_locator(MaxNLocator(8 // columns, steps=[1, 2, 5, 10]))
+        ax.xaxis.set_major_locator(
+            MaxNLocator(7 if columns == 1 else 4, min_n_ticks=3, steps=[1, 2, 5, 10])
+        )
     return figure, axes
 
 

@@ -33,6 +33,8 @@ def curves(sweep: Sweep, result: str, *, along: str = "", ax: Axes | None = None
         marks.fit(ax, "x", table, x, log=bool(sweep.baseline) and marks.spans_widely(table[x]))
     else:
         _count_axis(ax, table[x])
+    if result.endswith("_pct"):
+        ax.set_ylim(0, 105)
     if result == "iops":
         _link_ceiling(ax, sweep.rows)
     for rows, label, look in _styled(sweep):
@@ -118,7 +120,7 @@ def timeline(sweep: Sweep, seconds: pd.DataFrame) -> Figure:
 
 def _styled(sweep: Sweep) -> Iterator[tuple[pd.DataFrame, str, dict[str, Any]]]:
     """Each curve with its legend entry and its look. The baseline's are grey, and lie below."""
-    names = phrases.curve_names(sweep, whole=True)
+    names = phrases.curve_names(sweep)
     looks = theme.styles(names)
     # Earlier markers are larger, so that they show around those drawn over them.
     sizes = np.linspace(7.5, 4, len(names)) if len(names) > 2 else (5.5, 4.5)
@@ -126,7 +128,7 @@ def _styled(sweep: Sweep) -> Iterator[tuple[pd.DataFrame, str, dict[str, Any]]]:
         look = looks[name]._asdict() | {"markersize": size}
         yield rows, marks.entry(name, phrases.repeats(rows)), look
     if sweep.baseline:
-        names = phrases.curve_names(sweep.baseline, whole=True)
+        names = phrases.curve_names(sweep.baseline)
         looks = theme.styles(names)
         for rows, name in zip(sweep.baseline.curves, names, strict=True):
             source = phrases.amount("dataset", rows["dataset"].iloc[0])
@@ -179,7 +181,7 @@ def _label_ratios(ax: Axes, rows: pd.DataFrame, axis: str) -> None:
     ax.set_ylim(top=ax.get_ylim()[1] * 1.06)
     for x, y, ratio, beside in zip(rows[axis], values, rows["ratio"], steep, strict=True):
         offset, side = ((6, -4), "left") if beside else ((0, 7), "center")
-        text = f"{number_text(ratio)}×"
+        text = f"{number_text(ratio, 2)}×"
         ax.annotate(text, (x, y), offset, textcoords="offset points", ha=side, fontsize=8)
     ax.set_title("Labels: SPDK ÷ kernel", color=theme.MUTED, fontsize=8)
 

@@ -84,14 +84,25 @@ def legend(figure: Figure) -> Figure:
             entries[label] = Line2D([], [], color=theme.INK, marker=marker, ls="", markersize=size)
     if not entries:
         return figure
-    labels = [textwrap.fill(label.strip(), _LEGEND_CHARACTERS - 10) for label in entries]
-    columns = max(1, min(4, len(labels), _LEGEND_CHARACTERS // (max(map(len, labels)) + 10)))
+    labels = [wrapped(label.strip(), _LEGEND_CHARACTERS - 15) for label in entries]
+    columns = max(1, min(4, len(labels), _LEGEND_CHARACTERS // (max(map(_width, labels)) + 10)))
     lines = sum(label.count("\n") + 1 for label in labels)
     figure.set_figheight(figure.get_figheight() + _LEGEND_LINE_IN * -(-lines // columns))
     figure.legend(
         list(entries.values()), labels, loc="outside lower center", ncols=columns, handlelength=2.8
     )
     return figure
+
+
+def wrapped(text: str, characters: int) -> str:
+    """On up to four lines, each about as wide as that many ordinary characters."""
+    fitting = characters * len(text) // _width(text) if text else characters
+    return textwrap.fill(text, fitting, max_lines=4, placeholder=" …")
+
+
+def _width(text: str) -> int:
+    """In ordinary characters. The widest letters, and those of other scripts, count as two."""
+    return len(text) + sum(letter in "MWm@%" or ord(letter) > 0xFF for letter in text)
 
 
 def entry(name: str, repeats: str = "") -> str:
