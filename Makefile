@@ -41,7 +41,7 @@ lint: setup
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m mypy
-	$(SHELL_FILES) | xargs shellcheck --external-sources
+	$(SHELL_FILES) | xargs shellcheck
 	$(SHELL_FILES) | xargs shfmt -d
 
 # Rewrite the committed notebooks and figures.
