@@ -49,7 +49,7 @@ def normal(rng: random.Random) -> Iterator[float]:
 def skewed(rng: random.Random) -> Iterator[float]:
     """Mostly a little fast and sometimes very slow: an exponential, whose skewness is 2."""
     while True:
-        yield 1 - rng.expovariate()
+        yield 1 - rng.expovariate(1)
 
 
 def autocorrelated(rng: random.Random) -> Iterator[float]:
