@@ -134,3 +134,8 @@ def test_an_overview_keeps_the_fastest_point_of_every_experiment():
     first, second = overview.representatives(frame, 2)
     assert [*first.rows["point"], *second.rows["point"]] == ["p3", "p4", "p5"]
     assert first.best_of == ("queue_depth",)
+
+
+def test_any_factor_can_be_an_axis():
+    (sweep,) = sweeps.arrange(points(grid(devices=[1, 8], jobs=[1, 2], iops=5)), "devices")
+    assert (sweep.series, len(sweep.curves)) == (("jobs",), 2)

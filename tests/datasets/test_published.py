@@ -45,6 +45,7 @@ def test_each_printed_row_is_one_point_and_no_run_is_made_up(name, experiments):
     assert data.points["experiment"].value_counts().to_dict() == experiments
     assert data.points["point"].is_unique
     assert data.runs.empty
+    assert data.findings.empty
     assert "model-transcribed" in data.caveats[0]
 
 
@@ -88,10 +89,11 @@ def test_percentiles_go_to_their_own_row_alone():
 @pytest.mark.parametrize(
     ("file", "old", "new", "message"),
     [
-        ("table-01.csv", "150e3", "150k", "line 2: iops is '150k'"),
-        ("table-01.csv", "150e3", "NaN", "line 2: iops is 'NaN'"),
-        ("table-01.csv", "6.35", "6,35", "line 2: the row and the header differ"),
-        ("table-01.csv", ",", ";", "has no column of results"),
+        ("table-01.csv", "150e3", "150k", "line 2: .*150k"),
+        ("percentiles.csv", "5.984", "NaN", "line 2: 'NaN' is not a number"),
+        ("percentiles.csv", "5.984", "5,984", "line 2: .*is not a number"),
+        ("table-01.csv", "6.35", "6,35", "line 2 has more cells"),
+        ("table-01.csv", ",", " ", "no line names a column of results"),
         ("report.toml", "table-01.csv", "gone.csv", "gone.csv: No such file"),
         ("report.toml", "credit", "credits", "Did you mean 'credit'"),
     ],
@@ -105,6 +107,7 @@ def test_a_damaged_report_is_refused_with_the_cause(copy, file, old, new, messag
 def test_a_table_saved_by_a_spreadsheet_reads_the_same(copy):
     before = load_published(copy).points
     header, *rows = (copy / "table-01.csv").read_text().splitlines()
-    lines = [header.upper().replace(",", ", "), *rows, "," * header.count(",")]
+    rows = [row.replace(",", ";").replace(".", ",") for row in rows]
+    lines = ["Optane", header.upper().replace(",", ";"), *rows, ";" * header.count(",")]
     (copy / "table-01.csv").write_bytes("\r\n".join(lines).encode("utf-8-sig"))
     assert load_published(copy).points.equals(before)

@@ -168,7 +168,7 @@ def _independent(stack: pd.DataFrame, axis: str, counts: Sequence[str]) -> list[
     values = dict(zip(moving, zip(*keys(stack, moving), strict=True), strict=True))
     places = keys(stack, [axis] if axis else [])
     # A count that the axis could follow from stays the same along a curve, if the axis moves alone.
-    earlier = [name for name in moving if axis and COUNTS.index(name) < COUNTS.index(axis)]
+    earlier = [name for name in moving if axis in COUNTS[COUNTS.index(name) + 1 :]]
     if not earlier or count(stack, [*earlier, axis]) == count(stack, earlier):
         earlier = []
     held = keys(stack, earlier)

@@ -3,14 +3,18 @@
 import csv
 import io
 from decimal import Decimal, InvalidOperation
+from operator import itemgetter
 from pathlib import Path
 
 import pandas as pd
+from msgspec.structs import replace
 
 from nvmelab.datasets.table import Row, standard_frame
+from nvmelab.formats.typed_csv import find_header, read_typed_csv
 from nvmelab.model import columns, resources
-from nvmelab.model.dataset import Dataset
+from nvmelab.model.dataset import Dataset, findings_frame
 from nvmelab.model.errors import InputError
+from nvmelab.model.finding import Finding
 from nvmelab.model.published import Report, Table
 from nvmelab.model.text import decode_text
 from nvmelab.model.tomlfile import convert, read_toml
@@ -20,7 +24,6 @@ REPORT_FILE = "report.toml"
 _CLAIMS_FILE = "claims.toml"
 _SHELF = "data/published"
 
-_ROUNDED = frozenset({*columns.RESULTS, "lat_us", "added_us"})
 _PERCENTILE_COLUMNS = {percent: name for name, percent in columns.PERCENTILES.items()}
 
 
@@ -53,7 +56,8 @@ def load_published(folder: Path) -> Dataset:
     report = read_report(folder)
     name = folder.resolve().name
     identity = {"dataset": name, "origin": "published"}
-    points = [identity | row for table in report.tables for row in _points(folder, table)]
+    findings: list[Finding] = []
+    points = [identity | row for table in report.tables for row in _points(folder, table, findings)]
     return Dataset(
         name=name,
         origin="published",
@@ -63,6 +67,7 @@ def load_published(folder: Path) -> Dataset:
         caveats=report.caveats,
         points=standard_frame(points),
         runs=standard_frame([], per_run=True),
+        findings=findings_frame(findings),
     )
 
 
@@ -75,11 +80,11 @@ def printed_rows(data: Dataset, view: str) -> pd.DataFrame:
         files = tuple(table.percentiles for table in report.tables if table.percentiles)
     else:
         files = report.printed.get(view, ())
-    return pd.DataFrame([row for file in files for row in _read_rows(data.path / file)])
+    return pd.DataFrame([row for file in files for row in _other_rows(data.path / file)])
 
 
-def _points(folder: Path, table: Table) -> list[Row]:
-    rows = _read_rows(folder / table.file)
+def _points(folder: Path, table: Table, findings: list[Finding]) -> list[Row]:
+    rows = _measurements(folder / table.file, findings)
     for number, row in enumerate(rows, start=1):
         row |= {
             "experiment": table.experiment,
@@ -89,14 +94,14 @@ def _points(folder: Path, table: Table) -> list[Row]:
             "planned_queue_depth": row.get("queue_depth"),
             "link_gbps": None if row.get("transport") == "pcie" else table.link_gbps,
         }
-        if "iops" in row and row.get("busy_cores"):
+        if "iops_low" in row and row.get("busy_cores_low"):
             row |= {
                 "iops_per_core": row["iops"] / row["busy_cores"],
                 "iops_per_core_low": row["iops_low"] / row["busy_cores_high"],
                 "iops_per_core_high": row["iops_high"] / row["busy_cores_low"],
                 "iops_per_core_interval": "rounding",
             }
-    for printed in _read_rows(folder / table.percentiles) if table.percentiles else []:
+    for printed in _other_rows(folder / table.percentiles) if table.percentiles else []:
         if name := _PERCENTILE_COLUMNS.get(printed.get("percentile", 0)):
             values = {k.replace("lat_us", name): v for k, v in printed.items() if "lat_us" in k}
             for row in rows:
@@ -105,36 +110,44 @@ def _points(folder: Path, table: Table) -> list[Row]:
     return rows
 
 
-def _read_rows(path: Path) -> list[Row]:
-    """Empty cells are left out. `1599.0e3` keeps the digits of a number printed in thousands."""
+def _measurements(path: Path, findings: list[Finding]) -> list[Row]:
+    """`1599.0e3` keeps the digits of a number that was printed in thousands."""
+    text = _read_text(path)
     try:
-        reader = csv.DictReader(io.StringIO(decode_text(path.read_bytes())))
-        reader.fieldnames = [name.strip().lower() for name in reader.fieldnames or ()]
-        rows = [_row(cells, f"{path}, line {reader.line_num}") for cells in reader]
+        if (header := find_header(text)) is None:
+            raise InputError("no line names a column of results")
+        table = read_typed_csv(text, header)
+    except InputError as error:
+        raise InputError(f"{path}: {str(error).rstrip('.')}.") from None
+    findings += [replace(finding, where=path.name) for finding in table.findings]
+    return list(table.rows.values())
+
+
+def _other_rows(path: Path) -> list[Row]:
+    """Of a file with columns that the table has not. Its latencies carry their rounding."""
+    rows = []
+    reader = csv.DictReader(io.StringIO(_read_text(path)))
+    for cells in reader:
+        row: Row = {}
+        for name, text in filter(itemgetter(1), cells.items()):
+            if name in columns.TEXT or name == "side":
+                row[name] = text
+            elif name is None or (number := _decimal(text)) is None:
+                raise InputError(f"{path}: line {reader.line_num}: {text!r} is not a number.")
+            else:
+                row[name] = float(number)
+                if name.endswith("_us"):
+                    _, row[f"{name}_low"], row[f"{name}_high"] = rounding_interval(number)
+                    row[f"{name}_interval"] = "rounding"
+        rows.append(row)
+    return list(filter(None, rows))
+
+
+def _read_text(path: Path) -> str:
+    try:
+        return decode_text(path.read_bytes())
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from None
-    except csv.Error as error:
-        raise InputError(f"{path}: {error}.") from None
-    if not {*_ROUNDED, "cores"} & set(reader.fieldnames):
-        raise InputError(f"{path}: its first line has no column of results, between commas.")
-    return [row for row in rows if row]
-
-
-def _row(cells: dict[str, str], where: str) -> Row:
-    if None in cells or None in cells.values():
-        raise InputError(f"{where}: the row and the header differ in their number of cells.")
-    row: Row = {}
-    for name, text in cells.items():
-        if not text.strip():
-            continue
-        number = None if name in columns.TEXT else _decimal(text)
-        if number is None and name in _ROUNDED | set(columns.LOAD) - columns.TEXT:
-            raise InputError(f"{where}: {name} is '{text}', which is not a number.")
-        row[name] = text.strip() if number is None else float(number)
-        if number is not None and name in _ROUNDED:
-            _, row[f"{name}_low"], row[f"{name}_high"] = rounding_interval(number)
-            row[f"{name}_interval"] = "rounding"
-    return row
 
 
 def _decimal(text: str) -> Decimal | None:
