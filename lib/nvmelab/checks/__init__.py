@@ -13,6 +13,8 @@ from nvmelab.model.dataset import Dataset
 from nvmelab.model.finding import Finding, Severity
 
 CHECKS = (*repeats.CHECKS, *arithmetic.CHECKS, *during.CHECKS, *setup.CHECKS)
+# Folding keeps one message, and these hold a cause or numbers that are said nowhere else.
+_FOLDED_BY_MESSAGE = ("damaged-file", "harness-differs")
 
 
 def run_checks(dataset: Dataset, *, folded: bool = True) -> list[Finding]:
@@ -21,7 +23,8 @@ def run_checks(dataset: Dataset, *, folded: bool = True) -> list[Finding]:
     found = _from_loading(dataset) + [one for check in CHECKS for one in check.findings(seen)]
     alike = defaultdict(list)
     for finding in found:
-        alike[finding.check, finding.severity, finding.advice].append(finding)
+        own = finding.message if finding.check in _FOLDED_BY_MESSAGE else ""
+        alike[finding.check, finding.severity, finding.advice, own].append(finding)
     groups = [*alike.values(), *limit_findings(seen)]
     groups.sort(key=lambda group: get_args(Severity).index(group[0].severity))
     return [one for group in groups for one in ([fold(group)] if folded else group)]
