@@ -132,7 +132,8 @@ def test_description_ties_captures_to_runs(tmp_path):
     files |= {"perf_2.txt": sample("perf-17.txt"), "sar_2.json": sadf([0, 30, 50, 50, 50, 9, 0])}
     data = nvmelab.load(write(tmp_path, files))
     fio, perf = (row for _, row in data.points.iterrows())
-    assert (data.name, data.caveats, fio["link_gbps"]) == ("study", ("One run.",), 100)
+    assert (data.name, data.caveats[0], fio["link_gbps"]) == ("study", "One run.", 100)
+    assert "inferred" in data.caveats[1]
     cores = ["busy_cores", "busy_cores_of", "iops_per_core"]
     assert fio[[*cores, "initiator_busy_cores"]].tolist() == [2, "window", 450, 4]
     assert perf[[*cores, "queue_depth"]].tolist() == [2, "plateau", 200_000, 64]
@@ -170,6 +171,17 @@ def test_logs_alone_give_a_run(tmp_path):
     columns = ["pattern", "block_kib", "iops", "lat_mean_us"]
     assert data.points[columns].to_numpy().tolist() == [["randread", 4, 400, 2]]
     assert data.timeline["iops"].tolist() == [400, 400]
+
+
+def test_a_report_that_is_named_like_a_log_is_still_read(tmp_path):
+    write(tmp_path, {"job.json": report(job(SLOW)), "job_lat.log": sample("fio-2.1.txt")})
+    assert nvmelab.load(tmp_path).runs["source"].tolist() == ["job.json", "job_lat.log"]
+
+
+def test_two_templates_do_not_share_repeats(tmp_path):
+    write(tmp_path, {"old1": report(job(FAST)), "new2": report(job(SLOW))})
+    points = nvmelab.load(tmp_path, names=["old{repeat}", "new{repeat}"]).points
+    assert points["repeats"].tolist() == [1, 1]
 
 
 def test_spdks_harness(tmp_path):

@@ -131,6 +131,17 @@ def test_appended_invocations_are_not_added(name):
     assert pooled(sample(name) * 2) == pooled(sample(name)) * 2
 
 
+def test_a_slower_terse_run_of_the_same_size_is_not_an_interim_report():
+    fields = sample("fio-3.41-status.terse").splitlines()[-1].split(";")
+    slower = [*fields[:8], "9000", *fields[9:]]
+    assert len(pooled(f"{';'.join(fields)}\n{';'.join(slower)}\n")) == 2
+
+
+def test_a_rate_that_cannot_be_read_is_not_left_out_of_the_sum():
+    with pytest.raises(InputError, match="a rate cannot be read"):
+        pooled(sample("fio-2.1.txt").replace("iops=50000", "iops=?"))
+
+
 def test_logs_line_up_by_time():
     early = read_log("999, 100, 0, 0\n1999, 300, 0, 0\n")
     halves = read_log("500, 10, 1, 0\n1000, 30, 1, 0\n1500, 50, 1, 0\n2001, 50, 1, 0\n2500, 9")

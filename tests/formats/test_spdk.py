@@ -79,6 +79,15 @@ def test_old_bdevperf_has_rates_alone():
     assert (row["iops"], row["initiator_cores"], row["lat_mean_us"]) == (3072, 2, None)
 
 
+def test_bdevperf_table_without_run_times():
+    (row,) = pooled(
+        " Device Information : IOPS MiB/s Fail/s TO/s Average min max\n"
+        "A : 1024.00 4.00 0.00 0.00 7.50 1.00 9.00\n Total : 1024.00 4.00 0.00 0.00 7.50 1.00 "
+        "9.00\n"
+    )
+    assert (row["iops"], row["lat_mean_us"], row["runtime_s"]) == (1024, 7.5, None)
+
+
 def test_failed_bdevperf_io_fails_the_run():
     assert (
         load(sample("bdevperf.json").replace('"io_failed": 0', '"io_failed": 3')).status == "failed"

@@ -31,10 +31,8 @@ def join_runs(parts: list[Part], constants: Row, assembly: Assembly) -> list[Loo
     """Parts whose names differ only in {host} ran together."""
     together: dict[Hashable, list[Part]] = defaultdict(list)
     for part in parts:
-        named = part.named
-        together[(_name_key(part), named.repeat) if named and named.host else part.source].append(
-            part
-        )
+        joins = part.named and part.named.host and part.typed is None
+        together[(_name_key(part), part.repeat) if joins else part.source].append(part)
     runs = []
     for group in together.values():
         for hosts in _split_clashes(group, [part.named and part.named.host for part in group]):
@@ -52,10 +50,7 @@ def join_points(runs: list[LooseRun], assembly: Assembly) -> list[list[LooseRun]
         if len(group) == 1:
             points.append(group)
             continue
-        labels = [
-            (run.parts[0].named and run.parts[0].named.repeat) or run.parts[0].source
-            for run in group
-        ]
+        labels = [run.parts[0].repeat or run.parts[0].source for run in group]
         for repeats in _split_clashes(group, labels):
             points += _split_by_factors(repeats, assembly)
     for repeats in points:
@@ -77,12 +72,12 @@ def _factor_names(names: tuple[str, ...]) -> list[str]:
 def _name_key(part: Part) -> Hashable:
     assert part.named
     place = part.named.pattern.partition("#")[2]
-    return id(part.rule), part.named.folder, place, *part.named.fields.items()
+    return part.named.template, part.named.folder, place, *part.named.fields.items()
 
 
 def _point_key(run: LooseRun) -> Hashable:
     part = run.parts[0]
-    if part.named and part.named.repeat is not None:
+    if part.repeat:
         return _name_key(part)
     if part.typed and ("repeat" in part.typed or "source" in part.typed):
         return part.path, part.typed.get("point"), factor_key(run.pooled.row)
@@ -107,9 +102,10 @@ def _split_by_factors(repeats: list[LooseRun], assembly: Assembly) -> list[list[
     by_factors: dict[frozenset[tuple[str, Any]], list[LooseRun]] = defaultdict(list)
     failed: list[LooseRun] = []
     for run in repeats:
-        (
-            by_factors[factor_key(run.pooled.row)] if run.pooled.row["status"] == "ok" else failed
-        ).append(run)
+        if run.pooled.row["status"] == "ok":
+            by_factors[factor_key(run.pooled.row)].append(run)
+        else:
+            failed.append(run)
     first, *others = list(by_factors.values()) or [[]]
     # A template that names no factor leaves it to the files to tell points apart.
     if others and any(len(group) != len(first) for group in others):
@@ -127,7 +123,7 @@ def _split_by_factors(repeats: list[LooseRun], assembly: Assembly) -> list[list[
 
 def _number_repeats(repeats: list[LooseRun]) -> None:
     for number, run in enumerate(repeats, start=1):
-        label = (run.parts[0].named and run.parts[0].named.repeat) or ""
+        label = run.parts[0].repeat
         run.pooled.row.setdefault(
             "repeat", int(label) if label.isdecimal() and len(label) < 15 else number
         )
@@ -135,27 +131,26 @@ def _number_repeats(repeats: list[LooseRun]) -> None:
 
 
 def _pool(parts: list[Part], constants: Row, assembly: Assembly) -> PooledRun:
-    first = parts[0]
-    bad = next((part for part in parts if part.load.status != "ok"), None)
-    if first.typed is not None:
-        pooled = PooledRun(
-            {"status": "ok", "repeats": 1 if "repeat" in first.typed else None} | first.typed
-        )
+    if (typed := parts[0].typed) is None:
+        pooled = _pool_loads(parts)
     else:
-        failed = any(part.load.status == "failed" for part in parts)
-        pooled = (
-            PooledRun({})
-            if failed
-            else pool_flows([flow for part in parts for flow in part.load.flows])
-        )
-        pooled.row |= _factors(parts)
-        pooled.row["status"] = "failed" if failed else bad.load.status if bad else "ok"
-    row = pooled.row
-    row["source"] = first.source if len(parts) == 1 else " + ".join(part.source for part in parts)
-    if bad:
-        row["reason"] = bad.load.reason if len(parts) == 1 else f"{bad.source}: {bad.load.reason}"
-    _add_stated(row, first, constants, assembly)
-    _derive_depth(row, parts)
+        pooled = PooledRun({"status": "ok", "repeats": 1 if "repeat" in typed else None} | typed)
+    pooled.row["source"] = " + ".join([part.source for part in parts])
+    _add_stated(pooled.row, parts[0], constants, assembly)
+    _derive_depth(pooled.row, parts)
+    return pooled
+
+
+def _pool_loads(parts: list[Part]) -> PooledRun:
+    """An interrupted run keeps its results on its own row. A failed one has none."""
+    worst = min(parts, key=lambda part: part.load.status)  # failed, interrupted, ok
+    status, reason = worst.load.status, worst.load.reason
+    flows = [flow for part in parts for flow in part.load.flows]
+    pooled = PooledRun({}) if status == "failed" else pool_flows(flows)
+    pooled.row |= _factors(parts)
+    pooled.row["status"] = status
+    if reason:
+        pooled.row["reason"] = reason if len(parts) == 1 else f"{worst.source}: {reason}"
     return pooled
 
 
@@ -194,7 +189,7 @@ def _add_stated(row: Row, part: Part, constants: Row, assembly: Assembly) -> Non
         known = row.get(name)
         if known is None or (part.typed is None and name not in _CERTAIN):
             row[name] = value
-        elif part.typed is None and known != value:
+        elif part.typed is None and not _agrees(name, known, value):
             message = (
                 f"The file says that {name} is {as_text(known)}, and is believed over the stated "
                 f"{as_text(value)}."
@@ -208,6 +203,11 @@ def _add_stated(row: Row, part: Part, constants: Row, assembly: Assembly) -> Non
             )
     if part.typed is not None and row.get("pattern"):
         row["pattern"], row["read_pct"] = canonical_pattern(row["pattern"], row.get("read_pct"))
+
+
+def _agrees(name: str, known: Any, stated: Any) -> bool:
+    # Some formats give only the mix that was achieved.
+    return bool(abs(known - stated) <= 2 if name == "read_pct" else known == stated)
 
 
 def _derive_depth(row: Row, parts: list[Part]) -> None:

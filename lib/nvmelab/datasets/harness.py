@@ -72,7 +72,7 @@ class Harness:
         stem = f"{workload}_{match['cores']}CPU" if match["cores"] else workload
         fields = {"queue_depth": int(match["depth"])} | (part.named.fields if part.named else {})
         whole = stem if workload in self._swept else workload
-        part.named = Named(whole, fields, match["repeat"], match["host"], whole)
+        part.named = Named(_RESULT.pattern, whole, fields, match["repeat"], match["host"], whole)
         # The report shows only the options of the first job.
         files = set(re.findall(r"^filename=(.*)", self._text(f"{stem}.fio"), re.M))
         load.factors |= {"devices": len(files) or load.factors.get("devices"), "iodepth": None}

@@ -51,7 +51,8 @@ def load_dataset(
 
 def _find_campaigns(root: Path) -> tuple[list[Path], list[str]]:
     """The campaigns at or below `root`, and the files beside them that might hold results."""
-    campaigns, others = [], []
+    campaigns = []
+    others: list[str] = []
     for folder, folders, files in os.walk(root):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         if CAMPAIGN_FILE in files:

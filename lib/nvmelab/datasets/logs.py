@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -78,18 +79,9 @@ def _lone_part(
     jobs = max(map(len, logs.values()))
     logs = {kind: found for kind, found in logs.items() if len(found) == jobs}
     flows = [
-        _flow(
-            DIRECTIONS[direction],
-            {
-                kind: part
-                for kind, found in logs.items()
-                if len((part := found[job].only(direction)).value)
-            },
-        )
+        flow
         for job in range(jobs)
-        for direction in sorted(
-            {int(each) for found in logs.values() for each in np.unique(found[job].direction)}
-        )
+        for flow in _flows({kind: found[job] for kind, found in logs.items()})
     ]
     load = Load(flows=flows, factors={"tool": "fio"})
     if all(flow.iops and flow.bw_mibps for flow in flows):
@@ -110,32 +102,31 @@ def _lone_part(
     return Part(path, path, load), logs.get("iops", [])
 
 
-def _flow(direction: str, logs: dict[str, Log]) -> Flow:
-    flow = Flow(direction=direction, iops=None, bw_mibps=None)
-    for kind, log in logs.items():
-        starts, ends = windows_ms(log)
-        flow.runtime_s = int(ends[-1] - starts[0]) / 1000 or None
-        values = log.value[log.time_ms.argsort(kind="stable")].astype(float)
-        if log.per_io:
-            _add_single_ios(flow, kind, log)
-        elif kind in ("iops", "bw") and flow.runtime_s:
-            rate = float(values @ (ends - starts)) / 1000 / flow.runtime_s
-            flow.iops, flow.bw_mibps = (
-                (rate, flow.bw_mibps) if kind == "iops" else (flow.iops, rate / 1024)
-            )
-        elif kind.endswith("lat"):
-            counted = logs.get("iops")
-            weights = (
-                counted.value
-                if counted and len(counted.value) == len(values) and counted.value.any()
-                else None
-            )
-            setattr(
-                flow,
-                f"{kind}_mean_us",
-                float(np.average(log.value.astype(float), weights=weights)) / 1000 or None,
-            )
-    return flow
+def _flows(logs: dict[str, Log]) -> Iterator[Flow]:
+    """From one job's logs, by their kind."""
+    for number, direction in enumerate(DIRECTIONS):
+        parts = {kind: log.only(number) for kind, log in logs.items() if number in log.direction}
+        flow = Flow(direction=direction, iops=None, bw_mibps=None)
+        for kind, log in parts.items():
+            starts, ends = windows_ms(log)
+            flow.runtime_s = int(ends[-1] - starts[0]) / 1000 or None
+            if log.per_io:
+                _add_single_ios(flow, kind, log)
+            elif kind.endswith("lat"):
+                setattr(flow, f"{kind}_mean_us", _mean_of_windows_us(log, parts.get("iops")))
+            elif flow.runtime_s:
+                rate = float(log.value.astype(float) @ (ends - starts)) / 1000 / flow.runtime_s
+                setattr(flow, *(("iops", rate) if kind == "iops" else ("bw_mibps", rate / 1024)))
+        if parts:
+            yield flow
+
+
+def _mean_of_windows_us(log: Log, iops: Log | None) -> float | None:
+    """Weighted by I/O count, where an IOPS log has the same windows."""
+    weights = (
+        iops.value if iops and len(iops.value) == len(log.value) and iops.value.any() else None
+    )
+    return float(np.average(log.value.astype(float), weights=weights)) / 1000 or None
 
 
 def _add_single_ios(flow: Flow, kind: str, log: Log) -> None:

@@ -15,7 +15,7 @@ from nvmelab.datasets.parts import Folder, Naming, Part
 from nvmelab.datasets.pooling import RATIOS, add_ratios, put_interval
 from nvmelab.datasets.table import Row
 from nvmelab.formats.detect import ForeignError
-from nvmelab.formats.fio_log import NAME, Log, iops_by_second
+from nvmelab.formats.fio_log import Log, iops_by_second
 from nvmelab.formats.records import Load
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.errors import InputError
@@ -23,6 +23,7 @@ from nvmelab.stats.intervals import Interval
 
 _EXPERIMENT = "results"
 _MAX_CAUSES = 10
+_INFERRED = "Some busy cores are inferred from the plateau of a CPU capture that outlasts its run."
 _EMULATED = "Some of these numbers came from emulated hosts, and are no measure of hardware."
 
 
@@ -49,6 +50,7 @@ def load_loose(root: Path, name: str, about: Description, names: Sequence[str]) 
     caveats += [_EMULATED] * any(
         part.typed and part.typed.get("origin") == "emulated" for part in parts
     )
+    caveats += [_INFERRED] * any(row.get("busy_cores_of") == "plateau" for row in points.values())
     folder.report_unread()
     for text in naming.unused:
         advice = "A template must match whole names, up to the end of the path."
@@ -66,7 +68,7 @@ def _read_files(folder: Folder, paths: list[str]) -> dict[str, list[Log]]:
     """Logs come last, since most of those that go with a report need not be read."""
     logs = []
     for path in paths:
-        if ".log" in path and NAME.fullmatch(path):
+        if folder.is_log(path):
             logs.append(path)
         elif isinstance(folder.read(path), Log):
             cause = "it looks like a fio log, but only a name such as job_iops.1.log says of what"
@@ -178,7 +180,7 @@ def _add_points(points: list[Point], origin: str, assembly: Assembly) -> dict[st
         }
         for run in point:
             run.pooled.row |= identity
-        rows[name] = assembly.add_point(
+        rows[identity["point"]] = assembly.add_point(
             identity | {"experiment": point[0].pooled.row.get("experiment") or _EXPERIMENT},
             [run.pooled for run in point],
         )

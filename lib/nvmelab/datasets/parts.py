@@ -11,9 +11,10 @@ from nvmelab.datasets.assembly import Assembly
 from nvmelab.datasets.description import DESCRIPTION_FILE, Description, Files
 from nvmelab.datasets.table import Row
 from nvmelab.datasets.templates import Named, Template
+from nvmelab.formats import fio_log
 from nvmelab.formats.capture import Capture
 from nvmelab.formats.detect import Content, ForeignError, read_content
-from nvmelab.formats.files import read_bytes
+from nvmelab.formats.files import read_bytes, read_start
 from nvmelab.formats.records import Load, Reading
 from nvmelab.formats.typed_csv import TypedTable
 from nvmelab.model.errors import InputError
@@ -28,6 +29,10 @@ class Part(msgspec.Struct, gc=False):
     version: str = ""
     named: Named | None = None
     rule: Files | None = None
+
+    @property
+    def repeat(self) -> str:
+        return (self.named and self.named.repeat) or ""
 
     @property
     def place(self) -> str:
@@ -82,7 +87,14 @@ class Folder:
         return [path for path in paths if not any(each.match(path) for each in ignored)]
 
     def read_bytes(self, path: str) -> bytes:
-        return read_bytes(f"{self.root}/{self._real_names.get(path, path)}")
+        return read_bytes(self._on_disk(path))
+
+    def is_log(self, path: str) -> bool:
+        """By name and first line, without reading it all: logs can be huge, and most go unused."""
+        if ".log" not in path or not fio_log.NAME.fullmatch(path):
+            return False
+        start = read_start(self._on_disk(path)).decode(errors="replace")
+        return not start or bool(fio_log.MARK.match(start))
 
     def read(self, path: str) -> Content | None:
         """The file's content, which is also kept as parts, as a capture or as unread."""
@@ -146,6 +158,9 @@ class Folder:
                 for name in sorted(files)
                 if name[0] != "." and name != DESCRIPTION_FILE
             )
+
+    def _on_disk(self, path: str) -> str:
+        return f"{self.root}/{self._real_names.get(path, path)}"
 
     def _shown(self, path: str) -> str:
         """A name that is not UTF-8 could be neither printed nor saved."""

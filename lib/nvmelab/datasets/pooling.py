@@ -25,7 +25,7 @@ _POOLED_CONTEXT: dict[str, Callable[[list[float]], float]] = {
     "queue_size": min,
     "overlap_pct": min,
 }
-_RUN_ONLY = ("source", "repeat", "status", "reason")
+_RUN_ONLY = ("source", "repeat", "status")
 
 
 class PooledRun(msgspec.Struct, gc=False):

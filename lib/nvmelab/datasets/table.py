@@ -47,7 +47,8 @@ def _by_column(
 ) -> tuple[int, dict[str, Sequence[Any]]]:
     if isinstance(rows, pd.DataFrame):
         return len(rows), {
-            str(name): rows[name].to_numpy(object, na_value=None).tolist() for name in rows
+            str(name): [None if pd.isna(cell) else cell for cell in cells.tolist()]
+            for name, cells in rows.items()
         }
     records = list(rows)
     # Rows of one source share their keys, so there are few layouts to look through.

@@ -18,6 +18,7 @@ _MAX_OPEN_PARTS = 12
 class Named(NamedTuple):
     """What a template makes of a path."""
 
+    template: str
     folder: str  # The start of the path, which the template does not reach.
     fields: dict[str, Any]
     repeat: str | None
@@ -70,7 +71,7 @@ class Template:
             fields = {name: stated_value(name, text) for name, text in found.items()}
         except InputError as error:
             raise InputError(f"template '{self.text}' on {path}: {error}") from None
-        return Named(folder, fields, repeat, host, pattern)
+        return Named(self.text, folder, fields, repeat, host, pattern)
 
 
 def _field_regex(name: str) -> str:

@@ -12,7 +12,7 @@ from nvmelab.formats.units import NUMBER, likely_block_kib
 from nvmelab.model.columns import canonical_pattern
 from nvmelab.model.errors import InputError
 
-MARK = re.compile(r"Device Information *: +runtime|Running I/O for \d+ seconds|\"mibps\" *:")
+MARK = re.compile(r"Device Information *:.{0,60}Fail/s|Running I/O for \d+ seconds|\"mibps\" *:")
 
 _START = re.compile(r"Running I/O for \d+ seconds")
 _JSON = re.compile(r'\{\s*"results" *: *\[')
@@ -20,7 +20,7 @@ _JOB = re.compile(
     r"(?:Job|Thread name): .*\(Core Mask (\w+)(.*)|(?:Logical core|Core Mask): (\w+)()"
 )
 _SETTING = re.compile(r"(workload|percentage|depth|IO size): (\w{1,12})")
-_ROW = re.compile(rf"\s*(\S.{{0,200}}?) *: +({NUMBER}(?: +{NUMBER}){{7}})\s*")
+_ROW = re.compile(rf"\s*(\S.{{0,200}}?) *: +((?:{NUMBER} +){{5,6}})\S+ +\S+\s*")
 _OLD_ROW = re.compile(rf"\s*(\S.{{0,200}}?) *: +({NUMBER}) IO(?:/s|PS) +({NUMBER}) Mi?B/s")
 _TOTAL = re.compile(r"\s*Total +:")
 
@@ -71,7 +71,8 @@ def _last_table(text: str) -> list[_Job]:
         elif "ended in about" in line and "with error" in line:
             heading["status"] = "failed"
         elif row := _ROW.fullmatch(line):
-            runtime, iops, mibps, failed, _, lat_us, _, _ = map(float, row[2].split())
+            # Earlier tables have no column for the run time.
+            runtime, iops, mibps, failed, _, lat_us = [0, *map(float, row[2].split())][-6:]
             counts: dict[str, Any] = {
                 "runtime": runtime,
                 "io_failed": failed,

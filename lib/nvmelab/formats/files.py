@@ -1,5 +1,6 @@
 """Reads a file's bytes, unpacked and within a limit."""
 
+import gzip
 import io
 import os
 import stat
@@ -27,8 +28,19 @@ def read_bytes(path: str | Path) -> bytes:
     return _gunzip(data) if data.startswith(_GZIP_MARK) else data
 
 
+def read_start(path: str, size: int = 100) -> bytes:
+    """The first bytes, gunzipped if need be. Empty on an error, which `read_bytes` will name."""
+    if not os.path.isfile(path):
+        return b""
+    try:
+        with open(path, "rb") as file:
+            packed = file.peek().startswith(_GZIP_MARK)
+            return gzip.GzipFile(fileobj=file).read(size) if packed else file.read(size)
+    except (OSError, EOFError, zlib.error):
+        return b""
+
+
 def _gunzip(data: bytes) -> bytes:
-    import gzip
 
     try:
         with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:

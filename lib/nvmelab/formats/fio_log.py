@@ -17,7 +17,8 @@ _MAX_SECONDS = 10**7
 
 
 class Log(NamedTuple):
-    """One job's entries: each of one I/O, or the mean of the window that it ends."""
+    """One job's entries in order of time: each of one I/O, or the mean of the window that it "
+    "ends."""
 
     time_ms: NDArray[np.int64]
     value: NDArray[np.int64]
@@ -47,7 +48,7 @@ def read_log(text: str) -> Log:
     # With log_window_value=both, the maximum follows the mean.
     both = width == 5 and table[:, 2].max() >= len(DIRECTIONS)
     table = np.delete(table, 2, axis=1) if both else table[:, :4]
-    log = Log(*table.T)
+    log = Log(*table[table[:, 0].argsort(kind="stable")].T)
     if table.min() < 0 or log.direction.max() >= len(DIRECTIONS):
         raise InputError("the fio log is damaged: it has a negative number or an unknown direction")
     if np.ptp(log.time_ms) > _MAX_SECONDS * 1000:
@@ -57,7 +58,7 @@ def read_log(text: str) -> Log:
 
 def windows_ms(log: Log) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """The start and end of each entry of one direction. Times may count from the epoch."""
-    ends = np.sort(log.time_ms)
+    ends = log.time_ms
     usual = int(np.median(np.diff(ends))) if len(ends) > 1 else min(int(ends[0]), 1000)
     starts = np.concatenate(([max(0, ends[0] - usual)], ends[:-1]))
     # A window without I/O has no entry.
@@ -71,12 +72,8 @@ def iops_by_second(logs: list[Log]) -> NDArray[np.float64]:
         for direction in np.unique(log.direction):
             part = log.only(direction)
             starts, ends = windows_ms(part)
-            rates = part.value[part.time_ms.argsort(kind="stable")]
-            done = (
-                np.arange(len(ends) + 1.0)
-                if _counts_ios(part)
-                else np.append(0, np.cumsum(rates * (ends - starts).astype(float) / 1000))
-            )
+            ios = part.value * (1.0 if _counts_ios(part) else (ends - starts) / 1000)
+            done = np.append(0, np.cumsum(ios))
             times = np.column_stack((starts, ends)).ravel()
             curves.append((times, np.column_stack((done[:-1], done[1:])).ravel()))
     first_ms = min(times[0] for times, _ in curves)

@@ -25,6 +25,7 @@ _DISK_FIELDS = 9
 class _Line(NamedTuple):
     job: Job
     version: str
+    kib: float
     share_pct: float  # Of its group's bandwidth.
     disks: tuple[str, ...]  # The same on all lines of one printing.
 
@@ -48,6 +49,11 @@ def read_fio_terse(text: str) -> Reading:
     ]
     reports[-1].messages = "\n".join(messages)
     reading = read_reports(reports)
+    if interim := len(lines) - sum(map(len, printings)):
+        message = (
+            f"Earlier lines ({interim}) are taken as interim reports, which later ones repeat."
+        )
+        reading.findings.append(remark("note", "interim-lines", message))
     if any(map(_is_guess, printings)):
         message = "Lines of one group are taken as jobs that ran together."
         advice = "If they are of separate invocations, keep each in its own file."
@@ -80,12 +86,13 @@ def _line(text: str) -> _Line | None:
     try:
         flows = [flow for pair in zip(names, sections, strict=False) if (flow := _flow(*pair))]
         share_pct = max(float(section[_SHARE].rstrip("%")) for section in sections)
+        kib = sum(float(section[0]) for section in sections)
     except ValueError:
         return None
     job = Job(name=match[1], group=int(match[2]), flows=flows, error=match[3].lstrip("0"))
     disk = tuple(fields[_JOB_FIELDS : _JOB_FIELDS + _DISK_FIELDS])
     used = len(disk) == _DISK_FIELDS and disk[-1].endswith("%") and set(disk[1:-1]) != {"0"}
-    return _Line(job, version, share_pct, disk if used else ())
+    return _Line(job, version, kib, share_pct, disk if used else ())
 
 
 def _flow(direction: str, fields: list[str]) -> Flow | None:
@@ -153,20 +160,22 @@ def _is_guess(printing: list[_Line]) -> bool:
 
 
 def _without_interim(printings: list[list[_Line]]) -> list[list[_Line]]:
-    """--status-interval prints the same jobs again and again, with run times that grow."""
-    kept: list[list[_Line]] = []
-    growing = False
-    for printing in printings:
-        before_s, now_s = (
-            sum(line.job.runtime_s for line in each)
-            for each in (kept[-1] if kept else [], printing)
-        )
-        same = bool(kept) and [line.job.name for line in kept[-1]] == [
-            line.job.name for line in printing
-        ]
+    """--status-interval prints the same jobs again and again, with time and bytes that grow."""
+    kept, growing = printings[:1], False
+    for printing in printings[1:]:
         # The final printing may follow the last interim one at once.
-        growing = same and (now_s >= before_s if growing else now_s > 1.3 * before_s)
+        growing = _has_grown(kept[-1], printing, 1 if growing else 1.3)
         if growing:
             kept.pop()
         kept.append(printing)
     return kept
+
+
+def _has_grown(before: list[_Line], now: list[_Line], factor: float) -> bool:
+    if [line.job.name for line in before] != [line.job.name for line in now]:
+        return False
+    amounts = [
+        (sum(line.job.runtime_s for line in each), sum(line.kib for line in each))
+        for each in (before, now)
+    ]
+    return all(later >= factor * earlier for earlier, later in zip(*amounts, strict=True))

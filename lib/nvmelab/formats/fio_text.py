@@ -211,6 +211,8 @@ def _rate(line: str) -> Flow | None:
     elif match := _OLD_RATE.match(line):
         direction, bw, rest, iops, runtime_ms = match.groups()
         base = 1024  # Its KB is a KiB.
+    elif ": IOPS=" in line or (": io=" in line and "runt=" in line):
+        raise InputError(f"a rate cannot be read in '{line.strip()[:100]}'")
     else:
         return None
     bits = 8 if rest.startswith("bit") else 1

@@ -129,7 +129,8 @@ def _cells(text: str, header: Header, findings: list[Finding]) -> dict[int, dict
         io.StringIO(body), delimiter=header.delimiter, skipinitialspace=True, strict=True
     )
     width = max(place for place, name in enumerate(header.names, start=1) if name)
-    rows, skipped, short = {}, [], []
+    rows: dict[int, dict[str, str]] = {}
+    skipped, short = [], []
     try:
         for raw in reader:
             line, row = header.line + reader.line_num, [cell.strip() for cell in raw]
