@@ -72,7 +72,7 @@ def test_a_sweep_in_which_every_point_failed_is_still_listed(monkeypatch, tmp_pa
     data = dataset({"experiment": axis, axis: n, "repeats": 0} for axis in axes for n in (1, 2))
     items = run_notebooks(monkeypatch, tmp_path, data)
     assert shown_points(items) == set(data.points["point"])
-    assert not said(items, "headline")
+    assert not said(items, "headline") + said(items, "figure")
 
 
 def test_a_users_jobs_are_called_jobs_and_a_baseline_joins_the_table(monkeypatch, tmp_path):

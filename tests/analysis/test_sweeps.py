@@ -58,7 +58,7 @@ def test_many_curves_keep_the_best_depth_and_the_depth_question_keeps_every_poin
 def test_experiments_and_workloads_are_never_pooled():
     rows = [{"experiment": "a", "jobs": 1}, {"experiment": "b", "jobs": 2}]
     rows += [{"experiment": "a", "jobs": 4, "block_kib": 128}]
-    assert not asked(points(rows))
+    assert not asked(points(row | {"iops": 5} for row in rows))
 
 
 def test_points_that_look_alike_stay_on_separate_curves():
@@ -67,7 +67,9 @@ def test_points_that_look_alike_stay_on_separate_curves():
 
 
 def test_a_users_name_for_a_count_is_no_second_factor():
-    (sweep,) = scaling.initiator_sweeps(points({"jobs": n, "procs": n} for n in (1, 2, 4)))
+    (sweep,) = scaling.initiator_sweeps(
+        points({"jobs": n, "procs": n, "iops": n} for n in (1, 2, 4))
+    )
     assert len(sweep.curves) == 1
 
 
@@ -99,7 +101,7 @@ def test_a_curve_that_still_rises_has_not_stopped_and_a_failed_point_is_no_plate
 
 def test_a_baseline_is_matched_by_workload():
     intel = scaling.target_sweeps(published("intel-23.01").points)
-    rows = grid(pattern="randwrite", read_pct=0, block_kib=[4, 8], target_cores=[1, 2])
+    rows = grid(pattern="randwrite", read_pct=0, block_kib=[4, 8], target_cores=[1, 2], iops=5)
     small, large = sweeps.with_baseline(scaling.target_sweeps(points(rows)), intel)
     assert set(small.baseline.rows["label"]) == {"Table 7"}
     assert large.baseline is None
@@ -123,7 +125,8 @@ def test_every_point_is_in_some_table_and_no_curve_doubles_back(rows):
     frame = points(rows)
     found = [sweep for each in asked(frame).values() for sweep in each] + overview.remaining(frame)
     shown = {point for sweep in found for point in sweep.rows["point"]}
-    assert shown | set(latency.lightest(frame)["point"]) == set(frame["point"])
+    shown |= {*latency.lightest(frame)["point"], *overview.unmeasured(frame)["point"]}
+    assert shown == set(frame["point"])
     for sweep in found:
         assert all(curve[sweep.axis].is_unique for curve in sweep.curves if sweep.axis)
 

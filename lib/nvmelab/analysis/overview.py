@@ -7,6 +7,7 @@ import pandas as pd
 from nvmelab.analysis import grouping, latency, scaling, sweeps
 from nvmelab.analysis.grouping import COUNTS, EXPERIMENT, WORKLOAD
 from nvmelab.analysis.sweeps import Sweep
+from nvmelab.model.columns import RESULTS
 from nvmelab.model.dataset import Dataset
 
 MAX_TIMELINES = 6
@@ -40,8 +41,14 @@ def representatives(points: pd.DataFrame, limit: int) -> list[Sweep]:
     ]
 
 
+def unmeasured(points: pd.DataFrame) -> pd.DataFrame:
+    """The points of the workloads that have no result at all, as in a campaign that was stopped."""
+    empty = (rows for rows in grouping.workloads(points) if not grouping.known(rows, *RESULTS))
+    return points.loc[[place for rows in empty for place in rows.index]]
+
+
 def remaining(points: pd.DataFrame) -> list[Sweep]:
-    """By experiment, the points that are in no sweep and not among the lightly loaded."""
+    """By experiment, the points of measured workloads that are in no sweep and not the lightest."""
     finders = (
         scaling.target_sweeps,
         scaling.initiator_sweeps,
@@ -50,7 +57,7 @@ def remaining(points: pd.DataFrame) -> list[Sweep]:
         scaling.depth_sweeps,
     )
     swept = [place for find in finders for sweep in find(points) for place in sweep.rows.index]
-    unswept = points.drop(index=list(set(swept)))
+    unswept = points.drop(index=list({*swept, *unmeasured(points).index}))
     light = latency.lightest(points).index
     return [
         sweep

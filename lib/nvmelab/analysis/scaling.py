@@ -43,7 +43,7 @@ def layout_sweeps(points: pd.DataFrame) -> list[Sweep]:
     """The workloads that ran on several layouts, along the first count that they swept."""
     found = []
     for rows in grouping.workloads(points):
-        if rows["layout"].nunique() > 1:
+        if rows["iops"].count() and rows["layout"].nunique() > 1:
             axis = next((name for name in grouping.COUNTS if sweeps.is_swept(rows, name)), "")
             found += sweeps.arrange(rows, axis)
     return found

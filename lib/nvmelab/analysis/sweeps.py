@@ -65,11 +65,11 @@ class Sweep:
 
 
 def along(points: pd.DataFrame, axis: str) -> list[Sweep]:
-    """A sweep for each workload that varies `axis` for its own sake. Layouts are left to theirs."""
+    """A sweep for each workload with IOPS that varies `axis` on its own, and not its layout."""
     return [
         sweep
         for rows in grouping.workloads(points)
-        if rows["layout"].nunique() < 2 and is_swept(rows, axis)
+        if rows["iops"].count() and rows["layout"].nunique() < 2 and is_swept(rows, axis)
         for sweep in arrange(rows, axis)
     ]
 
