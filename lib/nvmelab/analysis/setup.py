@@ -118,11 +118,12 @@ def _recorded(data: Dataset) -> Setup:
         Sheet(title="Host" if host == "host" else f"Host: {host}", facts=host_facts(rows))
         for host, rows in data.inventory.groupby("host", sort=False)
     )
-    fitted = {
-        campaign.plan: " ".join(change.rstrip(".") + "." for change in campaign.fitted)
-        for campaign in data.campaigns
-        if campaign.fitted
-    }
+    changes: dict[str, dict[str, None]] = {}
+    for campaign in data.campaigns:
+        for change in campaign.fitted:
+            experiment, _, what = change.rpartition(": ")
+            changes.setdefault(experiment or campaign.plan, {})[what] = None
+    fitted = {experiment: "; ".join(found) for experiment, found in changes.items()}
     return Setup(
         topologies=tuple(topologies),
         hosts=tuple(hosts),

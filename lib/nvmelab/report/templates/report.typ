@@ -18,6 +18,8 @@
 #show heading.where(level: 2): set block(above: 1.5em, below: 0.9em)
 // The serif's tilde looks like the dash of an unknown value.
 #show "~": set text(font: sans)
+// A name or message too long for a line may break anywhere.
+#show regex("[^\\s/\u{200b}]{45,}"): word => word.text.clusters().join("\u{200b}")
 #set list(spacing: 0.75em)
 
 #let minor(body) = heading(level: 2, outlined: false, bookmarked: false, body)
