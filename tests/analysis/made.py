@@ -59,6 +59,10 @@ def dataset(rows, runs=(), name="made", **frames):
     )
 
 
+def is_parameters(cell):
+    return "parameters" in cell["metadata"].get("tags", ())
+
+
 def run_notebooks(monkeypatch, out, data, baseline=None, only=""):
     """What the notebooks put on their pages, each item with the `frame` that was saved for it."""
     items = []
@@ -74,7 +78,7 @@ def run_notebooks(monkeypatch, out, data, baseline=None, only=""):
         for cell in json.loads(path.read_text())["cells"]:
             if cell["cell_type"] == "code":
                 exec("".join(cell["source"]), space)
-            if cell["id"] == "parameters":
+            if is_parameters(cell):
                 space |= {"dataset": data, "out": out, "baseline": baseline}
     for item in items:
         if item["kind"] in ("table", "figure"):

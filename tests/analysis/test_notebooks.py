@@ -4,7 +4,15 @@ import json
 import pandas as pd
 import pytest
 
-from tests.analysis.made import NOTEBOOKS, dataset, grid, published, repeated, run_notebooks
+from tests.analysis.made import (
+    NOTEBOOKS,
+    dataset,
+    grid,
+    is_parameters,
+    published,
+    repeated,
+    run_notebooks,
+)
 
 
 def numbered(kind, *ranges):
@@ -50,7 +58,7 @@ def check_index(name, folder):
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_a_notebook_defines_no_function_and_knows_no_report(path):
-    cells = [cell for cell in json.loads(path.read_text())["cells"] if cell["id"] != "parameters"]
+    cells = [cell for cell in json.loads(path.read_text())["cells"] if not is_parameters(cell)]
     code = "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
     assert not any(
         isinstance(node, ast.FunctionDef | ast.Lambda) for node in ast.walk(ast.parse(code))
