@@ -77,8 +77,7 @@ def against_print(cost: pd.DataFrame, printed: pd.DataFrame) -> pd.DataFrame:
     overlap = (both["added_us_low"] <= both["printed_us_high"]) & (
         both["printed_us_low"] <= both["added_us_high"]
     )
-    ends = ["printed_us_low", "printed_us_high", "printed_us_interval"]
-    return both.drop(columns=ends).assign(agrees=overlap.where(both["printed_us"].notna()))
+    return both.assign(agrees=overlap.where(both["printed_us"].notna()))
 
 
 def stages(points: pd.DataFrame) -> list[Sweep]:
