@@ -30,8 +30,7 @@ def point_bars(sweep: Sweep, results: Sequence[str] = ("iops", "lat_mean_us")) -
         ax.barh(range(len(rows)), rows[result].fillna(0), 0.65, color=colours)
         marks.fit(ax, "x", rows, result)
         marks.whiskers(ax, "x", range(len(rows)), rows, result, theme.INK)
-        for place in np.flatnonzero(rows[result].isna()):
-            ax.text(0, float(place), " no result", va="center", color=theme.MUTED, fontsize=8)
+        _mark_unknown(ax, rows[result])
         ax.set_xlabel(heading(result))
     return marks.legend(figure)
 
@@ -90,6 +89,7 @@ def cpu_time(sweep: Sweep) -> Figure:
         rows = own.groupby("curve")[["busy", *CPU_KINDS]].sum().reindex(points["curve"])
         other = (rows["busy"] - rows[list(CPU_KINDS)].sum(axis="columns")).round(2).clip(lower=0)
         stacked_bars(rows.assign(other=other), {k: k for k in (*CPU_KINDS, "other")}, ax=ax)
+        _mark_unknown(ax, rows["busy"])
         ax.set(xlabel="Busy cores", title=title, xlim=(0, sweep.rows["busy"].max() * 1.05 or 1))
     return marks.legend(figure)
 
@@ -110,6 +110,12 @@ def _rows_figure(
             MaxNLocator(7 if columns == 1 else 4, min_n_ticks=3, steps=[1, 2, 5, 10])
         )
     return figure, axes
+
+
+def _mark_unknown(ax: Axes, values: "pd.Series[float]") -> None:
+    """A missing bar would read as zero."""
+    for place in np.flatnonzero(values.isna()):
+        ax.text(0, float(place), " no result", va="center", color=theme.MUTED, fontsize=8)
 
 
 def _with_repeats(names: Sequence[str], rows: pd.DataFrame) -> list[str]:
