@@ -60,3 +60,6 @@ def test_cpu_time_adds_over_hosts_and_averages_over_good_runs():
     ]
     (row,) = efficiency.cpu_by_kind(dataset([{}], runs, cpu=cpu)).itertuples()
     assert (row.busy, row.user) == (3, 0.75)
+    runs = [run | {"initiators": 2} for run in runs]
+    (row,) = efficiency.cpu_by_kind(dataset([{}], runs, cpu=cpu[1:])).itertuples()
+    assert row.busy == 4

@@ -37,8 +37,13 @@ def with_ratios(sweep: Sweep, ratios: pd.DataFrame) -> Sweep:
 
 def cpu_by_kind(data: Dataset) -> pd.DataFrame:
     """Each point's cores by role and by kind of time, with hosts added and runs averaged."""
-    good = data.runs.loc[data.runs["status"] == "ok", ["source", "experiment", "point"]]
+    good = data.runs.loc[
+        data.runs["status"] == "ok", ["source", "experiment", "point", "initiators"]
+    ]
     hosts = data.cpu.dropna(subset="busy").merge(good, on="source")
+    # A sum over some of a run's initiators would understate them.
+    captured = (hosts["role"] != "target").groupby(hosts["source"]).transform("sum")
+    hosts = hosts[~((hosts["role"] == "initiator") & (captured < hosts["initiators"]))]
     if hosts.empty:
         return pd.DataFrame(columns=["experiment", "point", "role", "busy"])
     point = ["experiment", "point", "role"]
