@@ -150,14 +150,22 @@ guests_have_answered() {
 
 # Runs SCRIPT on HOST, and unpacks the files that it leaves into FOLDER.
 call_host() {
-	local host=$1 tag=$2 deadline_s=$3 script=$4 folder=$5 archive=$WORK/$BASHPID.tar status
+	local host=$1 tag=$2 deadline_s=$3 script=$4 folder=$5 archive=$WORK/$BASHPID.tar status sorter
 	set +e
 	mkdir -p "$folder"
 	# shellcheck disable=SC2016
 	shell_on "$host" "$tag" 'eval "$(cat)"' no
+	exec 3> >(sort_messages "$folder")
+	sorter=$!
 	printf '%s\n' "$(<"$WORK/library")" "host_call $TOKEN" "${PREAMBLE[$host]}" "$script" |
-		timeout --kill-after=10 "$deadline_s" "${SHELL_ON[@]}" 2>&1 >"$archive" | sort_messages "$folder"
+		timeout --kill-after=10 "$deadline_s" "${SHELL_ON[@]}" >"$archive" 2>&3 3>&-
 	status=${PIPESTATUS[1]}
+	exec 3>&-
+	# What hangs on a host outlives our wait for it, and keeps its end of the messages open.
+	if [[ $tag == call && $status =~ ^(124|137)$ ]]; then
+		abort_calls "$host"
+	fi
+	holds_within 30 have_ended "$sorter"
 	case $status in
 	124 | 137) problem "no answer within $deadline_s s" 2>>"$folder/runner.log" ;;
 	255) problem "the connection was lost" 2>>"$folder/runner.log" ;;

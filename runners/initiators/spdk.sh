@@ -10,8 +10,12 @@ spdk_initiator_requires() {
 # asked for this depth. spdk_nvme_identify would not do: in 26.05 it ignores the host's NQN.
 spdk_initiator_connect() {
 	local answer size=$2
-	answer=$("$SPDK_DIR/build/bin/spdk_nvme_perf" --transport="$3" --io-pattern=randread --io-size=4096 \
-		--io-depth=513 --number-ios=513 --time=1 2>&1) || true
+	# SPDK gives an address two seconds to resolve, which a link's first use can outlast.
+	for _ in 1 2 3; do
+		answer=$("$SPDK_DIR/build/bin/spdk_nvme_perf" --transport="$3" --io-pattern=randread --io-size=4096 \
+			--io-depth=513 --number-ios=513 --time=1 2>&1) || true
+		[[ $answer != *"Launching workers"* ]] || break
+	done
 	[[ $answer == *"Launching workers"* ]] ||
 		fail "SPDK cannot reach $1: $(grep -m 1 -i -E 'error|fail|cannot' <<<"$answer" || true)"
 	if [[ $answer =~ IO\ queue\ size\ ([0-9]+) ]]; then

@@ -168,13 +168,21 @@ def test_fifty_kills_lose_no_run_and_count_none_twice(cli, run, tmp_path):
     write_plan(tmp_path, {"queue_depth": [1, 2, 4]}, repeats=4)
     moments, out, kept = random.Random(7), tmp_path / "out", {}
     tag = f"NVMELAB_STATE_DIR={tmp_path}/state\0"
-    for _ in range(50):
+
+    def has_said(text):
+        return lambda: text in (tmp_path / "stderr").read_text()
+
+    # Each moment counts from a stage of the campaign, so that a slow machine reaches them all.
+    stages = [
+        has_said("Checking"),
+        has_said("to go"),
+        lambda: is_loading(tmp_path),
+        has_said("IOPS"),
+    ]
+    for stage in moments.choices(stages, weights=[3, 3, 2, 1], k=50):
         process = start(tmp_path, *run)
-        # From the runner's start, so that a slow machine does not spend every kill on imports.
-        eventually(
-            lambda: "Checking" in (tmp_path / "stderr").read_text() or process.poll() is not None
-        )
-        time.sleep(moments.expovariate(1 / 0.9))
+        eventually(lambda: stage() or process.poll() is not None)  # noqa: B023
+        time.sleep(moments.uniform(0, 1) ** 2)
         victims = moments.choice([[process.pid], processes_with(tag)])
         for pid in victims if process.poll() is None else ():
             subprocess.run(["kill", "-KILL", str(pid)], capture_output=True)

@@ -1,8 +1,10 @@
 """The kernel's target and initiator, in guests."""
 
 import json
+import shutil
 import signal
 import time
+from pathlib import Path
 
 import pytest
 
@@ -170,23 +172,35 @@ def test_tuning_is_swept_recorded_and_undone(cli, guests, tmp_path):
         )
 
 
-def test_odd_text_stays_text_over_ssh(cli, guests, tmp_path):
+ORDINARY_USER = """
+{ cat /etc/passwd; echo 'engineer:*:1000:1000::/:/bin/sh'; } >/run/passwd
+echo 'engineer ALL=(ALL) NOPASSWD: ALL' >/run/sudoers; chmod 440 /run/sudoers
+mount --bind /run/passwd /etc/passwd; mount --bind /run/sudoers /etc/sudoers
+chmod a+rX /etc/guest /etc/guest/client_key.pub
+"""
+
+
+def test_odd_text_stays_text_over_ssh_and_sudo(cli, guests, tmp_path):
     odd = "/run/a b'\"$(touch /run/pwned)é"
-    write_plan(
-        tmp_path,
-        {"transport": "pcie"},
-        labels={"note": odd},
-        fio_options={"description": "`touch /run/pwned` 'é\""},
-    )
-    drives = [{"serial": "DRIVE0"}]
-    target = {"name": "target", "ssh": "target", "path": [odd], "drives": drives}
-    assert cli(*rig_arguments(guests, tmp_path, target=target)).returncode == 0
+    options = {"description": "`touch /run/pwned` 'é\""}
+    write_plan(tmp_path, {"transport": "pcie"}, labels={"note": odd}, fio_options=options)
+    path = [odd, str(Path(shutil.which("fio")).parent)]
+    target = {"name": "target", "ssh": "engineer@target", "path": path}
+    shell(guests, "target", ORDINARY_USER)
+    try:
+        done, refused = (
+            cli(
+                *rig_arguments(guests, tmp_path, target=target | {"drives": [{"serial": serial}]}),
+                "--out",
+                out,
+            )
+            for serial, out in (("DRIVE0", "out"), (odd, "other"))
+        )
+    finally:
+        shell(guests, "target", "umount /etc/passwd /etc/sudoers")
+    assert done.returncode == 0, done.stderr
     assert set(nvmelab.load(tmp_path / "out").points.note) == {odd}
-    target["drives"] = [{"serial": odd}]
-    assert (
-        f"has the serial {odd}"
-        in cli(*rig_arguments(guests, tmp_path, target=target), "--out", "other").stderr
-    )
+    assert f"has the serial {odd}" in refused.stderr
     assert guests.run("target", "test -e /run/pwned").returncode
 
 
