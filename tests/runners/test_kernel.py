@@ -27,7 +27,7 @@ def test_tcp_rdma_and_pcie_carry_load_and_come_back_whole(cli, guests, tmp_path)
     write_plan(
         tmp_path,
         {"transport": "pcie", "engine": "io_uring", "scheduler": "mq-deadline", "merges": False},
-        {"transport": "tcp", "initiators": 2, "connections": 2, "runtime_s": 8},
+        {"transport": "tcp", "initiators": 2, "connections": 2, "runtime_s": 15},
         {
             "transport": "rdma",
             "backing": "null",
@@ -51,7 +51,7 @@ def test_tcp_rdma_and_pcie_carry_load_and_come_back_whole(cli, guests, tmp_path)
     assert fact(data, runs.source.pcie, key="merges") == {"off"}
     assert runs.queue_size.rdma == 32
     assert (runs.jobs.tcp, runs.iodepth.tcp, runs.connections.tcp) == (4, 4, 2)
-    assert runs.overlap_pct.tcp > 0
+    assert 50 <= runs.overlap_pct.tcp <= 100
     parts = data.parts[data.parts.source == runs.source.tcp]
     assert set(parts.host) == {"one", "two"} and parts.iops.sum() == pytest.approx(runs.iops.tcp)
     (two,) = (run.hosts["two"] for run in runs_of(tmp_path / "out") if "two" in run.hosts)

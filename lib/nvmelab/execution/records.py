@@ -11,6 +11,9 @@ from nvmelab.planning.jobs import read_queues
 from nvmelab.planning.points import Planned, load_factors
 from nvmelab.planning.schedule import Schedule
 
+# Below this, the sum of the initiators' IOPS is a rate that the target never served.
+LEAST_OVERLAP_PCT = 50
+
 
 def bare_record(point: Point, slot: Slot, invocation: int, status: Status, reason: str = "") -> Run:
     return Run(
@@ -28,13 +31,18 @@ def bare_record(point: Point, slot: Slot, invocation: int, status: Status, reaso
 def full_record(
     run: Run, planned: Planned, schedule: Schedule, outcome: Outcome, folder: Path
 ) -> Run:
-    """Adds what a load that ended well showed, and fails it if it had other connections."""
+    """Adds what a load that ended well showed, and fails it if that was not the plan."""
     settings, lab = planned.settings, schedule.lab
     factors = run.factors | load_factors(settings, schedule.jobs, read_queues(outcome.facts))
     if settings.connections and factors["connections"] != settings.connections:
         reason = f"the load ended on {factors['connections']} queues, not {settings.connections}"
         return replace(run, status="failed", reason=reason)
     hosts, overlap_pct = host_records(planned, lab, folder)
+    if overlap_pct is not None and overlap_pct < LEAST_OVERLAP_PCT:
+        reason = (
+            f"the initiators ran together for only {overlap_pct:g}% of the time: raise runtime_s"
+        )
+        return replace(run, status="failed", reason=reason)
     sizes = [
         int(size)
         for own in outcome.facts.values()

@@ -26,17 +26,20 @@ def load_commands(point: Settings, jobs: Sequence[Job], lab: Lab) -> tuple[Comma
     commands = list(_variables(point, volumes, lab))
     if point.engine == "spdk_bdev":
         commands.append(("write_file", "bdev.json", initiator_config(volumes, point, lab)))
-    sections = [
-        {"filename": ":".join(map(variable, job.volumes)), "iodepth": job.iodepth}
-        | ({} if job.cpu is None else {"cpus_allowed": job.cpu})
-        for job in jobs
-    ]
+    sections = [_section(job) for job in jobs]
     guard = () if point.writes else ("--readonly",)
     return (
         *commands,
         ("write_file", "job.fio", job_file(_fio_options(point), sections)),
         ("fio_run", PLUGINS.get(point.engine or "", ""), *guard),
     )
+
+
+def _section(job: Job) -> Options:
+    section: Options = {"filename": ":".join(map(variable, job.volumes)), "iodepth": job.iodepth}
+    if job.cpu is not None:
+        section["cpus_allowed"] = job.cpu
+    return section
 
 
 def variable(volume: Volume) -> str:

@@ -37,17 +37,19 @@ class Planned(NamedTuple):
 def plan_points(plan: Plan, lab: Lab, *, shrink: bool) -> tuple[list[Planned], list[str]]:
     """The points in order, and what was changed to fit them. Lists every misfit at once."""
     points: list[Planned] = []
-    changes: dict[str, None] = {}
+    changes: list[str] = []
     problems: dict[str, None] = {}
     for experiment in plan.experiments:
         where = f"{experiment.file}: experiment '{experiment.name}'"
         swept = _swept_extras(experiment)
         by_id: dict[str, Planned] = {}
+        lowered: dict[tuple[str, int], set[int]] = {}
+        left_out = False
         for asked in experiment.grid:
             try:
                 settings, shrunk = fit(settle(asked, lab), lab)
                 for key, (wanted, most) in shrunk.items():
-                    changes[f"{experiment.name}: {key} {wanted} became {most}"] = None
+                    lowered.setdefault((key, most), set()).add(wanted)
                     if not shrink:
                         raise MisfitError(
                             f"{key}: the rig '{lab.rig.name}' allows at most {most} here. "
@@ -59,17 +61,22 @@ def plan_points(plan: Plan, lab: Lab, *, shrink: bool) -> tuple[list[Planned], l
                         raise MisfitError(
                             f"needs SPDK on {lacking[0]}: set the rig's spdk_dir, or SPDK_DIR"
                         )
-                    changes[f"{experiment.name}: SPDK is left out, as the rig has none"] = None
+                    left_out = True
                 elif by_id.setdefault(planned.id, planned).settings != settings:
                     raise MisfitError(_indistinct(by_id[planned.id].settings, settings))
             except MisfitError as error:
                 problems[f"{where}: {error}."] = None
         points += by_id.values()
+        for (key, most), values in lowered.items():
+            were = ", ".join(map(str, sorted(values)))
+            changes.append(f"{experiment.name}: {key} {were} became {most}")
+        if left_out:
+            changes.append(f"{experiment.name}: SPDK is left out, as the rig has none")
     if problems or not points:
         raise InputError(
             "\n".join(problems) or f"Every point of {plan.name} needs SPDK, and the rig has none."
         )
-    return points, list(changes)
+    return points, changes
 
 
 def _planned(experiment: str, settings: Settings, swept: set[str], lab: Lab) -> Planned:
@@ -114,11 +121,12 @@ def load_factors(settings: Settings, jobs: list[Job], queues: Queues) -> dict[st
         "target_cores": settings.target_cores,
         "initiator_cores": settings.initiator_cores,
     }
-    return {"pattern": settings.pattern} | {
+    known: dict[str, Value] = {
         name: int(value) if value == int(value) else round(value, 4)
         for name, value in numbers.items()
         if value is not None
     }
+    return {"pattern": settings.pattern, **known}
 
 
 def _extras(settings: Settings) -> dict[str, Value]:

@@ -108,7 +108,8 @@ def _kernel_target(point: Settings, topology: Topology, lab: Lab) -> Iterator[Co
         link = volume.links[0]
         ports.setdefault((link.target_address, link.port), {})[volume.nqn] = None
     for (address, port), nqns in ports.items():
-        attributes = point.port_options | {
+        attributes: Options = {
+            **point.port_options,
             "addr_trtype": point.transport,
             "addr_adrfam": spdk_config.address_family(address).lower(),
             "addr_traddr": address,
