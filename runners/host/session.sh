@@ -6,7 +6,7 @@ host_settings() {
 	TOKEN=$1 STATE=/tmp
 	((EUID)) || STATE=/run
 	STATE=${NVMELAB_STATE_DIR:-$STATE}/nvmelab-$EUID
-	export LC_ALL=C PATH=$PATH:/usr/local/sbin:/usr/sbin:/sbin
+	export LC_ALL=C PATH=$PATH:/usr/local/bin:/usr/local/sbin:/usr/sbin:/sbin
 	export RUNTIME_DIRECTORY=$STATE # For DPDK, which would leave its files in /run.
 	shopt -s nullglob
 	umask 022

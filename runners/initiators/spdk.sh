@@ -2,7 +2,7 @@
 # SPDK's initiator. It lives in the load generator, and so connects anew in each run.
 
 spdk_initiator_requires() {
-	require_spdk build/bin/spdk_nvme_perf
+	require_spdk "$(perf_path)"
 }
 
 # spdk_initiator_connect NAME LARGEST_QUEUE TRANSPORT_ID: proves with a few reads that the controller
@@ -12,7 +12,7 @@ spdk_initiator_connect() {
 	local answer size=$2
 	# SPDK gives an address two seconds to resolve, which a link's first use can outlast.
 	for _ in 1 2 3; do
-		answer=$("$SPDK_DIR/build/bin/spdk_nvme_perf" --transport="$3" --io-pattern=randread --io-size=4096 \
+		answer=$("$SPDK_DIR/$(perf_path)" --transport="$3" --io-pattern=randread --io-size=4096 \
 			--io-depth=513 --number-ios=513 --time=1 2>&1) || true
 		[[ $answer != *"Launching workers"* ]] || break
 	done

@@ -22,9 +22,12 @@ kernel_target_null() {
 	make_folder "$folder"
 	echo "$2" >"$folder/size"
 	echo "$3" >"$folder/blocksize"
-	echo 0 >"$folder/irqmode" # Complete at once, as SPDK's null device does.
+	echo 0 >"$folder/irqmode"      # Complete at once, as SPDK's null device does.
+	nproc >"$folder/submit_queues" # By default all CPUs share one queue of 64.
+	echo 1024 >"$folder/hw_queue_depth"
 	echo 1 >"$folder/power"
 	wait_for 30 "null device $1" find_device "null:$1"
+	echo none >"/sys/block/${NODE##*/}/queue/scheduler"
 }
 
 # kernel_target_subsystem NQN HOSTNQN...

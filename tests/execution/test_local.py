@@ -41,6 +41,16 @@ def run(tmp_path):
     assert not [*scratch.iterdir(), *tmp_path.glob("state/*"), *tmp_path.rglob("pwned")]
 
 
+def with_fio(tmp_path, script):
+    """Puts a script before the real fio, which it may call."""
+    tools = tmp_path / "tools"
+    tools.mkdir()
+    (tools / "fio").write_text(f'#!/bin/sh\nfio() {{ "{shutil.which("fio")}" "$@"; }}\n{script}\n')
+    (tools / "fio").chmod(0o755)
+    rig = tmp_path / "rig.toml"
+    rig.write_text(rig.read_text().replace('name = "here"', f'name = "here", path = ["{tools}"]'))
+
+
 def is_loading(tmp_path):
     return list(tmp_path.glob("state/*/call.*/load.log")) and kinds_of(tmp_path / "out")[-1:] == [
         "measure"
@@ -121,13 +131,8 @@ def test_ctrl_c_twice_keeps_the_run_as_interrupted_and_others_are_kept_out(cli, 
 
 
 def test_a_failed_run_is_kept_the_rest_goes_on_and_resuming_retries_it(cli, run, tmp_path):
-    tools = tmp_path / "tools"
-    tools.mkdir()
     fault = f'grep -qs iodepth=2$ job.fio && [ -e {tmp_path}/broken ] && echo "io error" && exit 3'
-    (tools / "fio").write_text(f'#!/bin/sh\n{fault}\nexec "{shutil.which("fio")}" "$@"\n')
-    (tools / "fio").chmod(0o755)
-    rig = tmp_path / "rig.toml"
-    rig.write_text(rig.read_text().replace('name = "here"', f'name = "here", path = ["{tools}"]'))
+    with_fio(tmp_path, f'{fault}\nfio "$@"')
     (tmp_path / "broken").touch()
     write_plan(tmp_path, {"queue_depth": [2, 4]})
     assert cli(*run).returncode == 1
@@ -141,6 +146,14 @@ def test_a_failed_run_is_kept_the_rest_goes_on_and_resuming_retries_it(cli, run,
         for each in runs_of(tmp_path / "out")
     }
     assert ended == {(2, 1, "failed"), (2, 2, "ok"), (4, 1, "ok")}
+
+
+def test_cpu_use_is_cut_to_the_window_of_a_fio_that_tells_no_start(cli, run, tmp_path):
+    with_fio(tmp_path, 'fio "$@" || exit\n[ ! -e fio.json ] || sed -i /job_start/d fio.json')
+    write_plan(tmp_path, {}, runtime_s=3)
+    assert cli(*run).returncode == 0
+    assert "job_start" not in next(tmp_path.glob("out/runs/*/*/here/fio.json")).read_text()
+    assert nvmelab.load(tmp_path / "out").points.busy_cores[0] > 0
 
 
 def test_a_changed_plan_kernel_or_tool_is_not_resumed(cli, run, tmp_path):

@@ -1,8 +1,9 @@
 import json
+import re
 from collections import Counter
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
@@ -10,7 +11,7 @@ import nvmelab
 from nvmelab.model.plan import Settings
 from nvmelab.planning.jobs import connections, plan_jobs
 from nvmelab.planning.settle import settle
-from nvmelab.planning.topology import lay_out
+from nvmelab.planning.topology import lay_out, shares
 from tests.planning.labs import commands, lab_of, one_experiment, points_of, steps_of
 
 LAB = lab_of()
@@ -84,6 +85,9 @@ def test_the_depth_is_divided_among_connections_and_recorded_as_in_effect():
 )
 def test_devices_spread_evenly_and_each_gets_its_depth(devices, initiators, cores, tool):
     keys = {"devices": devices, "initiators": initiators, "initiator_cores": cores, "tool": tool}
+    if tool == "perf":
+        shared = zip(shares(cores, initiators), shares(devices, initiators), strict=True)
+        assume(all(own <= drives or own % drives == 0 for own, drives in shared))
     _, topology, jobs = placed(queue_depth=5040, **keys)
     assert len({(job.host, job.cpu) for job in jobs}) == cores
     per_host = Counter(volume.host for volume in topology.volumes).values()
@@ -150,3 +154,27 @@ def test_an_spdk_target_listens_only_on_its_link_and_admits_only_its_initiator()
         if "listen_address" in call["params"]
     )
     assert [listeners[link.target_address] for link in LAB.rig.links] == [4, 3, 4, 3]
+
+
+def test_whole_cores_of_the_other_socket_come_before_second_threads():
+    lab = lab_of("hitachi-2018")
+    facts = {"numa/0/cpus": "0-3,8-11", "numa/1/cpus": "4-7,12-15", "cpu//siblings": "8-15"}
+    nics = {"nic/198.51.100.1/numa": "0", "nic/198.51.100.2/numa": "0"}
+    lab.learn({"target": facts | nics, "initiator": facts | nics})
+    _, topology, jobs = placed(lab, target="spdk", target_cores=6, jobs=8)
+    assert topology.all_target_cpus == [0, 1, 2, 3, 4, 5]
+    assert sorted(job.cpu for job in jobs) == list(range(8))
+
+
+def test_an_external_namespaces_number_is_never_guessed():
+    lab = lab_of("array")
+    assert [each.nsid for each in placed(lab, initiator="spdk")[1].volumes] == ["<NSID>"]
+    (device,) = lab.devices(Settings())
+    lab.learn({"initiator": {f"device/{device.key}/nsid": "7"}})
+    assert [each.nsid for each in placed(lab, initiator="spdk")[1].volumes] == ["7"]
+
+
+def test_sequential_jobs_on_one_device_start_apart(tmp_path):
+    plan = one_experiment(tmp_path, 'pattern = "read"\njobs = 4')
+    ((_, _, job_file),) = commands(steps_of(plan, LAB)[-1], "write_file")
+    assert re.findall(r"offset=(.*)", job_file) == ["25%", "50%", "75%"]

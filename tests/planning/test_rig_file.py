@@ -40,7 +40,7 @@ DOCUMENTATION = [
         ('initiator = "i"', 'initiator = "j"', "no initiator is named 'j'"),
         ('"i.example"', '"t.example"', "two hosts are t.example"),
         ('name = "t"', 'name = "t"\ncores = "3-1"', "not a list of CPUs"),
-        ('name = "t"', 'name = "../t"', "target.name: expected text matching"),
+        ('name = "t"', 'name = "../t"', "target.name: expected up to 48 letters"),
     ],
 )
 def test_a_bad_rig_is_refused_with_its_key(tmp_path, old, new, said):

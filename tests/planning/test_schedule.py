@@ -108,3 +108,17 @@ def test_precision_repeats_a_point_until_its_interval_is_narrow(tmp_path, spread
     taken, _ = follow(one_experiment(tmp_path, 'transport = "pcie"'), answer, "precision_pct=2")
     kinds = Counter(step.kind for step in taken)
     assert (kinds["measure"], kinds["warm-up"]) == (repeats, 8 * repeats)
+
+
+@pytest.mark.parametrize(
+    ("cases", "timed"),
+    [
+        ("{ precondition_s = 1 }, { precondition_s = 900, queue_depth = 2 }", [1, 900]),
+        ('{ pattern = "randwrite" }, { pattern = "randread" }', [5]),
+        ('{ pattern = "write" }, { pattern = "randwrite" }', [5, 5]),
+    ],
+)
+def test_another_recipe_or_sequential_writes_end_the_steady_state(tmp_path, cases, timed):
+    keys = 'transport = "pcie"\ndrive_state = "steady"\nprecondition_s = 5\nrepeats = 1'
+    steps = steps_of(one_experiment(tmp_path, f"{keys}\ncase = [{cases}]"), LAB)
+    assert [step.load_s for step in steps if step.kind == "prepare" and step.load_s] == timed

@@ -84,7 +84,10 @@ def under_load(guests, folder, arguments, before=""):
 
 @contextmanager
 def their_array(guests, node, port=4430):
-    """An nvmet subsystem made without the runners, on both links to the first initiator."""
+    """An nvmet subsystem made without the runners, on both links to the first initiator.
+
+    `node` is its namespace 7. Namespace 1 is on the last drive, and is never in a rig.
+    """
     ports = "".join(
         f"""mkdir ports/{number}; cd ports/{number}
         echo tcp >addr_trtype; echo ipv4 >addr_adrfam
@@ -97,8 +100,9 @@ def their_array(guests, node, port=4430):
         guests,
         "target",
         f"""modprobe nvmet_tcp; cd /sys/kernel/config/nvmet
-        mkdir -p subsystems/{THEIR_NQN}/namespaces/7; cd subsystems/{THEIR_NQN}
-        echo 1 >attr_allow_any_host; cd namespaces/7
+        mkdir -p subsystems/{THEIR_NQN}/namespaces/{{1,7}}; cd subsystems/{THEIR_NQN}
+        echo 1 >attr_allow_any_host; cd namespaces/1
+        printf {node_of(guests, SERIALS[-1])} >device_path; echo 1 >enable; cd ../7
         printf {node} >device_path; echo {THEIR_UUID} >device_uuid; echo 1 >enable
         cd /sys/kernel/config/nvmet; {ports}""",
     )
@@ -109,6 +113,6 @@ def their_array(guests, node, port=4430):
             guests,
             "target",
             f"""cd /sys/kernel/config/nvmet; rm ports/[12]/subsystems/*
-            rmdir ports/[12] subsystems/{THEIR_NQN}/namespaces/7 subsystems/{THEIR_NQN}
+            rmdir ports/[12] subsystems/{THEIR_NQN}/namespaces/* subsystems/{THEIR_NQN}
             cd /; rmmod nvmet_tcp nvmet""",
         )

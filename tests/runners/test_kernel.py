@@ -114,7 +114,7 @@ def test_drives_are_prepared_when_they_need_it_and_only_then(cli, guests, tmp_pa
     arguments = rig_arguments(guests, tmp_path, ["DRIVE0"])
     done = cli(*arguments)
     assert done.returncode == 0, done.stderr
-    assert prepared() == ["purged", "purged", "filled", "steady"]
+    assert prepared() == ["purged", "purged", "filled", "steady for 1 s"]
     lose_last_run()
     assert cli(*arguments).returncode == 0
     assert len(prepared()) == 4
@@ -125,7 +125,7 @@ def test_drives_are_prepared_when_they_need_it_and_only_then(cli, guests, tmp_pa
         f"dd if=/dev/zero of={node_of(guests, 'DRIVE0')} bs=1M count=4 oflag=direct",
     )
     assert cli(*arguments).returncode == 0
-    assert prepared()[4:] == ["filled", "steady"]
+    assert prepared()[4:] == ["filled", "steady for 1 s"]
     inventory = tmp_path / "out/hosts/1/target/inventory.tsv"
     inventory.write_text(
         inventory.read_text().replace("DRIVE0\tfirmware\t", "DRIVE0\tfirmware\told-")

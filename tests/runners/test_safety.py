@@ -57,13 +57,13 @@ def test_each_refusal_is_listed_and_leaves_the_bytes_unchanged(cli, guests, tmp_
     nodes = [node_of(guests, serial) for serial in SERIALS]
     checksums = f"sync; for d in {' '.join(nodes)}; do dd if=$d bs=4M iflag=direct | cksum; done"
     write_plan(tmp_path, case)
-    shell(guests, "target", f"dd if=/dev/urandom of={nodes[7]} bs=64k count=1 seek=32")
+    shell(guests, "target", f"dd if=/dev/urandom of={nodes[6]} bs=64k count=1 seek=32")
     for node, (use, _, _) in zip(nodes, USES, strict=False):
         shell(guests, "target", f"d={node}; blkdiscard -f $d; {use}")
     try:
         with their_array(guests, nodes[6]):
             before = shell(guests, "target", checksums)
-            done = cli(*rig_arguments(guests, tmp_path, [*SERIALS, "ABSENT"]))
+            done = cli(*rig_arguments(guests, tmp_path, [*SERIALS[:7], "ABSENT"]))
             after = shell(guests, "target", checksums)
     finally:
         for node, (_, undo, _) in zip(nodes, USES, strict=False):
@@ -72,7 +72,7 @@ def test_each_refusal_is_listed_and_leaves_the_bytes_unchanged(cli, guests, tmp_
     refusals = [refusal for _, _, refusal in USES] + [f"nvmet exports it in {THEIR_NQN}"]
     for serial, node, refusal in zip(SERIALS, nodes, refusals, strict=False):
         assert f"drive {serial} ({node}) is refused: {refusal}" in done.stderr
-    assert "has the serial ABSENT" in done.stderr and "DRIVE7" not in done.stderr
+    assert "has the serial ABSENT" in done.stderr
     assert after == before
     assert not (tmp_path / "out").exists()
 
@@ -111,7 +111,9 @@ def test_their_subsystem_and_connection_survive_our_run_and_our_clean(cli, guest
             assert cli(*arguments, "--set", "runtime_s=1", "--out", "other").returncode == 0
             assert snapshot(guests) == theirs
             shell(
-                guests, "one", "dd if=$(echo /dev/nvme*n*) of=/dev/null bs=4k count=1 iflag=direct"
+                guests,
+                "one",
+                "set -- /dev/nvme*n*; dd if=$1 of=/dev/null bs=4k count=1 iflag=direct",
             )
         finally:
             shell(guests, "one", f"nvme disconnect -n {THEIR_NQN}; rmmod nvme_tcp")
@@ -146,7 +148,8 @@ def test_an_external_target_is_only_connected_to(cli, guests, tmp_path, initiato
         *arguments[2:],
         *(word for each in brief for word in ("--set", each)),
     ]
-    shell(guests, "target", f"mkswap {node}")
+    decoy = f"dd if={node_of(guests, 'DRIVE7')} bs=4M iflag=direct | cksum"
+    before = shell(guests, "target", f"mkswap --quiet {node}; {decoy}")
     with their_array(guests, node):
         refused = cli(*qualify)
         assert refused.returncode == 2 and "partition table (swap)" in refused.stderr
@@ -157,6 +160,7 @@ def test_an_external_target_is_only_connected_to(cli, guests, tmp_path, initiato
         )
         done = cli(*qualify)
     assert done.returncode == 0, done.stderr
+    assert shell(guests, "target", decoy) == before
     data = nvmelab.load(tmp_path / "out")
     assert set(data.inventory.host) == {"one"} and set(data.points.target) == {"external"}
     assert (data.points.iops > 0).all() and data.points.busy_cores.isna().all()

@@ -79,12 +79,11 @@ class CampaignRun:
         with tempfile.TemporaryDirectory(prefix="nvmelab-") as temporary:
             surveyed = Path(temporary, "survey")
             checks = [self._check(survey.survey_step(self.points, self.lab), surveyed)]
-            self._plan_points()
+            for step in survey.external_check_steps(self.points, self.lab):
+                checks.append(self._check(step, Path(temporary, str(len(checks)))))
             points = tuple(each.point for each in self.points)
             if stored:
                 resuming.refuse_changes(self.folder, stored, points, self.lab)
-            for step in survey.external_check_steps(self.points, self.lab):
-                checks.append(self._check(step, Path(temporary, "external")))
             if not stored:
                 campaign = Campaign(
                     nvmelab=__version__,
@@ -115,6 +114,7 @@ class CampaignRun:
         if problems := [*outcome.errors, *survey.core_problems(self.lab)]:
             listed = "".join(f"\n  {problem}" for problem in problems)
             raise InputError(f"The rig '{self.lab.rig.name}' is not ready for this plan:{listed}")
+        self._plan_points()  # Cores, addresses and namespace numbers follow from what was learnt.
         return step, outcome
 
     def _close_killed_runs(self) -> None:

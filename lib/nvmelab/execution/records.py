@@ -9,6 +9,7 @@ from nvmelab.model.campaign import Point, Run, Status, Value
 from nvmelab.model.step import Outcome, Slot
 from nvmelab.planning.jobs import read_queues
 from nvmelab.planning.points import Planned, load_factors
+from nvmelab.planning.preparation import UNSETTLED
 from nvmelab.planning.schedule import Schedule
 
 # Below this, the sum of the initiators' IOPS is a rate that the target never served.
@@ -38,7 +39,7 @@ def full_record(
         reason = f"the load ended on {factors['connections']} queues, not {settings.connections}"
         return replace(run, status="failed", reason=reason)
     hosts, overlap_pct = host_records(planned, lab, folder)
-    if overlap_pct is not None and overlap_pct < LEAST_OVERLAP_PCT:
+    if overlap_pct < LEAST_OVERLAP_PCT:
         reason = (
             f"the initiators ran together for only {overlap_pct:g}% of the time: raise runtime_s"
         )
@@ -49,6 +50,10 @@ def full_record(
         for key, size in own.items()
         if key.endswith("/queue_size")
     ]
+    deepest = max(job.iodepth for job in schedule.jobs)
+    if settings.connections and settings.engine == "io_uring" and deepest >= min(sizes):
+        reason = f"io_uring spills a depth of {deepest} from a queue of {min(sizes)} to others"
+        return replace(run, status="failed", reason=reason)
     context: dict[str, Value | None] = {
         "planned_queue_depth": settings.queue_depth,
         "link_gbps": lab.link_gbps(planned.topology.links),
@@ -64,7 +69,7 @@ def full_record(
     )
     if schedule.warm_up:
         run = replace(run, warm_up=schedule.warm_up.reason, warmed_up=schedule.warm_up.converged)
-    if settings.drive_state == "steady" and "unsettled" in states:
+    if settings.drive_state == "steady" and UNSETTLED in states:
         run = replace(
             run, warm_up="the drives did not settle in their preparation", warmed_up=False
         )

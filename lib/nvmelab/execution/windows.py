@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from nvmelab.datasets.loads import summarise_load
+from nvmelab.datasets.loads import read_load
 from nvmelab.execution.outcomes import facts_in
 from nvmelab.model.campaign import HostRecord, Role
 from nvmelab.planning.lab import Lab
@@ -12,9 +12,7 @@ from nvmelab.planning.points import Planned
 Window = tuple[float, float]
 
 
-def host_records(
-    point: Planned, lab: Lab, folder: Path
-) -> tuple[dict[str, HostRecord], float | None]:
+def host_records(point: Planned, lab: Lab, folder: Path) -> tuple[dict[str, HostRecord], float]:
     """The records of a run that ended well, and its overlap in percent."""
     topology, hosts = point.topology, point.hosts(lab)
     offsets = {
@@ -22,8 +20,9 @@ def host_records(
         for host in hosts
     }
     own = {host: _load_window(folder / host, point.settings.ramp_s) for host in topology.loaders}
-    known = [_shifted(window, -offsets[host]) for host, window in own.items() if window]
-    shared, overlap_pct = overlap(known) if len(known) == len(own) else (None, None)
+    shared, overlap_pct = overlap(
+        [_shifted(window, -offsets[host]) for host, window in own.items()]
+    )
     records = {}
     for host in hosts:
         role: Role = "target" if host not in own else "both" if host == lab.target else "initiator"
@@ -51,11 +50,17 @@ def clock_offset_s(folder: Path) -> float:
     return max(float(theirs) - float(ours) for theirs, ours in pairs)
 
 
-def _load_window(folder: Path, ramp_s: int) -> Window | None:
-    load = summarise_load(folder)
-    launched = facts_in(folder / "load.tsv").get("load//launched_s")
-    start = float(launched) + ramp_s if launched else load.start_s
-    return None if start is None else (start, start + load.runtime_s)
+def _load_window(folder: Path, ramp_s: int) -> Window:
+    load = read_load(folder)
+    runtime_s = load.runtime_s or 0.0
+    stamps = facts_in(folder / "load.tsv")
+    if launched := stamps.get("load//launched_s"):
+        start = float(launched) + ramp_s
+    elif load.start_s is not None:
+        start = load.start_s
+    else:  # Before 3.36 fio tells only when it printed, which is up to 0.25 s after the end.
+        start = (load.printed_s or float(stamps["load//ended_s"])) - runtime_s
+    return start, start + runtime_s
 
 
 def _shifted(window: Window, seconds: float) -> Window:

@@ -10,7 +10,8 @@ from nvmelab.model.campaign import Value
 Count = Annotated[int, Meta(ge=1, le=4096)]
 Depth = Annotated[int, Meta(ge=1, le=65536)]
 Seconds = Annotated[int, Meta(ge=0, le=7 * 86400)]
-Word = Annotated[str, Meta(pattern=r"^[a-z][a-z0-9_-]*\Z")]
+Duration = Annotated[int, Meta(ge=1, le=7 * 86400)]
+Word = Annotated[str, Meta(pattern=r"^[a-z][a-z0-9_-]*\Z", description="one word in lower case")]
 Options = dict[str, Value]
 DriveState = Literal["purged", "filled", "steady"]
 
@@ -78,14 +79,14 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     perf_options: Options = {}
     labels: Options = {}
 
-    runtime_s: Annotated[int, Meta(ge=1, le=7 * 86400)] = 60
+    runtime_s: Duration = 60
     ramp_s: Seconds = 10
     repeats: Annotated[int, Meta(ge=1, le=1000)] = 3
     precision_pct: Annotated[float, Meta(gt=0, le=100)] | None = None
     max_repeats: Annotated[int, Meta(ge=3, le=1000)] | None = None
     fill_s: Seconds = 0
-    precondition_s: Seconds | None = None
-    round_s: Annotated[int, Meta(ge=1, le=86400)] = 60
+    precondition_s: Duration | None = None
+    round_s: Duration = 60
 
     @property
     def on_fabric(self) -> bool:

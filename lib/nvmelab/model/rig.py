@@ -6,8 +6,14 @@ import msgspec
 from msgspec import Meta
 
 # Names become folder names and parts of NQNs.
-Name = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,47}\Z")]
-Line = Annotated[str, Meta(pattern=r"^[^\x00-\x1f]+\Z")]
+Name = Annotated[
+    str,
+    Meta(
+        pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,47}\Z",
+        description="up to 48 letters, digits, dots, dashes and _",
+    ),
+]
+Line = Annotated[str, Meta(pattern=r"^[^\x00-\x1f]+\Z", description="one line of text")]
 Positive = Annotated[int, Meta(ge=1)]
 Node = Annotated[int, Meta(ge=0, lt=1024)]
 

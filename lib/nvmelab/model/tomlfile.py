@@ -82,6 +82,9 @@ def _respell(value: object, kind: inspect.Type, where: str, key: str) -> object:
     if isinstance(value, float) and not math.isfinite(value):
         raise InputError(f"{place}: {value} is not a finite number.")
     match kind, value:
+        case inspect.Metadata(inspect.StrType(pattern=str(pattern)), dict(about)), str(text):
+            if not re.search(pattern, text):
+                raise InputError(f"{place}: expected {about['description']}, got {text!r}.")
         case inspect.Metadata(type=inner), _:
             return _respell(value, inner, where, key)
         case inspect.UnionType(types=options), _:

@@ -44,6 +44,8 @@ def plan_jobs(point: Settings, topology: Topology, lab: Lab, queues: Queues) -> 
             own = _fio_jobs(point, volumes, count or len(volumes))
         if point.transport != "file" or core_count:
             own = _pinned(own, point, core_count, topology, lab, queues)
+        if len(own) < core_count:
+            raise MisfitError(f"initiator_cores: {len(own)} jobs cannot use {core_count} cores")
         jobs += own
     if point.engine == "psync" and any(job.iodepth > 1 for job in jobs):
         raise MisfitError(
@@ -75,6 +77,10 @@ def _perf_jobs(point: Settings, volumes: list[Volume], cores: int) -> list[Job]:
     """As perf pairs cores with namespaces. It has one depth, which each pair gets."""
     if point.connections:
         groups = [volumes] * point.connections
+    elif cores > len(volumes) and cores % len(volumes):
+        raise MisfitError(
+            f"initiator_cores: perf would load {len(volumes)} devices unequally from {cores}"
+        )
     else:
         pairs = range(max(cores, len(volumes)))
         groups = [
@@ -100,9 +106,15 @@ def _pinned(
         needed = cores or (len(jobs) if point.tool == "perf" else point.connections) or 1
         allowed = spare if len(spare) >= needed else spare + topology.all_target_cpus
     nodes = [_node(job.volumes[0], lab) for job in jobs]
+    if (
+        point.tool == "perf"
+    ):  # It deals devices to cores in turn, so cores follow the devices' shares.
+        volumes = topology.on(host)
+        nodes = [_node(volumes[n * len(volumes) // len(jobs)], lab) for n in range(len(jobs))]
     if cores:
         allowed = take_cpus(allowed, cores, nodes, lab, host)
     near = {node: lab.cpus_of_node(host, node) for node in nodes}
+    seconds = lab.second_threads(host)
     busy: Counter[int] = Counter()
     taken: set[tuple[str, int]] = set()
     pinned = []
@@ -116,6 +128,7 @@ def _pinned(
             key=lambda cpu: (
                 bool(distinct) and fed[cpu] in taken,
                 busy[cpu],
+                cpu in seconds,
                 cpu not in near[node],
             ),
         )

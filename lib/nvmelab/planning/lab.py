@@ -78,7 +78,7 @@ class Lab:
             cpus = list(range(self.rig.vm.cpus))
         else:
             cpus = list(range(ASSUMED_CPUS)) if host.ssh else sorted(os.sched_getaffinity(0))
-        siblings = set(parse_cpus(self.fact(name, "cpu", "", "siblings")))
+        siblings = self.second_threads(name)
         return sorted(cpus, key=lambda cpu: (cpu in siblings, cpu == 0))
 
     def cpus_of_node(self, host: str, node: int) -> set[int]:
@@ -131,17 +131,21 @@ class Lab:
     def pci(self, drive: Device) -> str:
         return self.fact(self.target, "drive", drive.name, "pci") or f"<address of {drive.name}>"
 
-    def nsid(self, device: Device) -> int:
-        """The namespace's number on its own drive or array."""
-        return int(self._of_device(device, "nsid") or 1)
+    def nsid(self, device: Device, host: str) -> str:
+        """The namespace's number on its drive, or on its array as `host` is shown it.
 
-    def size_bytes(self, device: Device) -> int | None:
+        An array's is never guessed: until the host has found it by its id, no tool accepts this.
+        """
+        if device.nqn:
+            return self.fact(host, "device", device.key, "nsid") or "<NSID>"
+        return self.fact(host, "drive", device.name, "nsid") or "1"
+
+    def size_bytes(self, device: Device, host: str) -> int:
+        """0 until the host has been asked."""
         if device.key.startswith("scratch:"):
             return self.rig.scratch.size_mib << 20
-        sectors = int(self._of_device(device, "sectors") or 0)
-        return int(self._of_device(device, "size_bytes") or sectors * 512) or None
+        sectors = int(self.fact(host, "device", device.key, "sectors") or 0)
+        return int(self.fact(host, "drive", device.name, "size_bytes") or sectors * 512)
 
-    def _of_device(self, device: Device, key: str) -> str:
-        if device.is_drive:
-            return self.fact(self.target, "drive", device.name, key)
-        return self.fact(self.rig.hosts[0].name, "device", device.key, key)
+    def second_threads(self, host: str) -> set[int]:
+        return set(parse_cpus(self.fact(host, "cpu", "", "siblings")))

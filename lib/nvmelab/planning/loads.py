@@ -26,7 +26,7 @@ def load_commands(point: Settings, jobs: Sequence[Job], lab: Lab) -> tuple[Comma
     commands = list(_variables(point, volumes, lab))
     if point.engine == "spdk_bdev":
         commands.append(("write_file", "bdev.json", initiator_config(volumes, point, lab)))
-    sections = [_section(job) for job in jobs]
+    sections = [_section(point, jobs, number) for number in range(len(jobs))]
     guard = () if point.writes else ("--readonly",)
     return (
         *commands,
@@ -35,10 +35,15 @@ def load_commands(point: Settings, jobs: Sequence[Job], lab: Lab) -> tuple[Comma
     )
 
 
-def _section(job: Job) -> Options:
+def _section(point: Settings, jobs: Sequence[Job], number: int) -> Options:
+    job = jobs[number]
     section: Options = {"filename": ":".join(map(variable, job.volumes)), "iodepth": job.iodepth}
     if job.cpu is not None:
         section["cpus_allowed"] = job.cpu
+    sharing = [each for each, other in enumerate(jobs) if other.volumes == job.volumes]
+    if not point.pattern.startswith("rand") and sharing[0] != number:
+        # In step on the same blocks, they would measure a cache.
+        section["offset"] = f"{100 * sharing.index(number) // len(sharing)}%"
     return section
 
 

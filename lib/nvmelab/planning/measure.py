@@ -74,6 +74,8 @@ def _describe_holder(planned: Planned) -> Iterator[Command]:
         yield ("spdk_target_describe",)
     elif point.target == "kernel":
         yield "kernel_target_describe", *dict.fromkeys(volume.nqn for volume in topology.volumes)
+        for volume in topology.volumes:
+            yield "device_describe", f"backing{volume.number}", volume.device.key
 
 
 def _describe_loader(host: str, planned: Planned, jobs: Sequence[Job]) -> Iterator[Command]:

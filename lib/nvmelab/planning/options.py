@@ -20,7 +20,8 @@ _OURS = {
         exec_prerun exec_postrun read_iolog write_iolog replay_redirect merge_blktrace_file
         trim_percentage trim_backlog unlink unlink_each_loop create_only allow_mounted_write
         allow_file_create write_iops_log write_bw_log write_lat_log write_hist_log log_avg_msec
-        per_job_logs spdk_conf spdk_json_conf env_context hostnqn ioscheduler initial_zone_reset
+        direct buffered per_job_logs spdk_conf spdk_json_conf env_context hostnqn
+        ioscheduler initial_zone_reset
         """,
     "perf_options": """
         io-depth io-size io-pattern rwmixread time warmup-time core-mask transport use-every-core

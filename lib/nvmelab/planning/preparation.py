@@ -1,8 +1,6 @@
 """The steps that bring devices into a known state, through the kernel's driver."""
 
-from collections.abc import Generator, Sequence
-
-from msgspec.structs import replace
+from collections.abc import Generator, Iterator, Sequence
 
 from nvmelab.model.plan import Options, Settings
 from nvmelab.model.step import SET_UP_DEADLINE_S, Call, Command, Outcome, Step
@@ -11,6 +9,8 @@ from nvmelab.planning.loads import job_file, kernel_devices, variable
 from nvmelab.planning.topology import Volume
 from nvmelab.stats.steady import snia_decision
 
+# Devices that never settle are measured all the same, and their runs say so.
+UNSETTLED = "unsettled"
 PURGE_DEADLINE_S = 3600
 SLOWEST_FILL_BYTES_PER_S = 10e6
 
@@ -18,39 +18,65 @@ _FILL: Options = {"rw": "write", "bs": "128k"}
 _SCATTER: Options = {"rw": "randwrite", "bs": "4k", "norandommap": 1, "randrepeat": 0}
 
 
+def wanted_state(point: Settings) -> str:
+    """The state with its recipe, so that a brief preparation never passes for a long one."""
+    seconds = {"filled": point.fill_s, "steady": point.precondition_s}.get(point.drive_state or "")
+    return f"{point.drive_state} for {seconds} s" if seconds else point.drive_state or ""
+
+
+def is_ready(point: Settings, state: str) -> bool:
+    wanted = wanted_state(point)
+    return not wanted or state == wanted or (wanted, state) == ("steady", UNSETTLED)
+
+
+def state_after(point: Settings, state: str) -> str:
+    """Any write ends the purged state. Writing in order undoes what random writes have settled."""
+    if point.writes and state == "purged":
+        return ""
+    in_order = point.writes and not point.pattern.startswith("rand")
+    return "filled" if in_order and state.startswith(("steady", UNSETTLED)) else state
+
+
 def prepare(
     point: Settings, volumes: Sequence[Volume], states: dict[str, str], lab: Lab
 ) -> Generator[Step, Outcome, bool]:
     """Takes the volumes from their `states` to the point's, and returns whether that went well."""
+    for step in _fixed_steps(point, volumes, states, lab):
+        if not (yield step).ok:
+            return False
+    return wanted_state(point) != "steady" or (yield from _until_steady(point, volumes, lab))
+
+
+def _fixed_steps(
+    point: Settings, volumes: Sequence[Volume], states: dict[str, str], lab: Lab
+) -> Iterator[Step]:
     keys = [volume.device.key for volume in volumes]
-    wanted = point.drive_state or ""
+    wanted = wanted_state(point)
     if wanted == "purged":
         call = Call(volumes[0].host, (("purge_devices", *keys),), PURGE_DEADLINE_S)
         reason = "the experiment asks for purged devices"
-        outcome = yield Step(
+        yield Step(
             kind="prepare", reason=reason, phases=((call,),), leaves=dict.fromkeys(keys, wanted)
         )
-        return outcome.ok
+        return
+    if wanted == "steady":
+        # Until its spare blocks are used up a drive writes at a flat rate, which passes for steady.
+        yield _write(volumes, _FILL | {"loops": 2}, 0, "", "SNIA's method fills twice", lab)
+        yield _write(volumes, _SCATTER, 0, "", "random writes use up the spare blocks", lab)
+        return
     unfilled = [
-        each for each in volumes if wanted == "filled" or states.get(each.device.key) != "filled"
+        volume
+        for volume, key in zip(volumes, keys, strict=True)
+        if point.drive_state == "filled" or not states.get(key, "").startswith("filled")
     ]
     if unfilled:
-        reason = f"{wanted} devices have every block written"
-        timed = point.fill_s if wanted == "filled" else 0
-        if not (yield _write(unfilled, _FILL, 0, "" if timed else "filled", reason, lab)).ok:
-            return False
-        if timed:
-            return (
-                yield _write(volumes, _FILL, timed, wanted, "fill_s asks for more writes", lab)
-            ).ok
-    if wanted == "filled":
-        return True
-    if point.precondition_s is not None:
-        reason = "precondition_s asks for timed random writes"
-        return (
-            yield _write(volumes, _SCATTER, max(1, point.precondition_s), wanted, reason, lab)
-        ).ok
-    return (yield from _until_steady(point, volumes, lab))
+        yield _write(unfilled, _FILL, 0, "filled", "every block is written once", lab)
+    if point.drive_state == "steady" and point.precondition_s:
+        yield _write(
+            volumes, _SCATTER, point.precondition_s, wanted, "precondition_s asks for it", lab
+        )
+    elif point.fill_s:
+        yield _write(volumes, _FILL, point.fill_s, wanted, "fill_s asks for it", lab)
 
 
 def _until_steady(
@@ -58,24 +84,20 @@ def _until_steady(
 ) -> Generator[Step, Outcome, bool]:
     rounds: list[float] = []
     while not (decision := snia_decision(rounds)).stop:
-        step = _write(volumes, _SCATTER, point.round_s, "", decision.reason, lab)
-        outcome = yield step
+        outcome = yield _write(volumes, _SCATTER, point.round_s, "", decision.reason, lab)
         if not outcome.ok:
             return False
         rounds.append(outcome.iops or 0)
-    # Devices that never settle are measured all the same, and their runs say so.
-    state = "steady" if decision.converged else "unsettled"
-    yield replace(
-        step, reason=decision.reason, phases=(), load_s=0, leaves=dict.fromkeys(step.leaves, state)
-    )
-    return True
+    state = "steady" if decision.converged else UNSETTLED
+    leaves = {volume.device.key: state for volume in volumes}
+    return (yield Step(kind="prepare", reason=decision.reason, phases=(), leaves=leaves)).ok
 
 
 def _write(
     volumes: Sequence[Volume], load: Options, seconds: int, state: str, reason: str, lab: Lab
 ) -> Step:
     """Writes for `seconds`, or once over everything when that is 0."""
-    largest = max(lab.size_bytes(volume.device) or 0 for volume in volumes)
+    largest = max(lab.size_bytes(volume.device, volume.host) for volume in volumes)
     options: Options = {"ioengine": "libaio", "iodepth": 32, "refill_buffers": 1, **load}
     if seconds:
         options |= {"time_based": 1, "runtime": seconds}

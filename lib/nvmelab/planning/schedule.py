@@ -13,10 +13,10 @@ from nvmelab.model.plan import OPTION_TABLES, TUNING, Settings
 from nvmelab.model.step import Call, Outcome, Slot, Step
 from nvmelab.planning.history import History, most_repeats
 from nvmelab.planning.jobs import Job, Queues, connections, plan_jobs, read_queues
-from nvmelab.planning.lab import Lab
+from nvmelab.planning.lab import Device, Lab
 from nvmelab.planning.measure import load_calls, measure_step
 from nvmelab.planning.points import Planned
-from nvmelab.planning.preparation import prepare
+from nvmelab.planning.preparation import is_ready, prepare, state_after
 from nvmelab.planning.stack import LAYERS, Stack, build_stack
 from nvmelab.planning.survey import reset_step
 from nvmelab.planning.topology import lay_out
@@ -102,10 +102,11 @@ class Schedule:
             yield from self._bring_up(point, slot)
         ):
             return False
-        # Writes end the purged state. They leave a filled or steady device as it is.
-        keys = [volume.device.key for volume in point.topology.volumes]
+        states = self._states(point)
         spoilt = {
-            key: "" for key in keys if settings.writes and self.history.states.get(key) == "purged"
+            device.key: after
+            for device, state in states.items()
+            if (after := state_after(settings, state)) != state
         }
         reason = f"repeat {slot.repeat} of {settings.repeats}"
         if settings.precision_pct:
@@ -133,17 +134,16 @@ class Schedule:
         self.warm_up = decision
         return True
 
+    def _states(self, point: Planned) -> dict[Device, str]:
+        devices = (volume.device for volume in point.topology.volumes)
+        return {device: self.history.states.get(device.key, "") for device in devices}
+
     def _prepare(self, point: Planned, slot: Slot) -> Steps:
         settings = point.settings
-        good = {settings.drive_state} | (
-            {"unsettled"} if settings.drive_state == "steady" else set()
-        )
         due = {
-            each.device
-            for each in point.topology.volumes
-            if self.history.states.get(each.device.key) not in good
+            device for device, state in self._states(point).items() if not is_ready(settings, state)
         }
-        if not settings.drive_state or not due:
+        if not due:
             return True
         if settings.target == "external":
             plain = replace(

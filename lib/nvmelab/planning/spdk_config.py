@@ -57,7 +57,7 @@ def _backing(volume: Volume, point: Settings, lab: Lab) -> Rpc:
 
 def _bdev(volume: Volume, lab: Lab) -> str:
     if volume.device.is_drive:
-        return f"{controller_name(volume)}n{lab.nsid(volume.device)}"
+        return f"{controller_name(volume)}n{lab.nsid(volume.device, lab.target)}"
     return f"Null{volume.number}"
 
 
@@ -69,7 +69,7 @@ def _subsystem(volumes: list[Volume], point: Settings, lab: Lab) -> Iterator[Rpc
     for host in dict.fromkeys(volume.host for volume in volumes):
         yield "nvmf_subsystem_add_host", own | {"host": host_nqn(lab, host)}
     for volume in volumes:
-        namespace = {"nsid": volume.nsid, "bdev_name": _bdev(volume, lab), "uuid": volume.uuid}
+        namespace = {"nsid": int(volume.nsid), "bdev_name": _bdev(volume, lab), "uuid": volume.uuid}
         yield "nvmf_subsystem_add_ns", own | {"namespace": namespace}
     addresses = [_address(volume, point) for volume in volumes]
     for address in {str(each): each for each in addresses}.values():
@@ -94,7 +94,7 @@ def controller(volume: Volume, point: Settings, lab: Lab) -> dict[str, str]:
 
 
 def namespace(volume: Volume, point: Settings, lab: Lab) -> dict[str, str]:
-    return controller(volume, point, lab) | {"ns": str(volume.nsid)}
+    return controller(volume, point, lab) | {"ns": volume.nsid}
 
 
 def transport_id(keys: dict[str, str]) -> str:

@@ -99,7 +99,7 @@ def _kernel_target(point: Settings, topology: Topology, lab: Lab) -> Iterator[Co
             yield (
                 "kernel_target_namespace",
                 volume.nqn,
-                str(volume.nsid),
+                volume.nsid,
                 volume.uuid,
                 volume.device.key,
             )

@@ -10,7 +10,7 @@ from nvmelab.planning.lab import Device, Lab
 from nvmelab.planning.loads import PLUGINS
 from nvmelab.planning.points import Planned, spdk_hosts
 from nvmelab.planning.stack import addresses_on, connect_kernel
-from nvmelab.planning.topology import lay_out
+from nvmelab.planning.topology import Volume
 
 INVENTORY_FILE = "inventory.tsv"
 
@@ -107,6 +107,8 @@ def _loader_requirements(planned: Planned, lab: Lab) -> Iterator[Command]:
     engine = point.engine or ""
     if point.tool == "perf":
         yield "perf_requires", engine
+        if point.connections:
+            yield ("perf_connections_requires",)
     elif engine in PLUGINS:
         yield "fio_plugin_requires", PLUGINS[engine], engine
     else:
@@ -128,25 +130,35 @@ def core_problems(lab: Lab) -> Iterator[str]:
 
 
 def external_check_steps(points: Sequence[Planned], lab: Lab) -> Iterator[Step]:
-    """An array's namespaces can be looked at only through a connection, here the kernel's."""
-    point = max((each.settings for each in points), key=lambda each: each.devices or 0)
-    if point.target != "external":
+    """An array's namespaces can be looked at only through a connection, here the kernel's.
+
+    Each initiator looks for itself, since an array may number them differently for each.
+    """
+    if not lab.rig.external:
         return
-    point = replace(point, initiator="kernel", initiators=1, links=1)
-    volumes = list(lay_out(point, lab).volumes)
-    commands = [
-        ("scope", "initiator"),
-        *connect_kernel(volumes, point, lab),
-        ("facts_to", "stack.tsv"),
-    ]
-    for volume in volumes:
-        commands += [("device_requires", volume.key), ("device_describe", volume.key, volume.key)]
-    yield Step(
-        kind="check",
-        reason="the external namespaces must be there, and hold nothing",
-        phases=((Call(volumes[0].host, tuple(commands)),),),
-        always=(Call(volumes[0].host, (("undo_through", "initiator"),)),),
-    )
+    point = replace(points[0].settings, initiator="kernel")
+    for host in hosts_of(points, lab):
+        own = {each.device for planned in points for each in planned.topology.on(host)}
+        if host == lab.rig.initiators[0].name:  # It prepares the devices of all.
+            own.update(devices_of([each for each in points if each.settings.drive_state]))
+        link = tuple(lab.links_of(host)[:1])
+        volumes = [Volume(0, device, host, link, device.nqn) for device in sorted(own)]
+        commands = [
+            ("scope", "initiator"),
+            *connect_kernel(volumes, point, lab),
+            ("facts_to", "stack.tsv"),
+        ]
+        for volume in volumes:
+            commands += [
+                ("device_requires", volume.key),
+                ("device_describe", volume.key, volume.key),
+            ]
+        yield Step(
+            kind="check",
+            reason="the external namespaces must be there, and hold nothing",
+            phases=((Call(host, tuple(commands)),),),
+            always=(Call(host, (("undo_through", "initiator"),)),),
+        )
 
 
 def reset_step(points: Sequence[Planned], lab: Lab, reason: str) -> Step:

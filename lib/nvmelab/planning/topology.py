@@ -20,7 +20,7 @@ class Volume(NamedTuple):
     host: str  # The host that loads it.
     links: tuple[Link, ...] = ()  # More than one under multipath.
     nqn: str = ""
-    nsid: int = 1
+    nsid: str = "1"
     process: int = 0
 
     @property
@@ -83,7 +83,10 @@ def host_nqn(lab: Lab, host: str) -> str:
 def lay_out(point: Settings, lab: Lab) -> Topology:
     devices = lab.devices(point)[: point.devices]
     if not point.on_fabric:
-        local = (Volume(n, each, lab.target, nsid=lab.nsid(each)) for n, each in enumerate(devices))
+        local = (
+            Volume(n, each, lab.target, nsid=lab.nsid(each, lab.target))
+            for n, each in enumerate(devices)
+        )
         return Topology(tuple(local), ())
     volumes = []
     for number, (device, link) in enumerate(
@@ -94,9 +97,11 @@ def lay_out(point: Settings, lab: Lab) -> Topology:
             paths = lab.links_of(link.initiator)[
                 : point.links if point.initiator == "kernel" else 1
             ]
-            volume = volume._replace(links=tuple(paths), nqn=device.nqn, nsid=lab.nsid(device))
+            volume = volume._replace(
+                links=tuple(paths), nqn=device.nqn, nsid=lab.nsid(device, link.initiator)
+            )
         elif point.layout == "one-subsystem":
-            volume = volume._replace(nqn=f"{NQN_PREFIX}:subsystem0", nsid=number + 1)
+            volume = volume._replace(nqn=f"{NQN_PREFIX}:subsystem0", nsid=str(number + 1))
         else:
             process = number if point.layout == "process-per-device" else 0
             volume = volume._replace(nqn=f"{NQN_PREFIX}:subsystem{number}", process=process)
@@ -138,10 +143,11 @@ def _target_cpus(volumes: list[Volume], point: Settings, lab: Lab) -> tuple[tupl
 
 
 def take_cpus(free: list[int], count: int, nodes: Sequence[int], lab: Lab, host: str) -> list[int]:
-    """Removes `count` CPUs from `free`, from each NUMA node in turn while it has any."""
+    """Removes `count` CPUs from `free`: whole cores first, from each NUMA node in turn."""
     taken = []
+    seconds = lab.second_threads(host)
     for node in itertools.islice(itertools.cycle(nodes), count):
         near = lab.cpus_of_node(host, node)
-        taken.append(next((cpu for cpu in free if cpu in near), free[0]))
+        taken.append(min(free, key=lambda cpu: (cpu in seconds, cpu not in near)))
         free.remove(taken[-1])
     return taken
