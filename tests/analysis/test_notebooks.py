@@ -89,7 +89,7 @@ def test_a_users_jobs_are_called_jobs_and_a_baseline_joins_the_table(monkeypatch
     (figure,) = (item for item in items if item["kind"] == "figure")
     assert figure["text"].startswith("Scaling with jobs")
     assert figure["frame"]["dataset"].value_counts().to_dict() == {"made": 4, "old": 4}
-    assert "stop scaling at 1 job, with 100 [98, 102]" in said(items, "headline")[0]
+    assert "scaling stops at 1 job, with 100 [98, 102] IOPS" in said(items, "headline")[0]
 
 
 def test_power_and_reactor_headroom_are_shown_where_recorded(monkeypatch, tmp_path):
@@ -126,3 +126,9 @@ def test_iops_over_time_leave_out_failed_runs(monkeypatch, tmp_path):
     drawn, summary = (item["frame"] for item in items if item["text"].startswith("IOPS over time"))
     assert list(drawn["iops"]) == [80, 120]
     assert list(summary.loc[0, ["slowest_second_iops", "fastest_second_iops"]]) == [80, 120]
+
+
+def test_missing_iops_per_core_are_explained(monkeypatch, tmp_path):
+    rows = [{"connections": 1, "iops": 9, "busy_cores": 1}, {"connections": 2, "iops": 9}]
+    items = run_notebooks(monkeypatch, tmp_path, dataset(rows), only="05")
+    assert said(items, "note")[0].startswith("For 1 of these 2 points the target's CPU time")

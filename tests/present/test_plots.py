@@ -110,3 +110,16 @@ def test_awkward_labels_stay_in_the_legend_and_on_the_page():
     box = legend.get_window_extent()
     assert 0 <= box.x0 < box.x1 <= figure.bbox.width
     assert box.y1 <= figure.axes[0].get_tightbbox().y0
+
+
+def test_a_line_rate_that_a_baseline_crosses_is_named_in_the_legend():
+    own = jobs(*({"iops": iops, "link_gbps": 1} for iops in (20e3, 25e3)))
+    (sweep,) = sweeps.with_baseline([own], [jobs({"iops": 30e3}, {"iops": 60e3})])
+    figure = plots.scaling(sweep)
+    assert not figure.axes[0].texts
+    assert "1 Gb/s line rate" in [text.get_text() for text in figure.legends[0].texts]
+
+
+def test_many_curves_of_one_stack_share_a_colour_in_pairs_at_most():
+    colours = [look.color for look in theme.styles(f"kernel {n}" for n in range(6)).values()]
+    assert colours[:2] == [theme.KERNEL] * 2 and len(set(colours)) == 3

@@ -24,6 +24,7 @@ VERDICTS = HOLDS, WITHIN_ROUNDING, DIFFERS, NOT_CHECKABLE = (
     "differs",
     "not checkable",
 )
+SLIP = "A slip"  # Starts the sentence of a rule that no other reading mends.
 
 _Finder = Callable[[pd.DataFrame], list[Sweep]]
 _SWEEPS: dict[str, _Finder] = {
@@ -106,11 +107,11 @@ def _judge(claim: Claim, evidence: _Evidence) -> dict[str, Any]:
 def _blame(lenient: Reading | None, evidence: _Evidence) -> str:
     """A claim that fails is a matter of wording if another fair reading of it holds."""
     if lenient is None:
-        return "A slip: the report's own tables say otherwise."
+        return f"{SLIP}: the report's own tables say otherwise."
     found, verdict = _test(lenient, evidence)
     reading = f"{_rule(lenient)}, and is {found.value:,.6g}."
     if verdict == DIFFERS:
-        return f"A slip, which another reading does not mend. {reading}"
+        return f"{SLIP}, which another reading does not mend. {reading}"
     return f"A matter of wording, since another reading holds. {reading}"
 
 

@@ -52,12 +52,16 @@ def against_print(cells: pd.DataFrame, printed: pd.DataFrame) -> pd.DataFrame:
     return cells.assign(printed=words.where(in_print), agrees=agrees.where(in_print))
 
 
+def stack_of(cells: pd.DataFrame) -> list[str]:
+    """The factors that tell cells apart. They are among the columns before `side`."""
+    return grouping.telling_apart(cells, takewhile(lambda name: name != "side", cells.columns))
+
+
 def columns(cells: pd.DataFrame) -> list[str]:
-    """What a table of cells shows. Its factors are the columns before `side`."""
-    factors = takewhile(lambda name: name != "side", cells.columns)
+    """What a table of cells shows."""
     basis = ["cores_of"] if (cells["cores_of"] == "measured busy").any() else []
     results = ["side", "goal_iops", "outcome", "cores", *basis, "iops", "printed", "agrees"]
-    return [*grouping.telling_apart(cells, factors), *grouping.known(cells, *results)]
+    return [*stack_of(cells), *grouping.known(cells, *results)]
 
 
 def _cells(

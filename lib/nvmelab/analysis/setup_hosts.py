@@ -8,6 +8,7 @@ import pandas as pd
 Facts = dict[str, str]
 
 _TOOLS = {"spdk": "SPDK", "spdk-fio": "fio for SPDK's plugins"}
+_FILESYSTEMS = {"ext2/ext3": "ext2, ext3 or ext4"}  # They share the number that stat goes by.
 _SETTINGS = {
     "governor": "CPU governor",
     "turbo": "Turbo",
@@ -48,6 +49,7 @@ def _facts(inventory: pd.DataFrame) -> Facts:
         return things.get(kind, {}).get("", {})
 
     system, cpu = one("system"), one("cpu")
+    filesystem = one("scratch").get("filesystem", "")
     counts = [_say(cpu, key, f"{key} {{}}") for key in ("sockets", "cores", "threads", "microcode")]
     facts = {
         "Machine": _joined(
@@ -65,7 +67,7 @@ def _facts(inventory: pd.DataFrame) -> Facts:
         "Kernel": system.get("kernel", ""),
         "Drives": _counted(map(_drive, things.get("drive", {}).values())),
         "Network": _counted(map(_nic, things.get("nic", {}).values())),
-        "Scratch filesystem": one("scratch").get("filesystem", ""),
+        "Scratch filesystem": _FILESYSTEMS.get(filesystem, filesystem),
         **{
             _TOOLS.get(tool, tool): found.get("version", "")
             for tool, found in things.get("tool", {}).items()

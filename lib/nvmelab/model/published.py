@@ -91,4 +91,5 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     printed: dict[str, tuple[str, ...]] = {}  # By view, the files of numbers that are no points.
     numbering: tuple[Numbered, ...] = ()
     goals: tuple[Goals, ...] = ()
+    doubted: tuple[Where, ...] = ()  # Points that are shown, but on which no headline rests.
     claims: tuple[Claim, ...] = ()

@@ -3,20 +3,22 @@
 Only an interval over repeats supports "better" or "worse". Without one, a sentence gives numbers.
 """
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
-from nvmelab.analysis import grouping, latency, pairs, scaling
+from nvmelab.analysis import cores, grouping, latency, pairs, scaling
 from nvmelab.analysis.sweeps import Sweep
 from nvmelab.model.columns import PERCENTILES
 from nvmelab.present import phrases
 from nvmelab.present.tables import interval_text, number_text
+from nvmelab.present.wording import counted
 
 Row = Mapping[Hashable, Any]
 
 MAX_HEADLINES = 3
+_GOAL = (*grouping.WORKLOAD, "side", "goal_iops")
 
 
 def scaling_limits(sweeps: Sequence[Sweep]) -> list[str]:
@@ -50,19 +52,16 @@ def layout_peaks(sweeps: Sequence[Sweep]) -> list[str]:
 
 
 def latency_savings(savings: pd.DataFrame) -> list[str]:
-    """The largest saving, and a tail that tells against SPDK if the evidence allows."""
+    """The range of each part's savings, and a tail that tells against SPDK if evidence allows."""
     if savings.empty:
         return []
-    clauses = []
+    sentences = []
     for rows in grouping.groups(savings, ["changed"]):
-        row = _top(rows, "saved_pct")
-        way = "lower" if row["saved_pct"] >= 0 else "higher"
-        change = f"{abs(row['saved_pct']):.1f}% or {_micros(abs(row['saved_us']))} {way}"
-        clauses.append(
-            f"{change} {phrases.PARTS[row['changed']]} ({_which(row, rows)}{_doubt(row)})"
+        span = _span(rows, "saved_pct", _saving, savings)
+        sentences.append(
+            f"With SPDK in place of the kernel {phrases.part(rows)}, mean latency is {span}."
         )
-    mean = f"With SPDK in place of the kernel, mean latency is at best {'; '.join(clauses)}."
-    return [mean, *_longer_tail(savings)]
+    return sentences + _longer_tail(savings)
 
 
 def lightest_latency(points: pd.DataFrame) -> list[str]:
@@ -70,13 +69,14 @@ def lightest_latency(points: pd.DataFrame) -> list[str]:
         return []
     row = points.sort_values("lat_mean_us").to_dict("records")[0]
     load = phrases.workload(pd.DataFrame([row]))
-    where = ", ".join(
-        filter(None, [load, phrases.describe(row, ["target", "initiator", "queue_depth"])])
-    )
+    apart = grouping.telling_apart(points, grouping.factors_of(points))
+    named = dict.fromkeys([*apart, "target", "initiator", "queue_depth"])
+    stack = phrases.describe(row, (name for name in named if name not in grouping.WORKLOAD))
+    where = ", ".join(filter(None, [load, stack]))
     p99 = "completion p99" if row["percentile_of"] == "clat" else "p99"
     tail = f", with a {p99} of {number_text(row['p99_us'])} µs" if row["p99_us"] > 0 else ""
     mean = f"{_value(row, 'lat_mean_us')} µs{tail}"
-    return [f"The lowest mean latency at light load is {mean}{f' ({where})' if where else ''}."]
+    return [f"The lowest mean latency is {mean}{f' ({where})' if where else ''}."]
 
 
 def fabric_cost(cost: pd.DataFrame) -> list[str]:
@@ -84,11 +84,11 @@ def fabric_cost(cost: pd.DataFrame) -> list[str]:
     if cost.empty:
         return []
     wrong = cost[cost["agrees"].eq(False)] if "agrees" in cost else cost.iloc[:0]
-    rows = cost.drop(index=wrong.index).sort_values("added_us").to_dict("records")
-    ends = dict.fromkeys(
-        f"{_micros(row['added_us'])} ({_which(row, cost)})" for row in rows[:1] + rows[-1:]
-    )
-    sentences = [f"The fabric adds {' to '.join(ends)} to the mean latency."] if ends else []
+    rows = cost.drop(index=wrong.index)
+    sentences = []
+    if len(rows):
+        span = _span(rows, "added_us", lambda row: _micros(row["added_us"]), cost)
+        sentences.append(f"To the mean latency, the fabric adds {span}.")
     return sentences + [
         f"The printed fabric cost of {row['printed_us']:.2f} µs ({_which(row, cost)}) does not "
         f"follow from the {row['local_us']:.2f} µs and {row['fabric_us']:.2f} µs printed beside it."
@@ -97,39 +97,71 @@ def fabric_cost(cost: pd.DataFrame) -> list[str]:
 
 
 def per_core(ratios: pd.DataFrame) -> list[str]:
-    if ratios.empty or ratios["ratio"].isna().all():
+    """Both ends of the range, beside that of plain IOPS: fewer cores need not mean more IOPS."""
+    if ratios.empty or (rows := ratios.dropna(subset="ratio")).empty:
         return []
-    row = _top(ratios, "ratio")
-    ratio = interval_text(row["ratio"], row["ratio_low"], row["ratio_high"])
-    least = number_text(ratios["ratio"].min())
+
+    def times(row: Row) -> str:
+        return f"{interval_text(row['ratio'], row['ratio_low'], row['ratio_high'])} times"
+
+    plain = dict.fromkeys(number_text(end, 2) for end in rows["iops_ratio"].agg(["min", "max"]))
     return [
-        f"The SPDK target gives at best {ratio} times the kernel target's IOPS per busy core "
-        f"({_which(row, ratios)}{_doubt(row)}), and at least {least} times."
+        f"Against the kernel target, the SPDK target's IOPS per busy core are "
+        f"{_span(rows, 'ratio', times, ratios)}. Its IOPS are {' to '.join(plain)} times."
     ]
 
 
 def cores_needed(tables: Sequence[pd.DataFrame], tolerance_pct: float) -> list[str]:
-    """The cheapest way to the highest goal that is reached, and how print compares."""
-    cells = grouping.stacked(tables)
-    if cells.empty or cells["cores"].isna().all():
+    """What the highest goal that is reached takes, on its cheapest and its dearest stack."""
+    goals = (rows for table in tables for rows in grouping.groups(table, _GOAL))
+    reached = [rows for rows in goals if rows["cores"].count()]
+    if not reached:
         return []
-    reached = cells.dropna(subset="cores")
-    top = reached[reached["goal_iops"] == reached["goal_iops"].max()].sort_values("cores")
-    row = top.to_dict("records")[0]
-    kind = f"{'measured busy ' if row['cores_of'] != 'allowed' else ''}{row['side']} core"
-    cores = f"{row['cores']:.3g} {kind}{'' if row['cores'] == 1 else 's'}"
-    stack = phrases.describe(row, ["tool", "target", "initiator"])
-    where = ", ".join(filter(None, [stack, phrases.subject(top.iloc[:1])]))
-    sentences = [
-        f"Coming within {tolerance_pct:g}% of {number_text(row['goal_iops'], 0)} IOPS takes "
-        f"{cores} at the least: {where}."
+    cells = max(reached, key=lambda rows: (rows["goal_iops"].iloc[0], -rows["cores"].min()))
+    stack = cores.stack_of(cells)
+    ranked = cells.dropna(subset="cores").sort_values("cores", kind="stable").to_dict("records")
+    takes = dict.fromkeys(_cores(cell, stack) for cell in (ranked[0], ranked[-1]))
+    short = (cells["outcome"] == "not reached").sum()
+    others = f" It is out of reach for {counted(short, 'other stack')}." if short else ""
+    return [
+        f"{_start(cells)}: coming within {tolerance_pct:g}% of "
+        f"{number_text(ranked[0]['goal_iops'], 0)} IOPS takes {_from_to(takes)}.{others}"
     ]
-    if "agrees" in cells and (compared := cells["agrees"].dropna()).size:
-        sentences.append(
-            f"{compared.sum()} of the {len(compared)} printed core counts follow from the "
-            f"measurements, with a tolerance of {tolerance_pct:g}%."
-        )
-    return sentences
+
+
+def printed_cores(tables: Sequence[pd.DataFrame], tolerance_pct: float) -> list[str]:
+    cells = grouping.stacked(tables)
+    if "agrees" not in cells or (compared := cells["agrees"].dropna()).empty:
+        return []
+    return [
+        f"{compared.sum()} of the {len(compared)} printed core counts follow from the "
+        f"measurements, with a tolerance of {tolerance_pct:g}%."
+    ]
+
+
+def _cores(cell: Row, stack: Sequence[str]) -> str:
+    kind = f"{'measured busy ' if cell['cores_of'] != 'allowed' else ''}{cell['side']} core"
+    count = f"{cell['cores']:.3g} {kind}{'' if cell['cores'] == 1 else 's'}"
+    name = phrases.describe(cell, dict.fromkeys([*stack, "target", "initiator"]))
+    return f"{count} ({name})" if name else count
+
+
+def _saving(row: Row) -> str:
+    way = "lower" if row["saved_pct"] >= 0 else "higher"
+    return f"{abs(row['saved_pct']):.1f}% or {_micros(abs(row['saved_us']))} {way}"
+
+
+def _span(rows: pd.DataFrame, column: str, say: Callable[[Row], str], table: pd.DataFrame) -> str:
+    """The pairs with the least and the most of `column`. The best alone would flatter."""
+    ranked = rows.sort_values(column, kind="stable").to_dict("records")
+    ends = (ranked[0], ranked[-1])
+    shared = _doubt(ends[0]) if _doubt(ends[0]) == _doubt(ends[1]) else ""
+    told = (f"{say(row)} ({_which(row, table)}{'' if shared else _doubt(row)})" for row in ends)
+    return _from_to(dict.fromkeys(told)) + shared
+
+
+def _from_to(ends: Collection[str]) -> str:
+    return f"{'from ' if len(ends) > 1 else ''}{' to '.join(ends)}"
 
 
 def _limit(sweep: Sweep, limits: pd.DataFrame) -> str:
@@ -140,26 +172,26 @@ def _limit(sweep: Sweep, limits: pd.DataFrame) -> str:
     link = f", {row['link_pct']:.0f}% of the line rate" if row["link_pct"] >= 1 else ""
     if sweep.axis in ("queue_depth", "iodepth") and row["lat_mean_us"] > 0:
         link += f", at a mean latency of {number_text(row['lat_mean_us'])} µs"
-    rate = f"{_value(row, 'iops')}{link}{_doubt(row)}"
+    rate = f"{_value(row, 'iops')} IOPS{link}{_doubt(row)}"
     if row["levels_off"]:
-        end = f"stop scaling at {count}, with {rate}"
+        end = f"scaling stops at {count}, with {rate}"
     else:
-        end = f"peak at {count}, the last measured, with {rate}"
+        end = f"scaling has not stopped at {count}, the most measured, with {rate}"
     if not sweep.series:
-        return f"{_start(sweep)}: IOPS {end}."
+        return f"{', '.join(filter(None, [_start(sweep), row['series']]))}: {end}."
     least = sweep.rows[sweep.rows[sweep.axis] == sweep.rows[sweep.axis].min()].dropna(subset="iops")
     named = phrases.with_names(least, sweep).rename(columns={"series": "name"})
     spread = ""
     if len(least) > 1:
-        spread = f" At {phrases.amount(sweep.axis, least[sweep.axis].min())} they {_range(named)}."
-    return f"{_start(sweep)}: on the best curve ({row['series']}), IOPS {end}.{spread}"
+        spread = f" At {phrases.amount(sweep.axis, least[sweep.axis].min())}, IOPS {_range(named)}."
+    return f"{_start(sweep)}: on the best curve ({row['series']}), {end}.{spread}"
 
 
 def _longer_tail(savings: pd.DataFrame) -> list[str]:
     for result, column in reversed(latency.TAIL_RATIOS.items()):
         if len(longer := savings[savings[f"{column}_low"] > 1]):
             row = _top(longer, column)
-            part = phrases.PARTS[row["changed"]]
+            part = phrases.part(pd.DataFrame([row]))
             return [
                 f"With SPDK {part}, p{PERCENTILES[result]:g} latency is up to "
                 f"{_value(row, column)} times the kernel's ({_which(row, savings)})."
@@ -180,7 +212,9 @@ def _which(row: Row, table: pd.DataFrame) -> str:
     others = phrases.describe(
         row, (name for name in pairs.telling_apart(own) if name not in skipped)
     )
-    return ", ".join(filter(None, [phrases.workload(pd.DataFrame([row])), others])) or "one pair"
+    experiment = phrases.describe(row, grouping.varying(table, ["experiment"]))
+    words = ", ".join(filter(None, [phrases.workload(pd.DataFrame([row])), others]))
+    return ": ".join(filter(None, [experiment, words])) or "one pair"
 
 
 def _doubt(row: Row) -> str:
@@ -189,8 +223,8 @@ def _doubt(row: Row) -> str:
     return ", in single runs" if row["repeats"] == 1 else ""
 
 
-def _start(sweep: Sweep) -> str:
-    text = phrases.subject(sweep)
+def _start(of: Sweep | pd.DataFrame) -> str:
+    text = phrases.subject(of)
     return text if text[0].isdigit() else f"In {text}"
 
 

@@ -66,11 +66,12 @@ class Page:
         caption: str = "",
         name: str = "",
         file: str = "",
+        shown: pd.DataFrame | None = None,
     ) -> None:
         """Show `columns`, and save the whole frame. A frame without rows is left out.
 
         `label` is a published report's own numbering. `file` saves the frame exactly as it is,
-        under a fixed name such as claims.csv.
+        under a fixed name such as claims.csv. `shown` stands in for the frame on the page.
         """
         if frame.empty:
             return
@@ -81,7 +82,7 @@ class Page:
             text=title,
             name=stem,
             labels=_labels(label),
-            grid=tables.to_grid(frame, columns),
+            grid=tables.to_grid(frame if shown is None else shown, columns),
             caption=caption,
             footer=self._footer,
         )

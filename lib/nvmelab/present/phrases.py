@@ -13,8 +13,8 @@ from nvmelab.model.columns import FACTORS
 from nvmelab.present.wording import value_text
 
 MAX_VALUE = 40
-PARTS = {"target": "as the target", "initiator": "as the initiator", "both": "at both ends"}
 
+_PARTS = {"target": "as the target", "initiator": "as the initiator", "both": "at both ends"}
 _NOUNS = {
     "target_cores": "target core",
     "initiator_cores": "initiator core",
@@ -63,6 +63,13 @@ def describe(row: Mapping[Hashable, Any], factors: Iterable[str]) -> str:
     return ", ".join(words.values())
 
 
+def part(savings: pd.DataFrame) -> str:
+    """Where SPDK took the kernel's place in these pairs. Without a fabric there is no initiator."""
+    changed = savings["changed"].iloc[0]
+    local = "transport" in savings and savings["transport"].isin(["pcie"]).all()
+    return "as the local driver" if local and changed == "initiator" else _PARTS[changed]
+
+
 def workload(rows: pd.DataFrame) -> str:
     """What all the rows have in common of "4 KiB random mixed, 70% reads"."""
     row = _common(rows, WORKLOAD)
@@ -101,10 +108,19 @@ def conditions(of: Sweep | pd.DataFrame) -> str:
     sweep = of if isinstance(of, Sweep) else Sweep(of, "", tuple(FACTORS), ())
     same = _shared(sweep.rows, (name for name in sweep.factors if name not in WORKLOAD))
     sentences = [f"Throughout: {same}."] if same else []
+    sentences += filter(None, [mix(sweep.rows)])
     if sweep.best_of:
         over = ", ".join(map(plural, sweep.best_of))
         sentences.append(f"Each row is the fastest of the points that differ in: {over}.")
     return " ".join(sentences)
+
+
+def mix(rows: pd.DataFrame) -> str:
+    """The share of reads, where a table's column of patterns would only say "mixed"."""
+    if "read_pct" not in rows or rows["read_pct"].nunique() < 2:
+        return ""
+    shares = rows["read_pct"][rows["read_pct"].between(0, 100, "neither")].unique()
+    return f"Mixed is {amount('read_pct', shares[0])}." if len(shares) == 1 else ""
 
 
 def percentile_conditions(sweep: Sweep) -> str:

@@ -19,6 +19,8 @@ INTERVAL_PARTS = ("_low", "_high", "_interval")
 _HIDDEN = frozenset({"dataset", "origin", "point", *CONTEXT})
 # Differences of latencies that were printed to the hundredth.
 _HUNDREDTHS = ("added_us", "saved_us", "saved_pct")
+# More digits than these would be noise, and a small value would force them on its column.
+_MOST_DECIMALS = dict.fromkeys(["busy", "user", "system", "irq", "softirq"], 2) | {"link_pct": 1}
 _MEANINGS = {
     "ci95": "the 95% confidence interval over repeats",
     "rounding": "the range that the printed rounding allows",
@@ -108,7 +110,7 @@ def _column_text(frame: pd.DataFrame, name: str, kinds_shown: set[str]) -> list[
         list(frame.get(f"{name}{part}", [None] * len(values))) for part in INTERVAL_PARTS
     )
     printed = name in _HUNDREDTHS and any(str(kind) == "rounding" for kind in kinds)
-    decimals = 2 if printed else _decimals(values, lows + highs)
+    decimals = 2 if printed else min(_decimals(values, lows + highs), _MOST_DECIMALS.get(name, 6))
     cells = []
     for value, low, high, kind in zip(values, lows, highs, kinds, strict=True):
         kind = kind if isinstance(kind, str) else ""

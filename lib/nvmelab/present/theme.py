@@ -26,6 +26,8 @@ GRID = "#e4e7eb"
 SPDK = "#0a5a96"
 KERNEL = "#e69f00"
 OTHERS = ("#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#3e4c59", "#8c6bb1", "#a6761d", "#9aa5b1")
+# Dashes tell two curves of a stack apart. Further pairs take its other shades.
+_SHADES = {SPDK: (SPDK, "#56a4dc", "#062c4a"), KERNEL: (KERNEL, "#9c5a00", "#f0c75e")}
 _MARKERS = ("^", "D", "v", "P", "X", "<", ">", "h", "*")
 _DASHES = ("-", "--", "-.", ":")
 
@@ -97,18 +99,20 @@ def styles(series: Iterable[str]) -> dict[str, Style]:
         seen[colour] += 1
         if colour:
             markers = ("o" if colour == SPDK else "s", *_MARKERS)
-            chosen[name] = Style(colour, markers[nth % len(markers)], _DASHES[nth % len(_DASHES)])
+            shade = _SHADES[colour][nth // 2 % len(_SHADES[colour])]
+            chosen[name] = Style(shade, markers[nth % len(markers)], _DASHES[nth % len(_DASHES)])
         else:
             dashes = _DASHES[nth // len(OTHERS) % len(_DASHES)]
             chosen[name] = Style(OTHERS[nth % len(OTHERS)], _MARKERS[nth % len(_MARKERS)], dashes)
     return chosen
 
 
-def draw_ceiling(ax: Axes, value: float, label: str) -> None:
-    """A known limit, such as the link's, as a labelled line."""
-    ax.axhline(value, color=MUTED, linestyle="--", linewidth=1)
-    place: dict[str, Any] = {"xycoords": ("axes fraction", "data"), "textcoords": "offset points"}
-    ax.annotate(label, (0, value), (4, 3), color=MUTED, fontsize=8, **place)
+def draw_ceiling(ax: Axes, value: float, label: str, *, crossed: bool = False) -> None:
+    """A known limit, such as the link's, as a line. If data lie above it, the legend names it."""
+    ax.axhline(value, color=MUTED, linestyle="--", linewidth=1, label=label if crossed else None)
+    if not crossed:
+        at: dict[str, Any] = {"xycoords": ("axes fraction", "data"), "textcoords": "offset points"}
+        ax.annotate(label, (0, value), (4, 3), color=MUTED, fontsize=8, **at)
     ax.update_datalim([(0, value * 1.06)], updatex=False)
     ax.autoscale_view()
 

@@ -40,12 +40,12 @@ def littles_law(points: pd.DataFrame) -> Figure:
             marker=style.marker,
             label=_label(name),
         )
-    theme.draw_ceiling(ax, 1, "A full queue")
+    theme.draw_ceiling(ax, 1, "a full queue", crossed=True)
     if points["iops"].max() > 20 * points["iops"].min():
         ax.set_xscale("log")
-    ax.set(xlabel=heading("iops"), ylabel="I/Os in flight ÷ I/Os asked for")
+    ax.set(xlabel=heading("iops"), ylabel="In flight ÷ asked for")
     if len(points):
-        figure.legend(loc="outside lower center", ncols=min(4, series.nunique()))
+        figure.legend(loc="outside lower center", ncols=4)
     return figure
 
 

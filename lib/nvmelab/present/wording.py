@@ -1,5 +1,7 @@
 """How columns and their values are worded for a reader."""
 
+from collections.abc import Sequence
+
 HEADINGS = {
     "repeats": "n",
     "tool": "Load generator",
@@ -30,6 +32,7 @@ HEADINGS = {
     "changed": "SPDK as",
     "base_engine": "Against engine",
     "cores_of": "Counted as",
+    "printed_us": "Printed as (µs)",
     "busy": "Busy cores",
     "softirq": "Soft IRQ",
     "p50_ratio": "p50 ratio",
@@ -54,8 +57,9 @@ VALUES = {
     "one-subsystem": "one subsystem",
     "subsystem-per-device": "subsystem per device",
     "process-per-device": "process per device",
+    "both": "load and drives",
 }
-_WORDED = frozenset({"transport", "target", "initiator", "stack", "backing", "pattern", "layout"})
+_WORDED = ("transport", "target", "initiator", "stack", "backing", "pattern", "layout", "role")
 _UNITS = {
     "us": "µs",
     "ns": "ns",
@@ -95,6 +99,15 @@ def value_text(column: str, value: object) -> str:
     if isinstance(value, float):
         return f"{value:.10g}"
     return VALUES.get(str(value), str(value)) if column in _WORDED else str(value)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(parts: Sequence[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
 def _capital(text: str) -> str:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from nvmelab import __version__
 from nvmelab.present.items import METADATA_KEY, Grid, Item
+from nvmelab.present.wording import counted
 from nvmelab.report import prose
 from nvmelab.report.folders import About
 from nvmelab.report.prose import Prose, Span
@@ -79,9 +80,9 @@ def read_document(folder: Path, about: About, notebooks: Sequence[str]) -> Docum
 
 
 def extent(about: About) -> str:
-    text = _counted(about.points, "point")
+    text = counted(about.points, "point")
     if about.runs:
-        text += f" from {_counted(about.runs, 'run')}"
+        text += f" from {counted(about.runs, 'run')}"
     return text + (
         f", of which {about.failed_runs:,} did not end well" if about.failed_runs else ""
     )
@@ -160,10 +161,6 @@ def _cropped(svg: str, top_pt: float) -> str:
 
     pattern = r'height="\S+" viewBox="0 0 (?P<width>\S+) (?P<height>\S+)"'
     return re.sub(pattern, shorter, svg, count=1)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _natural(label: str) -> list[str]:

@@ -17,6 +17,8 @@ _UPRIGHT_PT, _SIDEWAYS_PT = 482, 728  # A4 less the template's margins.
 _TABLE_SIZE_PT, _SMALLEST_PT = 9.0, 6.0
 _PADDING_EM = 1.2
 _BOLD = 1.08
+_HALF = 0.6  # Of a heading's width, in which it takes two lines.
+_EAGERNESS = 0.75
 _NARROW, _WIDE = re.compile(r"[\s.,:;()\[\]fijlt]"), re.compile("[A-Zmw%\u2e80-\uffff]")
 _ITEM_COLUMN_EM = 14.0  # So that tables of facts line up with each other.
 _BREAK = "\u200b"
@@ -41,14 +43,16 @@ def report_pdf(document: Document) -> bytes:
 
 def _fitted(grid: Grid) -> dict[str, Any]:
     """The grid with column widths, and a type size at which it fits the page."""
-    headings = [_breakable(text, numeric=False) for text in grid.headings]
+    headings = [
+        _breakable(text, numeric=False).replace("/s)", "/\u2060s)") for text in grid.headings
+    ]
     rows = [list(map(_breakable, row, grid.numeric)) for row in grid.rows]
     # The widths at which no word breaks, no cell wraps, and no heading wraps.
     least, cells_fit, all_fit = [], [], []
     for heading, *cells in zip(headings, *rows, strict=True):
         words = [word for cell in cells for word in _words(cell)]
         least.append(max(_width_em(words), _width_em(_words(heading)) * _BOLD))
-        cells_fit.append(max(least[-1], _width_em(cells)))
+        cells_fit.append(max(least[-1], _width_em(cells), _width_em([heading]) * _HALF))
         all_fit.append(max(cells_fit[-1], _width_em([heading]) * _BOLD))
     sideways = sum(least) * _SMALLEST_PT > _UPRIGHT_PT
     page_pt = _SIDEWAYS_PT if sideways else _UPRIGHT_PT
@@ -80,13 +84,14 @@ def _fitted(grid: Grid) -> dict[str, Any]:
 
 
 def _shares(least: list[float], wanted: list[float], room: float) -> list[float]:
-    """Each column's least, and a part of the rest that grows with the root of what it lacks."""
+    """Each column's least, and a part of the rest that grows more slowly than what it lacks."""
     widths = list(least)
     lacking = sorted(
         (want - has, column) for column, (has, want) in enumerate(zip(least, wanted, strict=True))
     )
     for done, (lack, column) in enumerate(lacking):
-        weight = lack**0.5 / sum(more**0.5 for more, _ in lacking[done:]) if lack > 0 else 0
+        total = sum(max(more, 0) ** _EAGERNESS for more, _ in lacking[done:])
+        weight = lack**_EAGERNESS / total if lack > 0 else 0
         widths[column] += min(lack, weight * max(0.0, room - sum(widths)))
     return widths
 

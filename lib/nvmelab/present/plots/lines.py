@@ -36,7 +36,7 @@ def curves(sweep: Sweep, result: str, *, along: str = "", ax: Axes | None = None
     if result.endswith("_pct"):
         ax.set_ylim(0, 105)
     if result == "iops":
-        _link_ceiling(ax, sweep.rows)
+        _link_ceiling(ax, sweep.rows, table["iops"].max())
     for rows, label, look in _styled(sweep):
         if rows[result].notna().any():
             ax.plot(rows[x], rows[result], label=label, **look)
@@ -159,14 +159,14 @@ def _count_axis(ax: Axes, counts: "pd.Series[float]") -> None:
     ax.set_xlim(*(2**limits if log else limits))
 
 
-def _link_ceiling(ax: Axes, rows: pd.DataFrame) -> None:
+def _link_ceiling(ax: Axes, rows: pd.DataFrame, highest_iops: float) -> None:
     if "link_iops" not in rows:
         return
     links = rows.dropna(subset="link_iops").drop_duplicates("link_gbps").sort_values("link_gbps")
     bottom, top = ax.get_ylim()
     near = links[links["link_iops"] <= _CEILING_REACH * top]
     for gbps, iops in zip(near["link_gbps"], near["link_iops"], strict=True):
-        theme.draw_ceiling(ax, iops, f"{gbps:g} Gb/s line rate")
+        theme.draw_ceiling(ax, iops, f"{gbps:g} Gb/s line rate", crossed=highest_iops > iops)
         ax.set_ylim(bottom, max(top, iops * (1.1 if bottom == 0 else 2)))
     if near.empty and len(links):
         gbps, iops = links["link_gbps"].iloc[0], float(f"{links['link_iops'].iloc[0]:.3g}")

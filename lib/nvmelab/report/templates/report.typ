@@ -99,13 +99,17 @@
   })
 }
 
-#block(breakable: false, above: 2em, outline(title: [Contents], depth: 1))
-#pagebreak(weak: true)
+#block(breakable: false, above: 2em, [#outline(title: [Contents], depth: 1)#metadata(none)<contents>])
+// The findings keep their page to themselves, and contents that ran over do not.
+#context if counter(page).at(<contents>).first() == 1 { pagebreak(weak: true) }
 
 #for section in report.sections {
   heading(level: 1, str(section.number) + "\u{2002}" + section.title)
-  for item in section.blocks {
-    if item.kind == "prose" {
+  for (place, item) in section.blocks.enumerate() {
+    if item.kind == "prose" and place == 0 {
+      // A section's question stays with its first answer.
+      block(sticky: true, prose(item))
+    } else if item.kind == "prose" {
       prose(item)
     } else if item.grid == none {
       figure-of(item)
