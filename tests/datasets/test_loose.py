@@ -218,3 +218,49 @@ def test_typed_repeats_pool(tmp_path):
         [2, 100, "ci95"],
         [1, 200, "rounding"],
     ]
+
+
+def test_jobs_that_share_a_log_are_added(tmp_path):
+    lines = "".join(f"{second}000, {iops}, 0, 0\n" for iops in (300, 100) for second in (1, 2, 3))
+    data = nvmelab.load(write(tmp_path, {"job_iops.log": lines}))
+    assert data.points["iops"].tolist() == [400]
+    assert finding(data, "lines-together")["severity"] == "warning"
+    write(tmp_path, {"job.json": report(job(FAST), job(SLOW))})
+    assert nvmelab.load(tmp_path).timeline["iops"].tolist() == [400] * 3
+
+
+@pytest.mark.parametrize(("kind", "column"), [("iops", "iops"), ("bw", "bw_mibps")])
+def test_old_logs_of_rates_are_not_taken_as_single_ios(tmp_path, kind, column):
+    lines = "".join(f"{500 * window}, 2048, 0, 4096\n" for window in range(1, 5))
+    points = nvmelab.load(write(tmp_path, {f"job_{kind}.log": lines})).points
+    assert points[column].tolist() == [2048 if kind == "iops" else 2]
+
+
+def test_logs_that_miss_a_job_are_named(tmp_path):
+    names = ("job_iops.1.log", "job_iops.2.log", "job_bw.1.log")
+    data = nvmelab.load(write(tmp_path, dict.fromkeys(names, "1000, 8, 0, 0\n")))
+    assert "cover 1 of the 2 jobs" in finding(data, "damaged-file")["message"]
+
+
+def test_bench_fios_nested_folders(tmp_path):
+    for drive in ("sda", "sdb"):
+        for folder, mode in {
+            "4k": "randread",
+            "randrw90/4k": "randrw",
+            "4k/run-1": "write",
+        }.items():
+            logs = f"{drive}/{folder}/{mode}-iodepth-8-numjobs-1"
+            options = {"rw": mode, "write_iops_log": f"out/{logs}"}
+            made = job(
+                {} if mode == "write" else FAST, {} if mode == "randread" else SLOW, options=options
+            )
+            files = {f"{drive}/{folder}/{mode}-8-1.json": report(made)}
+            write(tmp_path, files | {f"{logs}_iops.1.log": "1000, 900, 0, 0\n"})
+    data = nvmelab.load(tmp_path)
+    assert sorted(data.points[["drive", "experiment", "read_pct"]].to_numpy().tolist()) == [
+        [drive, *rest]
+        for drive in ("sda", "sdb")
+        for rest in (("preconditioning", 0), ("results", 90), ("results", 100))
+    ]
+    assert data.findings.empty
+    assert len(data.timeline) == 6

@@ -70,13 +70,24 @@ def test_no_truncation_changes_the_rate_in_silence(name):
                 assert pooled(text[:size])[0]["iops"] == pytest.approx(whole["iops"], rel=0.01)
 
 
+@pytest.mark.parametrize("name", ["fio-3.41-plus.json", "sadf.json", "bdevperf.json"])
+def test_nesting_is_read_up_to_its_limit(name):
+    def nested(levels):
+        extra = f', "x": {"[" * (levels - 1)}{"]" * (levels - 1)}}}'
+        return extra.join(sample(name).rsplit("}", 1)).encode()
+
+    assert read_content(nested(100)).findings == read_content(sample(name).encode()).findings
+    for levels in (101, 200_000):
+        with pytest.raises(InputError, match="limit of 100 levels"):
+            read_content(nested(levels))
+
+
 def test_limits(tmp_path, monkeypatch):
     monkeypatch.setattr(files, "MAX_FILE_BYTES", 1 << 20)
     cases = {
         "larger than the limit": b" " * (2 << 20),
         "unpacks to more than the limit": gzip.compress(b" " * (2 << 20)),
         "gzip data is cut short": gzip.compress(report(job({1: 1})).encode())[:-9],
-        "nested too deeply": b'{"fio version" : "3", "x" : ' + b"[" * 200_000,
         "the file is empty": b"",
         "binary data": bytes(range(256)),
     }

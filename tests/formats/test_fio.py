@@ -151,3 +151,52 @@ def test_logs_line_up_by_time():
 def test_a_second_without_an_entry_had_no_io():
     log = read_log("".join(f"{second}000, 100, 0, 0\n" for second in (1, 2, 3, 5, 6)))
     assert iops_by_second([log]).tolist() == [100, 100, 100, 0, 100, 100]
+
+
+@pytest.mark.parametrize(
+    ("options", "block_kib"),
+    [
+        ({"bssplit": "4k/99:8k/1"}, None),
+        ({"bsrange": "4k-8k"}, None),
+        ({"bssplit": "4k/100"}, 4),
+        ({"bs": "64k,4k"}, 4),
+    ],
+)
+def test_only_one_block_size_is_a_factor(options, block_kib):
+    assert pooled(report(job(FAST, options=options)))[0]["block_kib"] == block_kib
+
+
+def test_directions_of_different_sizes_have_no_block_size():
+    mixed = job(FAST, FAST, options={"rw": "randrw", "bs": "4k,64k"})
+    mixed["write"]["bw_bytes"] *= 16
+    assert pooled(report(mixed))[0]["block_kib"] is None
+
+
+@pytest.mark.parametrize(
+    ("options", "pattern", "read_pct"),
+    [
+        ({"rw": "randwrite"}, None, 90),
+        ({"rw": "randwrite", "verify": "md5"}, "randwrite", 0),
+    ],
+)
+def test_counts_overrule_options_that_they_contradict(options, pattern, read_pct):
+    (row,) = pooled(report(job(FAST, SLOW, options=options)))
+    assert (row.get("pattern"), row["read_pct"]) == (pattern, read_pct)
+
+
+@pytest.mark.parametrize(("mix", "found"), [("88", []), ("70", ["mix-missed"])])
+def test_a_mix_that_was_not_achieved_is_noticed(mix, found):
+    assert checks(report(job(FAST, SLOW, options={"rw": "randrw", "rwmixread": mix}))) == found
+
+
+def test_a_clients_lost_options_are_not_taken_as_defaults():
+    lost = job(FAST, groupid=1, hostname="a")
+    del lost["job options"]
+    shared = {"global options": {"ioengine": "libaio"}}
+    (row,) = pooled(report(lost, key="client_stats", **shared))
+    assert (row["engine"], row["read_pct"]) == ("libaio", 100)
+    assert not {"pattern", "iodepth", "devices"}.intersection(row)
+
+
+def test_brackets_in_a_name_are_not_nesting():
+    assert pooled(report(job(FAST, jobname="[" * 500)))[0]["iops"] == 900

@@ -1,5 +1,4 @@
-"""Each of fio's formats, as the installed fio writes it, against the JSON of the same "
-"invocation."""
+"""Each format that the installed fio writes, against the JSON of the same invocation."""
 
 import json
 import subprocess
@@ -9,6 +8,7 @@ import pytest
 
 import nvmelab
 from nvmelab.datasets.loads import summarise_load
+from nvmelab.formats.detect import read_content
 from nvmelab.model.columns import PERCENTILES
 from nvmelab.stats.histogram import histogram
 from tests.formats.made import pooled
@@ -23,6 +23,13 @@ CASES = {
     "unified": ["--unified_rw_reporting=both", "--name=a", "--rw=randrw"],
     "untimed": ["--gtod_reduce=1", "--name=a"],
     "interim": ["--status-interval=1", "--ramp_time=1500ms", "--runtime=3", "--name=a"],
+    "interim-stonewall": [
+        "--status-interval=1",
+        "--name=a",
+        "--name=b",
+        "--stonewall",
+        "--rw=write",
+    ],
     "logged": ["--log_avg_msec=500", "--write_iops_log=x", "--name=a", "--numjobs=2"],
 }
 
@@ -79,8 +86,11 @@ def test_each_format_gives_the_sum_of_jobs_and_directions(outputs, case, form):
 
 
 @pytest.mark.parametrize("form", ["json", "text", "terse"])
-def test_stonewalled_groups_are_separate_runs(outputs, form):
-    assert [row["read_pct"] for row in pooled(outputs["stonewall"][1][form])] == [100, 0]
+@pytest.mark.parametrize("case", ["stonewall", "interim-stonewall"])
+def test_stonewalled_groups_are_separate_runs(outputs, case, form):
+    text = outputs[case][1][form]
+    assert [row["read_pct"] for row in pooled(text)] == [100, 0]
+    assert "damaged-file" not in {finding.check for finding in read_content(text.encode()).findings}
 
 
 @pytest.mark.parametrize("form", ["json", "text", "terse"])

@@ -92,3 +92,37 @@ def test_failed_bdevperf_io_fails_the_run():
     assert (
         load(sample("bdevperf.json").replace('"io_failed": 0', '"io_failed": 3')).status == "failed"
     )
+
+
+SHUTDOWN = "Received shutdown signal, test time was about 0.3 seconds\n"
+# As SPDK 20.07 to 22.09 print it.
+RATES = (
+    "Running I/O for 5 seconds...\n\r Thread name: A\n\t Core Mask: 0x1\n"
+    "\t A     :    1024.00 IOPS       4.00 MiB/s\n"
+    "\r ==========\n\r Total :    1024.00 IOPS       4.00 MiB/s\n"
+)
+TABLE = sample("bdevperf-shutdown.txt")
+
+
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [
+        (RATES, "ok"),
+        (RATES.replace("MiB/s\n", "MiB/s\n\t   :  3.00 Fail/s  0.00 TO/s\n"), "failed"),
+        (RATES.replace("...\n", f"...\n{SHUTDOWN}"), "interrupted"),
+        (TABLE, "ok"),
+        (TABLE.replace("for 1 seconds", "for 30 seconds"), "interrupted"),
+        (TABLE.replace("617321.08", "6173[a message]\n21.08"), "failed"),
+        (sample("bdevperf.json").replace("finished", "terminated"), "interrupted"),
+        ("[ DPDK EAL parameters: bdevperf -l 0 ]\nSubsystem initialization failed\n", "failed"),
+    ],
+    ids=range(8),
+)
+def test_bdevperf_status(text, status):
+    assert load(text).status == status
+
+
+def test_perf_with_a_damaged_row_is_not_read_too_low():
+    found = load(sample("perf-17.txt").replace("from core", "from [a message]\ncore", 1))
+    assert found.status == "failed"
+    assert "do not add up" in found.reason

@@ -93,3 +93,18 @@ def test_power_survives_a_wrap_and_prefers_ipmi():
     assert monitors.mean_watts(rapl, (4, 8)) == 50
     assert monitors.mean_watts(rapl + "5\tipmi\twatts\t300\t\n", (4, 8)) == 300
     assert monitors.mean_watts(rapl, (4, 5)) is None
+
+
+@pytest.mark.parametrize(("cpus", "checks"), [("0", ["cpu-subset"]), ("01", [])])
+def test_a_capture_of_some_cpus_says_so(cpus, checks):
+    rows = "".join(f"10:00:01 {cpu} 50.00 50.00\n" for cpu in cpus)
+    capture = read_content(f"{HEADER}10:00:00 CPU %user %idle\n{rows}".encode())
+    assert [finding.check for finding in capture.findings] == checks
+
+
+def test_stamps_since_the_epoch():
+    rows = f"{START_S + 1} all 100.00 0.00\n{START_S + 2} all 50.00 50.00\n"
+    text = f"{HEADER}{START_S} CPU %usr %idle\n{rows}"
+    assert read_content(text.encode()).epoch
+    assert busy(text) == 1.5
+    assert busy(text, lambda capture: in_window(capture, START_S, START_S + 2)) == 2

@@ -63,3 +63,9 @@ def test_unknown_is_empty_and_a_misspelt_column_is_noticed():
 def test_prose_is_not_a_table(text):
     with pytest.raises(ForeignError):
         rows(text)
+
+
+def test_a_share_of_reads_that_may_be_a_fraction_is_refused():
+    with pytest.raises(InputError, match=r"line 2: read_pct is 0\.7; write 70% or 0\.7%"):
+        read_content(b"read_pct,iops\n0.7,100\n")
+    assert read_content(b"read_pct,iops\n0.7%,100\n").rows[2]["read_pct"] == 0.7

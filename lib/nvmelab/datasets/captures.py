@@ -70,7 +70,7 @@ def record_usage(
     folder: Folder, source: str, path: str, role: str, samples: list[Sample]
 ) -> float | None:
     if cores := usage(folder.captures[path], samples):
-        host = {"both": "host"}.get(role, role) if role != "initiator" else path
+        host = {"both": "host", "initiator": path}.get(role, role)
         folder.assembly.evidence["cpu"].append(
             {"source": source, "host": host, "role": role} | cores
         )

@@ -73,7 +73,7 @@ class Harness:
         fields = {"queue_depth": int(match["depth"])} | (part.named.fields if part.named else {})
         whole = stem if workload in self._swept else workload
         part.named = Named(_RESULT.pattern, whole, fields, match["repeat"], match["host"], whole)
-        # The report shows only the options of the first job.
+        # The report shows the options of only one job.
         files = set(re.findall(r"^filename=(.*)", self._text(f"{stem}.fio"), re.M))
         load.factors |= {"devices": len(files) or load.factors.get("devices"), "iodepth": None}
         load.factors["initiator_cores"] = int(match["cores"] or 0) or None

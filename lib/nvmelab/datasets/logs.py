@@ -31,7 +31,7 @@ def read_logs(folder: Folder, paths: list[str]) -> dict[str, list[Log]]:
         owners = writers.get(prefix, [])
         if len(owners) == 1:
             logs = _read(folder, kinds.get("iops", []))
-            if logs and len(logs) >= (owners[0].load.factors.get("jobs") or 1):
+            if logs and len(logs) == (owners[0].load.factors.get("jobs") or len(logs)):
                 timelines[owners[0].source] = logs
         elif owners:
             message = f"{len(owners)} runs wrote logs of this name, so they are used for none."
@@ -59,9 +59,9 @@ def _writers(parts: list[Part]) -> dict[str, list[Part]]:
 
 
 def _read(folder: Folder, paths: list[str]) -> list[Log]:
-    """All the logs, or none: a missing job would make a sum too low."""
+    """The log of each job, or none: a missing job would make a sum too low."""
     logs = [content for path in paths if isinstance(content := folder.read(path), Log)]
-    return logs if len(logs) == len(paths) else []
+    return [job for log in logs for job in log.jobs()] if len(logs) == len(paths) else []
 
 
 def _lone_part(
@@ -77,7 +77,9 @@ def _lone_part(
     if not logs:
         return None
     jobs = max(map(len, logs.values()))
-    logs = {kind: found for kind, found in logs.items() if len(found) == jobs}
+    for kind in [kind for kind, found in logs.items() if len(found) < jobs]:
+        cause = f"the {kind} logs cover {len(logs.pop(kind))} of the {jobs} jobs"
+        folder.unread[kinds[kind][0]] = InputError(cause)
     flows = [
         flow
         for job in range(jobs)
@@ -99,6 +101,10 @@ def _lone_part(
     if logs.keys() - {"iops", "bw"}:
         message += " Latencies are taken as nanoseconds, as fio 3 writes them."
     folder.assembly.find("note", "lone-log", path, message)
+    if any(len(kinds[kind]) < jobs for kind in logs):
+        message = "Its time starts again, which is taken as another job that ran at the same time."
+        advice = "If fio appended separate runs to it, split the file."
+        folder.assembly.find("warning", "lines-together", path, message, advice)
     return Part(path, path, load), logs.get("iops", [])
 
 
@@ -110,7 +116,7 @@ def _flows(logs: dict[str, Log]) -> Iterator[Flow]:
         for kind, log in parts.items():
             starts, ends = windows_ms(log)
             flow.runtime_s = int(ends[-1] - starts[0]) / 1000 or None
-            if log.per_io:
+            if log.is_per_io(kind):
                 _add_single_ios(flow, kind, log)
             elif kind.endswith("lat"):
                 setattr(flow, f"{kind}_mean_us", _mean_of_windows_us(log, parts.get("iops")))

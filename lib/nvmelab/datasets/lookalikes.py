@@ -100,8 +100,7 @@ def tell_apart(points: list[Point], assembly: Assembly) -> None:
 
 
 def _compare(paths: list[str]) -> tuple[list[str], list[tuple[str, ...]]]:
-    """The tokens that the paths share, with a mark where they differ, and each one's "
-    "differences."""
+    """The tokens that the paths share, marked where they differ, and each one's differences."""
     split = [re.split("(/)", path) for path in paths]
     if len(set(map(len, split))) > 1:
         split = [[path] for path in paths]

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from nvmelab.datasets import harness
+from nvmelab.datasets import bench_fio, harness
 from nvmelab.datasets.assembly import Assembly
 from nvmelab.datasets.captures import attach_captures, lone_parts
 from nvmelab.datasets.description import Description
@@ -84,6 +84,7 @@ def _name_parts(folder: Folder, naming: Naming, spdk: harness.Harness) -> list[P
         if not isinstance(error, ForeignError)
     ]
     for part in (*folder.parts, *damaged):
+        bench_fio.add_folder_factors(part.load)
         naming.apply(part)
         spdk.name(part)
     unnamed = [part for part in folder.parts if not part.named]

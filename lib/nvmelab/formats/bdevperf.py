@@ -6,22 +6,26 @@ from typing import Any
 
 import msgspec
 
+from nvmelab.formats.nesting import check_nesting
 from nvmelab.formats.records import Amount, Flow, Load, Reading
 from nvmelab.formats.spdk_latency import add_tails
 from nvmelab.formats.units import NUMBER, likely_block_kib
+from nvmelab.model.campaign import Status
 from nvmelab.model.columns import canonical_pattern
 from nvmelab.model.errors import InputError
 
-MARK = re.compile(r"Device Information *:.{0,60}Fail/s|Running I/O for \d+ seconds|\"mibps\" *:")
-
-_START = re.compile(r"Running I/O for \d+ seconds")
-_JSON = re.compile(r'\{\s*"results" *: *\[')
-_JOB = re.compile(
-    r"(?:Job|Thread name): .*\(Core Mask (\w+)(.*)|(?:Logical core|Core Mask): (\w+)()"
+MARK = re.compile(
+    r'Device Information *:.{0,60}Fail/s|Running I/O for \d+ seconds|"mibps" *:'
+    r"|EAL parameters: bdevperf"
 )
+
+_START = re.compile(r"Running I/O for (\d{1,9}) seconds")
+_JSON = re.compile(r'\{\s*"results" *: *\[')
+_JOB = re.compile(r"Job: .*\(Core Mask (\w+)(.*)|(?:Logical core|Core Mask): (\w+)()")
 _SETTING = re.compile(r"(workload|percentage|depth|IO size): (\w{1,12})")
 _ROW = re.compile(rf"\s*(\S.{{0,200}}?) *: +((?:{NUMBER} +){{5,6}})\S+ +\S+\s*")
 _OLD_ROW = re.compile(rf"\s*(\S.{{0,200}}?) *: +({NUMBER}) IO(?:/s|PS) +({NUMBER}) Mi?B/s")
+_OLD_FAILURES = re.compile(rf" +({NUMBER}) Fail/s")
 _TOTAL = re.compile(r"\s*Total +:")
 
 
@@ -43,12 +47,12 @@ class _Job(msgspec.Struct):
 def read_bdevperf(text: str) -> Reading:
     """A load for each time that I/O was run."""
     reading = Reading([], [])
-    parts = _START.split(text)
-    for part in parts[1:] or parts:
+    _, *pieces = _START.split(text)
+    for planned_s, part in zip(pieces[::2] or ["0"], pieces[1::2] or [text], strict=True):
         table, *sections = re.split(r"Latency summary|Latency histogram", part)
         jobs = _last_table(table)
         for found in [jobs] if jobs else _json_results(part):
-            reading.loads.append(_load(found))
+            reading.loads.append(_load(found, int(planned_s)))
         if jobs:
             flows = reading.loads[-1].flows
             reading.findings += add_tails(flows, "".join(sections).split("Job: "))
@@ -63,11 +67,17 @@ def _last_table(text: str) -> list[_Job]:
     table: list[_Job] = []
     rows: list[_Job] = []
     heading: dict[str, Any] = {}
+    headings, signalled = 0, False
     for line in text.split("\n"):
         if _TOTAL.match(line):
-            table, rows = rows or table, []
+            if rows and (signalled or headings > len(rows)):
+                rows[0].status = rows[0].status or ("interrupted" if signalled else "damaged")
+            table, rows, headings = rows or table, [], 0
+        elif "Received shutdown signal" in line:
+            signalled = True
         elif job := _JOB.search(line):
             heading = _heading(job[1] or job[3], job[2] or "")
+            headings += 1
         elif "ended in about" in line and "with error" in line:
             heading["status"] = "failed"
         elif row := _ROW.fullmatch(line):
@@ -81,6 +91,8 @@ def _last_table(text: str) -> list[_Job]:
             rows.append(_Job(row[1], iops, mibps, **heading | counts))
         elif row := _OLD_ROW.match(line):
             rows.append(_Job(row[1], float(row[2]), float(row[3]), **heading))
+        elif rows and (failures := _OLD_FAILURES.search(line)):
+            rows[-1].io_failed = float(failures[1])
     return table
 
 
@@ -98,16 +110,34 @@ def _heading(mask: str, rest: str) -> dict[str, Any]:
 
 
 def _json_results(text: str) -> list[list[_Job]]:
+    starts = [start.start() for start in _JSON.finditer(text)]
+    if starts:
+        check_nesting(text[starts[0] :].encode())
     try:
-        replies = (
-            json.JSONDecoder().raw_decode(text, start.start())[0] for start in _JSON.finditer(text)
-        )
+        replies = (json.JSONDecoder().raw_decode(text, start)[0] for start in starts)
         return [msgspec.convert(reply["results"], list[_Job]) for reply in replies]
     except (ValueError, RecursionError) as error:
         raise InputError(f"bdevperf's JSON is cut short or damaged: {error}") from None
 
 
-def _load(jobs: list[_Job]) -> Load:
+def _outcome(jobs: list[_Job], planned_s: int) -> tuple[Status, str]:
+    marks = {job.status for job in jobs}
+    if not any(job.iops for job in jobs):
+        return "failed", "no I/O was completed"
+    if "failed" in marks or any(job.io_failed for job in jobs):
+        return "failed", "bdevperf reported failed I/O"
+    if "damaged" in marks:
+        return "failed", "a row of bdevperf's table is missing or damaged"
+    # One that is killed under -S leaves an interim table as its last.
+    if (
+        marks & {"interrupted", "terminated"}
+        or 0 < max(job.runtime for job in jobs) < 0.9 * planned_s
+    ):
+        return "interrupted", "bdevperf was stopped before its time was up"
+    return "ok", ""
+
+
+def _load(jobs: list[_Job], planned_s: int) -> Load:
     flows = [
         Flow(
             iops=job.iops,
@@ -118,10 +148,7 @@ def _load(jobs: list[_Job]) -> Load:
         for job in jobs
     ]
     load = Load(flows=flows, factors={"tool": "bdevperf", "initiator": "spdk"})
-    iops = sum(job.iops for job in jobs)
-    if not iops or any(job.io_failed or job.status == "failed" for job in jobs):
-        load.status = "failed"
-        load.reason = "bdevperf reported failed I/O" if iops else "no I/O was completed"
+    load.status, load.reason = _outcome(jobs, planned_s)
     if not jobs:
         return load
     first = jobs[0]
@@ -129,7 +156,9 @@ def _load(jobs: list[_Job]) -> Load:
         "jobs": len(jobs),
         "devices": len({job.job for job in jobs}),
         "initiator_cores": len({job.core_mask for job in jobs}) if first.core_mask else None,
-        "block_kib": likely_block_kib(sum(job.mibps for job in jobs), iops),
+        "block_kib": likely_block_kib(
+            sum(job.mibps for job in jobs), sum(job.iops for job in jobs)
+        ),
     }
     if first.workload and len({(job.workload, job.percentage) for job in jobs}) == 1:
         pattern, read_pct = canonical_pattern(first.workload, first.percentage)

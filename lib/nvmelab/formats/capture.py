@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from nvmelab.formats.records import remark
 from nvmelab.model.errors import InputError
 from nvmelab.model.finding import Finding
 
@@ -39,6 +40,10 @@ class Capture(msgspec.Struct):
     def __post_init__(self) -> None:
         if not self.samples:
             raise InputError("this sysstat output holds no CPU samples")
+        listed = max(len(sample.each) + sample.offline for sample in self.samples)
+        if listed < (self.cpus or 0) and not any(sample.whole for sample in self.samples):
+            message = f"It lists {listed} of the {self.cpus} CPUs, and busy cores count only those."
+            self.findings.append(remark("warning", "cpu-subset", message, "Capture with -P ALL."))
 
 
 class CpuRow(msgspec.Struct, gc=False):

@@ -64,7 +64,7 @@ def _read_text(text: str) -> Content:
     if header := typed_csv.find_header(text):
         return typed_csv.read_typed_csv(text, header)
     if text.startswith("fio: "):
-        raise InputError(f"fio printed no results ({text.partition(chr(10))[0][:200]})")
+        raise InputError(f"fio printed no results ({text[:200].splitlines()[0]})")
     raise ForeignError("not output of fio, SPDK or sysstat, nor a table with a column such as iops")
 
 

@@ -41,7 +41,6 @@ def read_start(path: str, size: int = 100) -> bytes:
 
 
 def _gunzip(data: bytes) -> bytes:
-
     try:
         with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
             unpacked = file.read(MAX_FILE_BYTES + 1)

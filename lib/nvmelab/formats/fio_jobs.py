@@ -13,6 +13,8 @@ from nvmelab.model.finding import Finding
 SUMMARY_JOB = "All clients"
 
 _MIN_OVERLAP = 0.9
+# Over this many I/Os, chance moves a mix by about one point.
+_MIX_IOS, _MIX_POINTS = 2500, 5
 _SIGNAL = re.compile(r"terminating on signal \d+")
 _MESSAGE = re.compile(r"^(?:fio: |note: |.*\*(?:ERROR|WARNING)\*|.*: rounded (?:up|down) ).*", re.M)
 _TIME = re.compile(r"(\d\d):(\d\d):(\d\d)")
@@ -113,7 +115,7 @@ def _load(jobs: list[Job], findings: list[Finding]) -> Load:
     elif not flows:
         load.status, load.reason = "failed", "no I/O was completed"
     elif len(flows) > 1:
-        findings += _overlap_findings(jobs)
+        findings += _overlap_findings(jobs) + _mix_findings(load)
     if starts := [job.start_s for job in jobs if job.start_s]:
         load.start_s = min(starts)
     return load
@@ -128,10 +130,7 @@ def _overlap_findings(jobs: list[Job]) -> list[Finding]:
         windows += [(start_s, start_s + (flow.runtime_s or 0)) for flow in job.flows]
     starts, ends = zip(*windows, strict=True)
     shared_s, whole_s = max(0, min(ends) - max(starts)), max(ends) - min(starts)
-    verified = any(
-        "verify" in job.options and "rw" not in job.options.get("rw", "") for job in jobs
-    )
-    if verified and len({flow.direction for job in jobs for flow in job.flows}) > 1:
+    if any(map(_verified_writes, jobs)):
         message = f"The reads of '{jobs[0].name}' verify its writes, and may have followed them."
     elif shared_s < _MIN_OVERLAP * whole_s:
         message = (
@@ -142,6 +141,25 @@ def _overlap_findings(jobs: list[Job]) -> list[Finding]:
         return []
     advice = "Their summed rate may never have been reached; measure them over one window."
     return [remark("warning", "jobs-overlap", message, advice)]
+
+
+def _mix_findings(load: Load) -> list[Finding]:
+    asked_pct = load.factors.get("read_pct") or 0
+    reads, writes = (
+        sum(flow.ios or 0 for flow in load.flows if flow.direction == direction)
+        for direction in ("read", "write")
+    )
+    if not 0 < asked_pct < 100 or reads + writes < _MIX_IOS:
+        return []
+    if abs((read_pct := 100 * reads / (reads + writes)) - asked_pct) <= _MIX_POINTS:
+        return []
+    message = f"'{load.name}' asked for {asked_pct}% reads, but {read_pct:.0f}% of its I/Os were."
+    return [remark("warning", "mix-missed", message, "A limit on the rate overrides the mix.")]
+
+
+def _verified_writes(job: Job) -> bool:
+    writes = job.options.get("rw", "").startswith(("write", "randwrite"))
+    return writes and {flow.direction for flow in job.flows} == {"read", "write"}
 
 
 def _set_ends(loads: list[Load], report: Report) -> None:

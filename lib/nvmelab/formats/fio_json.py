@@ -12,6 +12,7 @@ from msgspec import Raw, field
 from nvmelab.formats.fio_direction import Direction, read_flow
 from nvmelab.formats.fio_jobs import Job, Report, read_reports, without_summary
 from nvmelab.formats.fio_options import ALIASES, named_devices, whole
+from nvmelab.formats.nesting import TOO_DEEP, check_nesting
 from nvmelab.formats.records import Amount, Reading, remark
 from nvmelab.model.errors import InputError
 
@@ -100,7 +101,7 @@ def _find_reports(text: str) -> Iterator[Report | str]:
             cut = "\n}" not in text[error.pos :]
             yield f"the fio JSON is {'cut short' if cut else 'damaged'} at line {error.lineno}"
         except RecursionError:
-            yield "the JSON is nested too deeply"
+            yield TOO_DEEP
         except (ValueError, InputError) as error:
             yield f"not a sound fio report: {error}"
         failures += 1
@@ -127,6 +128,7 @@ def _continues(report: Report, later: Report) -> bool:
 
 
 def _report(data: bytes) -> Report:
+    check_nesting(data)
     document = _decode(data)
     entries = document.jobs or document.client_stats
     if not entries:
@@ -173,11 +175,7 @@ _decode_repeating = json.JSONDecoder(object_pairs_hook=_join_filenames).decode
 
 def _job(entry: _Job, shared: list[dict[str, str]], twins: int) -> Job:
     host = f"{entry.hostname}:{entry.port}" if entry.hostname else ""
-    options: dict[str, str] = {}
-    for table in (*shared, *_options(entry.options)):
-        if table.get("hostname", entry.hostname) == entry.hostname or len(shared) == 1:
-            options = (options or _DEFAULTS) | table
-            options |= {name: table[alias] for alias, name in ALIASES.items() if alias in table}
+    options = _options_in_force(entry, shared)
     sections = (
         ("read", entry.read),
         ("write", entry.write),
@@ -201,17 +199,39 @@ def _job(entry: _Job, shared: list[dict[str, str]], twins: int) -> Job:
     )
     if options:
         _count_members(job, entry, twins)
+        _drop_contradicted_pattern(job)
     return job
+
+
+def _options_in_force(entry: _Job, shared: list[dict[str, str]]) -> dict[str, str]:
+    own = _options(entry.options)
+    # A client loses the options of each job that follows a group, so no default is certain there.
+    defaults = {} if entry.hostname and entry.groupid and not own else _DEFAULTS
+    options: dict[str, str] = {}
+    for table in (*shared, *own):
+        if table.get("hostname", entry.hostname) == entry.hostname or len(shared) == 1:
+            options = (options or defaults) | table
+            options |= {name: table[alias] for alias, name in ALIASES.items() if alias in table}
+    return options
+
+
+def _drop_contradicted_pattern(job: Job) -> None:
+    """Sections whose options are not shown may have read where the shown one wrote."""
+    allowed = job.options.get("rw", "").replace("rw", "readwrite")
+    if any(flow.direction not in f"{allowed} mixed" for flow in job.flows) and not any(
+        name.startswith("verify") for name in job.options
+    ):
+        job.options.pop("rw", None)
 
 
 def _count_members(job: Job, entry: _Job, twins: int) -> None:
     job.members = 1 if twins > 1 else whole(job.options.get("numjobs", "1"))
     runtime_s = job.runtime_s
-    # A group shows its first job's options, but the run time of all its jobs.
+    # A group shows its last job's options, but the run time of all its jobs.
     counted = round(entry.job_runtime / 1000 / runtime_s) if runtime_s > 0.1 else 0
     if counted > (job.members or 0) and "verify" not in job.options:
         job.members = counted
-    else:
+    elif "ioengine" in job.options and "iodepth" in job.options:  # Or else they were lost.
         job.devices = named_devices(job.options)
 
 

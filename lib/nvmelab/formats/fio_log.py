@@ -14,20 +14,30 @@ NAME = re.compile(r"(.*)_(bw|iops|lat|slat|clat|clat_hist)(?:\.\d+)?\.log(?:\.(.
 DIRECTIONS = ("read", "write", "trim")
 
 _MAX_SECONDS = 10**7
+_OLD_WINDOW_MS = 499
+_JITTER_MS = 50
 
 
 class Log(NamedTuple):
-    """One job's entries in order of time: each of one I/O, or the mean of the window that it "
-    "ends."""
+    """Entries by job and then by time: each of one I/O, or the mean of the window that it ends."""
 
     time_ms: NDArray[np.int64]
     value: NDArray[np.int64]
     direction: NDArray[np.int64]
     size_bytes: NDArray[np.int64]
+    job: NDArray[np.int64]  # With per_job_logs=0, one file holds one job after another.
 
-    @property
-    def per_io(self) -> bool:
-        return bool(self.size_bytes.all())
+    def is_per_io(self, kind: str) -> bool:
+        """Of one direction. Before version 2.10, windows of rates had a block size too."""
+        if not self.size_bytes.all():
+            return False
+        if kind == "iops":
+            return bool((self.value == 1).all())
+        return kind != "bw" or bool((np.diff(self.time_ms) < _OLD_WINDOW_MS).any())
+
+    def jobs(self) -> list["Log"]:
+        starts = np.flatnonzero(np.diff(self.job)) + 1
+        return list(map(Log, *(np.split(column, starts) for column in self)))
 
     def only(self, direction: int) -> "Log":
         return Log(*(column[self.direction == direction] for column in self))
@@ -48,7 +58,8 @@ def read_log(text: str) -> Log:
     # With log_window_value=both, the maximum follows the mean.
     both = width == 5 and table[:, 2].max() >= len(DIRECTIONS)
     table = np.delete(table, 2, axis=1) if both else table[:, :4]
-    log = Log(*table[table[:, 0].argsort(kind="stable")].T)
+    jobs = np.cumsum(np.diff(table[:, 0], prepend=0) < -_JITTER_MS)
+    log = Log(*np.column_stack((table, jobs))[np.lexsort((table[:, 0], jobs))].T)
     if table.min() < 0 or log.direction.max() >= len(DIRECTIONS):
         raise InputError("the fio log is damaged: it has a negative number or an unknown direction")
     if np.ptp(log.time_ms) > _MAX_SECONDS * 1000:
@@ -68,11 +79,11 @@ def windows_ms(log: Log) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
 def iops_by_second(logs: list[Log]) -> NDArray[np.float64]:
     """The IOPS of all jobs in each whole second, lined up by time, since their stamps jitter."""
     curves = []
-    for log in logs:
+    for log in (job for whole in logs for job in whole.jobs()):
         for direction in np.unique(log.direction):
             part = log.only(direction)
             starts, ends = windows_ms(part)
-            ios = part.value * (1.0 if _counts_ios(part) else (ends - starts) / 1000)
+            ios = part.value * (1.0 if part.is_per_io("iops") else (ends - starts) / 1000)
             done = np.append(0, np.cumsum(ios))
             times = np.column_stack((starts, ends)).ravel()
             curves.append((times, np.column_stack((done[:-1], done[1:])).ravel()))
@@ -82,7 +93,3 @@ def iops_by_second(logs: list[Log]) -> NDArray[np.float64]:
     # The last stamp may come a few milliseconds early.
     edges = origin_ms + 1000 * np.arange(min((span_ms + 10) // 1000, _MAX_SECONDS) + 1)
     return np.diff(np.sum([np.interp(edges, times, done) for times, done in curves], axis=0))
-
-
-def _counts_ios(log: Log) -> bool:
-    return log.per_io and bool((log.value == 1).all())

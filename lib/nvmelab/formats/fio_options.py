@@ -20,6 +20,7 @@ _SYNC_ENGINES = frozenset({"sync", "psync", "vsync", "pvsync", "pvsync2", "mmap"
 _KERNEL_ENGINES = _SYNC_ENGINES | {"libaio", "aio", "posixaio", "io_uring", "io_uring_cmd"}
 _SEPARATOR = re.compile(r"(?<!\\):")
 _TRANSPORT = re.compile(r"trtype=((?ai:pcie|tcp|rdma))\b")
+_SIZE = re.compile(r"(?:^|[-:,])(\w+)")  # In "4k-64k" or "4k/90:64k/10".
 _FACTOR_OPTIONS = ("ioengine", "rw", "rwmixread", "rwmixwrite", "bs", "iodepth")
 
 
@@ -45,6 +46,8 @@ def describe_jobs(jobs: list[Job], flows: list[Flow]) -> tuple[dict[str, Any], i
         stated = _stated(job)
         factors = {name: value for name, value in factors.items() if stated.get(name) == value}
     _correct_by_counts(factors, flows)
+    if any(map(_varies_in_size, jobs)):
+        factors["block_kib"] = None
     depths = [_depth(job) for job in jobs]
     if all(job.members for job in jobs):
         factors["jobs"] = sum(job.members or 0 for job in jobs)
@@ -53,6 +56,11 @@ def describe_jobs(jobs: list[Job], flows: list[Flow]) -> tuple[dict[str, Any], i
     if jobs[0].host:
         factors["initiators"] = len({job.host for job in jobs})
     return factors, sum(depths) if all(depths) else None
+
+
+def _varies_in_size(job: Job) -> bool:
+    sizes = job.options.get("bssplit") or job.options.get("bsrange")
+    return bool(sizes) and len(set(map(size_bytes, _SIZE.findall(sizes or "")))) > 1
 
 
 def _depth(job: Job) -> int:
@@ -82,13 +90,14 @@ def _factors(*options: str | None) -> dict[str, Any]:
         pattern, read_pct = canonical_pattern(rw.partition(":")[0], reads)
         factors["pattern"] = pattern
         factors["read_pct"] = None if "trim" in pattern else read_pct
-    if block and (size := size_bytes(re.split("[,:]", block)[0])):
+    sizes = set(map(size_bytes, _SIZE.findall(block or "")))
+    if len(sizes) == 1 and (size := sizes.pop()):
         factors["block_kib"] = size / 1024
     return {name: value for name, value in factors.items() if value is not None}
 
 
 def _correct_by_counts(factors: dict[str, Any], flows: list[Flow]) -> None:
-    """Options can be absent, or overridden by ones that we do not read, such as bssplit."""
+    """Options can be absent, or overridden in sections that the report does not show."""
     iops = reads = bw_mibps = 0.0
     for flow in flows:
         iops += flow.iops or 0
@@ -98,7 +107,8 @@ def _correct_by_counts(factors: dict[str, Any], flows: list[Flow]) -> None:
         return
     # The bounds are wide since bytes, unlike counts, include what the ramp left in flight.
     if not 0.7 < factors.get("block_kib", 0) * iops / (bw_mibps * 1024 or 1) < 1.4:
-        factors["block_kib"] = likely_block_kib(bw_mibps, iops)
+        sizes = {likely_block_kib(flow.bw_mibps or 0, flow.iops or 0) for flow in flows}
+        factors["block_kib"] = likely_block_kib(bw_mibps, iops) if len(sizes - {None}) < 2 else None
     if "read_pct" not in factors and all(flow.direction in ("read", "write") for flow in flows):
         read_pct = round(100 * reads / iops)
         # The mix achieved is within a point of the one asked for, which is nearly always round.

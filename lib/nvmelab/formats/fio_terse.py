@@ -12,6 +12,7 @@ from nvmelab.model.errors import InputError
 MARK = re.compile(r"^[345];fio-?[^;\n]*;", re.M)
 
 _NUMBER = re.compile(rf"({NUMBER})%?")
+_NOT_A_NUMBER = re.compile(r"(?<=;)-?(?:nan|inf)(?=%)")
 _PERCENTILE = re.compile(rf"({NUMBER})%=({NUMBER})")
 _GROUP_AND_ERROR = re.compile(r"(.{0,300}?);(\d{1,9});(\d{1,9});((?:[^;]*;){12}[\d.]+%=.*)")
 # Places in a direction's fields.
@@ -65,7 +66,8 @@ def read_fio_terse(text: str) -> Reading:
 
 
 def _line(text: str) -> _Line | None:
-    layout, version, rest = text.rstrip().split(";", 2)
+    # A job that did no I/O has shares of nothing.
+    layout, version, rest = _NOT_A_NUMBER.sub("0", text.rstrip()).split(";", 2)
     if not (match := _GROUP_AND_ERROR.match(rest)):
         return None
     fields, width, sections = match[4].split(";"), _WIDTH[layout], []
@@ -172,7 +174,8 @@ def _without_interim(printings: list[list[_Line]]) -> list[list[_Line]]:
 
 
 def _has_grown(before: list[_Line], now: list[_Line], factor: float) -> bool:
-    if [line.job.name for line in before] != [line.job.name for line in now]:
+    # Jobs behind a stonewall join as they begin.
+    if [line.job.name for line in before] != [line.job.name for line in now[: len(before)]]:
         return False
     amounts = [
         (sum(line.job.runtime_s for line in each), sum(line.kib for line in each))

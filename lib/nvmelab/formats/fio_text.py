@@ -163,7 +163,9 @@ def _options(planned: list[re.Match[str]]) -> dict[str, str]:
         low, high = (
             ranges[1 if "write" in match[3] and len(ranges) > 1 else 0] if ranges else ("", "")
         )
-        if low == high and (size := size_bytes(low)):
+        if low != high:
+            table["bsrange"] = f"{round(size_bytes(low) or 0)}-{round(size_bytes(high) or 0)}"
+        elif size := size_bytes(low):
             table["bs"] = str(round(size))
         tables.append(table)
     return {

@@ -1,5 +1,6 @@
 """The text that spdk_nvme_perf prints."""
 
+import math
 import re
 from collections import Counter
 from typing import Any
@@ -47,7 +48,10 @@ def _load(before: str, after: str, reading: Reading) -> Load:
     if not rows or not total:
         reason = "perf's table of results is cut short" if rows else "no I/O was completed"
         return Load(factors={"tool": "perf"}, status="failed", reason=reason)
-    # The Total row is not used: old versions give it an unweighted mean. Their MB/s is MiB/s.
+    if not math.isclose(sum(float(row[2]) for row in rows), float(total[1]), abs_tol=len(rows)):
+        reason = "perf's rows do not add up to its Total, so some are missing or damaged"
+        return Load(factors={"tool": "perf"}, status="failed", reason=reason)
+    # Total is only a check: old versions give it an unweighted mean. Their MB/s is MiB/s.
     flows = [
         Flow(iops=float(iops), bw_mibps=float(bw), lat_mean_us=float(lat_us) or None)
         for _, _, iops, bw, lat_us in rows

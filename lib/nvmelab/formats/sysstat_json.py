@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Meta, field
 
 from nvmelab.formats.capture import Capture, CpuRow, Sample, add_row
+from nvmelab.formats.nesting import check_nesting
 from nvmelab.formats.records import DAY_S, remark
 from nvmelab.formats.units import second_of_day
 from nvmelab.model.errors import InputError
@@ -72,6 +73,7 @@ def _decode(text: str) -> tuple[_Host, bool]:
     """The host's record, and whether the JSON was whole. A signal leaves it unclosed."""
     start = START.search(text)
     text = text[start.start() if start else 0 :]
+    check_nesting(text.encode())
     try:
         return msgspec.json.decode(text, type=_Document).sysstat.hosts[0], True
     except (msgspec.DecodeError, RecursionError) as error:

@@ -11,6 +11,7 @@ MARK = re.compile(r"\sCPU\s.{0,200}%idle|^Linux \S+ \(.{0,300}\(\d+ CPU\)", re.M
 _CPU_COUNT = re.compile(r"\((\d{1,6}) CPU\)")
 _VALUE = re.compile(r"\d{1,9}(?:[.,]\d{1,9})?%?")
 _TOPOLOGY = ("CORE", "SOCK", "NODE")
+_EPOCH_S = 10**9
 
 
 def read_sysstat_text(text: str) -> Capture:
@@ -22,21 +23,22 @@ def read_sysstat_text(text: str) -> Capture:
         words = line.split()
         if "%idle" in words:
             names, label_at = _columns(words)
-            previous_s = second_of_day(" ".join(words[:label_at]))
+            previous_s = _stamp_s(words[:label_at])
         elif names and words and "RESTART" not in words and "COM" not in words:
             values = words[-len(names) :]
             if len(words) <= len(names) or not all(map(_VALUE.fullmatch, values)):
                 names = []  # Another table has begun.
                 continue
-            stamp_s = second_of_day(" ".join(words[: min(label_at, len(words) - len(names) - 1)]))
-            sample = average if stamp_s is None else _sample_at(timed, stamp_s, previous_s)
             # "Average:" is one word where the time may be two.
-            label = words[min(label_at, len(words) - len(names) - 1)]
+            *stamp, label = words[: min(label_at + 1, len(words) - len(names))]
+            stamp_s = _stamp_s(stamp)
+            sample = average if stamp_s is None else _sample_at(timed, stamp_s, previous_s)
             add_row(sample, _row(label, names, values))
             previous_s = stamp_s
     samples = [sample for sample in timed or [average] if sample.whole or sample.each]
     count = _CPU_COUNT.search(text)
-    capture = Capture(samples, int(count[1]) if count else None)
+    epoch = bool(timed) and (timed[0].end_s or 0) >= _EPOCH_S
+    capture = Capture(samples, int(count[1]) if count else None, epoch)
     if (
         len(samples) == 1
         and samples[0].end_s is not None
@@ -45,6 +47,12 @@ def read_sysstat_text(text: str) -> Capture:
         message = "Its one sample has no length, so it is probably the mean since boot."
         capture.findings.append(remark("warning", "cpu-since-boot", message))
     return capture
+
+
+def _stamp_s(words: list[str]) -> int | None:
+    """A time of day, or the seconds since the epoch that `mpstat -U` prints."""
+    text = " ".join(words)
+    return int(text) if len(text) == 10 and text.isdecimal() else second_of_day(text)
 
 
 def _columns(header: list[str]) -> tuple[list[str], int]:

@@ -221,6 +221,8 @@ def _row(cells: dict[str, str], mark: str, names: list[str]) -> dict[str, Any]:
             continue
         elif (number := read_decimal(_bare(name, cell), mark)) is None:
             row[name] = stated_value(_THOUSANDS.get(name, name), cell)
+        elif name == "read_pct" and 0 < number < 1 and "%" not in cell:
+            raise InputError(f"read_pct is {cell}; write {number:.0%} or {cell}%, whichever it is")
         else:
             if name in _THOUSANDS:
                 name, number = _THOUSANDS[name], number.scaleb(3)

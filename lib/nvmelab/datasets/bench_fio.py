@@ -1,0 +1,19 @@
+"""What the folders of bench-fio say: `<drive>/[randrw70/]<block size>/[run-1/]<result>`."""
+
+import re
+
+from nvmelab.formats.records import Load
+
+# Each report holds the whole path of its logs, wherever the dataset begins.
+_LOGS = re.compile(
+    r"/(?P<drive>[^/]+)/(?:(?:randrw|readwrite|rw)\d+/)?\d+[a-zA-Z]{0,3}/"
+    r"(?P<filling>run-\d+/)?[a-z]+-iodepth-\d+-numjobs-\d+$"
+)
+
+
+def add_folder_factors(load: Load) -> None:
+    """Its `run-1` and `run-2` are not repeats, but the writes that precondition the drive."""
+    if match := _LOGS.search(load.options.get("write_iops_log", "")):
+        load.factors["drive"] = match["drive"]
+        if match["filling"]:
+            load.factors["experiment"] = "preconditioning"
