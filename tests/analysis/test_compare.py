@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import pytest
 
@@ -39,6 +40,7 @@ def test_a_row_has_both_values_the_ratio_its_interval_n_and_a_verdict():
     [
         (point(), ["~", "~"], "pass"),
         (point(97_000), ["worse", "~"], "pass"),
+        (point(each=[{"iops": 0}] * 3), ["worse", "~"], "fail"),
         (point(p99=[1000] * 3), ["~", "worse"], "fail"),
         (point(p99=[914] * 3), ["~", "~"], "pass"),  # The next bin of the histogram.
         (point(p99=[900, 900, 9000]), ["~", "~"], "undecided"),  # One run sets the pooled p99.
@@ -53,10 +55,10 @@ def test_verdicts_and_the_gate(new, verdicts, gate):
 @pytest.mark.parametrize(
     ("new", "need"),
     [
-        (point(wobble=NOISY), "too few repeats to tell; about 4 on each side would"),
+        (point(wobble=NOISY), "too few repeats to tell iops; about 4 on each side would"),
         (point(95_000, NOISY), "too near the limit"),
         (point(50_000, (0,)), "measure at least 3 repeats"),
-        (point(each=[{"status": "failed"}]), "1 of the new side's points failed or never ran"),
+        (point(each=[{"status": "failed"}]), "1 of the new side's points failed or are unfinished"),
         ([], "the new side has no good run"),
         (point(block_kib=128), "add --ignore block_kib"),
         (point(percentile_of="clat"), "completion latency"),
@@ -76,6 +78,53 @@ def test_a_damaged_file_holds_the_gate():
     assert "runs/p1/4-1" in result.needs[0]
 
 
+def test_a_damaged_file_of_a_point_that_is_left_out_does_not():
+    damaged = Finding(severity="error", check="damaged-file", where="runs/p2/1-1", message="Cut.")
+    new = dataset(point(), point(queue_depth=1), findings=[damaged])
+    assert compare(*where([dataset(), new], ["queue_depth=32"]), fail_over_pct=5).gate == "pass"
+
+
+@pytest.mark.parametrize("settings", [{"repeats": 8}, {"precision_pct": 0.1}])
+def test_a_campaign_that_ended_early_holds_the_gate(settings):
+    result = compare(dataset(), dataset(settings=settings), fail_over_pct=5)
+    assert result.gate == "undecided"
+    assert "unfinished" in result.needs[0]
+
+
+def test_a_point_may_be_absent_from_a_shorter_plan_but_not_from_loose_results():
+    base = dataset(point(), point(queue_depth=1))
+    assert compare(base, dataset(), fail_over_pct=5).gate == "pass"
+    loose = replace(dataset(), campaigns=())
+    result = compare(base, loose, fail_over_pct=5)
+    assert (result.gate, result.rows["where"][0]) == ("undecided", "queue_depth=32")
+    assert "lacks 1 of the base's points, such as 'queue_depth=1'" in result.needs[0]
+    assert compare(*where([base, loose], ["queue_depth=32"]), fail_over_pct=5).gate == "pass"
+
+
+def test_a_failure_elsewhere_in_a_longer_baseline_does_not_hold_the_gate():
+    base = dataset(point(), point(queue_depth=1, status="failed"))
+    assert compare(base, dataset(), fail_over_pct=5).gate == "pass"
+    assert compare(dataset(), base, fail_over_pct=5).gate == "undecided"
+
+
+def test_a_limit_finer_than_a_percentile_is_named_as_the_cause():
+    [need] = compare(dataset(), dataset(), fail_over_pct=1).needs
+    assert "p99_us is known only to a histogram's bin of 1.6%" in need
+
+
+@pytest.mark.parametrize(("used", "gate"), [("S1", "pass"), ("S2", "undecided")])
+def test_only_the_hosts_and_drives_that_runs_used_can_mix_a_pool(used, gate):
+    first = [fact("system", "", "kernel", "6.1"), fact("drive", "S1", "model", "A")]
+    more = [fact("system", "", "kernel", "6.6", "other"), fact("drive", "S2", "model", "B")]
+    new = dataset(
+        point(each=[{"invocation": 2}]),
+        inventory=[*first, *(one | {"invocation": 2} for one in first + more)],
+        stack=[fact("uses", "drive", "S1", "0")],
+    )
+    new.stack.loc[0, "key"] = used
+    assert compare(dataset(), new, fail_over_pct=5).gate == gate
+
+
 def test_a_regression_outranks_a_failed_point():
     base = dataset(point(), point(queue_depth=1))
     new = dataset(point(50_000), point(queue_depth=1, status="failed"))
@@ -88,7 +137,8 @@ def test_a_failure_that_was_retried_does_not_hold_the_gate():
 
 
 def test_a_failure_does_not_hold_the_gate_once_its_point_has_converged():
-    new = dataset(point(wobble=(0, 0, 0, 0), each=[{"status": "failed"}]))
+    runs = point(wobble=(0, 0, 0, 0), each=[{"status": "failed"}])
+    new = dataset(runs, settings={"precision_pct": 2})
     assert compare(dataset(), new, fail_over_pct=5).gate == "undecided"
     new.points["reason"] = "converged"
     assert compare(dataset(), new, fail_over_pct=5).gate == "pass"
@@ -108,6 +158,7 @@ def test_without_histograms_the_runs_own_percentiles_are_compared():
     base, new = (dataset(point(p99=[us] * 3), histograms=False) for us in (100, 200))
     [row] = compare(base, new, metrics=["p99_us"]).rows.to_dict("records")
     assert math.isnan(row["base"])
+    assert (row["base_min"], row["new_max"]) == (100, 200)
     assert (row["ratio"], row["verdict"]) == (2, "worse")
 
 

@@ -36,6 +36,12 @@ def rebooted(kernel):
     return dataset(point(each=[{"invocation": 2}]), inventory=kernels + wear)
 
 
+def adaptive(reason):
+    data = dataset(settings={"precision_pct": 2})
+    data.points["reason"] = reason
+    return data
+
+
 def served(iops):
     return dataset(
         parts=[{"host": "a", "iops": 200, "devices": 2}, {"host": "b", "iops": iops, "devices": 1}]
@@ -89,6 +95,8 @@ CASES = [
     ("lost-attempt", "note", None, dataset, RETRIED, point(each=[FAILED])),
     ("missing-runs", "warning", 3, lambda n: dataset(settings={"repeats": n}), 4, 3),
     ("missing-runs", "error", 0, dataset, [], point()),
+    ("missing-runs", "warning", 3, adaptive, None, "converged"),
+    ("no-io", "error", 0, lambda iops: dataset(point(each=[{"iops": iops}])), 0, 1),
     ("mixed-pool", "error", 1, rebooted, "6.2", "6.1"),
     ("spread", "warning", 24.84, with_runs(wobble=...), (-0.1, 0, 0.1), (-0.02, 0, 0.02)),
     ("single-run", "note", None, with_runs(wobble=...), (0,), (0, 0)),
@@ -98,6 +106,11 @@ CASES = [
     ("queue-not-full", "warning", 0.85, with_runs(fill=...), 0.85, 0.92),
     ("queue-not-full", "warning", 0.7, with_runs(fill=0.7, queue_depth=...), 2, 1),
     ("bandwidth", "error", 4.86, with_runs(wobble=(0, 0), bw_mibps=...), 409.6, 391),
+    (
+        *("bandwidth", "error", 12.8),
+        with_runs(iops=1000, wobble=(0, 0), queue_depth=192, bw_mibps=4.406, runtime_s=...),
+        *(60, 3),  # The 384 I/Os in flight at the ramp's end, spread over so many seconds.
+    ),
     ("read-mix", "warning", 20, with_runs(**MIXED, read_iops=..., write_iops=300), 300, 710),
     (
         "read-mix",
@@ -141,6 +154,14 @@ CASES = [
         "sent_pkts",
     ),
     ("nic-errors", "warning", 1, counter("nic", "rx_crc_errors"), 1, 0),
+    *(
+        ("nic-errors", "warning", 9, lambda key: counter("nic", key)(9), bad, harmless)
+        for bad, harmless in (
+            ("rx_crc_errors_phy", "queue_0_tx_unmask_interrupt"),
+            ("rx_pcs_symbol_err_phy", "rx_err_lane_0_phy"),
+            ("rx_crcerrs", "tx_deferred_ok"),
+        )
+    ),
     ("nic-errors", "warning", 500, counter("nic", "rx_dropped"), 500, 2),
     (
         "media-errors",
@@ -263,6 +284,12 @@ def test_the_evidence_of_a_failed_run_trips_nothing_else():
         point(wobble=(0,), each=[FAILED]), counters=[fact("cpu", "", "throttle_count", 9)]
     )
     assert {finding.check for finding in run_checks(data)} == {"failed-run", "missing-runs"}
+
+
+@pytest.mark.parametrize("load", [{}, WRITES])
+def test_a_point_that_was_not_measured_touched_no_drive(load):
+    data = dataset(point(**load, drive_state="purged", status="interrupted"))
+    assert {finding.check for finding in run_checks(data)} == {"lost-attempt", "missing-runs"}
 
 
 def test_intels_rows_that_break_littles_law():

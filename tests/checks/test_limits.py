@@ -34,6 +34,20 @@ def test_the_limit_of_one_point(columns, cpus, limit):
     assert list(limits(dataset(point(**columns), cpu=cpus))["limit"]) == [limit]
 
 
+@pytest.mark.parametrize(
+    ("options", "fill", "limit"),
+    [
+        ({"rate_iops": 500}, 0.3, "rate limit"),
+        ({"rate_iops": 10**7}, 1, "initiator CPU"),
+        ({"hipri": True}, 1, UNKNOWN),
+        ({"hipri": 0}, 1, "initiator CPU"),
+    ],
+)
+def test_fio_options_that_every_point_shares_count(options, fill, limit):
+    data = dataset(point(fill=fill), cpu=[cpu(peak=99)], settings={"fio_options": options})
+    assert list(limits(data)["limit"]) == [limit]
+
+
 def test_a_sweep_of_depth_is_limited_by_depth_and_then_by_the_drives():
     sweep = {2: 20_000, 8: 75_000, 16: 100_000, 32: 101_000}
     points = [point(iops, queue_depth=depth, reactor_busy_pct=20) for depth, iops in sweep.items()]

@@ -56,6 +56,15 @@ def test_what_cannot_be_compared_says_why(cli, arguments, status, message):
     assert message in done.stderr
 
 
+def test_a_table_of_runs_shows_the_range_of_percentiles_that_cannot_be_pooled(cli, tmp_path):
+    for name, p99_us in (("base", 100), ("new", 200)):
+        runs = "".join(f"4,{n},{1000 + n},{p99_us + n}\n" for n in (1, 2, 3))
+        (tmp_path / f"{name}.csv").write_text(f"queue_depth,repeat,iops,p99_us\n{runs}")
+    done = cli("compare", "base.csv", "new.csv", "--fail-over", 5)
+    assert done.returncode == 1
+    assert "101 to 103  201 to 203" in done.stdout
+
+
 def test_a_slowdown_made_with_fios_rate_limit_is_caught(cli, tmp_path):
     (tmp_path / "rig.toml").write_text(RIG)
     # Both sides are held far below what any disk gives, so a busy machine changes little.

@@ -9,13 +9,13 @@ from typing import Any
 import pandas as pd
 
 from nvmelab.analysis import compare_gate, compare_match, compare_setup
-from nvmelab.analysis.compare_gate import BETTER, NO_CHANGE, WORSE, Change, Gate
+from nvmelab.analysis.compare_gate import BETTER, GRAIN_PCT, NO_CHANGE, WORSE, Change, Gate
 from nvmelab.analysis.compare_sides import factor_named, narrowed
-from nvmelab.analysis.failures import unmended
+from nvmelab.analysis.failures import runs_lacking, unmended
 from nvmelab.analysis.pairs import Pair, Point
 from nvmelab.analysis.places import as_planned, point_names
 from nvmelab.datasets.table import Row
-from nvmelab.model.columns import PERCENTILES, RESULTS, factors_among
+from nvmelab.model.columns import HIGHER_IS_BETTER, PERCENTILES, RESULTS, factors_among
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.errors import InputError, suggestion
 from nvmelab.stats.ratios import Sample
@@ -25,7 +25,7 @@ DEFAULT_METRICS = ("iops", "p99_us")
 _OUTCOME = (
     *("metric", "base", "new", "ratio", "ratio_low", "ratio_high", "ratio_interval"),
     *("family_low", "family_high", "n_base", "n_new", "verdict", "gate", "repeats_needed"),
-    *("note", "base_point", "new_point"),
+    *("note", "base_point", "new_point", "base_min", "base_max", "new_min", "new_max"),
 )
 
 
@@ -48,16 +48,25 @@ def compare(
     metrics: Sequence[str] = (),
     fail_over_pct: float | None = None,
     ignore: Collection[str] = (),
-    loose: Collection[str] = (),
+    factor: str | None = None,
 ) -> Comparison:
-    """`ignore` names factors that may differ, and `loose` those that only settle ties."""
+    """`ignore` names factors that may differ. `factor` is the one that split a single dataset."""
     _check(metrics, fail_over_pct)
     ignored = [factor_named(name, base, new) for name in ignore]
+    ignored += [factor] if factor else []
+    loose = compare_match.FOLLOWERS.get(factor or "", ())
     pairs = compare_match.match(base.points, new.points, ignored, loose)
     sides = _Side("base", base, [a for a, _ in pairs]), _Side("new", new, [b for _, b in pairs])
     rows = _rows(*sides, list(dict.fromkeys(metrics)), fail_over_pct)
-    needs = [need for side in sides for need in side.needs()]
-    needs += _needs(rows)
+    # Once every new point has its match, the rest of a longer baseline is of no concern.
+    needs = sides[0].needs(only_matched=len(pairs) == len(new.points)) + sides[1].needs()
+    needs += _needs(rows, fail_over_pct)
+    # A campaign lists what it was to measure. Other results leave no trace of a run that died.
+    if pairs and not (factor or new.campaigns) and len(absent := sides[0].unmatched()):
+        needs.append(
+            f"The new side lacks {len(absent)} of the base's points, such as "
+            f"'{absent['where'].iloc[0]}'. Measure them, or leave them out with --where."
+        )
     if not pairs:
         needs.append(compare_match.why_none(base.points, new.points, [*ignored, *loose]))
     elif rows.empty:
@@ -75,16 +84,13 @@ def compare(
     )
 
 
-def compare_values(
-    data: Dataset, factor: str, base: str, new: str, *, ignore: Collection[str] = (), **options: Any
-) -> Comparison:
+def compare_values(data: Dataset, factor: str, base: str, new: str, **options: Any) -> Comparison:
     """The points at one value of a factor against those at another. Options are `compare`'s."""
     factor = factor_named(factor, data)
     sides = [narrowed(data, factor, [value], keep_unknown=False) for value in (base, new)]
     if sides[0].points.index.equals(sides[1].points.index):
         raise InputError(f"'{base}' and '{new}' are the same value of {factor}.")
-    followers = compare_match.FOLLOWERS.get(factor, ())
-    return compare(*sides, ignore=[factor, *ignore], loose=followers, **options)
+    return compare(*sides, factor=factor, **options)
 
 
 def summary(result: Comparison) -> str:
@@ -129,25 +135,29 @@ class _Side:
         self.names = point_names(data.points.assign(label=data.points["experiment"]))
         self.matched = as_planned(data.points).loc[matched]
         self.runs = data.runs[data.runs["status"] == "ok"]
-        self.failed = set(unmended(data)["point"])
-        self.failed |= set(data.points.loc[data.points["repeats"] == 0, "point"])
 
-    def samples(self, metric: str) -> dict[str, Sample]:
+    def values(self, metric: str) -> dict[str, list[float]]:
+        """Each point's, run by run."""
         values = defaultdict(list)
         for point, value in self.runs[["point", metric]].dropna().itertuples(index=False):
             values[point].append(value)
-        return defaultdict(lambda: Sample.of([]), {k: Sample.of(v) for k, v in values.items()})
+        return values
 
     def stopped_early(self) -> bool:
         points = (point for campaign in self.data.campaigns for point in campaign.points)
         return any(point.settings.get("precision_pct") for point in points)
 
-    def needs(self) -> list[str]:
-        needs = []
-        if len(failed := self.names[self.data.points["point"].isin(self.failed)]):
+    def needs(self, *, only_matched: bool = False) -> list[str]:
+        needs, points = [], self.data.points
+        short = points["point"].isin(unmended(self.data)["point"]) | (points["repeats"] == 0)
+        short |= runs_lacking(self.data) > 0
+        if only_matched:
+            short &= points.index.isin(self.matched.index)
+        if len(failed := self.names[short]):
+            remedy = "Resume the campaign" if self.data.campaigns else "Measure them again"
             needs.append(
-                f"{len(failed)} of the {self.role} side's points failed or never ran, such as "
-                f"'{failed.iloc[0]}'. Resume the campaign, or leave them out with --where."
+                f"{len(failed)} of the {self.role} side's points failed or are unfinished, such as "
+                f"'{failed.iloc[0]}'. {remedy}, or leave them out with --where."
             )
         findings = self.data.findings
         # A loose file that cannot be read may be all that is left of a failed point.
@@ -176,7 +186,9 @@ class _Side:
 def _rows(base: _Side, new: _Side, metrics: list[str], limit_pct: float | None) -> pd.DataFrame:
     stopped_early = base.stopped_early() or new.stopped_early()
     risk = 1 - STOPPING_CONFIDENCE if stopped_early else compare_gate.RISK
-    samples = {m: (base.samples(m), new.samples(m)) for m in metrics or DEFAULT_METRICS}
+    values = {m: (base.values(m), new.values(m)) for m in metrics or DEFAULT_METRICS}
+    # A lone point has no others to be told from, and so no name that says what it is.
+    named = base if len(new.names) == 1 < len(base.names) else new
     factors = [
         name for name in factors_among(new.matched.columns) if new.matched[name].notna().any()
     ]
@@ -185,15 +197,18 @@ def _rows(base: _Side, new: _Side, metrics: list[str], limit_pct: float | None) 
     for old, point, where in zip(
         base.matched.to_dict("records"),
         new.matched.to_dict("records"),
-        new.names.loc[new.matched.index],
+        named.names.loc[named.matched.index],
         strict=True,
     ):
         shared = {name: point[name] for name in factors if old.get(name) == point[name]}
         head = {"experiment": point["experiment"], "where": where} | shared
-        for metric, (ours, theirs) in samples.items():
-            both = ours[old["point"]], theirs[point["point"]]
+        for metric, (ours, theirs) in values.items():
+            runs = {"base": ours[old["point"]], "new": theirs[point["point"]]}
+            both = Sample.of(runs["base"]), Sample.of(runs["new"])
             if metrics or any(map(_has, (old, point), both, (metric, metric))):
                 row, change = _row(Pair(old, point, {}), metric, *both, risk)
+                for role, own in runs.items():
+                    row |= {f"{role}_min": min(own), f"{role}_max": max(own)} if own else {}
                 rows.append(head | row | {"gate": None if limit_pct is None else "undecided"})
                 judged += [(rows[-1], change)] if change else []
     judgements = compare_gate.judge([change for _, change in judged], limit_pct)
@@ -245,16 +260,21 @@ def _obstacle(pair: Pair, metric: str, base: Sample, new: Sample) -> str:
             return f"the {role} side has only bounds on {metric}; record json+ histograms"
     if min(base.n, new.n) < 2:
         return "one run shows no spread; measure at least 3 repeats on each side"
-    return "" if min(base.mean, new.mean) > 0 else "a value of zero has no ratio"
+    # A rate that fell to nothing is the worst of losses. A latency of zero was not measured.
+    usable = base.mean > 0 and (new.mean > 0 or metric in HIGHER_IS_BETTER)
+    return "" if usable else "a value of zero has no ratio"
 
 
-def _needs(rows: pd.DataFrame) -> list[str]:
+def _needs(rows: pd.DataFrame, limit_pct: float | None) -> list[str]:
     """Why some rows have no verdict, or hold the gate."""
     counts = Counter(rows.loc[rows["verdict"].isna(), "note"])
-    needed = rows["repeats_needed"].dropna()
-    if len(few := needed[needed < math.inf]):
-        counts[f"too few repeats to tell; about {few.max():.0f} on each side would do"] = len(few)
-    counts["too noisy or too near the limit to tell, even with 100 repeats"] = len(needed) - len(
-        few
-    )
+    for metric, needed in rows["repeats_needed"].dropna().groupby(rows["metric"], sort=False):
+        if len(few := needed[needed < math.inf]):
+            why = f"too few repeats to tell {metric}; about {few.max():.0f} on each side would do"
+            counts[why] = len(few)
+        why = "too noisy or too near the limit to tell, even with 100 repeats"
+        if metric in PERCENTILES and (limit_pct or 0) < GRAIN_PCT:
+            why = f"known only to a histogram's bin of {GRAIN_PCT:.1f}%"
+        remedy = "Widen the limit, or choose other results with --metric"
+        counts[f"{metric} is {why}. {remedy}"] = len(needed) - len(few)
     return [f"{count} of {len(rows)} results: {why}." for why, count in counts.items() if count]

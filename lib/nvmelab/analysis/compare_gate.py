@@ -13,6 +13,7 @@ BETTER, WORSE, NO_CHANGE = "better", "worse", "~"
 Gate = Literal["pass", "fail", "undecided"]
 
 RISK = 0.05
+GRAIN_PCT = 200 * BIN_ERROR  # The width of a histogram's bin.
 _REPEATS_TO_TRY = (*range(3, 21), 25, 30, 40, 50, 75, 100)
 
 
@@ -30,8 +31,8 @@ class Change:
         """The interval that spends one of `shares` equal parts of the risk."""
         runs = fieller(self.new, self.base, 1 - self.risk / shares)
         # One odd run can move a pooled percentile far, so the runs themselves must agree too.
-        shift = self.ratio / runs.value
-        grain = 1 + 2 * BIN_ERROR if self.metric in PERCENTILES else 1 + 1e-9
+        shift = self.ratio / runs.value if runs.value else 1
+        grain = 1 + (GRAIN_PCT / 100 if self.metric in PERCENTILES else 1e-9)
         low = min(runs.low, runs.low * shift, self.ratio / grain)
         return Ratio(self.ratio, low, max(runs.high, runs.high * shift, self.ratio * grain))
 

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
+from nvmelab.analysis.failures import plan_ids, plan_settings
 from nvmelab.datasets.table import as_text
 from nvmelab.model.columns import factors_among
 from nvmelab.model.dataset import Dataset
@@ -32,31 +33,51 @@ _IN_EFFECT = {
 }
 
 
-def machine_facts(inventory: pd.DataFrame) -> Facts:
-    """Hardware and versions. Which host has which is not kept, since rigs name hosts freely."""
-    facts = _facts(inventory, _MACHINE)
-    if serials := set(inventory.loc[inventory["kind"] == "drive", "name"].dropna()):
+class _Met(NamedTuple):
+    """The part of an inventory that a run met. A longer plan's may hold more hosts and drives."""
+
+    invocation: int
+    hosts: frozenset[str]  # Empty where that was not recorded.
+    things: frozenset[str]  # The drives' serials and the NICs' addresses.
+
+
+def _machines(data: Dataset, runs: pd.DataFrame) -> tuple[dict[str, set[_Met]], dict[_Met, Facts]]:
+    """What the runs of each point met, and its hardware and versions."""
+    hosts, things = defaultdict(set), defaultdict(set)
+    for source, host, kind, key in data.stack[["source", "host", "kind", "key"]].to_numpy():
+        hosts[source].add(host)
+        if kind == "uses":
+            things[source].add(key)
+    met = defaultdict(set)
+    placed = runs.merge(data.invocations, on="source")
+    for point, source, invocation in placed[["point", "source", "invocation"]].to_numpy():
+        met[point].add(_Met(invocation, frozenset(hosts[source]), frozenset(things[source])))
+    return met, {one: _machine_facts(data.inventory, one) for one in set().union(*met.values())}
+
+
+def _machine_facts(inventory: pd.DataFrame, met: _Met) -> Facts:
+    """Which host has which is not kept, since rigs name hosts freely."""
+    rows = inventory[inventory["invocation"] == met.invocation]
+    if met.hosts:
+        idle = rows["kind"].isin(["drive", "nic"]) & ~rows["name"].isin(met.things)
+        rows = rows[rows["host"].isin(met.hosts) & ~idle]
+    facts = _facts(rows, _MACHINE)
+    if serials := set(rows.loc[rows["kind"] == "drive", "name"].dropna()):
         facts["drive serial"] = serials
     return facts
 
 
 def mixed_pools(data: Dataset, points: Iterable[str]) -> dict[str, list[str]]:
     """Of these points, those whose runs met different hardware or versions, and what differed."""
-    machines = {
-        number: machine_facts(rows) for number, rows in data.inventory.groupby("invocation")
-    }
-    if len(machines) < 2:
+    if data.invocations["invocation"].nunique() < 2:
         return {}
-    met = defaultdict(set)
-    runs = _good_runs(data, points).merge(data.invocations, on="source")
-    for point, invocation in runs[["point", "invocation"]].itertuples(index=False):
-        met[point].add(invocation)
+    met, machines = _machines(data, _good_runs(data, points))
 
     @cache
-    def changed(invocations: frozenset[int]) -> list[str]:
+    def changed(pooled: frozenset[_Met]) -> list[str]:
         states = defaultdict(set)
-        for number in invocations:
-            for what, values in machines.get(number, {}).items():
+        for one in pooled:
+            for what, values in machines[one].items():
                 states[what].add(_listed(values))
         return [
             f"{what} ({' | '.join(sorted(s))})" for what, s in sorted(states.items()) if len(s) > 1
@@ -69,20 +90,19 @@ def setup_facts(data: Dataset, points: Iterable[str]) -> Facts:
     """Everything that may have shaped the results of these points."""
     wanted = set(points)
     runs = _good_runs(data, wanted)
-    used = data.invocations.loc[data.invocations["source"].isin(runs["source"]), "invocation"]
     facts: Facts = defaultdict(set)
-    facts |= machine_facts(data.inventory[data.inventory["invocation"].isin(used)])
+    for machine in _machines(data, runs)[1].values():
+        for what, values in machine.items():
+            facts[what] |= values
     facts |= _facts(data.stack[data.stack["source"].isin(runs["source"])], _IN_EFFECT)
     rows = data.points[data.points["point"].isin(wanted)]
     for name in ("origin", "link_gbps", "percentile_of", *factors_among(rows.columns)):
         facts[name] = {str(as_text(value)) for value in rows[name].dropna().unique()}
-    ids = {point.rpartition("/")[2] for point in wanted}
-    for campaign in data.campaigns:
-        for point in campaign.points:
-            if point.id in ids:
-                for name, value in _flat(point.settings):
-                    if name not in rows:
-                        facts[f"plan {name}"].add(value)
+    planned = plan_settings(data)
+    for settings in (one for point in plan_ids(rows) for one in planned.get(point, ())):
+        for name, value in _flat(settings):
+            if name not in rows:
+                facts[f"plan {name}"].add(value)
     return facts
 
 

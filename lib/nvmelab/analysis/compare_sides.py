@@ -61,7 +61,10 @@ def narrowed(
         present = ", ".join(dict.fromkeys(filter(None, texts))) or "none"
         asked = " or ".join(values)
         raise InputError(f"{data.name} has no point with {factor} {asked}. Its values: {present}.")
-    return replace(data, points=data.points[kept])
+    points = data.points[kept]
+    dropped = data.runs.loc[~data.runs["point"].isin(points["point"]), "source"]
+    findings = data.findings[~data.findings["where"].isin(dropped)]
+    return replace(data, points=points, findings=findings)
 
 
 def where(sides: Sequence[Dataset], conditions: Sequence[str]) -> list[Dataset]:

@@ -1,8 +1,41 @@
-"""Tells the runs that failed for good from those that a later one made good."""
+"""What a dataset lacks: the runs that failed for good, and those that its plans still want."""
+
+from collections import defaultdict
+from typing import Any
 
 import pandas as pd
 
 from nvmelab.model.dataset import Dataset
+from nvmelab.stats.stopping import MIN_REPEATS
+
+
+def plan_ids(points: pd.DataFrame) -> "pd.Series[str]":
+    """Namesakes that could not be pooled have their campaign before the id."""
+    return points["point"].str.replace(r".*/", "", regex=True)
+
+
+def plan_settings(data: Dataset) -> dict[str, list[dict[str, Any]]]:
+    """By a point's id, its settings in each campaign that has it."""
+    settings = defaultdict(list)
+    for campaign in data.campaigns:
+        for point in campaign.points:
+            settings[point.id].append(point.settings)
+    return dict(settings)
+
+
+def runs_lacking(data: Dataset) -> "pd.Series[float]":
+    """For each point, the fewest good runs that its campaigns still want. Namesakes share it."""
+    points, settings = data.points, plan_settings(data)
+    ids = plan_ids(points)
+    least = {
+        name: sum(MIN_REPEATS if one.get("precision_pct") else one.get("repeats", 1) for one in own)
+        for name, own in settings.items()
+    }
+    lacking = ids.map(least).astype(float) - points["repeats"].groupby(ids).transform("sum")
+    # Under precision_pct a point is finished only once it says why.
+    adaptive = [n for n, own in settings.items() if all(one.get("precision_pct") for one in own)]
+    unfinished = ids.isin(adaptive) & points["reason"].isna()
+    return lacking.fillna(0).clip(lower=unfinished.astype(float))
 
 
 def unmended(data: Dataset) -> pd.DataFrame:

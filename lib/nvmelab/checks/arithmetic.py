@@ -8,11 +8,24 @@ from nvmelab.checks.evidence import Evidence, bound, link_use_pct, queue_fill, s
 FULL_QUEUE = 0.9
 
 
+def _runtime_s(rows: pd.DataFrame) -> "pd.Series[float]":
+    return rows["runtime_s"].fillna(rows["total_ios"] / rows["iops"])
+
+
 def _edge(rows: pd.DataFrame) -> "pd.Series[float]":
     """How far the I/Os in flight at a window's ends, counted whole or not at all, move the fill."""
     slowest_us = pd.concat([2 * rows["lat_mean_us"], rows["p99_999_us"]], axis=1).max(axis=1)
-    runtime_s = rows["runtime_s"].fillna(rows["total_ios"] / rows["iops"])
-    return (slowest_us / 1e6 / runtime_s).fillna(0)
+    return (slowest_us / 1e6 / _runtime_s(rows)).fillna(0)
+
+
+@check(
+    "no-io",
+    "error",
+    "It completed no I/O, yet counts in its point's results.",
+    "Find out why the load did nothing, and give the run the status `failed`.",
+)
+def no_io(seen: Evidence) -> pd.DataFrame:
+    return hits(seen.rows, seen.rows["iops"] == 0, seen.rows["iops"])
 
 
 @check(
@@ -54,6 +67,8 @@ def bandwidth(seen: Evidence) -> pd.DataFrame:
     block_mib = rows["block_kib"] / 1024
     # SPDK's tools print hundredths of a MiB/s for each device and core.
     slack = 0.01 * rows["devices"].fillna(1) * rows["jobs"].fillna(1)
+    # fio counts the I/Os in flight when its ramp ends in its bytes, but not in its IOPS.
+    slack += (slots(rows) * block_mib / _runtime_s(rows)).fillna(0)
     over = bound(rows, "bw_mibps", "low") - slack > 1.02 * bound(rows, "iops", "high") * block_mib
     under = bound(rows, "bw_mibps", "high") + slack < 0.98 * bound(rows, "iops", "low") * block_mib
     expected = rows["iops"] * block_mib
@@ -104,4 +119,4 @@ def depth_beyond_queue(seen: Evidence) -> pd.DataFrame:
     return hits(rows, depth > rows["queue_size"], depth, size=rows["queue_size"])
 
 
-CHECKS = (littles_law, queue_not_full, bandwidth, read_mix, over_link, depth_beyond_queue)
+CHECKS = (no_io, littles_law, queue_not_full, bandwidth, read_mix, over_link, depth_beyond_queue)

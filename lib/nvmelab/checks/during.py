@@ -9,6 +9,8 @@ from nvmelab.checks.evidence import Evidence
 
 _MIN_SECONDS = 8
 _RDMA_RETRIES = "seq_err|out_of_seq|duplicate_request|ack_timeout|retrans|retry"
+# Not "interrupts" or "deferred", nor the bits that error correction mends on each lane of a link.
+_NIC_ERRORS = r"err(?:or)?s?(?![a-z]|_lane)"
 _IO_TROUBLE = r"nvme.*(?:timeout|reset|error recovery|reconnect)|I/O error|Call Trace|soft lockup"
 
 
@@ -110,7 +112,7 @@ def retransmits(seen: Evidence) -> pd.DataFrame:
 def nic_errors(seen: Evidence) -> pd.DataFrame:
     # An idle interface drops the odd frame of a protocol that nothing listens to.
     dropped = _counted(seen, "nic", "drop|discard|out_of_buffer", least=100)
-    return pd.concat([_counted(seen, "nic", "err"), dropped])
+    return pd.concat([_counted(seen, "nic", _NIC_ERRORS), dropped])
 
 
 @check(
@@ -149,7 +151,7 @@ def steal_time(seen: Evidence) -> pd.DataFrame:
 @check(
     "kernel-errors",
     "warning",
-    "The kernel logged {value:.0f} errors, the first of them: {text}",
+    "Errors in the kernel's log: {value:.0f}. The first: {text}",
     "Read kernel.log in the run's folder. A timeout or a reset stalls I/O within the window.",
 )
 def kernel_errors(seen: Evidence) -> pd.DataFrame:

@@ -23,6 +23,11 @@ class Evidence:
         return points.assign(where=point_names(points))
 
     @cached_property
+    def measured(self) -> pd.DataFrame:
+        """The points, less those that have no good run yet."""
+        return self.points[self.points["repeats"] != 0]
+
+    @cached_property
     def all_runs(self) -> pd.DataFrame:
         runs = self.data.runs.reset_index(drop=True)
         return runs.assign(where=runs["source"].fillna(runs["point"]))

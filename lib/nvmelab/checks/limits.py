@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from nvmelab.analysis.failures import plan_ids, plan_settings
 from nvmelab.analysis.grouping import WORKLOAD, factors_of
 from nvmelab.analysis.places import as_planned
 from nvmelab.checks.arithmetic import FULL_QUEUE, queue_not_full
@@ -20,6 +21,7 @@ ADVICE = {
     "target CPU": "Give the target more cores.",
     "initiator CPU": "Give the initiators more cores and jobs, or add initiators.",
     "queue depth": "Raise queue_depth, if the latency that it adds is acceptable.",
+    "rate limit": "Take it out of fio_options to find what the system can do.",
 }
 
 _TOLD = ["where", "limit", "evidence", "value"]
@@ -95,6 +97,10 @@ def _rules(points: pd.DataFrame, seen: Evidence) -> Iterator[_Rule]:
         "link", link.between(_LINK_FULL_PCT, 100), link, "payload is {value:.0f}% of the line rate"
     )
 
+    starved, full = fill < FULL_QUEUE, "the queue is {value:.0f}% full"
+    held = _fio_option(points, seen, "rate", "rate_iops", "thinktime")
+    yield _Rule("rate limit", held & starved, 100 * fill, f"fio is told to wait, and {full}")
+
     # What happened when a resource was added says more than how busy it looked.
     factors = factors_of(seen.data.points)
     steps = {factor: _next_step(points, factor, factors) for factor in _RESOURCES}
@@ -104,12 +110,11 @@ def _rules(points: pd.DataFrame, seen: Evidence) -> Iterator[_Rule]:
         evidence = f"the next step of {factor} gives {{value:.0f}}% more IOPS"
         yield _Rule(_RESOURCES[factor], responds, step["gain_pct"], evidence)
 
-    single, starved = points["queue_depth"] <= 1, fill < FULL_QUEUE
+    single = points["queue_depth"] <= 1
     short = seen.rows.loc[queue_not_full.find(seen).index, "point"]
-    full = "the queue is {value:.0f}% full"
     yield _Rule("queue depth", single & (fill >= 0.5), 100 * fill, f"one I/O at a time, and {full}")
 
-    polls, reactors = _initiator_polls(points), points["reactor_busy_pct"]
+    polls, reactors = _initiator_polls(points, seen), points["reactor_busy_pct"]
     target = _cpu(points, seen, "target")["peak_core_pct"].where(points["target"] == "kernel")
     load = _cpu(points, seen, "initiator").mask(polls, axis=0)
     # A job that is not pinned wanders, so no one core need look busy. Far more is not its doing.
@@ -188,10 +193,21 @@ def _series(rows: pd.DataFrame, factor: str, factors: list[str]) -> "pd.Series[i
     return loose.mask(loose.isin(loose[repeated]), -1 - numbered("iodepth"))
 
 
-def _initiator_polls(points: pd.DataFrame) -> "pd.Series[bool]":
+def _fio_option(points: pd.DataFrame, seen: Evidence, *names: str) -> "pd.Series[bool]":
+    """Where one of these is on. An option is a column only if it varies, so the plan counts too."""
+    off = [None, 0, "0", "false"]
+    columns = points.filter(regex=f"^(?:fio_)?(?:{'|'.join(names)})$")
+    planned = [
+        point
+        for point, own in plan_settings(seen.data).items()
+        if all(any(one.get("fio_options", {}).get(n) not in off for n in names) for one in own)
+    ]
+    return (columns.notna() & ~columns.isin(off)).any(axis=1) | plan_ids(points).isin(planned)
+
+
+def _initiator_polls(points: pd.DataFrame, seen: Evidence) -> "pd.Series[bool]":
     """A polling core looks busy at any load."""
-    options = points.filter(regex="hipri|sqthread_poll")
-    asked = (options.notna() & ~options.isin([0, "0", "false"])).any(axis=1)
+    asked = _fio_option(points, seen, "hipri", "sqthread_poll")
     return asked | (points["initiator"] == "spdk") | points["tool"].isin(["perf", "bdevperf"])
 
 

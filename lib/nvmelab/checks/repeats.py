@@ -1,15 +1,13 @@
 """Checks that each point has its runs, and that they are enough and belong together."""
 
-from collections import Counter
-
 import pandas as pd
 
 from nvmelab.analysis.compare_setup import mixed_pools
-from nvmelab.analysis.failures import unmended
+from nvmelab.analysis.failures import runs_lacking, unmended
 from nvmelab.checks.check import check, hits
 from nvmelab.checks.evidence import Evidence
 from nvmelab.model.columns import PERCENTILES
-from nvmelab.stats.stopping import MIN_REPEATS, repeats_needed
+from nvmelab.stats.stopping import repeats_needed
 
 _PRECISION_PCT = 5
 _TAIL_SAMPLES = 10
@@ -45,20 +43,12 @@ def lost_attempt(seen: Evidence) -> pd.DataFrame:
 @check(
     "missing-runs",
     "warning",
-    "It has {value:.0f} good runs of the {planned:.0f} planned.",
+    "Good runs: {value:.0f}. Its plan wants at least {more:.0f} more.",
     "Resume the campaign with the same `nvmelab run`.",
 )
 def missing_runs(seen: Evidence) -> pd.DataFrame:
-    counts: Counter[str] = Counter()
-    for point in (point for campaign in seen.data.campaigns for point in campaign.points):
-        adaptive = point.settings.get("precision_pct")
-        counts[point.id] += MIN_REPEATS if adaptive else point.settings.get("repeats", 1)
-    points = seen.points
-    # Namesakes that could not be pooled have their campaign before the id, and share the count.
-    ids = points["point"].str.replace(r".*/", "", regex=True)
-    planned = ids.map(dict(counts)).astype(float)
-    done = points["repeats"].groupby(ids).transform("sum")
-    return hits(points, done < planned, done, lowest_first=True, planned=planned, grave=done == 0)
+    done, lacking = seen.points["repeats"], runs_lacking(seen.data).reset_index(drop=True)
+    return hits(seen.points, lacking > 0, done, lowest_first=True, more=lacking, grave=done == 0)
 
 
 @check(

@@ -146,7 +146,7 @@ def shared_cores(seen: Evidence) -> pd.DataFrame:
     'Put drive_state = "steady" in the plan, unless that is the point.',
 )
 def unconditioned_writes(seen: Evidence) -> pd.DataFrame:
-    points = seen.points
+    points = seen.measured
     state = points["drive_state"].fillna("not stated")
     # Filling a drive in order is what conditions it for writes in order.
     in_order = points["pattern"].isin(["write", "rw"])
@@ -163,7 +163,7 @@ def unconditioned_writes(seen: Evidence) -> pd.DataFrame:
     'Put drive_state = "filled" in the plan.',
 )
 def unwritten_reads(seen: Evidence) -> pd.DataFrame:
-    points, drives = seen.points, seen.inventory("drive")
+    points, drives = seen.measured, seen.inventory("drive")
     written = _number(drives, "units_written").add(1) * _SMART_UNIT_BYTES
     # The inventory is taken before the campaign writes, so it speaks only for unprepared drives.
     new = (written < _number(drives, "size_bytes")).any() and points["drive_state"].isna().all()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -78,12 +79,22 @@ def _readable(rows: pd.DataFrame) -> pd.DataFrame:
     ends = zip(rows["ratio_low"], rows["ratio_high"], rows["ratio_interval"], strict=True)
     shown = rows.assign(
         point=rows["where"],
+        base=_values(rows, "base"),
+        new=_values(rows, "new"),
         ratio=rows["ratio"].map("{:.3f}".format, na_action="ignore"),
         interval=[f"{lo:.3f} to {hi:.3f} {kind}" if lo >= 0 else "" for lo, hi, kind in ends],
         verdict=rows["verdict"].fillna("?"),
     )
     names = ["point", "metric", "base", "new", "ratio", "interval", "n_base", "n_new", "verdict"]
     return shown[[*names, "gate"] if rows["gate"].notna().any() else names]
+
+
+def _values(rows: pd.DataFrame, side: str) -> list[Any]:
+    """Percentiles without histograms cannot be pooled, so the range of their runs stands in."""
+    return [
+        f"{low:.6g} to {high:.6g}" if math.isnan(value) and not math.isnan(low) else value
+        for value, low, high in rows[[side, f"{side}_min", f"{side}_max"]].to_numpy(float)
+    ]
 
 
 def _remarks(result: Comparison) -> list[str]:

@@ -47,8 +47,12 @@ def fieller(new: Sample, base: Sample, confidence: float = 0.95) -> Ratio:
     variance = new_var + ratio**2 * base_var
     if variance == 0:
         return Ratio(ratio, ratio, ratio)
-    share = new_var / variance
-    freedom = 1 / (share**2 / (new.n - 1) + (1 - share) ** 2 / (base.n - 1))
+    # A few repeats that happen to agree would borrow the freedom of a side that has many, so it is
+    # held to what equal deviations give. With equal counts that changes nothing.
+    freedom = min(
+        1 / (share**2 / (new.n - 1) + (1 - share) ** 2 / (base.n - 1))
+        for share in (new_var / variance, base.n / (new.n + base.n))
+    )
     t = float(stdtrit(freedom, (1 + confidence) / 2))
     lead = 1 - t**2 * base_var
     root = t * math.sqrt(max(variance - t**2 * new_var * base_var, 0))
