@@ -171,6 +171,12 @@ def test_a_verdict_allows_for_the_size_of_the_family():
     assert (verdict(1), verdict(20)) == ("worse", "~")
 
 
+def test_changes_that_are_beyond_doubt_do_not_hide_a_smaller_one():
+    base = dataset(point(), *(point(queue_depth=depth) for depth in range(1, 20)))
+    new = dataset(point(99_400), *(point(50_000, queue_depth=depth) for depth in range(1, 20)))
+    assert set(compare(base, new, metrics=["iops"]).rows["verdict"]) == {"worse"}
+
+
 def test_points_that_stopped_by_precision_get_wider_intervals():
     plain, stopped = dataset(), dataset(settings={"precision_pct": 2})
     assert compare(plain, stopped).rows["ratio_low"][0] < compare(plain, plain).rows["ratio_low"][0]

@@ -56,13 +56,24 @@ def judge(changes: Sequence[Change], fail_over_pct: float | None) -> list[Judgem
     limit_pct = math.inf if fail_over_pct is None else fail_over_pct
     suspects = max(1, sum(change.loss_pct()[0] > limit_pct for change in changes))
     judgements = []
-    for change in changes:
+    for change, found in zip(changes, _verdicts(changes), strict=True):
         gate = None if fail_over_pct is None else _gate(change, limit_pct, suspects)
-        _, least, most = change.loss_pct(len(changes))
-        verdict = WORSE if least > 0 or gate == "fail" else BETTER if most < 0 else NO_CHANGE
+        verdict = WORSE if gate == "fail" else found
         needed = _repeats_needed(change, limit_pct, suspects) if gate == "undecided" else math.nan
         judgements.append(Judgement(verdict, change.interval(len(changes)), gate, needed))
     return judgements
+
+
+def _verdicts(changes: Sequence[Change]) -> list[str]:
+    """By Holm's steps: a change that has been shown leaves its share of the risk to the rest."""
+    verdicts, shares = [NO_CHANGE] * len(changes), 0
+    while (left := verdicts.count(NO_CHANGE)) != shares:
+        shares = left
+        for number, change in enumerate(changes):
+            if verdicts[number] == NO_CHANGE:
+                _, least, most = change.loss_pct(shares)
+                verdicts[number] = WORSE if least > 0 else BETTER if most < 0 else NO_CHANGE
+    return verdicts
 
 
 def _gate(change: Change, limit_pct: float, suspects: int) -> Gate:
