@@ -3,7 +3,7 @@
 
 cpu_counters() {
 	local file total=''
-	for file in /sys/devices/system/cpu/cpu[0-9]*/thermal_throttle/core_throttle_count; do
+	for file in /sys/devices/system/cpu/cpu[0-9]*/thermal_throttle/{core,package}_throttle_count; do
 		read_value "$file"
 		total=$((${total:-0} + ${VALUE:-0}))
 	done
@@ -32,7 +32,7 @@ nic_counters() {
 	has_command ethtool || return 0
 	while IFS=': ' read -r name value; do
 		[[ -e /sys/class/net/$1/statistics/$name ]] || fact nic "$1" "$name" "$value"
-	done < <(ethtool --statistics "$1" 2>/dev/null | grep -E 'pause|discard|drop|err|out_of_buffer' || true)
+	done < <(ethtool --statistics "$1" 2>/dev/null | grep -E 'pause|xoff|discard|drop|err|out_of_buffer' || true)
 }
 
 # drive_counters SERIAL [PROCESS CONTROLLER]: SMART, from the SPDK target that has the drive if any.

@@ -176,7 +176,6 @@ ORDINARY_USER = """
 { cat /etc/passwd; echo 'engineer:*:1000:1000::/:/bin/sh'; } >/run/passwd
 echo 'engineer ALL=(ALL) NOPASSWD: ALL' >/run/sudoers; chmod 440 /run/sudoers
 mount --bind /run/passwd /etc/passwd; mount --bind /run/sudoers /etc/sudoers
-chmod a+rX /etc/guest /etc/guest/client_key.pub
 """
 
 

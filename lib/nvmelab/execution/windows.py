@@ -59,7 +59,7 @@ def _load_window(folder: Path, ramp_s: int) -> Window:
     elif load.start_s is not None:
         start = load.start_s
     else:  # Before 3.36 fio tells only when it printed, which is up to 0.25 s after the end.
-        start = (load.printed_s or float(stamps["load//ended_s"])) - runtime_s
+        start = (load.end_s or float(stamps["load//ended_s"])) - runtime_s
     return start, start + runtime_s
 
 
