@@ -132,3 +132,12 @@ def test_missing_iops_per_core_are_explained(monkeypatch, tmp_path):
     rows = [{"connections": 1, "iops": 9, "busy_cores": 1}, {"connections": 2, "iops": 9}]
     items = run_notebooks(monkeypatch, tmp_path, dataset(rows), only="05")
     assert said(items, "note")[0].startswith("For 1 of these 2 points the target's CPU time")
+
+
+def test_initiator_scaling_over_a_fabric_shows_the_initiators_cpu(monkeypatch, tmp_path):
+    rows = grid(transport="tcp", jobs=[1, 2], iops=9, busy_cores=8, initiator_busy_cores=1)
+    items = run_notebooks(monkeypatch, tmp_path, dataset(rows), only="03")
+    (figure,) = (item for item in items if item["kind"] == "figure")
+    assert [each for each in figure["grid"]["headings"] if "usy" in each] == [
+        "Initiator busy cores"
+    ]

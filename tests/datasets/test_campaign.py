@@ -120,3 +120,14 @@ def test_campaigns_add_repeats_only_to_the_same_point(tmp_path):
 def test_a_campaign_takes_no_templates(tmp_path):
     with pytest.raises(InputError, match="states its own factors"):
         nvmelab.load(campaign(tmp_path), names="{x}")
+
+
+def test_cpu_time_without_a_window_is_left_out_with_a_note(tmp_path):
+    campaign(tmp_path)
+    record = add_run(tmp_path, 1) / "run.json"
+    run = msgspec.json.decode(record.read_bytes())
+    del run["hosts"]["t"]["window_s"]
+    record.write_bytes(msgspec.json.encode(run))
+    data = nvmelab.load(tmp_path)
+    assert data.points["busy_cores"].isna().all()
+    assert data.findings["check"].tolist() == ["cpu-window"]

@@ -44,6 +44,12 @@ def test_a_latency_headline_gives_both_ends_whichever_way_they_go(spdk_us, expec
     assert expected in sentence and sentence.endswith("in single runs.")
 
 
+def test_a_local_driver_and_an_initiator_share_no_headline():
+    rows = grid(transport=["pcie", "rdma"], initiator=["kernel", "spdk"], lat_mean_us=10)
+    local, remote = headlines.latency_savings(latency.all_savings(points(rows)))
+    assert "as the local driver" in local and "as the initiator" in remote
+
+
 def test_iops_per_core_stand_beside_plain_iops(intel):
     (sentence,) = headlines.per_core(efficiency.per_core_ratios(intel.points))
     assert "to 6.37 [6.33, 6.42] times (4 KiB random read, 12 connections)" in sentence
@@ -58,6 +64,17 @@ def test_no_headline_rests_on_a_doubted_point(hitachi):
     local, both = headlines.latency_savings(doubts.sound_rows(hitachi, savings))
     assert "as the local driver" in local and "write" not in local + both
     assert "to 21.6% or 23.27 µs lower" in both
+
+
+def test_a_caption_counts_the_doubted_rows(hitachi, intel):
+    table_11 = hitachi.points[hitachi.points["label"] == "Table 11"]
+    assert doubts.warning(hitachi, table_11).startswith("Rows in doubt: 5 of 15.")
+    assert doubts.warning(intel, intel.points) == ""
+
+
+def test_layouts_that_peak_alike_still_show_their_widest_gap(hitachi):
+    reads, _ = headlines.layout_peaks(scaling.layout_sweeps(hitachi.points))
+    assert "at 2 initiator cores, where they range from 976,000 (process per device)" in reads
 
 
 def test_hitachi_is_not_warned_of_drives_that_it_conditioned(hitachi):
@@ -97,7 +114,7 @@ def test_a_tools_own_words_make_no_headline():
     assert validity.findings_headlines(found) == [
         "The checks raise 1 kind of error and 1 kind of warning.",
         "Error: The run failed, and counts in no result (run 1, and 2 more like it).",
-        "Warning: IOPS is known to ±6.5% (run 1).",
+        "Warning: IOPS is known to ±6.5%. More would help (run 1).",
     ]
     message = validity.findings_table(found)["message"][1]
     assert "fio: io_u error at 0x0" in message and len(message) <= 500

@@ -123,3 +123,16 @@ def test_a_line_rate_that_a_baseline_crosses_is_named_in_the_legend():
 def test_many_curves_of_one_stack_share_a_colour_in_pairs_at_most():
     colours = [look.color for look in theme.styles(f"kernel {n}" for n in range(6)).values()]
     assert colours[:2] == [theme.KERNEL] * 2 and len(set(colours)) == 3
+
+
+@pytest.mark.parametrize(("first", "side"), [(400, "center"), (10, "left")])
+def test_a_ratio_stands_beside_its_point_only_where_the_line_climbs_steeply(first, side):
+    each = {"kernel": [1300, 1400, 1400], "spdk": [first, 500, 500]}
+    rows = points(
+        {"target": target, "connections": count, "iops": value, "iops_per_core": value}
+        for target, values in each.items()
+        for count, value in zip((1, 2, 8), values, strict=True)
+    )
+    (sweep,) = scaling.connection_sweeps(rows)
+    figure = plots.per_core(efficiency.with_ratios(sweep, efficiency.per_core_ratios(rows)))
+    assert [text.get_ha() for text in figure.axes[1].texts] == [side, "center", "center"]

@@ -20,6 +20,12 @@ def sound_rows(data: Dataset, rows: pd.DataFrame) -> pd.DataFrame:
     return rows
 
 
+def warning(data: Dataset, rows: pd.DataFrame) -> str:
+    """For the caption of rows that are shown all the same."""
+    count = len(rows) - len(sound_rows(data, rows))
+    return f"Rows in doubt: {count} of {len(rows)}. The caveats say which and why." if count else ""
+
+
 def sound_sweeps(data: Dataset, sweeps: Iterable[Sweep]) -> list[Sweep]:
     kept = (replace(sweep, rows=sound_rows(data, sweep.rows)) for sweep in sweeps)
     return [sweep for sweep in kept if len(sweep.rows)]

@@ -6,7 +6,7 @@ from nvmelab.model.dataset import Dataset
 
 # Those that someone might well call a factor. The rest carry a unit or a result in their name.
 ADDED = frozenset(
-    {"curve", "series", "workload", "name", "depth", "percentile", "changed", "ratio", "verdict"}
+    {"curve", "series", "workload", "depth", "percentile", "changed", "ratio", "verdict"}
     | {"side", "outcome", "cores", "printed", "agrees"}
     | {"role", "busy", "user", "system", "irq", "softirq", "other"}
 )

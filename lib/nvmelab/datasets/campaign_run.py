@@ -99,7 +99,11 @@ class RunReader:
 
     def _busy_cores(self, name: str, host: HostRecord) -> float | None:
         capture = self._read(name, "sar.json", read_sysstat_json)
-        if not capture or not host.window_s:
+        if not capture:
+            return None
+        if not host.window_s:
+            message = f"CPU time of {name} is left out, for want of a window that all loads share."
+            self.assembly.find("note", "cpu-window", self.source, message, "Use longer runs.")
             return None
         if cores := usage(capture, in_window(capture, *host.window_s)):
             self.assembly.evidence["cpu"].append(

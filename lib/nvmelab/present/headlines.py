@@ -32,7 +32,7 @@ def fastest_points(sweeps: Sequence[Sweep]) -> list[str]:
     """The range of IOPS among the points of each sweep."""
     sentences = []
     for sweep in sweeps:
-        rows = sweep.rows.assign(name=phrases.row_names(sweep.rows, (*sweep.series, sweep.axis)))
+        rows = sweep.rows.assign(series=phrases.row_names(sweep.rows, (*sweep.series, sweep.axis)))
         if rows["iops"].count() == 1:
             sentences.append(f"{_start(sweep)}: {_value(_top(rows, 'iops'), 'iops')} IOPS.")
         elif rows["iops"].count():
@@ -41,13 +41,14 @@ def fastest_points(sweeps: Sequence[Sweep]) -> list[str]:
 
 
 def layout_peaks(sweeps: Sequence[Sweep]) -> list[str]:
-    """The most IOPS that each layout gave."""
+    """The most IOPS that each layout gave, and where they lie furthest apart."""
     sentences = []
     for sweep in sweeps:
         best = grouping.fastest(sweep.rows.dropna(subset="iops"), ["layout"]).to_dict("records")
         peaks = [f"{_value(row, 'iops')} with {phrases.describe(row, ['layout'])}" for row in best]
         if peaks:
-            sentences.append(f"{_start(sweep)}: the highest IOPS are {'; '.join(peaks)}.")
+            highest = f"{_start(sweep)}: the highest IOPS are {'; '.join(peaks)}{_doubt(best[0])}."
+            sentences.append(highest + _widest_gap(sweep))
     return sentences[:MAX_HEADLINES]
 
 
@@ -56,11 +57,10 @@ def latency_savings(savings: pd.DataFrame) -> list[str]:
     if savings.empty:
         return []
     sentences = []
-    for rows in grouping.groups(savings, ["changed"]):
+    parts = [phrases.part(savings.iloc[[place]]) for place in range(len(savings))]
+    for part, rows in savings.groupby(pd.Series(parts, savings.index), sort=False):
         span = _span(rows, "saved_pct", _saving, savings)
-        sentences.append(
-            f"With SPDK in place of the kernel {phrases.part(rows)}, mean latency is {span}."
-        )
+        sentences.append(f"With SPDK in place of the kernel {part!s}, mean latency is {span}.")
     return sentences + _longer_tail(savings)
 
 
@@ -107,7 +107,7 @@ def per_core(ratios: pd.DataFrame) -> list[str]:
     plain = dict.fromkeys(number_text(end, 2) for end in rows["iops_ratio"].agg(["min", "max"]))
     return [
         f"Against the kernel target, the SPDK target's IOPS per busy core are "
-        f"{_span(rows, 'ratio', times, ratios)}. Its IOPS are {' to '.join(plain)} times."
+        f"{_span(rows, 'ratio', times, ratios)}. Its IOPS are {' to '.join(plain)} times as many."
     ]
 
 
@@ -180,11 +180,23 @@ def _limit(sweep: Sweep, limits: pd.DataFrame) -> str:
     if not sweep.series:
         return f"{', '.join(filter(None, [_start(sweep), row['series']]))}: {end}."
     least = sweep.rows[sweep.rows[sweep.axis] == sweep.rows[sweep.axis].min()].dropna(subset="iops")
-    named = phrases.with_names(least, sweep).rename(columns={"series": "name"})
+    named = phrases.with_names(least, sweep)
     spread = ""
     if len(least) > 1:
         spread = f" At {phrases.amount(sweep.axis, least[sweep.axis].min())}, IOPS {_range(named)}."
     return f"{_start(sweep)}: on the best curve ({row['series']}), {end}.{spread}"
+
+
+def _widest_gap(sweep: Sweep) -> str:
+    """Layouts that peak alike may differ much on the way there."""
+    rows = phrases.with_names(sweep.rows[sweep.rows["iops"] > 0], sweep)
+    groups = grouping.groups(rows, [sweep.axis]) if sweep.axis else []
+    counts = [each for each in groups if len(each) > 1]
+    if not counts:
+        return ""
+    widest = max(counts, key=lambda each: each["iops"].max() / each["iops"].min())
+    at = phrases.amount(sweep.axis, widest[sweep.axis].iloc[0])
+    return f" They differ most at {at}, where they {_range(widest)}."
 
 
 def _longer_tail(savings: pd.DataFrame) -> list[str]:
@@ -201,7 +213,7 @@ def _longer_tail(savings: pd.DataFrame) -> list[str]:
 
 def _range(rows: pd.DataFrame) -> str:
     by_iops = rows.dropna(subset="iops").sort_values("iops").to_dict("records")
-    least, most = (f"{_value(row, 'iops')} ({row['name']})" for row in (by_iops[0], by_iops[-1]))
+    least, most = (f"{_value(row, 'iops')} ({row['series']})" for row in (by_iops[0], by_iops[-1]))
     return f"range from {least} to {most}"
 
 

@@ -27,7 +27,7 @@ SPDK = "#0a5a96"
 KERNEL = "#e69f00"
 OTHERS = ("#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#3e4c59", "#8c6bb1", "#a6761d", "#9aa5b1")
 # Dashes tell two curves of a stack apart. Further pairs take its other shades.
-_SHADES = {SPDK: (SPDK, "#56a4dc", "#062c4a"), KERNEL: (KERNEL, "#9c5a00", "#f0c75e")}
+_SHADES = {SPDK: (SPDK, "#041f36", "#4f94cd"), KERNEL: (KERNEL, "#9c5a00", "#f0c75e")}
 _MARKERS = ("^", "D", "v", "P", "X", "<", ">", "h", "*")
 _DASHES = ("-", "--", "-.", ":")
 

@@ -14,9 +14,9 @@ _QUOTED = 2
 _BRIEF_CHARACTERS = 140
 _MESSAGE_CHARACTERS = 500
 _CLAIM_DIGITS = 4
-# The end of a sentence or of a line, or the start of what a tool or the kernel said.
-_BRIEF_END = re.compile(r"\.\s|\.$|\n|(?<=no result):|, the first of them:")
-_OTHERS = re.compile(r"([\d,]+) more like it: ")
+_OTHERS = re.compile(r"(\d[\d,]*) more like it: ")
+# A second line, the other places, or what a tool or the kernel said.
+_BRIEF_END = re.compile(rf"\n|{_OTHERS.pattern}|(?<=no result):|, the first of them:")
 
 
 def findings_table(findings: pd.DataFrame) -> pd.DataFrame:
@@ -34,7 +34,7 @@ def findings_headlines(findings: pd.DataFrame) -> list[str]:
     ]
     sentences = [f"The checks raise {listed(counts)}."]
     for row in pd.concat([errors, warnings]).head(_QUOTED).to_dict("records"):
-        gist = _cut(_BRIEF_END.split(row["message"].strip())[0], _BRIEF_CHARACTERS)
+        gist = _cut(_BRIEF_END.split(row["message"].strip())[0].rstrip(". "), _BRIEF_CHARACTERS)
         others = f", and {more[1]} more like it" if (more := _OTHERS.search(row["message"])) else ""
         sentences.append(f"{row['severity'].capitalize()}: {gist} ({row['where']}{others}).")
     return sentences

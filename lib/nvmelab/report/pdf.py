@@ -43,10 +43,8 @@ def report_pdf(document: Document) -> bytes:
 
 def _fitted(grid: Grid) -> dict[str, Any]:
     """The grid with column widths, and a type size at which it fits the page."""
-    headings = [
-        _breakable(text, numeric=False).replace("/s)", "/\u2060s)") for text in grid.headings
-    ]
-    rows = [list(map(_breakable, row, grid.numeric)) for row in grid.rows]
+    headings = [_breakable(text).replace("/s)", "/\u2060s)") for text in grid.headings]
+    rows = [list(map(_breakable, row)) for row in grid.rows]
     # The widths at which no word breaks, no cell wraps, and no heading wraps.
     least, cells_fit, all_fit = [], [], []
     for heading, *cells in zip(headings, *rows, strict=True):
@@ -96,10 +94,9 @@ def _shares(least: list[float], wanted: list[float], room: float) -> list[float]
     return widths
 
 
-def _breakable(text: str, numeric: bool) -> str:
+def _breakable(text: str) -> str:
     """An interval stays on one line, and a long name may break anywhere."""
-    if numeric:
-        text = text.replace(", ", ",\u00a0")
+    text = re.sub(r"(\[[^\s\]]+,) (?=\S+\])", "\\1\u00a0", text)
     return re.sub(r"\S{26,}", lambda long: _BREAK.join(re.findall(".{1,8}", long[0])), text)
 
 

@@ -177,8 +177,9 @@ def _link_ceiling(ax: Axes, rows: pd.DataFrame, highest_iops: float) -> None:
 def _label_ratios(ax: Axes, rows: pd.DataFrame, axis: str) -> None:
     """Above each point, or beside it where the line climbs through that place."""
     values = rows["iops_per_core"]
-    steep = values.shift(-1) > 1.2 * values
     ax.set_ylim(top=ax.get_ylim()[1] * 1.06)
+    places = (ax.transScale + ax.transLimits).transform(np.column_stack([rows[axis], values]))
+    steep = [*(rise > run for run, rise in np.diff(places, axis=0)), False]
     for x, y, ratio, beside in zip(rows[axis], values, rows["ratio"], steep, strict=True):
         offset, side = ((6, -4), "left") if beside else ((0, 7), "center")
         text = f"{number_text(ratio, 2)}×"

@@ -43,7 +43,9 @@ def fit(ax: Axes, along: Direction, rows: pd.DataFrame, result: str, *, log: boo
     bottom = max(np.nanmin([values.min(), low.min()]), values.min() / _REACH)
     margin = max(top / bottom, 2) ** 0.07
     limits = (bottom / margin, top * margin) if log else (0, top * 1.1)
-    ax.set(**{f"{along}scale": "log" if log else "linear", f"{along}lim": limits})
+    if log:  # Setting a scale, even the same one, undoes the choice of ticks.
+        ax.set(**{f"{along}scale": "log"})
+    ax.set(**{f"{along}lim": limits})
 
 
 def spans_widely(values: "pd.Series[float]") -> bool:
