@@ -85,6 +85,10 @@
 #line(length: 100%, stroke: 1.2pt + accent)
 
 = Headline findings
+#context for box in query(<caveats>) {
+  let at = box.location().page()
+  if at > 1 { link(box.location(), emph[Read these with the caveats on page #at.]) }
+}
 #for section in report.sections.filter(section => section.headlines.len() > 0) {
   minor(text(fill: accent, section.title))
   list(..section.headlines)
@@ -94,7 +98,7 @@
 ]
 #if about.caveats.len() > 0 {
   block(width: 100%, above: 1.5em, inset: 10pt, fill: rgb("#fdf6e7"), stroke: (left: 3pt + rgb("#e69f00")), {
-    minor[Caveats]
+    [#minor[Caveats]<caveats>]
     text(size: 9.5pt, list(..about.caveats))
   })
 }
