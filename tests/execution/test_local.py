@@ -58,7 +58,7 @@ def is_loading(tmp_path):
 
 
 def test_a_campaign_keeps_the_raw_files_and_loads_to_what_fio_said(cli, run, tmp_path):
-    write_plan(tmp_path, {"queue_depth": [1, 4]}, runtime_s=3, labels={"note": ODD})
+    write_plan(tmp_path, {"queue_depth": [1, 4]}, runtime_s=5, labels={"note": ODD})
     done = cli(*run, "--out", tmp_path / f"{ODD} out")
     assert done.returncode == 0, done.stderr
     campaign = tmp_path / f"{ODD} out"
@@ -150,7 +150,7 @@ def test_a_failed_run_is_kept_the_rest_goes_on_and_resuming_retries_it(cli, run,
 
 def test_cpu_use_is_cut_to_the_window_of_a_fio_that_tells_no_start(cli, run, tmp_path):
     with_fio(tmp_path, 'fio "$@" || exit\n[ ! -e fio.json ] || sed -i /job_start/d fio.json')
-    write_plan(tmp_path, {}, runtime_s=3)
+    write_plan(tmp_path, {}, runtime_s=5)
     assert cli(*run).returncode == 0
     assert "job_start" not in next(tmp_path.glob("out/runs/*/*/here/fio.json")).read_text()
     assert nvmelab.load(tmp_path / "out").points.busy_cores[0] > 0
@@ -256,7 +256,7 @@ def test_decimal_commas_and_a_far_time_zone_change_nothing(cli, run, tmp_path):
     make = ["localedef", "--inputfile=de_DE", "--charmap=UTF-8", tmp_path / "de_DE.UTF-8"]
     if not shutil.which(make[0]) or subprocess.run(make, capture_output=True).returncode:
         pytest.skip("install the package locales")
-    write_plan(tmp_path, {}, runtime_s=3)
+    write_plan(tmp_path, {}, runtime_s=5)
     german = {"LOCPATH": str(tmp_path), "LC_ALL": "de_DE.UTF-8", "TZ": "FAR-13:45"}
     assert cli(*run, env=german).returncode == 0
     (row,) = json.loads(cli("table", tmp_path / "out", "--format", "json", env=german).stdout)

@@ -35,7 +35,7 @@ def test_tcp_rdma_and_pcie_carry_load_and_come_back_whole(cli, guests, tmp_path)
             "connect_options": {"queue_size": 32},
         },
         queue_depth=8,
-        runtime_s=3,
+        runtime_s=6,
     )
     shell(guests, "two", "date --set '+1 hour'")
     done = cli(*rig_arguments(guests, tmp_path))

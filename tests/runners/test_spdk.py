@@ -28,7 +28,7 @@ def test_all_four_pairs_over_both_transports(cli, guests, tmp_path):
     }
     options = {"max_queue_depth": 64}
     runs = measured(
-        cli, guests, tmp_path, pairs, backing="null", runtime_s=3, transport_options=options
+        cli, guests, tmp_path, pairs, backing="null", runtime_s=6, transport_options=options
     ).runs
     assert len(runs.groupby(["transport", "target", "initiator"])) == 8
     on_spdk = runs[runs.target == "spdk"]
@@ -48,7 +48,7 @@ def test_both_plugins_and_perf_locally_and_over_a_fabric(cli, guests, tmp_path):
         {"transport": "tcp", "initiator": ["spdk", "kernel"], "tool": "perf", "connections": 2},
         pattern="randrw",
         read_pct=70,
-        runtime_s=3,
+        runtime_s=6,
     )
     assert len(data.runs) == 7 and (data.runs.busy_cores > 0).all()
     assert set(data.runs.queue_depth) == {4}

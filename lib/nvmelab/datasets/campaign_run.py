@@ -111,7 +111,7 @@ class RunReader:
             )
             return float(cores["busy"])
         message = f"No whole CPU sample of {name} lies within the measured window."
-        self.assembly.find("note", "cpu-window", self.source, message, "Measure for 3 s or more.")
+        self.assembly.find("note", "cpu-window", self.source, message, "Measure for 5 s or more.")
         return None
 
     def _read_facts(self, host: str) -> None:
