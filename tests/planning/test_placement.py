@@ -178,3 +178,12 @@ def test_sequential_jobs_on_one_device_start_apart(tmp_path):
     plan = one_experiment(tmp_path, 'pattern = "read"\njobs = 4')
     ((_, _, job_file),) = commands(steps_of(plan, LAB)[-1], "write_file")
     assert re.findall(r"offset=(.*)", job_file) == ["25%", "50%", "75%"]
+
+
+def test_spdks_initiator_tries_each_of_its_links_before_the_load(tmp_path):
+    keys = 'transport = "rdma"\ninitiator = "spdk"\nbacking = "null"\ndevices = 14\ninitiators = 2'
+    (up,) = (step for step in steps_of(one_experiment(tmp_path, keys), LAB) if step.kind == "up")
+    probes = commands(up, "spdk_initiator_connect")
+    tried = sorted(re.search(r" traddr:(\S+)", probe[-1])[1] for probe in probes)
+    assert len(tried) > 2
+    assert tried == sorted(link.target_address for link in LAB.rig.links)

@@ -136,9 +136,11 @@ def _spdk_initiator(volumes: list[Volume], point: Settings, lab: Lab) -> Iterato
     for volume in volumes:
         if not volume.links:
             yield "drive_to_spdk", volume.device.name, lab.pci(volume.device)
-    first = volumes[0]
-    target = spdk_config.transport_id(spdk_config.namespace(first, point, lab))
-    yield "spdk_initiator_connect", first.subsystem, str(_SPDK_QUEUE_SIZE[point.tool]), target
+    size = str(_SPDK_QUEUE_SIZE[point.tool])
+    # A link's first use can fail, and only this probe tries again.
+    for volume in {volume.links[:1]: volume for volume in reversed(volumes)}.values():
+        target = spdk_config.transport_id(spdk_config.namespace(volume, point, lab))
+        yield "spdk_initiator_connect", volume.subsystem, size, target
 
 
 def connect_kernel(volumes: list[Volume], point: Settings, lab: Lab) -> Iterator[Command]:
