@@ -101,7 +101,8 @@ def _breakable(text: str) -> str:
 
 
 def _words(text: str) -> list[str]:
-    return re.split(f"[ \n{_BREAK}]", text)
+    """The pieces between the places where typst may break a line."""
+    return re.split(f"[ \n{_BREAK}]|(?<=[a-z]{{4}}-)(?=[a-z]{{4}})", text)
 
 
 def _width_em(texts: Iterable[str]) -> float:
