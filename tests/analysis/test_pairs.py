@@ -3,6 +3,7 @@ from scipy.stats import ttest_ind
 
 from nvmelab.analysis import efficiency, latency
 from nvmelab.datasets.published import printed_rows
+from nvmelab.present import phrases
 from nvmelab.stats.ratios import ratio_interval
 from tests.analysis.made import grid, points, published, repeated
 
@@ -70,3 +71,13 @@ def test_completion_percentiles_are_not_set_against_total_ones():
 def test_without_depth_one_the_least_loaded_points_stand_in():
     frame = points(grid(engine=["a", "b"], queue_depth=[64, 8], lat_mean_us=5))
     assert list(latency.lightest(frame)["queue_depth"]) == [8, 8]
+
+
+@pytest.mark.parametrize(("kernel_cores", "told"), [(None, True), (1, False)])
+def test_a_caption_does_not_lend_spdks_cores_to_an_unrestricted_kernel(kernel_cores, told):
+    frame = targets(
+        {"lat_mean_us": 10, "target_cores": kernel_cores}, {"lat_mean_us": 8, "target_cores": 1}
+    )
+    caption = phrases.conditions(latency.savings(frame, "target"))
+    assert "1 target core" in caption
+    assert ("No limit of cores is stated for the kernel target." in caption) == told

@@ -110,7 +110,10 @@ def columns(table: pd.DataFrame, *results: str) -> list[str]:
 def _pair(base: Point, new: Point, named: list[str]) -> Pair:
     shared = {name: base[name] if pd.isna(new[name]) else new[name] for name in named}
     extra = {"base_engine": base["engine"], "point": new["point"], "base_point": base["point"]}
-    return Pair(base, new, shared | extra | {"repeats": min(base["repeats"], new["repeats"])})
+    extra |= {"repeats": min(base["repeats"], new["repeats"])}
+    if "target_cores" in shared and pd.isna(base["target_cores"]) != pd.isna(new["target_cores"]):
+        extra["unrestricted_target"] = (base if pd.isna(base["target_cores"]) else new)["target"]
+    return Pair(base, new, shared | extra)
 
 
 def _differ(one: Point, other: Point, name: str) -> bool:

@@ -108,11 +108,18 @@ def conditions(of: Sweep | pd.DataFrame) -> str:
     sweep = of if isinstance(of, Sweep) else Sweep(of, "", tuple(FACTORS), ())
     same = _shared(sweep.rows, (name for name in sweep.factors if name not in WORKLOAD))
     sentences = [f"Throughout: {same}."] if same else []
-    sentences += filter(None, [mix(sweep.rows)])
+    sentences += filter(None, [_unrestricted(sweep.rows), mix(sweep.rows)])
     if sweep.best_of:
         over = ", ".join(map(plural, sweep.best_of))
         sentences.append(f"Each row is the fastest of the points that differ in: {over}.")
     return " ".join(sentences)
+
+
+def _unrestricted(pairs: pd.DataFrame) -> str:
+    """A pair carries the target cores of whichever side has them."""
+    targets = pairs.reindex(columns=["unrestricted_target"]).iloc[:, 0].dropna().unique()
+    named = " and ".join(value_text("target", target) for target in targets)
+    return f"No limit of cores is stated for the {named} target." if named else ""
 
 
 def mix(rows: pd.DataFrame) -> str:
