@@ -29,7 +29,8 @@ reports: setup
 
 test: lint
 	@scripts/environment require $(MEASURING_TOOLS)
-	$(PYTHON) -m pytest -p tests.project.scheduling --numprocesses 2 --dist loadgroup --durations 10
+	$(PYTHON) -m pytest -p tests.project.scheduling --numprocesses 2 --dist loadgroup \
+		--no-loadscope-reorder --durations 10
 ifneq ($(shell find tests -name '*.bats'),)
 	@scripts/environment require bats
 	env bats --recursive tests

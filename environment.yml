@@ -41,7 +41,7 @@ dependencies:
   - nbval
   - pandas-stubs
   - pytest
-  - pytest-xdist
+  - pytest-xdist>=3.8
   - pyyaml
   - ruff
   - shellcheck

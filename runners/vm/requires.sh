@@ -53,7 +53,7 @@ list_missing() {
 		nvme:nvme-cli rdma:iproute2 modprobe:kmod setpriv:util-linux jq:jq fio:fio sadf:sysstat; do
 		command -v "${need%:*}" >/dev/null || echo "${need%:*} is missing: install ${need#*:}."
 	done
-	if command -v qemu-system-x86_64 >/dev/null && [[ $(qemu-system-x86_64 -netdev help) != *stream* ]]; then
+	if command -v qemu-system-x86_64 >/dev/null && [[ $(qemu-system-x86_64 -netdev help 2>/dev/null) != *stream* ]]; then
 		echo "QEMU is too old: install 7.2 or later."
 	fi
 	find_busybox >/dev/null || echo "A static busybox is missing: install busybox-static."

@@ -25,11 +25,11 @@ def start(folder, *arguments, before=""):
         )
 
 
-def eventually(condition, seconds=600):
+def eventually(condition, seconds=600, period_s=0.1):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.1)
+        time.sleep(period_s)
     return result
 
 

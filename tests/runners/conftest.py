@@ -30,8 +30,13 @@ def booted_guests(tmp_path_factory):
         yield guests
 
 
+@pytest.fixture(scope="session")
+def snapshots(booted_guests):
+    return [snapshot(booted_guests)]
+
+
 @pytest.fixture
-def guests(booted_guests):
-    before = snapshot(booted_guests)
+def guests(booted_guests, snapshots):
     yield booted_guests
-    assert snapshot(booted_guests) == before
+    snapshots.append(snapshot(booted_guests))
+    assert snapshots[-1] == snapshots[-2]

@@ -60,20 +60,25 @@ def rig_arguments(guests, folder, serials=SERIALS[:2], **keys):
     return "run", folder / "plan.toml", "--rig", path, "--out", folder / "out"
 
 
+def await_load(guests, folder, process, number=1):
+    """Until the campaign's measurement of that number has its I/O under way."""
+
+    def is_loading():
+        kinds = kinds_of(folder / "out")
+        begun = kinds.count("measure")
+        assert process.poll() is None and begun <= number, (folder / "stderr").read_text()
+        jobs = "[ $(ls /proc/$(pidof -s fio)/task | wc -l) -ge 3 ]"
+        return begun == number and kinds[-1] == "measure" and not guests.run("one", jobs).returncode
+
+    eventually(is_loading, period_s=1)  # Each question takes time from the guest.
+
+
 @contextmanager
 def under_load(guests, folder, arguments, before=""):
     """A run whose first measurement has its I/O under way. It has ended when this has."""
     process = start(folder, *arguments, before=before)
-
-    def is_loading():
-        assert process.poll() is None, (folder / "stderr").read_text()
-        jobs = "[ $(ls /proc/$(pidof -s fio)/task | wc -l) -ge 3 ]"
-        return (
-            kinds_of(folder / "out")[-1:] == ["measure"] and not guests.run("one", jobs).returncode
-        )
-
     try:
-        eventually(is_loading)
+        await_load(guests, folder, process)
         yield process
     except BaseException:
         process.terminate()

@@ -62,11 +62,12 @@ def test_tcp_rdma_and_pcie_carry_load_and_come_back_whole(cli, guests, tmp_path)
     assert not [each for each in findings if each.get("check") == "failed-runs"]
 
 
+@pytest.mark.lengthy
 def test_a_live_target_is_closed_confined_and_has_real_connections(cli, guests, tmp_path):
     write_plan(
         tmp_path,
         {"transport": "tcp", "devices": 1, "connections": 2, "target_cores": 1},
-        runtime_s=800,
+        runtime_s=500,
     )
     arguments = rig_arguments(guests, tmp_path)
 
@@ -90,6 +91,7 @@ def test_a_live_target_is_closed_confined_and_has_real_connections(cli, guests, 
     assert [run.status for run in runs_of(tmp_path / "out")] == ["interrupted"]
 
 
+@pytest.mark.lengthy
 def test_drives_are_prepared_when_they_need_it_and_only_then(cli, guests, tmp_path):
     def prepared():
         return [
@@ -144,6 +146,7 @@ echo package-0 >name; echo 5 >energy_uj; echo 99 >max_energy_range_uj
 """
 
 
+@pytest.mark.lengthy
 def test_tuning_is_swept_recorded_and_undone(cli, guests, tmp_path):
     write_plan(
         tmp_path, {"transport": "pcie", "governor": ["performance", "powersave"], "turbo": False}
@@ -179,6 +182,7 @@ mount --bind /run/passwd /etc/passwd; mount --bind /run/sudoers /etc/sudoers
 """
 
 
+@pytest.mark.lengthy
 def test_odd_text_stays_text_over_ssh_and_sudo(cli, guests, tmp_path):
     odd = "/run/a b'\"$(touch /run/pwned)é"
     options = {"description": "`touch /run/pwned` 'é\""}
@@ -203,6 +207,7 @@ def test_odd_text_stays_text_over_ssh_and_sudo(cli, guests, tmp_path):
     assert guests.run("target", "test -e /run/pwned").returncode
 
 
+@pytest.mark.lengthy
 def test_the_vm_rig_boots_its_own_guests(cli, tmp_path):
     done = cli(
         "run",
