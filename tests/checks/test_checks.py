@@ -1,5 +1,6 @@
 """Each check has a dataset that trips it, and one that comes close and does not."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -174,6 +175,14 @@ CASES = [
     ("throttling", "warning", 4, counter("cpu", "throttle_count"), 4, 0),
     ("throttling", "warning", 1, counter("drive", "warning_temp_time"), 1, 0),
     ("steal-time", "warning", 20, lambda steal: dataset(cpu=[cpu(busy=2, steal=steal)]), 0.5, 0.05),
+    (
+        "other-work",
+        "warning",
+        1,
+        lambda user: dataset(cpu=[cpu(busy=2) | {"user": user, "load_user": 0.2}]),
+        1.2,
+        0.3,
+    ),
     ("kernel-errors", "warning", 1, logged, (3, "mce: {hardware error}"), (6, "nvme0: new ctrl")),
     (
         "kernel-errors",
@@ -310,3 +319,10 @@ def test_printed_rounding_is_respected(half_us, count):
         lat_mean_us=7.0, lat_mean_us_low=7 - half_us, lat_mean_us_high=7 + half_us
     )
     assert len(found(data, "littles-law")) == count
+
+
+def test_a_table_of_points_shows_the_same_spread_as_its_runs():
+    whole = dataset(point(wobble=(-0.1, 0, 0.1)))
+    without_runs = replace(whole, runs=whole.runs.iloc[:0])
+    ours, theirs = (BY_NAME["spread"].findings(Evidence(data)) for data in (whole, without_runs))
+    assert len(ours) == 1 and ours[0].message == theirs[0].message

@@ -200,3 +200,8 @@ def test_a_clients_lost_options_are_not_taken_as_defaults():
 
 def test_brackets_in_a_name_are_not_nesting():
     assert pooled(report(job(FAST, jobname="[" * 500)))[0]["iops"] == 900
+
+
+def test_fios_own_user_time_is_a_share_of_its_jobs_runtime():
+    (load,) = read_content(sample("fio-3.41-plus.json").encode()).loads
+    assert load.user_cpu_s == pytest.approx(0.275)

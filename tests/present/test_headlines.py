@@ -4,7 +4,7 @@ import pytest
 from nvmelab.analysis import claims, cores, doubts, efficiency, latency, scaling
 from nvmelab.checks import run_checks
 from nvmelab.present import headlines, phrases, validity
-from tests.analysis.made import grid, points, published
+from tests.analysis.made import grid, points, published, repeated
 
 
 @pytest.fixture(scope="module")
@@ -129,3 +129,16 @@ def test_each_claim_keeps_its_own_digits_and_a_slip_is_told_from_wording(hitachi
         "Of the report's 40 claims, its own tables confirm 26 (5 within rounding), contradict 1 "
         "(H40), bear out 3 only if read another way and cannot settle 10."
     ]
+
+
+@pytest.mark.parametrize(
+    ("deeper", "expected"),
+    [([110, 120, 130], "the last step's intervals overlap"), ([190, 200, 210], "has not stopped")],
+)
+def test_a_last_step_within_the_noise_is_not_called_scaling(deeper, expected):
+    rows = [
+        {"queue_depth": depth} | repeated("iops", iops)
+        for depth, iops in ((1, [90, 100, 110]), (2, deeper))
+    ]
+    (sentence,) = headlines.scaling_limits([scaling.growth(*scaling.depth_sweeps(points(rows)))])
+    assert expected in sentence

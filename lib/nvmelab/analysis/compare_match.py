@@ -83,7 +83,10 @@ def why_none(base: pd.DataFrame, new: pd.DataFrame, ignore: Collection[str]) -> 
     if not apart:
         return "No points match. `nvmelab table` shows each side's factors."
     flags = " ".join(f"--ignore {name}" for name in apart)
-    return f"No points match: the sides share no {', '.join(apart)}. If that is meant, add {flags}."
+    return (
+        f"No points match: the sides share no {', '.join(apart)}. "
+        f"If that is meant, add {flags} to `nvmelab compare`."
+    )
 
 
 def _values(points: Iterable[Known]) -> dict[str, set[str]]:

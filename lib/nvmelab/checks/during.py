@@ -149,6 +149,24 @@ def steal_time(seen: Evidence) -> pd.DataFrame:
 
 
 @check(
+    "other-work",
+    "warning",
+    "Other programs used {value:.2f} cores, which count among its {busy:.2f} busy ones.",
+    "Busy cores and IOPS per core are of the whole host. Stop the other work and measure again.",
+)
+def other_work(seen: Evidence) -> pd.DataFrame:
+    runs = seen.runs.drop_duplicates("source").set_index("source")
+    cpu = seen.cpu
+    # SPDK has threads that fio does not count, as an initiator and as a target on the same host.
+    spdk = cpu["source"].map(runs["initiator"] == "spdk").astype(bool)
+    spdk |= cpu["source"].map(runs["target"] == "spdk").astype(bool) & (cpu["role"] == "both")
+    # The kernel's time may all be for the load's I/O, so only user time tells.
+    others = cpu["user"] - cpu["load_user"]
+    tripped = ~spdk & (others > 0.25) & (others > 0.1 * cpu["busy"])
+    return hits(cpu, tripped, others, busy=cpu["busy"])
+
+
+@check(
     "kernel-errors",
     "warning",
     "Errors in the kernel's log: {value:.0f}. The first: {text}",
@@ -171,5 +189,6 @@ CHECKS = (
     media_errors,
     throttling,
     steal_time,
+    other_work,
     kernel_errors,
 )

@@ -59,7 +59,7 @@ class Evidence:
 
     @cached_property
     def cpu(self) -> pd.DataFrame:
-        numbers = ("cpus", "busy", "steal", "peak_core_pct")
+        numbers = ("cpus", "busy", "user", "load_user", "steal", "peak_core_pct")
         return self.of_runs(self.data.cpu).astype(dict.fromkeys(numbers, float))
 
     def stack(self, kind: str) -> pd.DataFrame:

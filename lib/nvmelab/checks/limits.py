@@ -111,8 +111,9 @@ def _rules(points: pd.DataFrame, seen: Evidence) -> Iterator[_Rule]:
         yield _Rule(_RESOURCES[factor], responds, step["gain_pct"], evidence)
 
     single = points["queue_depth"] <= 1
+    fill_pct = 100 * fill.clip(upper=1)
     short = seen.rows.loc[queue_not_full.find(seen).index, "point"]
-    yield _Rule("queue depth", single & (fill >= 0.5), 100 * fill, f"one I/O at a time, and {full}")
+    yield _Rule("queue depth", single & (fill >= 0.5), fill_pct, f"one I/O at a time, and {full}")
 
     polls, reactors = _initiator_polls(points, seen), points["reactor_busy_pct"]
     target = _cpu(points, seen, "target")["peak_core_pct"].where(points["target"] == "kernel")

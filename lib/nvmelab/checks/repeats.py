@@ -7,6 +7,7 @@ from nvmelab.analysis.failures import runs_lacking, unmended
 from nvmelab.checks.check import check, hits
 from nvmelab.checks.evidence import Evidence
 from nvmelab.model.columns import PERCENTILES
+from nvmelab.stats.intervals import t_multiplier
 from nvmelab.stats.stopping import repeats_needed
 
 _PRECISION_PCT = 5
@@ -62,7 +63,10 @@ def spread(seen: Evidence) -> pd.DataFrame:
     points = seen.points
     width_pct = 100 * (points["iops_high"] / points["iops"] - 1)
     deviation = points["point"].map(seen.runs.groupby("point")["iops"].std()).astype(float)
-    deviation_pct = 100 * deviation / points["iops"]
+    # A table of points has no runs, but its intervals tell their spread.
+    n = points["repeats"].where((points["iops_interval"] == "ci95") & (points["repeats"] > 1))
+    multiplier = (n - 1).map(t_multiplier, na_action="ignore").astype(float)
+    deviation_pct = (100 * deviation / points["iops"]).fillna(width_pct * n**0.5 / multiplier)
     wide = (width_pct > _PRECISION_PCT) & deviation_pct.notna()
     found = hits(points, wide, width_pct, repeats=points["repeats"], deviation_pct=deviation_pct)
     needed = [repeats_needed(each, _PRECISION_PCT) for each in found["deviation_pct"]]

@@ -26,6 +26,7 @@ T = TypeVar("T")
 class RunReader:
     def __init__(self, folder: Path, source: str, run: Run, assembly: Assembly) -> None:
         self.folder, self.source, self.run, self.assembly = folder, source, run, assembly
+        self._load_user: dict[str, float] = {}  # By host, the cores that its load says it used.
 
     def read(self) -> PooledRun:
         """The run's row. Its evidence goes into the assembly."""
@@ -58,6 +59,8 @@ class RunReader:
                 raise InputError(f"{name}/{error}") from None
         for name, load in loads.items():
             self.assembly.add_part(self.source, name, load.flows, hosts[name].devices or None)
+            if load.user_cpu_s is not None and load.runtime_s:
+                self._load_user[name] = load.user_cpu_s / load.runtime_s
         self._read_timeline(list(hosts))
         return pool_flows([flow for load in loads.values() for flow in load.flows])
 
@@ -106,9 +109,9 @@ class RunReader:
             self.assembly.find("note", "cpu-window", self.source, message, "Use longer runs.")
             return None
         if cores := usage(capture, in_window(capture, *host.window_s)):
-            self.assembly.evidence["cpu"].append(
-                {"source": self.source, "host": name, "role": host.role} | cores
-            )
+            row: Row = {"source": self.source, "host": name, "role": host.role}
+            row["load_user"] = self._load_user.get(name)
+            self.assembly.evidence["cpu"].append(row | cores)
             return float(cores["busy"])
         message = f"No whole CPU sample of {name} lies within the measured window."
         self.assembly.find("note", "cpu-window", self.source, message, "Measure for 5 s or more.")

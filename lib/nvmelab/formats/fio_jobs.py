@@ -32,6 +32,7 @@ class Job(msgspec.Struct, gc=False, kw_only=True):
     devices: tuple[str, ...] = ()  # Empty where the report does not name them all.
     error: str = ""
     start_s: float | None = None
+    user_cpu_s: float | None = None
 
     @property
     def runtime_s(self) -> float:
@@ -118,6 +119,8 @@ def _load(jobs: list[Job], findings: list[Finding]) -> Load:
         findings += _overlap_findings(jobs) + _mix_findings(load)
     if starts := [job.start_s for job in jobs if job.start_s]:
         load.start_s = min(starts)
+    if None not in (times_s := [job.user_cpu_s for job in jobs]):
+        load.user_cpu_s = sum(filter(None, times_s))
     return load
 
 

@@ -32,6 +32,7 @@ class _Job(msgspec.Struct, gc=False):
     elapsed: Amount = 0.0
     job_start: Amount = 0.0
     job_runtime: Amount = 0.0
+    usr_cpu: Amount | None = None  # In percent of job_runtime.
     hostname: str = ""
     port: int = 0
     options: Raw = field(default=_NONE, name="job options")
@@ -197,6 +198,8 @@ def _job(entry: _Job, shared: list[dict[str, str]], twins: int) -> Job:
         error=str(entry.error or entry.first_error or ""),
         start_s=entry.job_start / 1000 or None,
     )
+    if entry.usr_cpu is not None and entry.job_runtime:
+        job.user_cpu_s = entry.usr_cpu / 100 * entry.job_runtime / 1000
     if options:
         _count_members(job, entry, twins)
         _drop_contradicted_pattern(job)

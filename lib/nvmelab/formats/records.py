@@ -49,6 +49,7 @@ class Load(msgspec.Struct, gc=False, kw_only=True):
     start_s: float | None = None  # Epoch seconds, where the tool states the start.
     end_s: float | None = None
     local_end_s: float | None = None  # The same moment, as the second of the host's day.
+    user_cpu_s: float | None = None  # The generator's own CPU time outside the kernel.
 
     @property
     def runtime_s(self) -> float | None:

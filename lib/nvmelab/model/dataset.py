@@ -41,7 +41,7 @@ class Dataset:
     # Mean cores over the window. `role` is a `Role`; `peak_core_pct` is of the busiest CPU.
     cpu: pd.DataFrame = _frame(
         "source", "host", "role", "cpus", "busy", "user", "system", "irq", "softirq", "iowait",
-        "steal", "peak_core_pct",
+        "steal", "peak_core_pct", "load_user",
     )  # fmt: skip
     counters: pd.DataFrame = _frame("source", *FACT_COLUMNS)  # `value` is the change over the run.
     stack: pd.DataFrame = _frame("source", *FACT_COLUMNS)  # The set-up in effect during the run.

@@ -123,6 +123,8 @@ def cores_needed(tables: Sequence[pd.DataFrame], tolerance_pct: float) -> list[s
     takes = dict.fromkeys(_cores(cell, stack) for cell in (ranked[0], ranked[-1]))
     short = (cells["outcome"] == "not reached").sum()
     others = f" It is out of reach for {counted(short, 'other stack')}." if short else ""
+    if any(cell["cores_of"] != "allowed" for cell in (ranked[0], ranked[-1])):
+        others += " Busy cores count all work on the host."
     return [
         f"{_start(cells)}: coming within {tolerance_pct:g}% of "
         f"{number_text(ranked[0]['goal_iops'], 0)} IOPS takes {_from_to(takes)}.{others}"
@@ -175,6 +177,9 @@ def _limit(sweep: Sweep, limits: pd.DataFrame) -> str:
     rate = f"{_value(row, 'iops')} IOPS{link}{_doubt(row)}"
     if row["levels_off"]:
         end = f"scaling stops at {count}, with {rate}"
+    elif _last_step_is_in_doubt(sweep, row):
+        end = f"IOPS are highest at {count}, the most measured, with {rate}"
+        end += ", but the last step's intervals overlap"
     else:
         end = f"scaling has not stopped at {count}, the most measured, with {rate}"
     if not sweep.series:
@@ -185,6 +190,14 @@ def _limit(sweep: Sweep, limits: pd.DataFrame) -> str:
     if len(least) > 1:
         spread = f" At {phrases.amount(sweep.axis, least[sweep.axis].min())}, IOPS {_range(named)}."
     return f"{_start(sweep)}: on the best curve ({row['series']}), {end}.{spread}"
+
+
+def _last_step_is_in_doubt(sweep: Sweep, last: Row) -> bool:
+    rows = sweep.rows
+    earlier = rows[(rows["curve"] == last["curve"]) & (rows[sweep.axis] < last[sweep.axis])]
+    before = earlier.dropna(subset="iops").sort_values(sweep.axis).tail(1)
+    overlap = (before["iops_interval"] == "ci95") & (before["iops_high"] >= last["iops_low"])
+    return bool(overlap.any())
 
 
 def _widest_gap(sweep: Sweep) -> str:
