@@ -1,5 +1,6 @@
 """The `nvmelab` command."""
 
+import io
 import os
 import sys
 from typing import Annotated
@@ -49,6 +50,9 @@ def main() -> None:
     # The environment's fio, sar and jq are found without activating it.
     tools = os.path.dirname(sys.executable)
     os.environ["PATH"] = os.pathsep.join([tools, os.environ.get("PATH", os.defpath)])
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Whatever the locale, so that no label is lost. A path keeps its bytes.
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
         app(prog_name="nvmelab")
     except InputError as error:

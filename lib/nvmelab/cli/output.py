@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import csv
-import io
 import re
 import sys
 from collections.abc import Iterable
@@ -30,8 +29,6 @@ class Format(StrEnum):
 
 def print_rows(rows: pd.DataFrame, form: Format) -> None:
     """Print every column. CSV and JSON keep all digits; text and Markdown are rounded to read."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # Whatever the locale, so that no label is lost.
     columns = {str(name): _values(rows[name]) for name in rows.columns}
     if form == Format.JSON:
         _print_json(columns)

@@ -18,7 +18,7 @@ from nvmelab.formats.detect import ForeignError
 from nvmelab.formats.fio_log import Log, iops_by_second
 from nvmelab.formats.records import Load
 from nvmelab.model.dataset import Dataset
-from nvmelab.model.errors import InputError
+from nvmelab.model.errors import InputError, with_stop
 from nvmelab.stats.intervals import Interval
 
 _EXPERIMENT = "results"
@@ -190,7 +190,7 @@ def _add_points(points: list[Point], origin: str, assembly: Assembly) -> dict[st
 
 def _nothing_to_read(root: Path, folder: Folder) -> str:
     if not root.is_dir() and folder.unread:
-        return f"{root}: {next(iter(folder.unread.values()))}."
-    causes = [f"\n  {path}: {error}." for path, error in folder.unread.items()]
+        return f"{root}: {with_stop(next(iter(folder.unread.values())))}"
+    causes = [f"\n  {path}: {with_stop(error)}" for path, error in folder.unread.items()]
     more = f"\n  and {len(causes) - _MAX_CAUSES} more." if len(causes) > _MAX_CAUSES else ""
     return f"{root}: no results could be read.{''.join(causes[:_MAX_CAUSES])}{more}"

@@ -17,7 +17,7 @@ from nvmelab.formats.detect import Content, ForeignError, read_content
 from nvmelab.formats.files import read_bytes, read_start
 from nvmelab.formats.records import Load, Reading
 from nvmelab.formats.typed_csv import TypedTable
-from nvmelab.model.errors import InputError
+from nvmelab.model.errors import InputError, with_stop
 from nvmelab.model.finding import Finding
 
 
@@ -121,9 +121,9 @@ class Folder:
     def report_unread(self) -> None:
         for path, error in self.unread.items():
             if isinstance(error, ForeignError):
-                self.assembly.find("note", "foreign-file", path, f"Left out: {error}.")
+                self.assembly.find("note", "foreign-file", path, f"Left out: {with_stop(error)}")
             else:
-                self.assembly.find("warning", "damaged-file", path, f"Left out: {error}.")
+                self.assembly.find("warning", "damaged-file", path, f"Left out: {with_stop(error)}")
 
     def _add_loads(self, path: str, reading: Reading) -> None:
         named = len({load.name for load in reading.loads}) > 1

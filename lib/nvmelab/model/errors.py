@@ -23,3 +23,8 @@ def suggestion(word: str, valid: Iterable[str]) -> str:
     if nearest := get_close_matches(word.lower(), choices, n=1):
         return f"Did you mean '{nearest[0]}'?"
     return f"Choose from: {', '.join(choices)}."
+
+
+def with_stop(cause: object) -> str:
+    """A cause as the end of a sentence. One that suggests a spelling ends in a question."""
+    return f"{cause}{'' if str(cause).endswith(('.', '?')) else '.'}"
