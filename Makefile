@@ -9,6 +9,8 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 PYTHON := .venv/bin/python
 NVMELAB := .venv/bin/nvmelab
+PYTEST := $(PYTHON) -m pytest -p tests.project.scheduling --numprocesses 2 --dist loadgroup \
+	--no-loadscope-reorder --durations 10
 CAMPAIGN := data/quick-$(shell date +%Y%m%d-%H%M%S)
 SHELL_FILES := shfmt -f .ci runners scripts tests
 MEASURING_TOOLS := fio sadf jq
@@ -29,13 +31,13 @@ reports: setup
 
 test: lint
 	@scripts/environment require $(MEASURING_TOOLS)
-	$(PYTHON) -m pytest -p tests.project.scheduling --numprocesses 2 --dist loadgroup \
-		--no-loadscope-reorder --durations 10
+	$(PYTEST) -m "not lengthy"
 ifneq ($(shell find tests -name '*.bats'),)
 	@scripts/environment require bats
 	env bats --recursive tests
 endif
 	$(PYTHON) -m pytest --nbval --nbval-current-env --numprocesses 2 --dist loadscope notebooks
+	$(PYTEST) -m lengthy
 
 lint: setup
 	@scripts/environment require shellcheck shfmt

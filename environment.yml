@@ -41,7 +41,7 @@ dependencies:
   - nbval
   - pandas-stubs
   - pytest
-  - pytest-xdist>=3.8
+  - pytest-xdist
   - pyyaml
   - ruff
   - shellcheck

@@ -16,7 +16,7 @@ def pytest_collection_modifyitems(items):
             group = "guests" if item.get_closest_marker("guests") else by_file
             item.add_marker(pytest.mark.xdist_group(group))
     # The guests take longest, so they start first.
-    items.sort(key=lambda item: (not _has(item, "guests"), _has(item, "lengthy")))
+    items.sort(key=lambda item: not _has(item, "guests"))
 
 
 def pytest_runtest_setup(item):
