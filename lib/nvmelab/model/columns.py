@@ -1,91 +1,242 @@
-"""The columns of the one table that every dataset loads into. docs/table.md defines them."""
+"""Declares each column of the table, once. Every list of columns is derived from here."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import TYPE_CHECKING, Any, Literal
 
-IDENTITY = ("dataset", "origin", "experiment", "point", "repeats")
-RUN_IDENTITY = ("source", "repeat", "status")
-STACK = ("tool", "engine", "transport", "target", "initiator", "backing", "drive_state", "layout")
-LOAD = (
-    "pattern",
-    "read_pct",
-    "block_kib",
-    "queue_depth",
-    "devices",
-    "initiators",
-    "connections",
-    "jobs",
-    "iodepth",
-    "target_cores",
-    "initiator_cores",
-)
-FACTORS = STACK + LOAD
+import msgspec
 
-PERCENTILES = {
-    "p50_us": 50.0,
-    "p99_us": 99.0,
-    "p99_9_us": 99.9,
-    "p99_99_us": 99.99,
-    "p99_999_us": 99.999,
+if TYPE_CHECKING:
+    import pandas as pd
+
+Role = Literal["identity", "factor", "result", "context"]
+Better = Literal["higher", "lower"]
+# A factor chooses what is measured, what is asked of it, or how hard it is driven.
+Kind = Literal["stack", "workload", "load"]
+
+INTERVAL_PARTS = ("_low", "_high", "_interval")
+_ATTRIBUTE = "nvmelab"  # Of `DataFrame.attrs`, which every selection of rows keeps.
+
+
+class Column(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What a column means, and how it is worded."""
+
+    name: str
+    role: Role = "factor"
+    label: str = ""  # Without the unit. By default it is made from the name.
+    unit: str = ""
+    better: Better | None = None
+    follows: tuple[str, ...] = ()  # The factors whose change may take this one with it.
+    kind: Kind = "stack"
+    text: bool = False
+    values: dict[str, str] = {}  # In words. An earlier one is the base of a ratio to a later.
+    closed: bool = False  # No other value is allowed.
+    phrase: str = ""  # One value in a sentence, as in "depth {}".
+    noun: str = ""  # What it counts, as in "4 jobs".
+    percentile: float | None = None
+
+
+def _text(name: str, role: Role, label: str = "", **more: Any) -> Column:
+    return Column(name, role, label, text=True, **more)
+
+
+def _choice(name: str, phrase: str, values: dict[str, str], **more: Any) -> Column:
+    return _text(name, "factor", phrase=phrase, values=values, closed=True, **more)
+
+
+def _load(name: str, label: str = "", **more: Any) -> Column:
+    return Column(name, "factor", label, kind="load", **more)
+
+
+def _result(name: str, label: str, unit: str, better: Better, **more: Any) -> Column:
+    return Column(name, "result", label, unit, better, **more)
+
+
+def _plain(*values: str) -> dict[str, str]:
+    return {value: value.replace("-", " ") for value in values}
+
+
+def percentile_column(name: str) -> Column | None:
+    """Any `p<N>_us`: `p95_us`, `p99_9_us`, `read_p99_us`, and `p999_us` for 99.9."""
+    if not (parts := re.fullmatch(r"(?:([a-z]+)_)?p(100|\d\d?)_?(\d*)_us", name)):
+        return None
+    percent = float(f"{parts[2]}.{parts[3]}")
+    label = f"{(parts[1] or '').capitalize()} p{percent:.10g}".strip()
+    return _result(name, label, "µs", "lower", percentile=percent) if percent <= 100 else None
+
+
+_STACKS = {"kernel": "kernel", "spdk": "SPDK"}
+_SETS_JOBS = ("tool", "initiator", "queue_depth", "devices", "initiators", "connections")
+_PATTERNS = {
+    f"{prefix}{direction}": f"{order} {words}"
+    for prefix, order in (("rand", "random"), ("", "sequential"))
+    for direction, words in (("read", "read"), ("write", "write"), ("rw", "mixed"))
 }
-RESULTS = (
-    "iops",
-    "bw_mibps",
-    "lat_mean_us",
-    "slat_mean_us",
-    "clat_mean_us",
-    *PERCENTILES,
-    "busy_cores",
-    "initiator_busy_cores",
-    "iops_per_core",
-    "reactor_busy_pct",
-    "watts",
-    "iops_per_watt",
+_PERCENTILES = ("p50_us", "p99_us", "p99_9_us", "p99_99_us", "p99_999_us")
+
+_DECLARED = (
+    *(
+        _text(name, "identity", phrase="{}")
+        for name in ("dataset", "origin", "experiment", "point")
+    ),
+    Column("repeats", "identity", "n"),
+    _choice("tool", "{}", _plain("fio", "perf", "bdevperf"), label="Load generator"),
+    _text("engine", "factor", phrase="{}", follows=("tool", "initiator")),
+    _choice("transport", "{}", {"file": "file", "pcie": "PCIe", "rdma": "RDMA", "tcp": "TCP"}),
+    _choice("target", "{} target", _STACKS | _plain("external")),
+    _choice("initiator", "{} initiator", _STACKS, follows=("engine",)),
+    _choice("backing", "{} backing", {"nvme": "NVMe"} | _plain("null", "file")),
+    _choice("drive_state", "{} drives", _plain("purged", "filled", "steady")),
+    _choice("layout", "{}", _plain("one-subsystem", "subsystem-per-device", "process-per-device")),
+    _text(
+        "pattern", "factor", kind="workload", phrase="{}", values=_PATTERNS, follows=("read_pct",)
+    ),
+    Column(
+        "read_pct",
+        "factor",
+        "Reads",
+        "%",
+        kind="workload",
+        phrase="{}% reads",
+        follows=("pattern",),
+    ),
+    Column("block_kib", "factor", "Block size", "KiB", kind="workload", phrase="{} KiB"),
+    _load("queue_depth", "Queue depth per device", phrase="depth {}", follows=("jobs", "iodepth")),
+    Column("devices", noun="device"),
+    Column("initiators", noun="initiator host"),
+    _load(
+        "connections",
+        "Connections per subsystem",
+        noun="connection",
+        follows=("initiator_cores", "jobs"),
+    ),
+    _load("jobs", noun="job", follows=(*_SETS_JOBS, "initiator_cores")),
+    _load(
+        "iodepth",
+        "iodepth per job",
+        phrase="iodepth {}",
+        follows=(*_SETS_JOBS, "initiator_cores", "jobs"),
+    ),
+    _load("target_cores", noun="target core"),
+    _load("initiator_cores", noun="initiator core"),
+    _result("iops", "IOPS", "", "higher"),
+    _result("bw_mibps", "Bandwidth", "MiB/s", "higher"),
+    _result("lat_mean_us", "Mean latency", "µs", "lower"),
+    _result("slat_mean_us", "Mean submission latency", "µs", "lower"),
+    _result("clat_mean_us", "Mean completion latency", "µs", "lower"),
+    *filter(None, map(percentile_column, _PERCENTILES)),
+    _result("busy_cores", "Busy cores", "", "lower"),
+    _result("initiator_busy_cores", "Initiator busy cores", "", "lower"),
+    _result("iops_per_core", "IOPS per busy core", "", "higher"),
+    _result("reactor_busy_pct", "Reactors busy", "%", "lower"),
+    _result("watts", "Power", "W", "lower"),
+    _result("iops_per_watt", "IOPS per watt", "", "higher"),
+    _result("read_lat_mean_us", "Mean read latency", "µs", "lower"),
+    _result("write_lat_mean_us", "Mean write latency", "µs", "lower"),
+    *filter(None, map(percentile_column, ("read_p99_us", "write_p99_us"))),
+    # What was observed beside the results. docs/table.md explains each.
+    _text("label", "context"),
+    _text("percentile_of", "context"),
+    _text("busy_cores_of", "context"),
+    Column("planned_queue_depth", "context"),
+    Column("link_gbps", "context", "Links", "Gb/s"),
+    Column("queue_size", "context"),
+    Column("total_ios", "context", "I/Os"),
+    Column("read_iops", "context"),
+    Column("write_iops", "context"),
+    Column("runtime_s", "context"),
+    Column("overlap_pct", "context"),
+    _text("reason", "context"),
 )
-UNCERTAINTY = tuple(f"{name}_{part}" for name in RESULTS for part in ("low", "high", "interval"))
+_OF_A_RUN = (_text("source", "identity"), Column("repeat", "identity"), _text("status", "identity"))
+STANDARD = {each.name: each for each in (*_DECLARED, *_OF_A_RUN)}
+
+
+def _named(role: Role) -> tuple[str, ...]:
+    return tuple(each.name for each in _DECLARED if each.role == role)
+
+
+IDENTITY, FACTORS = _named("identity"), _named("factor")
+RESULTS, CONTEXT = _named("result"), _named("context")
+RUN_IDENTITY = tuple(each.name for each in _OF_A_RUN)
+WORKLOAD = tuple(name for name in FACTORS if STANDARD[name].kind == "workload")
+STACK = tuple(name for name in FACTORS if STANDARD[name].text and name not in WORKLOAD)
+LOAD = tuple(name for name in FACTORS if name not in STACK)
+PERCENTILES = {name: STANDARD[name].percentile or 0.0 for name in _PERCENTILES}
+UNCERTAINTY = tuple(f"{name}{part}" for name in RESULTS for part in INTERVAL_PARTS)
 MEASURES = frozenset(RESULTS + UNCERTAINTY)
-
-# What was observed beside the results. None of these tells one point from another.
-CONTEXT = (
-    "label",  # The report's own names for a published row, joined by "; ": "Table 17; Table 20".
-    "percentile_of",
-    "busy_cores_of",  # The measured "window", an inferred "plateau", or a whole "capture".
-    "planned_queue_depth",  # Before it was rounded to a whole iodepth for each job.
-    "link_gbps",  # One way, summed over the links that carry the point.
-    "queue_size",  # Entries of the smallest negotiated I/O queue.
-    "total_ios",
-    "read_iops",
-    "write_iops",
-    "runtime_s",
-    "overlap_pct",  # Of the longest initiator's window, the part that all initiators shared.
-    "reason",  # Why a run failed, or why a point stopped repeating.
-)
-
-HIGHER_IS_BETTER = frozenset({"iops", "bw_mibps", "iops_per_core", "iops_per_watt"})
-
-ORIGINS = ("measured", "emulated", "imported", "published")
-CHOICES = {
-    "tool": ("fio", "perf", "bdevperf"),
-    "transport": ("file", "pcie", "tcp", "rdma"),
-    "target": ("spdk", "kernel", "external"),
-    "initiator": ("spdk", "kernel"),
-    "backing": ("nvme", "null", "file"),
-    "drive_state": ("purged", "filled", "steady"),
-    "layout": ("one-subsystem", "subsystem-per-device", "process-per-device"),
-}
-
-# Every other standard column holds numbers.
+HIGHER_IS_BETTER = frozenset(name for name in RESULTS if STANDARD[name].better == "higher")
+CHOICES = {name: tuple(each.values) for name, each in STANDARD.items() if each.closed}
 TEXT = frozenset(
-    {"dataset", "origin", "experiment", "point", "source", "status", *STACK, "pattern"}
-    | {f"{name}_interval" for name in RESULTS}
-    | {"label", "percentile_of", "busy_cores_of", "reason"}
+    {name for name, each in STANDARD.items() if each.text} | {f"{n}_interval" for n in RESULTS}
 )
+ORIGINS = ("measured", "emulated", "imported", "published")
 
-_NOT_FACTORS = frozenset(IDENTITY + RUN_IDENTITY + RESULTS + UNCERTAINTY + CONTEXT)
+
+def column(name: str, own: Mapping[str, Column] | None = None) -> Column:
+    """A standard column, one of a dataset's `own`, a percentile, or else a factor."""
+    return STANDARD.get(name) or (own or {}).get(name) or percentile_column(name) or Column(name)
 
 
-def factors_among(columns: Iterable[str]) -> list[str]:
+def results_among(columns: Iterable[str], own: Mapping[str, Column] | None = None) -> list[str]:
+    """Those declared as results, and any that has its `_interval` column beside it."""
+    names = dict.fromkeys(columns)
+    return [
+        name for name in names if f"{name}_interval" in names or column(name, own).role == "result"
+    ]
+
+
+def factors_among(columns: Iterable[str], own: Mapping[str, Column] | None = None) -> list[str]:
     """The columns that tell points apart: the standard factors and any that the user named."""
-    return [name for name in columns if name not in _NOT_FACTORS]
+    return list(_factors_among(tuple(columns), _encoded((own or {}).values())))
+
+
+@cache
+def _factors_among(names: tuple[str, ...], encoded: str) -> tuple[str, ...]:
+    own = _decoded(encoded)
+    results = results_among(names, own)
+    taken = MEASURES | {f"{name}{part}" for name in results for part in ("", *INTERVAL_PARTS)}
+    return tuple(name for name in names if name not in taken and column(name, own).role == "factor")
+
+
+def followers(factor: str) -> tuple[str, ...]:
+    """What a change of this factor may take with it."""
+    return tuple(name for name in FACTORS if factor in STANDARD[name].follows)
+
+
+def own_columns(frame: "pd.DataFrame") -> Mapping[str, Column]:
+    """The declarations that a frame carries, beside the standard ones."""
+    return _decoded(frame.attrs.get(_ATTRIBUTE, "[]"))
+
+
+def is_declared(frame: "pd.DataFrame") -> bool:
+    return _ATTRIBUTE in frame.attrs
+
+
+def declare(frame: "pd.DataFrame", own: Iterable[Column] = ()) -> "pd.DataFrame":
+    """Has the frame carry `own`, and a declaration of every other column that is not standard.
+
+    A column that is added later is thereby known to be derived, and is no factor.
+    """
+    known = {**own_columns(frame), **{each.name: each for each in own}}
+    names = [str(name) for name in frame.columns]
+    for name in results_among(names, known):
+        known.setdefault(name, percentile_column(name) or Column(name, "result"))
+    for name in factors_among(names, known):
+        known.setdefault(name, Column(name))
+    frame.attrs[_ATTRIBUTE] = _encoded(each for name, each in known.items() if name not in STANDARD)
+    return frame
+
+
+def _encoded(own: Iterable[Column]) -> str:
+    # As text, since pandas copies `attrs` in every operation and stores them as JSON.
+    return msgspec.json.encode(list(own)).decode()
+
+
+@cache
+def _decoded(text: str) -> Mapping[str, Column]:
+    return {each.name: each for each in msgspec.json.decode(text, type=list[Column])}
 
 
 def canonical_pattern(pattern: str, read_pct: float | None) -> tuple[str, float | None]:

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from nvmelab.model.campaign import Campaign
+from nvmelab.model.columns import Column, declare, own_columns
 from nvmelab.model.finding import Finding
 
 FINDING_COLUMNS = Finding.__struct_fields__
@@ -50,6 +51,13 @@ class Dataset:
 
     inventory: pd.DataFrame = _frame("invocation", *FACT_COLUMNS)
     campaigns: tuple[Campaign, ...] = ()
+
+    # The dataset's own results and factors. `points` and `runs` carry them too.
+    columns: tuple[Column, ...] = ()
+
+    def __post_init__(self) -> None:
+        self.columns = tuple(own_columns(declare(self.points, self.columns)).values())
+        declare(self.runs, self.columns)
 
     def __repr__(self) -> str:
         size = f"{len(self.points)} points, {len(self.runs)} runs"

@@ -13,11 +13,15 @@ class Grid(msgspec.Struct, frozen=True):
     headings: list[str]
     numeric: list[bool]
     rows: list[list[str]]
-    note: str = ""  # What its brackets mean.
+    note: str = ""  # What its brackets and marks mean.
+    # For each row, or empty: the checks that doubt it, and the check whose reason it gives.
+    doubts: list[list[str]] = []
+    reasons: list[str] = []
 
 
 class Item(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    kind: Literal["table", "figure", "headline", "note", "skip"]
+    # A `title` replaces its section's. A `caveat` says how far to trust the headlines.
+    kind: Literal["table", "figure", "headline", "note", "skip", "title", "caveat"]
     text: str  # A title, a sentence or a reason.
     name: str = ""  # Of its files, without their endings.
     labels: tuple[str, ...] = ()
@@ -26,3 +30,8 @@ class Item(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     caption: str = ""
     footer: str = ""
     title_pt: float = 0  # How much of a figure's top its title takes.
+    x: str = ""  # A figure's columns, joined by ";" where it has several panels.
+    y: str = ""
+    doubts: tuple[str, ...] = ()  # The checks that doubt a point of a figure.
+    rank: int = 1  # A report that is too long leaves out the highest ranks first, and never 0.
+    left_out: int = 0  # Of a table without a grid: how many figures or tables it stands in for.
