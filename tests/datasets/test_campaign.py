@@ -105,7 +105,7 @@ def test_the_stopping_rule_widens_intervals_and_leaves_its_record(tmp_path):
 
 def test_campaigns_add_repeats_only_to_the_same_point(tmp_path):
     for name, runtime_s in {"monday": 10, "tuesday": 10, "longer": 60}.items():
-        add_run(campaign(tmp_path / name, runtime_s=runtime_s), 1)
+        add_run(campaign(tmp_path / name, runtime_s=runtime_s), 1, fast_ios=9000 + len(name))
     data = nvmelab.load(write(tmp_path, {"stray.json": "{}"}))
     assert data.points.set_index("point")["repeats"].to_dict() == {"longer/p": 1, "monday/p": 2}
     assert data.points["variant"].tolist() == ["longer", "monday"]

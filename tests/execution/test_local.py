@@ -246,6 +246,7 @@ def test_a_full_disk_loses_no_finished_run(cli, run, tmp_path):
         text=True,
     )
     assert done.returncode and "No space left" in done.stderr and "Traceback" not in done.stderr
+    assert "small/out/" in done.stderr.splitlines()[-1]
     kept = digests(tmp_path / "out")
     assert kept
     assert cli(*run).returncode == 0

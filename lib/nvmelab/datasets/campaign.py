@@ -1,7 +1,7 @@
 """Loads a campaign, or a folder of campaigns."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,9 +13,20 @@ from nvmelab.datasets.description import Description
 from nvmelab.datasets.pooling import PooledRun
 from nvmelab.datasets.table import Row
 from nvmelab.formats.facts import read_facts
-from nvmelab.model.campaign import Campaign, Point, Run, read_campaign, read_run, run_folders
+from nvmelab.model.campaign import (
+    Campaign,
+    Point,
+    Run,
+    invocations,
+    read_campaign,
+    read_run,
+    run_folders,
+    slot_of,
+)
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.errors import InputError
+from nvmelab.model.step import Slot
+from nvmelab.model.text import decode_text
 from nvmelab.stats.stopping import STOPPING_CONFIDENCE
 
 _REPEAT_SETTINGS = ("repeats", "min_repeats", "max_repeats")
@@ -27,15 +38,18 @@ class _Measured:
     origin: str
     campaign: str  # The path of the first campaign that has it.
     runs: list[tuple[Run, PooledRun]] = field(default_factory=list)
+    # By a run's identity, the campaign and the source under which it was counted.
+    counted: dict[Hashable, tuple[Path, str]] = field(default_factory=dict)
 
 
 def load_campaigns(root: Path, folders: Sequence[Path], name: str, about: Description) -> Dataset:
     """Campaigns that measured the same point on the same rig add to its repeats."""
     assembly = Assembly(name)
-    campaigns = [read_campaign(folder) for folder in folders]
+    campaigns = []
     measured: dict[bytes, _Measured] = {}
-    invocations = 0
-    for folder, campaign in zip(folders, campaigns, strict=True):
+    earlier = 0  # Invocations are numbered on from those of earlier campaigns.
+    for folder in folders:
+        campaign = read_campaign(folder)
         place = folder.relative_to(root).as_posix()
         points = {
             point.id: measured.setdefault(
@@ -43,8 +57,17 @@ def load_campaigns(root: Path, folders: Sequence[Path], name: str, about: Descri
             )
             for point in campaign.points
         }
-        _read_runs(root, folder, points, invocations, assembly)
-        invocations += _read_inventories(folder, invocations, assembly)
+        readers = _open_runs(root, folder, points, assembly)
+        own, originals = _without_copies(readers, folder, points, assembly)
+        if originals <= {folder}:  # A copy of a campaign asks for no further repeats.
+            campaigns.append(campaign)
+        elif not own:
+            continue
+        for reader in own:
+            points[reader.run.point].runs.append((reader.run, reader.read()))
+            invocation = {"source": reader.source, "invocation": earlier + reader.run.invocation}
+            assembly.evidence["invocations"].append(invocation)
+        earlier += _read_inventories(folder, earlier, assembly)
     _add_points(list(measured.values()), about, assembly)
     emulated = any(campaign.origin == "emulated" for campaign in campaigns)
     descriptions = {campaign.description for campaign in campaigns}
@@ -64,9 +87,12 @@ def _sameness(point: Point, campaign: Campaign) -> bytes:
     return msgspec.json.encode(same, order="sorted")
 
 
-def _read_runs(
-    root: Path, folder: Path, points: dict[str, _Measured], invocations: int, assembly: Assembly
-) -> None:
+def _open_runs(
+    root: Path, folder: Path, points: dict[str, _Measured], assembly: Assembly
+) -> list[RunReader]:
+    """The campaign's runs, those under their own names first. Reports the damaged ones."""
+    readers = []
+    damaged: list[tuple[Slot | None, str, str]] = []
     for run_folder in run_folders(folder):
         source = run_folder.relative_to(root).as_posix()
         try:
@@ -74,24 +100,54 @@ def _read_runs(
             if run.point not in points:
                 raise InputError(f"Its point '{run.point}' is not in the campaign.")
         except InputError as error:
-            message = str(error).removeprefix(f"{run_folder}/")
-            assembly.find("error", "damaged-file", source, message, "The run is left out.")
+            damaged.append((slot_of(run_folder), source, str(error).removeprefix(f"{run_folder}/")))
             continue
-        points[run.point].runs.append((run, RunReader(run_folder, source, run, assembly).read()))
-        assembly.evidence["invocations"].append(
-            {"source": source, "invocation": invocations + run.invocation}
-        )
+        readers.append(reader := RunReader(run_folder, source, run, assembly))
+        if reader.damage:
+            damaged.append((run.slot, source, f"{reader.damage}."))
+    good = {
+        (each.run.point, each.run.repeat)
+        for each in readers
+        if each.run.status == "ok" and not each.damage
+    }
+    for slot, source, message in damaged:
+        if slot and (slot.point, slot.repeat) in good:
+            advice = "Another attempt at this repeat counts in its place."
+            assembly.find("note", "damaged-file", source, message, advice)
+        else:
+            advice = "The run counts in no result. Restore the file, or resume the campaign."
+            assembly.find("error", "damaged-file", source, message, advice)
+    return sorted(readers, key=lambda each: slot_of(each.folder) != each.run.slot)
+
+
+def _without_copies(
+    readers: list[RunReader], folder: Path, points: dict[str, _Measured], assembly: Assembly
+) -> tuple[list[RunReader], set[Path]]:
+    """The runs that have not been counted yet, and the campaigns in which the others were."""
+    own, copies = [], []
+    for reader in readers:
+        counted = points[reader.run.point].counted
+        campaign, source = counted.setdefault(reader.identity(), (folder, reader.source))
+        if source == reader.source:
+            own.append(reader)
+        else:
+            copies.append((reader.source, source, campaign))
+    if copies:
+        copy, original, _ = copies[0]
+        more = f", and so are {len(copies) - 1} more copies of runs" if copies[1:] else ""
+        assembly.find("note", "duplicate", copy, f"It is left out as a copy of {original}{more}.")
+    return own, {campaign for _, _, campaign in copies}
 
 
 def _read_inventories(folder: Path, earlier: int, assembly: Assembly) -> int:
-    """Invocations are numbered on from those of earlier campaigns. Returns this one's last."""
-    paths = [path for path in folder.glob("hosts/*/*/inventory.tsv") if path.parts[-3].isdecimal()]
-    for path in sorted(paths, key=lambda path: (int(path.parts[-3]), path)):
-        place = {"invocation": earlier + int(path.parts[-3]), "host": path.parent.name}
-        assembly.evidence["inventory"] += (
-            place | fact._asdict() for fact in read_facts(path.read_bytes())
-        )
-    return max((int(path.parts[-3]) for path in paths), default=0)
+    """Returns the number of the campaign's last invocation."""
+    numbers = invocations(folder)
+    for number in numbers:
+        for path in sorted(folder.glob(f"hosts/{number}/*/inventory.tsv")):
+            place = {"invocation": earlier + number, "host": path.parent.name}
+            facts = read_facts(decode_text(path.read_bytes()).encode())
+            assembly.evidence["inventory"] += (place | fact._asdict() for fact in facts)
+    return max(numbers, default=0)
 
 
 def _add_points(measured: list[_Measured], about: Description, assembly: Assembly) -> None:

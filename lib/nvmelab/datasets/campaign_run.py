@@ -1,6 +1,6 @@
 """Reads the raw files of one run of a campaign."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
@@ -9,24 +9,43 @@ import numpy as np
 
 from nvmelab.datasets.assembly import Assembly
 from nvmelab.datasets.cpu import in_window, usage
-from nvmelab.datasets.loads import read_load
 from nvmelab.datasets.pooling import PooledRun, add_ratios, pool_flows
+from nvmelab.datasets.run_loads import read_loads
 from nvmelab.datasets.table import Row
 from nvmelab.formats import monitors
 from nvmelab.formats.facts import Fact, read_facts
 from nvmelab.formats.files import read_bytes
 from nvmelab.formats.fio_log import iops_by_second, read_log
+from nvmelab.formats.records import Flow, Load
 from nvmelab.formats.sysstat_json import read_sysstat_json
 from nvmelab.model.campaign import HostRecord, Run
 from nvmelab.model.errors import InputError
+from nvmelab.model.text import decode_text
 
 T = TypeVar("T")
 
 
 class RunReader:
+    """Reads the loads at once, since they tell a run from a copy. The rest waits for `read`."""
+
     def __init__(self, folder: Path, source: str, run: Run, assembly: Assembly) -> None:
         self.folder, self.source, self.run, self.assembly = folder, source, run, assembly
-        self._load_user: dict[str, float] = {}  # By host, the cores that its load says it used.
+        self._loads: dict[str, Load] = {}
+        self.damage = ""  # Why a run that ended well has no result.
+        try:
+            self._loads = read_loads(folder, run) if run.status == "ok" else {}
+        except InputError as error:
+            self.damage = str(error)
+
+    def identity(self) -> Hashable:
+        """The same for a run and its copies, and for no two runs."""
+        run = self.run
+        windows = frozenset(host.window_s for host in run.hosts.values())
+        flows = frozenset((flow.iops, flow.ios, flow.lat_mean_us) for flow in self._flows())
+        # A run that did not end well has no window, but its hosts told the time.
+        clocks = () if self._loads else self.folder.glob("*/clock.tsv")
+        told = frozenset(self._read(path.parent.name, path.name, str) for path in clocks)
+        return run.repeat, run.attempt, run.status, windows, flows, told
 
     def read(self) -> PooledRun:
         """The run's row. Its evidence goes into the assembly."""
@@ -35,34 +54,27 @@ class RunReader:
         row |= {"reason": run.reason} | run.factors | run.context
         for host in run.hosts:
             self._read_facts(host)
+        if self.damage:
+            return PooledRun(row | {"status": "failed", "reason": self.damage})
         if run.status != "ok":
             return PooledRun(row)
-        try:
-            pooled = self._read_loads()
-        except InputError as error:
-            advice = "The run counts in no result. Restore the file, or measure again."
-            self.assembly.find("error", "damaged-file", self.source, f"{error}.", advice)
-            return PooledRun(row | {"status": "failed", "reason": str(error)})
+        for name, load in self._loads.items():
+            self.assembly.add_part(self.source, name, load.flows, run.hosts[name].devices or None)
+        self._read_timeline(list(self._loads))
+        pooled = pool_flows(self._flows())
         pooled.row = row | pooled.row | self._read_monitors()
         add_ratios(pooled.row)
         return pooled
 
-    def _read_loads(self) -> PooledRun:
-        hosts = {name: host for name, host in self.run.hosts.items() if host.role != "target"}
-        if not hosts:
-            raise InputError("run.json names no initiator")
-        loads = {}
-        for name in hosts:
-            try:
-                loads[name] = read_load(self.folder / name)
-            except InputError as error:
-                raise InputError(f"{name}/{error}") from None
-        for name, load in loads.items():
-            self.assembly.add_part(self.source, name, load.flows, hosts[name].devices or None)
-            if load.user_cpu_s is not None and load.runtime_s:
-                self._load_user[name] = load.user_cpu_s / load.runtime_s
-        self._read_timeline(list(hosts))
-        return pool_flows([flow for load in loads.values() for flow in load.flows])
+    def _flows(self) -> list[Flow]:
+        return [flow for load in self._loads.values() for flow in load.flows]
+
+    def _load_user(self, host: str) -> float | None:
+        """The cores that a host's load says it used."""
+        load = self._loads.get(host)
+        if load and load.user_cpu_s is not None and load.runtime_s:
+            return load.user_cpu_s / load.runtime_s
+        return None
 
     def _read_timeline(self, hosts: list[str]) -> None:
         series = []
@@ -110,7 +122,7 @@ class RunReader:
             return None
         if cores := usage(capture, in_window(capture, *host.window_s)):
             row: Row = {"source": self.source, "host": name, "role": host.role}
-            row["load_user"] = self._load_user.get(name)
+            row["load_user"] = self._load_user(name)
             self.assembly.evidence["cpu"].append(row | cores)
             return float(cores["busy"])
         message = f"No whole CPU sample of {name} lies within the measured window."
@@ -135,7 +147,7 @@ class RunReader:
         """A file that a host need not have, and without which the run still counts."""
         path = self.folder / host / name
         try:
-            return reader(read_bytes(path).decode(errors="replace")) if path.exists() else None
+            return reader(decode_text(read_bytes(path))) if path.exists() else None
         except InputError as error:
             where = f"{self.source}/{host}/{name}"
             self.assembly.find("warning", "damaged-file", where, f"Left out: {error}.")

@@ -16,8 +16,9 @@ from nvmelab.execution.interrupts import Interrupts
 from nvmelab.execution.outcomes import loaders, read_outcome
 from nvmelab.execution.records import bare_record, full_record
 from nvmelab.execution.runner import Runner, RunnerEndedError
+from nvmelab.execution.stored_runs import history_of, stored_runs
 from nvmelab.execution.wording import duration, point_names
-from nvmelab.model.campaign import CAMPAIGN_FILE, Campaign, Status, read_campaign
+from nvmelab.model.campaign import CAMPAIGN_FILE, Campaign, Status, invocations, read_campaign
 from nvmelab.model.errors import Exit, InputError
 from nvmelab.model.plan import Plan
 from nvmelab.model.step import Outcome, Slot, Step
@@ -98,7 +99,7 @@ class CampaignRun:
             self._close_killed_runs()
             self._invocation = campaign_folder.keep_inventory(self.folder, surveyed)
         earlier = campaign_folder.read_log(self.folder)
-        self.history = resuming.read_history(self.folder, points)
+        self.history = history_of(stored_runs(self.folder, points))
         resuming.recall_states(self.history, earlier, self.lab)
         self._step_number = earlier[-1][0].number if earlier else 0
         for step, outcome in checks:
@@ -118,8 +119,10 @@ class CampaignRun:
         return step, outcome
 
     def _close_killed_runs(self) -> None:
-        invocation = max(campaign_folder.invocations(self.folder), default=1)
+        invocation = max(invocations(self.folder), default=1)
         for slot in campaign_folder.unfinished_slots(self.folder):
+            if slot.point not in self._by_id:  # It is in a copy of a point's folder.
+                continue
             point = self._by_id[slot.point].point
             run = bare_record(
                 point, slot, invocation, "interrupted", "nvmelab was killed during the run"

@@ -10,9 +10,10 @@ from pathlib import Path
 
 import msgspec
 
-from nvmelab.model.campaign import CAMPAIGN_FILE, RUN_FILE, Campaign, Run
+from nvmelab.model.campaign import CAMPAIGN_FILE, RUN_FILE, Campaign, Run, invocations, slot_of
 from nvmelab.model.errors import InputError
 from nvmelab.model.step import STEPS_FILE, Outcome, Slot, Step
+from nvmelab.model.text import decode_text
 
 _PARTIAL = f".{CAMPAIGN_FILE}"
 
@@ -46,9 +47,21 @@ def is_held(folder: Path) -> bool:
 def _opened(path: Path) -> Iterator[int]:
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        yield descriptor
+        with _naming(path):
+            yield descriptor
     finally:
         os.close(descriptor)
+
+
+@contextlib.contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    """The error of a write to an open file, such as that of a full disk, names no file itself."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and not error.filename:
+            error.filename = str(path)
+        raise
 
 
 def _locks(descriptor: int, kind: int, after_s: float) -> bool:
@@ -66,14 +79,16 @@ def write_campaign(folder: Path, campaign: Campaign) -> None:
 
 def _write_whole(path: Path, record: Campaign | Run) -> None:
     partial = path.with_name(f".{path.name}")
-    partial.write_bytes(msgspec.json.format(msgspec.json.encode(record), indent=1) + b"\n")
+    _write(partial, msgspec.json.format(msgspec.json.encode(record), indent=1) + b"\n")
     with _opened(partial) as descriptor:
         os.fsync(descriptor)
     partial.rename(path)
 
 
-def invocations(folder: Path) -> list[int]:
-    return sorted(int(path.name) for path in folder.glob("hosts/[0-9]*"))
+def _write(path: Path, data: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with _naming(path):
+        path.write_bytes(data)
 
 
 def keep_inventory(folder: Path, surveyed: Path) -> int:
@@ -81,13 +96,15 @@ def keep_inventory(folder: Path, surveyed: Path) -> int:
     number = max(invocations(folder), default=0) + 1
     partial = folder / "hosts" / f".{number}"
     shutil.rmtree(partial, ignore_errors=True)
-    shutil.copytree(surveyed, partial, ignore=shutil.ignore_patterns("clock.tsv"))
+    for path in surveyed.glob("*/*"):
+        if path.name != "clock.tsv":
+            _write(partial / path.relative_to(surveyed), path.read_bytes())
     partial.rename(folder / "hosts" / str(number))
     return number
 
 
 def log(folder: Path, entry: Step | Outcome) -> None:
-    with (folder / STEPS_FILE).open("a+b") as file:
+    with _naming(folder / STEPS_FILE), (folder / STEPS_FILE).open("a+b") as file:
         if file.tell():  # A kill or a full disk may have cut the last line short.
             file.seek(-1, os.SEEK_END)
             file.write(b"" if file.read(1) == b"\n" else b"\n")
@@ -99,10 +116,10 @@ def read_log(folder: Path) -> list[tuple[Step, Outcome | None]]:
     path = folder / STEPS_FILE
     decoder: msgspec.json.Decoder[Step | Outcome] = msgspec.json.Decoder(Step | Outcome)
     steps: list[tuple[Step, Outcome | None]] = []
-    for line in path.read_bytes().splitlines() if path.exists() else ():
+    for line in decode_text(path.read_bytes()).split("\n") if path.exists() else ():
         try:
             entry = decoder.decode(line)
-        except (msgspec.DecodeError, UnicodeDecodeError):
+        except (msgspec.DecodeError, RecursionError):
             continue
         if isinstance(entry, Step):
             steps.append((entry, None))
@@ -116,13 +133,12 @@ def unfinished_folder(folder: Path, slot: Slot) -> Path:
 
 
 def unfinished_slots(folder: Path) -> list[Slot]:
-    paths = sorted(folder.glob("runs/*/.[0-9]*-[0-9]*"))
-    return [Slot(path.parent.name, *map(int, path.name[1:].split("-"))) for path in paths]
+    return list(filter(None, map(slot_of, sorted(folder.glob("runs/*/.*")))))
 
 
 def finish_run(folder: Path, run: Run) -> Path:
     """Gives a run its record and its final name, once all of it is on disk."""
-    unfinished = unfinished_folder(folder, Slot(run.point, run.repeat, run.attempt))
+    unfinished = unfinished_folder(folder, run.slot)
     unfinished.mkdir(parents=True, exist_ok=True)
     for path in unfinished.glob("*/*"):
         with _opened(path) as descriptor:

@@ -5,6 +5,7 @@ from pathlib import Path
 from nvmelab.datasets.loads import summarise_load
 from nvmelab.formats.facts import read_facts
 from nvmelab.model.step import Call, Outcome, Step
+from nvmelab.model.text import decode_text
 from nvmelab.planning.survey import INVENTORY_FILE
 
 _LOADS = ("fio_run", "perf_run")
@@ -40,7 +41,7 @@ def _is_load(call: Call) -> bool:
 
 
 def facts_in(path: Path) -> dict[str, str]:
-    facts = read_facts(path.read_bytes()) if path.exists() else []
+    facts = read_facts(decode_text(path.read_bytes()).encode()) if path.exists() else []
     return {f"{fact.kind}/{fact.name}/{fact.key}": fact.value for fact in facts}
 
 

@@ -7,9 +7,9 @@ from pathlib import Path
 import msgspec
 
 from nvmelab.execution import folder as campaign_folder
-from nvmelab.execution.resuming import read_history
+from nvmelab.execution.stored_runs import history_of, stored_runs
 from nvmelab.execution.wording import duration, point_names
-from nvmelab.model.campaign import CAMPAIGN_FILE, read_campaign, read_run, run_folders
+from nvmelab.model.campaign import CAMPAIGN_FILE, read_campaign
 from nvmelab.model.errors import InputError
 from nvmelab.model.plan import Settings
 from nvmelab.planning.history import least_repeats
@@ -19,7 +19,8 @@ def describe_progress(folder: Path) -> Iterator[str]:
     if not (folder / CAMPAIGN_FILE).is_file():
         raise InputError(f"{folder} is no campaign: it has no {CAMPAIGN_FILE}.")
     campaign = read_campaign(folder)
-    history = read_history(folder, campaign.points)
+    stored = stored_runs(folder, campaign.points)
+    history = history_of(stored)
     done: Counter[str] = Counter()
     left: Counter[str] = Counter()
     load_s = 0
@@ -39,10 +40,9 @@ def describe_progress(folder: Path) -> Iterator[str]:
     for name in done:
         yield f"  {name}: {done[name]} of {done[name] + left[name]}"
     names = point_names(campaign.points)
-    for path in run_folders(folder):
-        run = read_run(path)
-        if run.status == "failed" and run.repeat not in history.results[run.point]:
-            yield f"Failed: {names[run.point]}, repeat {run.repeat}: {run.reason}"
+    for each in stored:
+        if each.failure and each.slot.repeat not in history.results[each.slot.point]:
+            yield f"Failed: {names[each.slot.point]}, repeat {each.slot.repeat}: {each.failure}"
     if running and (steps := campaign_folder.read_log(folder)):
         step = steps[-1][0]
         yield f"Now: {step.kind}{' ' + names[step.run.point] if step.run else ''}: {step.reason}"

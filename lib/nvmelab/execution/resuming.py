@@ -6,13 +6,11 @@ from typing import Any
 
 import msgspec
 
-from nvmelab.datasets.loads import summarise_load
-from nvmelab.execution import folder as campaign_folder
 from nvmelab.execution.outcomes import facts_in
-from nvmelab.model.campaign import Campaign, Point, read_run, run_folders
+from nvmelab.model.campaign import Campaign, Point, invocations
 from nvmelab.model.errors import InputError
 from nvmelab.model.rig import Rig
-from nvmelab.model.step import Outcome, Slot, Step
+from nvmelab.model.step import Outcome, Step
 from nvmelab.planning.history import History
 from nvmelab.planning.lab import Lab
 from nvmelab.planning.survey import INVENTORY_FILE
@@ -28,21 +26,6 @@ _MUST_STAY = (
     ("nic", "firmware"),
 )
 _SHOWN_DIFFERENCES = 8
-
-
-def read_history(folder: Path, points: Sequence[Point]) -> History:
-    history = History()
-    adaptive = {point.id for point in points if point.settings.get("precision_pct")}
-    for path in run_folders(folder):
-        run = read_run(path)
-        loads = [
-            path / host
-            for host, each in run.hosts.items()
-            if each.devices and run.point in adaptive
-        ]
-        iops = sum(summarise_load(load).iops for load in loads) if run.status == "ok" else None
-        history.add_run(Slot(run.point, run.repeat, run.attempt), iops)
-    return history
 
 
 def recall_states(history: History, steps: list[tuple[Step, Outcome | None]], lab: Lab) -> None:
@@ -123,7 +106,7 @@ def _plan_changes(old: Sequence[Point], new: Sequence[Point]) -> Iterator[str]:
 
 
 def _host_changes(folder: Path, lab: Lab) -> Iterator[str]:
-    for number in campaign_folder.invocations(folder)[:1]:
+    for number in invocations(folder)[:1]:
         for host, now in lab.facts.items():
             before = facts_in(folder / "hosts" / str(number) / host / INVENTORY_FILE)
             yield from _differences(f"on {host}, ", _lasting(before), _lasting(now))

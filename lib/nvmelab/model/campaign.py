@@ -1,5 +1,6 @@
 """The records of a campaign's folder. docs/data-format.md describes the whole folder."""
 
+import re
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -7,6 +8,8 @@ import msgspec
 
 from nvmelab.model.errors import InputError
 from nvmelab.model.rig import Rig
+from nvmelab.model.step import Slot
+from nvmelab.model.text import decode_text
 
 FORMAT = 1
 CAMPAIGN_FILE = "campaign.json"
@@ -66,6 +69,10 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     stop: str = ""  # Under precision_pct, on a point's last run: why it gets no more repeats.
     converged: bool | None = None
 
+    @property
+    def slot(self) -> Slot:
+        return Slot(self.point, self.repeat, self.attempt)
+
 
 def read_campaign(folder: Path) -> Campaign:
     path = folder / CAMPAIGN_FILE
@@ -82,14 +89,26 @@ def run_folders(campaign: Path) -> list[Path]:
     return sorted(path for path in campaign.glob("runs/*/[0-9]*-[0-9]*") if path.is_dir())
 
 
+def slot_of(folder: Path) -> Slot | None:
+    """The place that a run's folder has by its name. A copy such as "1-1 (1)" has none."""
+    numbers = re.fullmatch(r"\.?([0-9]{1,9})-([0-9]{1,9})", folder.name)
+    return Slot(folder.parent.name, int(numbers[1]), int(numbers[2])) if numbers else None
+
+
+def invocations(campaign: Path) -> list[int]:
+    """The number of each `nvmelab run` that has left an inventory."""
+    names = (path.name for path in campaign.glob("hosts/*"))
+    return sorted(int(name) for name in names if re.fullmatch(r"[1-9][0-9]{0,8}", name))
+
+
 def read_run(folder: Path) -> Run:
     return _read(folder / RUN_FILE, Run)
 
 
 def _read(path: Path, kind: type[T]) -> T:
     try:
-        return msgspec.json.decode(path.read_bytes(), type=kind)
+        return msgspec.json.decode(decode_text(path.read_bytes()), type=kind)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from None
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+    except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"{path}: {error}.") from None

@@ -1,0 +1,48 @@
+"""The runs that a campaign's folder holds, judged by their files as loading judges them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from nvmelab.datasets.run_loads import read_loads
+from nvmelab.model.campaign import Point, Run, read_run, run_folders, slot_of
+from nvmelab.model.errors import InputError
+from nvmelab.model.step import Slot
+from nvmelab.planning.history import History
+
+
+class StoredRun(NamedTuple):
+    folder: Path
+    slot: Slot
+    run: Run | None  # None if its record cannot be read.
+    iops: float | None = None  # None unless it counts.
+    failure: str = ""  # Why it failed or is damaged. An interrupted run has none.
+
+
+def stored_runs(folder: Path, points: Sequence[Point]) -> list[StoredRun]:
+    known = {point.id for point in points}
+    found = filter(None, map(_stored_run, run_folders(folder)))
+    return [each for each in found if each.slot.point in known]
+
+
+def _stored_run(folder: Path) -> StoredRun | None:
+    run = None
+    try:
+        run = read_run(folder)
+        if run.status != "ok":
+            return StoredRun(folder, run.slot, run, None, run.reason * (run.status == "failed"))
+        flows = (flow for load in read_loads(folder, run).values() for flow in load.flows)
+        return StoredRun(folder, run.slot, run, sum(flow.iops or 0 for flow in flows))
+    except InputError as error:
+        slot = run.slot if run else slot_of(folder)
+        cause = str(error).removeprefix(f"{folder}/").rstrip(".")
+        return StoredRun(folder, slot, run, None, f"a file is damaged: {cause}") if slot else None
+
+
+def history_of(runs: Sequence[StoredRun]) -> History:
+    history = History()
+    for each in runs:
+        history.add_run(each.slot, each.iops)
+        if named := slot_of(each.folder):  # A copy may have taken the name of another repeat.
+            history.add_run(named, None)
+    return history
