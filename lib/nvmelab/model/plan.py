@@ -28,6 +28,7 @@ TABLES = (*OPTION_TABLES, "labels")
 # These say how a point is measured, not what: a plan cannot sweep them.
 SCHEDULE = (
     "runtime_s",
+    "drive_writes",
     "ramp_s",
     "repeats",
     "precision_pct",
@@ -41,6 +42,7 @@ SCHEDULE = (
 class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One value for each key of a plan. Factors sweep in this order, the last one fastest."""
 
+    use_drive: Annotated[str, Meta(min_length=1)] | None = None
     drive_state: DriveState | None = None
 
     governor: Word | None = None
@@ -80,6 +82,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     labels: Options = {}
 
     runtime_s: Duration = 60
+    drive_writes: Count | None = None  # Ends the run, and makes runtime_s its limit.
     ramp_s: Seconds = 10
     repeats: Annotated[int, Meta(ge=1, le=1000)] = 3
     precision_pct: Annotated[float, Meta(gt=0, le=100)] | None = None

@@ -23,6 +23,7 @@ class Drive(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     expendable: bool = False  # Its data may be destroyed.
     numa: Node | None = None  # Read from the host when not given.
     model: str = ""
+    size_gb: Annotated[float, Meta(gt=0)] | None = None  # For estimates that ask no host.
 
 
 class Namespace(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):

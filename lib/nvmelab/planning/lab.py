@@ -126,6 +126,7 @@ class Lab:
                 else drive.numa,
             )
             for drive in self.host(self.target).drives
+            if settings.use_drive in (None, drive.serial)
         ]
 
     def pci(self, drive: Device) -> str:

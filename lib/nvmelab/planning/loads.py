@@ -44,6 +44,8 @@ def _section(point: Settings, jobs: Sequence[Job], number: int) -> Options:
     if not point.pattern.startswith("rand") and sharing[0] != number:
         # In step on the same blocks, they would measure a cache.
         section["offset"] = f"{100 * sharing.index(number) // len(sharing)}%"
+    if point.drive_writes:  # Each loop of each job writes the device's size.
+        section |= {"time_based": 0, "loops": -(-point.drive_writes // len(sharing)), "exitall": 1}
     return section
 
 

@@ -32,7 +32,7 @@ def measure_step(planned: Planned, jobs: Sequence[Job], slot: Slot, reason: str,
         reason=reason,
         phases=(starts, load_calls(point, jobs, lab)),
         always=tuple(Call(host, tuple(_end(host, planned, jobs, lab))) for host in hosts),
-        load_s=point.ramp_s + point.runtime_s,
+        load_s=0 if point.drive_writes else point.ramp_s + point.runtime_s,
         run=slot,
     )
 

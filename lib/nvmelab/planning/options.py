@@ -9,7 +9,8 @@ import re
 from nvmelab.model.campaign import Value
 from nvmelab.model.columns import FACTORS, factors_among
 from nvmelab.model.errors import InputError
-from nvmelab.model.plan import Options, Settings
+from nvmelab.model.plan import OPTION_TABLES, TUNING, Options, Settings
+from nvmelab.model.secrets import is_secret
 
 _OURS = {
     "fio_options": """
@@ -46,6 +47,8 @@ def check_options(table: str, name: str, value: object, where: str) -> None:
     if table == "labels":
         if name in (*FACTORS, *Settings.__struct_fields__) or not factors_among([name]):
             raise InputError(f"{place}: that name is taken by a column or a key of plans.")
+        if is_secret(name, value):
+            raise InputError(f"{place}: a label is shown in every table, so it cannot be a secret.")
         return
     if _is_ours(table, name):
         raise InputError(f"{place}: nvmelab sets this itself, from the plan's keys and the rig.")
@@ -53,6 +56,9 @@ def check_options(table: str, name: str, value: object, where: str) -> None:
     forbidden = r"[\x00-\x1f$#;]" if table == "fio_options" else r"[\x00-\x1f]"
     if found := re.search(forbidden, str(value)):
         raise InputError(f"{place}: a value cannot hold {found[0]!r}.")
+    # Its end must be plain wherever it is written, so that all of it can be hidden.
+    if is_secret(name, value) and re.search(r"""[\s"'\\]""", str(value)):
+        raise InputError(f"{place}: a secret cannot hold spaces, quotes or backslashes.")
 
 
 def _is_ours(table: str, name: str) -> bool:
@@ -60,6 +66,25 @@ def _is_ours(table: str, name: str) -> bool:
     if table in _ON_COMMAND_LINE:  # getopt takes any unambiguous start of a name.
         return any(each.startswith(name.replace("_", "-")) for each in ours)
     return name in ours
+
+
+def extras(settings: Settings) -> dict[str, Value]:
+    """The settings that have no column, under the name that they take as one."""
+    named = {
+        name: value for name in (*TUNING, "links") if (value := getattr(settings, name)) is not None
+    }
+    for table in OPTION_TABLES:
+        for name, value in getattr(settings, table).items():
+            named[f"{table.removesuffix('options')}{name.replace('-', '_')}"] = value
+    return {
+        name: ("off", "on")[value] if isinstance(value, bool) else value
+        for name, value in named.items()
+    }
+
+
+def secrets_of(settings: Settings) -> list[Value]:
+    options = (each for table in OPTION_TABLES for each in getattr(settings, table).items())
+    return [value for name, value in options if is_secret(name, value)]
 
 
 def as_flags(options: Options) -> list[str]:

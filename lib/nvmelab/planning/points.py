@@ -7,13 +7,17 @@ from statistics import fmean
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from nvmelab.model.campaign import Point, Value
 from nvmelab.model.columns import STACK
 from nvmelab.model.errors import InputError
-from nvmelab.model.plan import OPTION_TABLES, TUNING, Experiment, Plan, Settings
+from nvmelab.model.plan import OPTION_TABLES, Experiment, Plan, Settings
+from nvmelab.model.secrets import HIDDEN, is_secret
+from nvmelab.planning.drive_choice import choose_drives
 from nvmelab.planning.jobs import Job, Queues, connections, plan_jobs
 from nvmelab.planning.lab import Lab
+from nvmelab.planning.options import extras, secrets_of
 from nvmelab.planning.settle import MisfitError, fit, settle
 from nvmelab.planning.topology import Topology, lay_out
 
@@ -37,11 +41,12 @@ class Planned(NamedTuple):
 def plan_points(plan: Plan, lab: Lab, *, shrink: bool) -> tuple[list[Planned], list[str]]:
     """The points in order, and what was changed to fit them. Lists every misfit at once."""
     points: list[Planned] = []
-    changes: list[str] = []
+    plan, changes = choose_drives(plan, lab.rig)
     problems: dict[str, None] = {}
     for experiment in plan.experiments:
         where = f"{experiment.file}: experiment '{experiment.name}'"
         swept = _swept_extras(experiment)
+        stand_ins = _stand_ins(experiment)
         by_id: dict[str, Planned] = {}
         lowered: dict[tuple[str, int], set[int]] = {}
         left_out = False
@@ -55,7 +60,7 @@ def plan_points(plan: Plan, lab: Lab, *, shrink: bool) -> tuple[list[Planned], l
                             f"{key}: the rig '{lab.rig.name}' allows at most {most} here. "
                             "Add --fit to scale the plan down"
                         )
-                planned = _planned(experiment.name, settings, swept, lab)
+                planned = _planned(experiment.name, settings, swept, stand_ins, lab)
                 if lacking := _hosts_without_spdk(planned, lab):
                     if not experiment.spdk_optional:
                         raise MisfitError(
@@ -79,7 +84,9 @@ def plan_points(plan: Plan, lab: Lab, *, shrink: bool) -> tuple[list[Planned], l
     return points, changes
 
 
-def _planned(experiment: str, settings: Settings, swept: set[str], lab: Lab) -> Planned:
+def _planned(
+    experiment: str, settings: Settings, swept: set[str], stand_ins: dict[Value, str], lab: Lab
+) -> Planned:
     topology = lay_out(settings, lab)
     if problem := next(_unsafe(settings, topology, lab), None):
         raise MisfitError(problem)
@@ -92,14 +99,15 @@ def _planned(experiment: str, settings: Settings, swept: set[str], lab: Lab) -> 
         )
     factors = {name: value for name in STACK if (value := getattr(settings, name))}
     factors |= load_factors(settings, jobs, {})
-    factors |= {name: value for name, value in _extras(settings).items() if name in swept}
+    shown = _without_secrets(settings, stand_ins)
+    factors |= {name: value for name, value in extras(shown).items() if name in swept}
     factors |= settings.labels
     identity = json.dumps([factors, settings.queue_depth], sort_keys=True)
     point = Point(
         id=f"{experiment}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}",
         experiment=experiment,
         factors=factors,
-        settings=msgspec.to_builtins(settings)
+        settings=msgspec.to_builtins(_without_secrets(settings, {}))
         | {key: getattr(settings, key) for key in ("runtime_s", "ramp_s", "repeats")},
     )
     return Planned(point, settings, topology)
@@ -129,25 +137,31 @@ def load_factors(settings: Settings, jobs: list[Job], queues: Queues) -> dict[st
     return {"pattern": settings.pattern, **known}
 
 
-def _extras(settings: Settings) -> dict[str, Value]:
-    """The settings that have no column, under the name that they take as one."""
-    extras = {
-        name: value for name in (*TUNING, "links") if (value := getattr(settings, name)) is not None
-    }
-    for table in OPTION_TABLES:
-        for name, value in getattr(settings, table).items():
-            extras[f"{table.removesuffix('options')}{name.replace('-', '_')}"] = value
-    return {
-        name: ("off", "on")[value] if isinstance(value, bool) else value
-        for name, value in extras.items()
-    }
-
-
 def _swept_extras(experiment: Experiment) -> set[str]:
     """Only these become columns. A constant one would keep two campaigns' points from matching."""
-    extras = [_extras(settings) for settings in experiment.grid]
-    names = {name for each in extras for name in each}
-    return {name for name in names if len({each.get(name) for each in extras}) > 1}
+    grid = [extras(settings) for settings in experiment.grid]
+    names = {name for each in grid for name in each}
+    return {name for name in names if len({each.get(name) for each in grid}) > 1}
+
+
+def _stand_ins(experiment: Experiment) -> dict[Value, str]:
+    """A column tells one secret from another by its place in the plan."""
+    secrets = dict.fromkeys(each for settings in experiment.grid for each in secrets_of(settings))
+    return {
+        secret: f"{HIDDEN[:-1]} {number})" if number > 1 else HIDDEN
+        for number, secret in enumerate(secrets, 1)
+    }
+
+
+def _without_secrets(settings: Settings, stand_ins: dict[Value, str]) -> Settings:
+    tables = {
+        table: {
+            name: stand_ins.get(value, HIDDEN) if is_secret(name, value) else value
+            for name, value in getattr(settings, table).items()
+        }
+        for table in OPTION_TABLES
+    }
+    return replace(settings, **tables)
 
 
 def _unsafe(settings: Settings, topology: Topology, lab: Lab) -> Iterator[str]:

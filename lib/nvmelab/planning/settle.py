@@ -129,6 +129,8 @@ def _impossible(point: Settings) -> Iterator[str]:
         yield "jobs: they follow from connections, so give only one of the two"
     if point.tool == "perf" and point.initiator_cores and (point.jobs or point.connections):
         yield "initiator_cores: perf has one job on each core, so jobs or connections set its cores"
+    if point.drive_writes and (point.tool == "perf" or point.read_pct or point.precision_pct):
+        yield "drive_writes: needs fio, a pattern that only writes, and a fixed number of repeats"
     if point.max_repeats and not point.precision_pct:
         yield "max_repeats: applies only with precision_pct"
     if point.target == "kernel" and point.target_cores and point.irq_placement == "numa-local":
