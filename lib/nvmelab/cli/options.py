@@ -17,3 +17,11 @@ Describe = Annotated[
     Path | None,
     typer.Option("--describe", metavar="FILE", help="A dataset.toml kept outside the folder."),
 ]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--where",
+        metavar="FACTOR=VALUE,...",
+        help="Keep only such points, as in 'pattern=randread,block_kib=4'.",
+    ),
+]

@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from nvmelab.model.finding import Finding
+    from nvmelab.present.items import Grid
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
-_MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
 
 
 class Format(StrEnum):
@@ -25,17 +25,26 @@ class Format(StrEnum):
     CSV = "csv"
     JSON = "json"
     MD = "md"
+    LATEX = "latex"
 
 
 def print_rows(rows: pd.DataFrame, form: Format) -> None:
-    """Print every column. CSV and JSON keep all digits; text and Markdown are rounded to read."""
+    """Print every column. CSV and JSON keep all digits; the others are rounded to read."""
     columns = {str(name): _values(rows[name]) for name in rows.columns}
     if form == Format.JSON:
         _print_json(columns)
     elif form == Format.CSV:
         _print_csv(columns)
     elif columns:
-        _print_aligned(columns, markdown=form == Format.MD)
+        print_grid(_grid(columns), form)
+
+
+def print_grid(grid: Grid, form: Format) -> None:
+    """As text, Markdown or LaTeX."""
+    from nvmelab.present import printing
+
+    printers = {Format.MD: printing.as_markdown, Format.LATEX: printing.as_latex}
+    print(printers.get(form, printing.as_text)(grid))
 
 
 def print_findings(findings: Iterable[Finding] | pd.DataFrame) -> None:
@@ -79,24 +88,18 @@ def _print_csv(columns: dict[str, list[Any]]) -> None:
     csv.writer(sys.stdout, lineterminator="\n").writerows(zip(*cells, strict=True))
 
 
-def _print_aligned(columns: dict[str, list[Any]], markdown: bool) -> None:
-    padded = []
-    for name, values in columns.items():
-        shown = {value: _readable(value, markdown) for value in {name, *values}}
-        width = max(3, *map(len, shown.values()))
-        is_text = any(isinstance(value, str) for value in values)
-        pad = str.ljust if is_text else str.rjust
-        cells = [pad(shown[value], width) for value in (name, *values)]
-        if markdown:
-            cells.insert(1, "-" * width if is_text else "-" * (width - 1) + ":")
-        padded.append(cells)
-    rows = zip(*padded, strict=True)
-    lines = (f"| {' | '.join(row)} |" if markdown else "  ".join(row).rstrip() for row in rows)
-    print("\n".join(lines))
+def _grid(columns: dict[str, list[Any]]) -> Grid:
+    from nvmelab.present.items import Grid
+
+    cells = (map(_readable, values) for values in columns.values())
+    return Grid(
+        headings=list(columns),
+        numeric=[not any(isinstance(one, str) for one in values) for values in columns.values()],
+        rows=[list(row) for row in zip(*cells, strict=True)],
+    )
 
 
-def _readable(value: object, markdown: bool) -> str:
+def _readable(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.5g}"
-    text = "" if value is None else printable(str(value))
-    return _MARKUP.sub(r"\\\g<0>", text) if markdown else text
+    return "" if value is None else str(value)
