@@ -11,6 +11,7 @@ dependencies:
   - sysstat
   - jq
   # Analysis and reports
+  - beautifulsoup4
   - ipykernel
   - ipython
   - ipywidgets
@@ -24,11 +25,14 @@ dependencies:
   - nbclient
   - nbformat
   - numpy
+  - openpyxl
   - pandas
   - papermill
+  - platformdirs
   - rich
   - scipy
   - seaborn-base
+  - tomlkit
   - typer
   - typst-py
   # Checks and packaging
