@@ -4,6 +4,7 @@ import itertools
 import math
 import re
 import tomllib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -40,13 +41,15 @@ class _ExperimentHeader(msgspec.Struct, kw_only=True):
 def read_plan(name: str, assignments: Sequence[str] = ()) -> Plan:
     """The plan with `--set KEY=VALUE` applied. The key `experiment` picks among its experiments."""
     path = locate("plan", name)
-    table = _assigned(assignments)
-    picked = [str(each) for each in _listed(table.pop("experiment", []))]
-    description, experiments = _read(path, _sweeps(table, "--set"), ())
+    return plan_of_table(read_toml(path), path, assignments)
+
+
+def plan_of_table(table: dict[str, Any], path: Path, assignments: Sequence[str] = ()) -> Plan:
+    """As `read_plan`, from parsed TOML. `path` gives its name, and where its includes are."""
+    assigned = _assigned(assignments)
+    picked = [str(each) for each in _listed(assigned.pop("experiment", []))]
+    description, experiments = _read(table, path, _sweeps(assigned, "--set"), ())
     names = [experiment.name for experiment in experiments]
-    for each in names:
-        if names.count(each) > 1:
-            raise InputError(f"{path}: two experiments are named '{each}'.")
     for each in picked:
         if each not in names:
             raise InputError(
@@ -57,19 +60,24 @@ def read_plan(name: str, assignments: Sequence[str] = ()) -> Plan:
     return Plan(name=path.stem, description=description, experiments=chosen)
 
 
-def _read(path: Path, overrides: Sweeps, chain: tuple[Path, ...]) -> tuple[str, list[Experiment]]:
+def _read(
+    plan: dict[str, Any], path: Path, overrides: Sweeps, chain: tuple[Path, ...]
+) -> tuple[str, list[Experiment]]:
     if path.resolve() in chain or len(chain) > MAX_INCLUDE_DEPTH:
         raise InputError(
             f"{path}: includes itself, or lies more than {MAX_INCLUDE_DEPTH} includes deep."
         )
-    header, defaults = _split(read_toml(path), _Header, str(path))
+    header, defaults = _split(plan, _Header, str(path))
     experiments: list[Experiment] = []
     for name in header.include:
         try:
             included = locate("plan", name, path.parent)
         except InputError as error:
             raise InputError(f"{path}: include: {error}") from None
-        experiments += _read(included, _over(defaults, overrides), (*chain, path.resolve()))[1]
+        settings = _over(defaults, overrides)
+        experiments += _read(read_toml(included), included, settings, (*chain, path.resolve()))[1]
+        # At once, since plans that include each other twice over would multiply.
+        _check_names(experiments, path)
         _limit(sum(len(experiment.grid) for experiment in experiments), str(path))
     for number, table in enumerate(header.experiment, 1):
         own, sweeps = _split(table, _ExperimentHeader, f"{path}: experiment {number}")
@@ -84,7 +92,14 @@ def _read(path: Path, overrides: Sweeps, chain: tuple[Path, ...]) -> tuple[str, 
         )
     if not experiments:
         raise InputError(f"{path}: has no [[experiment]] and includes no plan.")
+    _check_names(experiments, path)
     return header.description, experiments
+
+
+def _check_names(experiments: list[Experiment], path: Path) -> None:
+    ((name, count),) = Counter(each.name for each in experiments).most_common(1)
+    if count > 1:
+        raise InputError(f"{path}: two experiments are named '{name}'.")
 
 
 def _split(table: dict[str, Any], header: Any, where: str) -> tuple[Any, Sweeps]:
