@@ -1,7 +1,7 @@
 """Gathers runs and their evidence, and makes the frames of a dataset from them once."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
@@ -11,7 +11,7 @@ import pandas as pd
 from nvmelab.datasets.pooling import PooledRun, pool_flows, pool_runs
 from nvmelab.datasets.table import TEXT, Row, standard_frame
 from nvmelab.formats.records import Flow
-from nvmelab.model.columns import factors_among
+from nvmelab.model.columns import Column, factors_among
 from nvmelab.model.dataset import Dataset, findings_frame
 from nvmelab.model.finding import Finding, Severity
 
@@ -19,8 +19,9 @@ _TEXT_COLUMNS = ("source", "host", "role", "kind", "name", "key", "text")
 
 
 class Assembly:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, own: Mapping[str, Column] | None = None) -> None:
         self.name = name
+        self.own = dict(own or {})  # The dataset's declarations, beside the standard ones.
         self.findings: list[Finding] = []
         self.evidence: dict[str, list[Row]] = defaultdict(list)  # By the name of a Dataset frame.
         self._points: list[Row] = []
@@ -71,6 +72,7 @@ class Assembly:
             points=standard_frame(self._points),
             runs=standard_frame([run.row for run in self._runs], per_run=True),
             findings=findings_frame(self.findings),
+            columns=tuple(self.own.values()),
             **frames | self._histograms() | about,
         )
 

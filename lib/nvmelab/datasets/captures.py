@@ -4,14 +4,16 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable
 from typing import Any
 
+from nvmelab.datasets.capture_names import captures_by_name
 from nvmelab.datasets.cpu import in_window, plateau, usage
 from nvmelab.datasets.grouping import LooseRun
 from nvmelab.datasets.parts import Folder, Naming, Part
-from nvmelab.datasets.templates import HOST, REPEAT, Named, Template
+from nvmelab.datasets.templates import AUTO, HOST, REPEAT, Named, Template
 from nvmelab.formats.capture import Capture, Sample
 from nvmelab.formats.records import DAY_S, Load
 
 _COLUMNS = {"cpu": "busy_cores", "initiator_cpu": "initiator_busy_cores"}
+_LONE_ADVICE = "Name its runs with `cpu` under [[files]] in dataset.toml."
 
 Claim = tuple[LooseRun, str, list[str]]  # A run, its column and the paths of its captures.
 Index = dict[Hashable, list[tuple[str, Named]]]
@@ -23,11 +25,13 @@ def attach_captures(folder: Folder, runs: list[LooseRun], naming: Naming) -> set
     claims: list[Claim] = []
     for run in runs:
         for key, column in _COLUMNS.items():
-            if text := getattr(run.parts[0].rule, key, ""):
+            if (text := getattr(run.parts[0].rule, key, "")) not in ("", AUTO):
                 if text not in indexes:
                     indexes[text] = _index(Template(text), folder)
                 claims.append((run, column, _claimed(run, *indexes[text], folder)))
-    claims += _namesakes(folder, runs, naming) if folder.captures else []
+    if folder.captures:
+        claims += _namesakes(folder, runs, naming)
+        claims += _inferred(folder, runs, {path for _, _, paths in claims for path in paths})
     users = Counter(path for _, _, paths in claims for path in paths)
     for run, column, paths in claims:
         if paths and run.pooled.row["status"] == "ok":
@@ -43,6 +47,10 @@ def attach_captures(folder: Folder, runs: list[LooseRun], naming: Naming) -> set
 
 def lone_parts(folder: Folder, paths: list[str], naming: Naming) -> list[Part]:
     """A capture that belongs to no run is a row of its own, with its mean over all samples."""
+    if paths and any(part.rule and part.rule.cpu == AUTO for part in folder.parts):
+        message = f"Left out: no name or clock ties it to a run ({len(paths)} such captures)."
+        folder.assembly.find("note", "lone-capture", paths[0], message, _LONE_ADVICE)
+        return []
     parts = []
     for path in paths:
         capture = folder.captures[path]
@@ -56,13 +64,7 @@ def lone_parts(folder: Folder, paths: list[str], naming: Naming) -> list[Part]:
             f"Nothing says which run it belongs to, so it is a row of its own ({len(paths)} such "
             "captures)."
         )
-        folder.assembly.find(
-            "note",
-            "lone-capture",
-            paths[0],
-            message,
-            "Name its runs with `cpu` under [[files]] in dataset.toml.",
-        )
+        folder.assembly.find("note", "lone-capture", paths[0], message, _LONE_ADVICE)
     return parts
 
 
@@ -93,6 +95,25 @@ def _namesakes(folder: Folder, runs: list[LooseRun], naming: Naming) -> list[Cla
             owners[named.folder, named.repeat, frozenset(named.fields.items())].append(run)
     pairs = ((owners[key], paths[key]) for key in owners)
     return [(run[0], "busy_cores", found) for run, found in pairs if len(run) == len(found) == 1]
+
+
+def _inferred(folder: Folder, runs: list[LooseRun], claimed: set[str]) -> list[Claim]:
+    """Under `cpu = "auto"`, a capture goes to the run of its name, or else to those of its time."""
+    runs = [run for run in runs if (rule := run.parts[0].rule) and rule.cpu == AUTO]
+    runs = [run for run in runs if run.parts[0].typed is None]
+    paths = [path for path in folder.captures if path not in claimed]
+    found: dict[tuple[int, str], list[str]] = defaultdict(list)
+    for path, of_initiator, places, is_certain in captures_by_name(paths, [r.parts for r in runs]):
+        if not is_certain:
+            places = [n for n in places if _cut(folder.captures[path], runs[n].parts[0].load)]
+        for place in places:
+            found[place, _COLUMNS["initiator_cpu" if of_initiator else "cpu"]].append(path)
+    # Two captures of the drives' host may be of different hosts, and each initiator has one.
+    return [
+        (runs[place], column, each)
+        for (place, column), each in found.items()
+        if len(each) == (1 if column == "busy_cores" else len(runs[place].parts))
+    ]
 
 
 def _index(template: Template, folder: Folder) -> tuple[Template, Index]:

@@ -18,16 +18,24 @@ DESCRIPTION_FILE = "dataset.toml"
 _LISTS = ("names", "caveats", "ignore")
 
 
-class Files(msgspec.Struct, kw_only=True):
+class Files(msgspec.Struct, kw_only=True, omit_defaults=True):
     """The runs whose paths match `names`."""
 
     names: Annotated[tuple[str, ...], Meta(min_length=1)]
     factors: dict[str, Value] = {}
-    cpu: str = ""  # A template for captures of the host that holds the drives.
+    cpu: str = ""  # A template for captures of the host that holds the drives, or "auto".
     initiator_cpu: str = ""
 
 
-class Description(msgspec.Struct, kw_only=True):
+class Result(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """A result of the user's own."""
+
+    label: str = ""
+    unit: str = ""
+    better: columns.Better | None = None
+
+
+class Description(msgspec.Struct, kw_only=True, omit_defaults=True):
     name: str = ""
     title: str = ""
     credit: str = ""
@@ -38,6 +46,13 @@ class Description(msgspec.Struct, kw_only=True):
     names: tuple[str, ...] = ()
     files: tuple[Files, ...] = ()
     ignore: tuple[str, ...] = ()
+    results: dict[str, Result] = {}
+
+    def own_columns(self) -> dict[str, columns.Column]:
+        return {
+            name: columns.Column(name, "result", each.label, each.unit, each.better)
+            for name, each in self.results.items()
+        }
 
     def constants(self) -> dict[str, Any]:
         return self.factors | ({"link_gbps": self.link_gbps} if self.link_gbps else {})
@@ -54,6 +69,7 @@ def read_description(path: Path) -> Description:
         ):
             raise InputError("name becomes a folder's name, so it takes no slash or leading dot.")
         about.factors = _checked(about.factors)
+        about.results = _checked_results(about.results)
         for files in about.files:
             files.factors = _checked(files.factors)
         captures = (text for files in about.files for text in (files.cpu, files.initiator_cpu))
@@ -75,10 +91,22 @@ def _with_lists(table: dict[str, Any]) -> dict[str, Any]:
     for key, value in table.items():
         if key.lower() in _LISTS and isinstance(value, str):
             value = [value]
+        elif key.lower() == "results" and isinstance(value, str | list):
+            value = {str(name): {} for name in ([value] if isinstance(value, str) else value)}
         elif key.lower() == "files" and isinstance(value, list):
             value = [_with_lists(item) if isinstance(item, dict) else item for item in value]
         listed[key] = value
     return listed
+
+
+def _checked_results(results: dict[str, Result]) -> dict[str, Result]:
+    named = {column_name(key): result for key, result in results.items()}
+    if len(named) < len(results):
+        raise InputError("a result is given twice, in different spellings.")
+    for name in named:
+        if not name or name in columns.STANDARD or name.endswith(columns.INTERVAL_PARTS):
+            raise InputError(f"results: '{name}' is one of the table's own columns.")
+    return named
 
 
 def _checked(factors: dict[str, Value]) -> dict[str, Value]:

@@ -7,9 +7,11 @@ from pathlib import Path
 import pandas as pd
 
 from nvmelab.datasets.campaign import load_campaigns
+from nvmelab.datasets.description import Description
 from nvmelab.datasets.locating import locate
-from nvmelab.datasets.loose import load_loose
+from nvmelab.datasets.loose import describe_loose, load_loose
 from nvmelab.datasets.published import REPORT_FILE, load_published
+from nvmelab.datasets.templates import AUTO
 from nvmelab.model.campaign import CAMPAIGN_FILE
 from nvmelab.model.dataset import Dataset, findings_frame
 from nvmelab.model.errors import InputError
@@ -30,7 +32,7 @@ def load_dataset(
         return load_dataset(path.parent, names=names, describe=describe)
     is_report = (path / REPORT_FILE).is_file()
     campaigns, others = ([], []) if is_report else _find_campaigns(path)
-    if (is_report or campaigns) and (names or about.names or about.files):
+    if (is_report or campaigns) and (about.files or {*names, *about.names} - {AUTO}):
         raise InputError(f"{dataset} states its own factors, so it takes no templates of names.")
     if is_report:
         return load_published(path)
@@ -47,6 +49,16 @@ def load_dataset(
         )
         data.findings = pd.concat([data.findings, findings_frame([left_out])], ignore_index=True)
     return data
+
+
+def describe_dataset(
+    dataset: str | os.PathLike[str], describe: str | os.PathLike[str] | None = None
+) -> tuple[Description, str]:
+    """The description that `names="auto"` stands for, and a sentence on what was inferred."""
+    path, _, about, _ = locate(dataset, describe)
+    if (path / REPORT_FILE).is_file() or path.name == CAMPAIGN_FILE or _find_campaigns(path)[0]:
+        raise InputError(f"{dataset} states its own factors, so there is nothing to infer.")
+    return describe_loose(path, about)
 
 
 def _find_campaigns(root: Path) -> tuple[list[Path], list[str]]:

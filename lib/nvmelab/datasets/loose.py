@@ -4,16 +4,20 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from nvmelab.datasets import bench_fio, harness
 from nvmelab.datasets.assembly import Assembly
 from nvmelab.datasets.captures import attach_captures, lone_parts
 from nvmelab.datasets.description import Description
 from nvmelab.datasets.grouping import LooseRun, join_points, join_runs
+from nvmelab.datasets.inference.infer import Inferred, infer
 from nvmelab.datasets.logs import read_logs
 from nvmelab.datasets.lookalikes import Point, name_differing_options, point_id, tell_apart
 from nvmelab.datasets.parts import Folder, Naming, Part
 from nvmelab.datasets.pooling import RATIOS, add_ratios, put_interval
 from nvmelab.datasets.table import Row
+from nvmelab.datasets.templates import AUTO
 from nvmelab.formats.detect import ForeignError
 from nvmelab.formats.fio_log import Log, iops_by_second
 from nvmelab.formats.records import Load
@@ -27,15 +31,25 @@ _INFERRED = "Some busy cores are inferred from the plateau of a CPU capture that
 _EMULATED = "Some of these numbers came from emulated hosts, and are no measure of hardware."
 
 
+def describe_loose(root: Path, about: Description) -> tuple[Description, str]:
+    """The description that `auto` stands for, and what it says in words."""
+    folder, spdk, _ = _read_folder(root, Assembly("", about.own_columns()), about)
+    if not folder.parts and not folder.captures:
+        raise InputError(_nothing_to_read(root, folder))
+    stated = Naming((), about)
+    inferred = _infer(folder, [part for part in folder.parts if not stated.find(part)], about, spdk)
+    files = (*stated.rules, *inferred.naming.rules)
+    rules = [replace(rule, names=tuple(n for n in rule.names if n != AUTO)) for rule in files]
+    return replace(about, names=(), files=tuple(rules)), _sentence(inferred.said)
+
+
 def load_loose(root: Path, name: str, about: Description, names: Sequence[str]) -> Dataset:
-    assembly = Assembly(name)
-    naming, folder = Naming(names, about), Folder(root, assembly)
-    paths = folder.paths(about.ignore)
-    spdk = harness.Harness(folder, paths)
-    logs = _read_files(folder, [path for path in paths if path not in spdk.side_files])
-    parts = _name_parts(folder, naming, spdk)
+    assembly, naming = Assembly(name, about.own_columns()), Naming(names, about)
+    folder, spdk, logs = _read_folder(root, assembly, about)
+    parts, said = _name_parts(folder, naming, about, spdk)
     runs = join_runs(parts, about.constants(), assembly)
     used = attach_captures(folder, runs, naming)
+    _say_inferred(said, runs, assembly)
     lone = lone_parts(folder, [path for path in folder.captures if path not in used], naming)
     runs += join_runs(lone, about.constants(), assembly)
     if not folder.parts and not lone:
@@ -64,6 +78,18 @@ def load_loose(root: Path, name: str, about: Description, names: Sequence[str]) 
     )
 
 
+def _read_folder(
+    root: Path, assembly: Assembly, about: Description
+) -> tuple[Folder, harness.Harness, dict[str, list[Log]]]:
+    folder = Folder(root, assembly)
+    paths = folder.paths(about.ignore)
+    spdk = harness.Harness(folder, paths)
+    logs = _read_files(folder, [path for path in paths if path not in spdk.side_files])
+    for part in folder.parts:
+        bench_fio.add_folder_factors(part.load)
+    return folder, spdk, logs
+
+
 def _read_files(folder: Folder, paths: list[str]) -> dict[str, list[Log]]:
     """Logs come last, since most of those that go with a report need not be read."""
     logs = []
@@ -76,16 +102,52 @@ def _read_files(folder: Folder, paths: list[str]) -> dict[str, list[Log]]:
     return read_logs(folder, logs)
 
 
-def _name_parts(folder: Folder, naming: Naming, spdk: harness.Harness) -> list[Part]:
-    """A damaged file that is named as a repeat or an initiator fails its run."""
+def _infer(
+    folder: Folder, parts: list[Part], about: Description, spdk: harness.Harness
+) -> Inferred:
+    return infer(parts, stated=about.factors, cpu=AUTO * bool(folder.captures), known=spdk)
+
+
+def _say_inferred(said: list[str], runs: list[LooseRun], assembly: Assembly) -> None:
+    captured = sum(
+        "busy_cores_of" in run.pooled.row
+        for run in runs
+        if (rule := run.parts[0].rule) and rule.cpu == AUTO
+    )
+    if captured:
+        said = [*said, f"the CPU captures of {captured} run{'s' * (captured > 1)}"]
+    if said:
+        advice = "To correct it, save what `nvmelab describe` prints as dataset.toml, and edit it."
+        assembly.find("note", "inferred", assembly.name, _sentence(said), advice)
+
+
+def _sentence(said: list[str]) -> str:
+    if not said:
+        return "The files' names add nothing to what the files say."
+    listed = " and ".join(filter(None, (", ".join(said[:-1]), said[-1])))
+    return f"Inferred from the files' names: {listed}."
+
+
+def _name_parts(
+    folder: Folder, naming: Naming, about: Description, spdk: harness.Harness
+) -> tuple[list[Part], list[str]]:
+    """The parts, and what was inferred. A damaged repeat or initiator fails its run."""
     damaged = [
         Part(path, path, Load(status="failed", reason=str(error)))
         for path, error in folder.unread.items()
         if not isinstance(error, ForeignError)
     ]
-    for part in (*folder.parts, *damaged):
-        bench_fio.add_folder_factors(part.load)
+    parts = (*folder.parts, *damaged)
+    said: list[str] = []
+    for part in parts:
         naming.apply(part)
+    _warn_of_ambiguity(folder)
+    if naming.infers:
+        inferred, said = _infer(folder, [p for p in folder.parts if not p.named], about, spdk)
+        for part in parts:
+            if not part.named:
+                inferred.apply(part)
+    for part in parts:
         spdk.name(part)
     unnamed = [part for part in folder.parts if not part.named]
     if 0 < len(unnamed) < len(folder.parts) and naming:
@@ -94,9 +156,21 @@ def _name_parts(folder: Folder, naming: Naming, spdk: harness.Harness) -> list[P
             "factors."
         )
         folder.assembly.find("note", "unnamed-file", unnamed[0].source, message)
-    return folder.parts + [
-        part for part in damaged if part.named and (part.named.host or part.named.repeat)
-    ]
+    missed = [part for part in damaged if part.named and (part.named.host or part.named.repeat)]
+    return folder.parts + missed, said
+
+
+def _warn_of_ambiguity(folder: Folder) -> None:
+    doubtful = defaultdict(list)
+    for part in folder.parts:
+        if part.named and part.named.other_reading:
+            doubtful[part.named.template].append((part.source, part.named.other_reading))
+    for template, found in doubtful.items():
+        message = f"The template '{template}' is ambiguous: it gives {found[0][1]}."
+        if len(found) > 1:
+            message += f" It fits {len(found)} results in two ways."
+        advice = "Spell out one of the values, with a template for each."
+        folder.assembly.find("warning", "ambiguous-template", found[0][0], message, advice)
 
 
 def _complete(run: LooseRun, logs: dict[str, list[Log]], assembly: Assembly) -> None:

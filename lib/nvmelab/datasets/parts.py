@@ -10,7 +10,7 @@ import msgspec
 from nvmelab.datasets.assembly import Assembly
 from nvmelab.datasets.description import DESCRIPTION_FILE, Description, Files
 from nvmelab.datasets.table import Row
-from nvmelab.datasets.templates import Named, Template
+from nvmelab.datasets.templates import AUTO, Named, Template
 from nvmelab.formats import fio_log
 from nvmelab.formats.capture import Capture
 from nvmelab.formats.detect import Content, ForeignError, read_content
@@ -44,8 +44,13 @@ class Naming:
 
     def __init__(self, names: Sequence[str], about: Description) -> None:
         rules = [Files(names=tuple(names)), *about.files, Files(names=about.names)]
-        self._templates = [(Template(text), rule) for rule in rules for text in rule.names]
+        self.rules = [rule for rule in rules if set(rule.names) - {AUTO}]
+        self._templates = [
+            (Template(text), rule) for rule in rules for text in rule.names if text != AUTO
+        ]
+        self.infers = any(AUTO in rule.names for rule in rules)
         self.unused = dict.fromkeys(template.text for template, _ in self._templates)
+        self._found: dict[str, tuple[Named, Files] | None] = {}
 
     def __bool__(self) -> bool:
         return bool(self._templates)
@@ -57,14 +62,24 @@ class Naming:
                 return named
         return None
 
+    def find(self, part: Part) -> tuple[Named, Files] | None:
+        if part.source not in self._found:
+            self._found[part.source] = self._first_match(part)
+        return self._found[part.source]
+
     def apply(self, part: Part) -> None:
+        if self._templates and (found := self.find(part)):
+            part.named, part.rule = found
+
+    def _first_match(self, part: Part) -> tuple[Named, Files] | None:
         for template, rule in self._templates:
             if named := template.match(part.source if "#" in template.text else part.path):
-                # A template that reaches into the file has said what tells its loads apart.
-                whole = named.pattern if "#" in template.text else named.pattern + part.place
-                part.named, part.rule = named._replace(pattern=whole), rule
                 self.unused.pop(template.text, None)
-                return
+                # A template that reaches into the file has said what tells its loads apart.
+                if part.source != part.path and "#" not in template.text:
+                    named = named._replace(pattern=named.pattern + part.place)
+                return named, rule
+        return None
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """Templates that take factors from paths, such as `{engine}_qd{iodepth}.json`."""
 
 import re
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from nvmelab.formats.values import NUMERIC, STATED, column_name, stated_value
@@ -8,11 +9,12 @@ from nvmelab.model import columns
 from nvmelab.model.errors import InputError
 
 REPEAT, HOST = "repeat", "host"
+AUTO = "auto"  # In the place of a template: infer them.
+MAX_OPEN_PARTS = 12
 
 _TOKEN = re.compile(r"(\{[^{}]*\}|\*\*/?|\*)")
 _WILDCARDS = {"*": "[^/]*?", "**": ".*?", "**/": "(?:.*?/)?"}
-_NUMBER = r"\d+(?:\.\d+)?"
-_MAX_OPEN_PARTS = 12
+_NUMBER, _SHORT_NUMBER = r"\d+(?:\.\d+)?", r"\d+?(?:\.\d+?)??"
 
 
 class Named(NamedTuple):
@@ -24,6 +26,7 @@ class Named(NamedTuple):
     repeat: str | None
     host: str | None
     pattern: str  # The path, with * for the repeat and the host.
+    other_reading: str = ""  # Where the template fits the path in two ways, both in words.
 
 
 class Template:
@@ -33,12 +36,15 @@ class Template:
         self.text = text
         self.names: list[str] = []
         parts = _TOKEN.split(text.replace("\\", "/").removeprefix("./"))
-        if len(parts) // 2 > _MAX_OPEN_PARTS:
-            raise InputError(f"template '{text}': more than {_MAX_OPEN_PARTS} fields and stars.")
-        self._end = parts[-1]
-        self._regex = re.compile(
-            rf"(?P<_folder>(?:.*/)?){''.join(map(self._piece, parts))}(?:\.gz)?", re.S
-        )
+        if len(parts) // 2 > MAX_OPEN_PARTS:
+            raise InputError(f"template '{text}': more than {MAX_OPEN_PARTS} fields and stars.")
+        self._longest = max(parts[::2], key=len)
+        body = "".join(map(self._piece, parts))
+        self._regex = _compile(body)
+        # With the shortest values made the longest, and the reverse, another reading shows.
+        other = body.replace("[^/]+?", "[^/]+").replace("[^/]*?", "[^/]*")
+        self._other = _compile(other.replace(_NUMBER, _SHORT_NUMBER)) if len(parts) > 3 else None
+        self._marked = [name for name in (REPEAT, HOST) if name in self.names]
 
     def _piece(self, part: str) -> str:
         if part in _WILDCARDS:
@@ -58,20 +64,45 @@ class Template:
         return f"(?P<{name}>{_field_regex(name)})"
 
     def match(self, path: str) -> Named | None:
-        if self._end not in path or not (match := self._regex.fullmatch(path)):
+        if self._longest not in path or not (match := self._regex.fullmatch(path)):
             return None
         found = match.groupdict()
-        folder, repeat, host = found.pop("_folder"), found.pop(REPEAT, None), found.pop(HOST, None)
+        folder = found.pop("_folder")
+        other_reading = self._other_reading(path, found) if self._other else ""
+        repeat, host = found.pop(REPEAT, None), found.pop(HOST, None)
         pattern = path
-        for start, end in sorted(
-            (match.span(name) for name in (REPEAT, HOST) if name in self.names), reverse=True
-        ):
+        for start, end in sorted(map(match.span, self._marked), reverse=True):
             pattern = f"{pattern[:start]}*{pattern[end:]}"
         try:
-            fields = {name: stated_value(name, text) for name, text in found.items()}
+            fields = {name: _value(name, text) for name, text in found.items()}
         except InputError as error:
             raise InputError(f"template '{self.text}' on {path}: {error}") from None
-        return Named(self.text, folder, fields, repeat, host, pattern)
+        return Named(self.text, folder, fields, repeat, host, pattern, other_reading)
+
+    def _other_reading(self, path: str, found: dict[str, str]) -> str:
+        other = self._other and self._other.fullmatch(path.removesuffix(".gz"))
+        differing = [name for name in found if other and other[name] != found[name]]
+        if not other or not differing:
+            return ""
+        first, second = (", ".join(f"{n}={each[n]}" for n in differing) for each in (found, other))
+        return f"{first}, which is used, or {second}"
+
+
+def fills(name: str, text: str, value: Any) -> bool:
+    """Whether the field `{name}` would take this text, and make that value of it."""
+    if not re.fullmatch(_field_regex(name), text):
+        return False
+    try:
+        return text == value or bool(_value(name, text) == value)
+    except InputError:
+        return False
+
+
+_value = lru_cache(maxsize=4096)(stated_value)
+
+
+def _compile(body: str) -> re.Pattern[str]:
+    return re.compile(rf"(?P<_folder>(?:.*/)?){body}(?:\.gz)?", re.S)
 
 
 def _field_regex(name: str) -> str:

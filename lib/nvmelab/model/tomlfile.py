@@ -96,6 +96,10 @@ def _respell(value: object, kind: inspect.Type, where: str, key: str) -> object:
                 name: _respell(item, types[name], where, f"{key}.{name}".lstrip("."))
                 for name, item in respell_keys(table, types, place).items()
             }
+        case inspect.DictType(value_type=inspect.StructType() as inner), dict(table):
+            return {
+                name: _respell(item, inner, where, f"{key}.{name}") for name, item in table.items()
+            }
         case inspect.CollectionType(item_type=inner), list(items):
             return [_respell(item, inner, where, f"{key}[{n}]") for n, item in enumerate(items)]
         case inspect.LiteralType(values=choices), str(word):

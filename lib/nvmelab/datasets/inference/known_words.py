@@ -1,0 +1,137 @@
+"""Finds the words in names that are a column's value, where the files do not contradict them."""
+
+from collections import Counter, defaultdict
+from typing import Any
+
+from nvmelab.datasets.inference import vocabulary as words
+from nvmelab.datasets.inference.families import NUMBER, STAMP, Family, Piece
+from nvmelab.datasets.inference.numbers import key_start
+from nvmelab.datasets.inference.results import Results, mostly
+
+_LONGEST_PHRASE = 3
+
+
+def find_known_words(families: list[Family], results: Results) -> None:
+    alike = defaultdict(list)
+    for family in families:
+        stacks: Counter[int] = Counter()
+        for piece in _known(family):
+            stacks[piece.level] += piece.key == words.STACK
+            place = (piece.level, stacks[piece.level]) if piece.key == words.STACK else _word(piece)
+            alike[piece.key, place].append(piece)
+    spelt = {word for _, word in alike}
+    for (column, word), pieces in alike.items():
+        if column == words.STACK:
+            _settle_stack(pieces, results)
+        elif not _fits(column, str(word), pieces, results, spelt):
+            continue
+        for piece in pieces:
+            piece.family.add(piece)
+
+
+def find_pairs(family: Family) -> None:
+    """Take the text in "mode=fast" and "server:r7525-client:r6525" as the value of its key."""
+    atoms = family.atoms
+    marks = [at for at, atom in enumerate(atoms) if atom in "=:" and family.is_free_word(at - 1)]
+    for mark in marks:
+        end = mark + 1
+        while family.atom(end) not in "/,;#" and end not in family.taken:
+            is_extension = atoms[end] == "." and family.atom(end + 1) in words.EXTENSIONS
+            if is_extension or (family.atom(end + 2) in "=:" and not atoms[end].isalnum()):
+                break
+            end += 1
+        while end > mark + 1 and family.is_joint(end - 1):
+            end -= 1
+        value = [atom for atom in atoms[mark + 1 : end] if atom.isalnum()]
+        if value and value[0] != NUMBER and "".join(value) not in words.VALUES:
+            key_at = range(key_start(family, mark - 1), mark)
+            key = "".join(atoms[key_at.start : mark])
+            family.add(Piece(family, mark + 1, end, "pair", key, key_at=key_at))
+
+
+def find_stamps(family: Family) -> None:
+    for at, atom in enumerate(family.atoms):
+        if atom == STAMP:
+            family.add(Piece(family, at, at + 1, "stamp"))
+
+
+def _word(piece: Piece) -> str:
+    return "".join(filter(str.isalpha, piece.family.atoms[piece.start : piece.end]))
+
+
+def _known(family: Family) -> list[Piece]:
+    found: list[Piece] = []
+    for start in range(len(family.atoms)):
+        if not family.is_free_word(start) or (found and start < found[-1].end):
+            continue
+        end = start + 1
+        while (
+            end - start < 2 * _LONGEST_PHRASE - 1
+            and family.is_joint(end)
+            and family.is_free_word(end + 1)
+        ):
+            end += 2
+        for stop in range(end, start, -2):
+            word = "".join(family.atoms[start:stop:2])
+            if word not in words.VALUES and word not in words.PATTERN_PARTS:
+                continue
+            column, value = words.VALUES.get(word, ("pattern", None))
+            # "kernel-6.1" is a version, and no stack.
+            is_version = column == words.STACK and f"{NUMBER}.{NUMBER}" in "".join(
+                family.atoms[stop : stop + 4]
+            )
+            if not is_version:
+                keyed = family.atom(start - 1) in "=:" and family.is_free_word(start - 2)
+                key_at = range(start - 2 * keyed, start)
+                found.append(Piece(family, start, stop, "column", column, value, key_at))
+            break
+    return found
+
+
+def _agreement(pieces: list[Piece], results: Results, column: str, fits: Any) -> bool | None:
+    votes = [
+        (None if (fact := results.facts[setting].get(column)) is None else fits(piece, fact), count)
+        for piece in pieces
+        for setting, count in Counter(
+            map(results.settings.__getitem__, piece.family.members)
+        ).items()
+    ]
+    return mostly(votes, sum(count for _, count in votes))
+
+
+def _equals(piece: Piece, fact: object) -> bool:
+    return piece.value == fact
+
+
+def _fits(column: str, word: str, pieces: list[Piece], results: Results, spelt: set[Any]) -> bool:
+    """Whether the word can be taken. One that says less than the files do becomes an echo."""
+    if column == "scheduler" and word == "none":
+        return any(words.VALUES.get(other, "?")[0] == column for other in spelt - {word})
+    exact = _agreement(pieces, results, column, _equals)
+    if exact is None and word in words.PATTERN_PARTS:
+        # "read" is sequential only beside names that say "randread".
+        return pieces[0].value is not None and f"rand{word}" in spelt
+    if exact is None:
+        return len(word) > 2
+    part = words.PATTERN_PARTS.get(word)
+    if part and _agreement(pieces, results, column, lambda _, fact: bool(part.fullmatch(fact))):
+        exact = True
+    elif column == "pattern" and not exact and str(pieces[0].value).endswith("rw"):
+        # A mix of 0% or 100% reads is no longer called a mix.
+        random = str(pieces[0].value).startswith("rand")
+        exact = _agreement(pieces, results, column, lambda _, fact: ("rand" in fact) == random)
+    for piece in pieces:
+        stated = (results.stated(index).get(column) for index in piece.family.members)
+        if piece.value is None or any(fact not in (None, piece.value) for fact in stated):
+            piece.kind = "echo"
+    return bool(exact)
+
+
+def _settle_stack(pieces: list[Piece], results: Results) -> None:
+    """The files say which initiator ran, so where they say otherwise the word is the target."""
+    agrees = _agreement(pieces, results, "initiator", _equals)
+    for piece in pieces:
+        if agrees:
+            piece.kind, piece.key = "echo", "initiator"
+        elif agrees is not None:
+            piece.key = "target"

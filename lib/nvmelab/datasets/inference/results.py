@@ -1,0 +1,46 @@
+"""What inference knows of each result: its path, and what the file itself says."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+from nvmelab.datasets.parts import Part
+
+# The share of files that must agree with a reading of their names. A few may be misnamed.
+_AGREEING = 0.9
+
+
+class Results(NamedTuple):
+    labels: list[tuple[str, str]]  # A path, and the place of a run within it.
+    parts: list[Part]  # The first of each label's.
+    settings: list[int]  # Each label's place in `facts`.
+    facts: list[dict[str, Any]]  # The distinct sets of factors that files state.
+
+    def stated(self, index: int) -> dict[str, Any]:
+        return self.facts[self.settings[index]]
+
+
+def results_of(parts: Iterable[Part], label: Callable[[Part], tuple[str, str]]) -> Results:
+    """Parts with one label, such as a table's rows, state only what they agree on."""
+    first: dict[tuple[str, str], Part] = {}
+    stated: dict[tuple[str, str], dict[str, Any]] = {}
+    for part in parts:
+        own = part.load.factors if part.typed is None else part.typed
+        if (shared := stated.get(key := label(part))) is None:
+            first[key], stated[key] = part, own
+        else:
+            stated[key] = {name: value for name, value in shared.items() if own.get(name) == value}
+    numbers: dict[tuple[tuple[str, Any], ...], int] = {}
+    settings = [numbers.setdefault(tuple(own.items()), len(numbers)) for own in stated.values()]
+    facts = [{name: value for name, value in items if value is not None} for items in numbers]
+    return Results(list(first), list(first.values()), settings, facts)
+
+
+def mostly(votes: Iterable[tuple[bool | None, int]], size: int) -> bool | None:
+    """Whether the files agree, from verdicts with their counts. None if no file says."""
+    agreeing = differing = 0
+    for verdict, count in votes:
+        if verdict:
+            agreeing += count
+        elif verdict is not None and (differing := differing + count) > (1 - _AGREEING) * size:
+            return False
+    return agreeing >= _AGREEING * (agreeing + differing) if agreeing + differing else None

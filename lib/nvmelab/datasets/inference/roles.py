@@ -1,0 +1,138 @@
+"""Decides what each slot is: a factor with a name, repeats, initiators, or nothing."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable
+
+from nvmelab.datasets.inference import vocabulary as words
+from nvmelab.datasets.inference.families import FILE, PLACE
+from nvmelab.datasets.inference.relations import Group, relation
+from nvmelab.datasets.inference.results import Results
+from nvmelab.datasets.inference.slots import Slot
+from nvmelab.datasets.templates import HOST, REPEAT
+from nvmelab.formats.values import column_name
+from nvmelab.model import columns
+
+_PLAIN = "plain"
+_UNNAMED = {"stamp": "date", "number": "number", PLACE: "job", FILE: "case"}
+_MAX_DIGITS = 9
+
+
+def assign_roles(slots: list[Slot], results: Results, stated: Iterable[str]) -> None:
+    """Set each slot's name. `stated` are the factors that the user gave for all results."""
+    size = len(results.labels)
+    live = [
+        slot
+        for slot in slots
+        if slot.kind not in ("echo", "filler") and (slot.varies or len(slot.values) < size)
+    ]
+    for slot in reversed(live.copy()):
+        if _adds_nothing(slot, live, results):
+            live.remove(slot)
+    for slot in reversed(live):
+        if slot.kind == "number" and (role := _relation(slot, live, results)):
+            taken = (other for other in live if other.name == role)
+            if not any(other.values.keys() & slot.values.keys() for other in taken):
+                slot.name = role
+    used = {name for facts in results.facts for name in facts}
+    for slot in slots:
+        if slot.kind == "column" and (slot in live or slot.key not in stated):
+            slot.name = slot.key
+            used.add(slot.key)
+    for slot in live:
+        if not slot.name:
+            slot.name = _unused(_readable_name(slot, results), used)
+            if slot.kind in ("word", "pair") and _absence_tells(slot, live, results):
+                slot.absent = _PLAIN
+
+
+def _others(slot: Slot, live: list[Slot], results: Results) -> list[Hashable]:
+    """All that tells each result apart, but for this slot."""
+    indexes = range(len(results.labels))
+    rest = (map(other.values.get, indexes) for other in live if other is not slot)
+    return list(zip(results.settings, *rest, strict=True))
+
+
+def _adds_nothing(slot: Slot, live: list[Slot], results: Results) -> bool:
+    if slot.kind in ("word", "pair"):
+        stated = (value in results.stated(index).values() for index, value in slot.values.items())
+        earlier = (other for other in live[: live.index(slot)] if other.kind == "word")
+        return all(stated) or any(_change_together(slot, other) for other in earlier)
+    if slot.kind == "column" or (slot.key and slot.key not in words.COUNTING_KEYS):
+        return False
+    # A time or a serial number would give each point of a curve a series of its own.
+    settings = {(value, results.settings[index]) for index, value in slot.values.items()}
+    count = len(set(slot.values.values()))
+    if count == len(slot.values) and len({setting for _, setting in settings}) > max(1, count / 4):
+        return slot.kind == "stamp" or _is_serial(slot)
+    others = _others(slot, live, results)
+    needed = len({others[index] for index in slot.values}) < len(slot.values)
+    if slot.level == PLACE or slot.kind == "stamp":
+        return not needed and (slot.level == PLACE or len(settings) == count)
+    return not needed and len(settings) == count and _is_serial(slot)
+
+
+def _is_serial(slot: Slot) -> bool:
+    texts = set(slot.values.values())
+    if not all(text.isdigit() and len(text) <= _MAX_DIGITS for text in texts):
+        return False
+    numbers = set(map(int, texts))
+    return len(numbers) > 2 and max(numbers) - min(numbers) < 1.2 * len(numbers)
+
+
+def _change_together(slot: Slot, other: Slot) -> bool:
+    if slot.level == other.level or slot.values.keys() != other.values.keys():
+        return False
+    pairs = {(value, other.values[index]) for index, value in slot.values.items()}
+    return len(pairs) == len(dict(pairs)) == len({second for _, second in pairs})
+
+
+def _relation(slot: Slot, live: list[Slot], results: Results) -> str:
+    if not all(text.isdigit() and len(text) <= _MAX_DIGITS for text in slot.values.values()):
+        return ""
+    others = _others(slot, live, results)
+    groups: dict[Hashable, Group] = defaultdict(dict)
+    for index, text in slot.values.items():
+        groups[others[index]][int(text)] = results.parts[index]
+    return relation(slot.key, list(groups.values()))
+
+
+def _absence_tells(slot: Slot, live: list[Slot], results: Results) -> bool:
+    """Whether some result differs from another only in lacking this part of the name."""
+    if len(slot.values) == len(results.labels):
+        return False
+    others = _others(slot, live, results)
+    having = {others[index] for index in slot.values}
+    return any(key in having for index, key in enumerate(others) if index not in slot.values)
+
+
+def _readable_name(slot: Slot, results: Results) -> str:
+    if slot.key:
+        return words.NOUNS.get(slot.key, slot.key) if slot.kind != "pair" else slot.key
+    texts = set(slot.values.values())
+    if slot.kind == "word":
+        for name, known in words.KINDS.items():
+            if 2 * sum(bool(known.search(text)) for text in texts) >= len(texts):
+                return name
+        return _UNNAMED.get(slot.level, "setup")
+    options = Counter(
+        name
+        for index, text in slot.values.items()
+        for name, value in results.parts[index].load.options.items()
+        if value == text
+    )
+    same = (name for name, count in options.items() if count == len(slot.values))
+    return next(same, _UNNAMED[slot.kind])
+
+
+def _unused(name: str, used: set[str]) -> str:
+    """A name of the user's own, since a column of ours would not take just any value."""
+    name = column_name(name)
+    if not re.fullmatch(r"[^\W\d_]\w*", name):
+        name = "setup"
+    if name in (REPEAT, HOST, "variant", *columns.FACTORS) or not columns.factors_among([name]):
+        name += "_name"
+    numbered = (f"{name}_{number}" for number in range(2, len(used) + 3))
+    free = next(each for each in (name, *numbered) if each not in used)
+    used.add(free)
+    return free
