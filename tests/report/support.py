@@ -3,11 +3,13 @@
 import csv
 import math
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import nbformat
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
@@ -19,6 +21,20 @@ OPENING = """from nvmelab.present import theme
 from nvmelab.present.page import Page
 page = Page({name!r}, dataset, out=out, baseline=baseline, names=names, describe=describe)
 points = page.data.points"""
+
+
+def require(*programs):
+    """CI installs them, so there a missing one is a failure."""
+    if missing := [name for name in programs if not shutil.which(name)]:
+        stop = pytest.fail if os.environ.get("NVMELAB_REQUIRE_GUESTS") else pytest.skip
+        stop(f"needs {' and '.join(missing)}")
+
+
+def pdf_pages(path):
+    """The words of each page."""
+    require("pdftotext")
+    done = subprocess.run(["pdftotext", path, "-"], capture_output=True, text=True, check=True)
+    return [" ".join(page.split()) for page in done.stdout.split("\f")[:-1]]
 
 
 def write_notebook(path, title, *cells):

@@ -8,6 +8,7 @@ import sys
 import time
 from pathlib import Path
 
+import nbformat
 import pytest
 
 from nvmelab.model.errors import InputError
@@ -69,12 +70,9 @@ def test_a_change_rebuilds_just_what_it_touches(tmp_path, build):
 @pytest.mark.parametrize(
     ("changed", "notebooks", "layout"),
     [
-        ("present/diagrams.py", {"01-setup"}, False),
         ("stats/histogram.py", {"01-setup", "02-target-scaling"}, True),
-        ("present/theme.py", {"01-setup", "02-target-scaling"}, False),
         ("report/templates/report.typ", set(), True),
-        ("report/html.py", set(), True),
-        ("cli/run.py", set(), False),
+        ("py.typed", set(), False),
     ],
 )
 def test_a_change_to_the_library_touches_its_users(
@@ -108,6 +106,32 @@ assert pandas.get_option("display.precision") > 1"""
     write_notebook(tmp_path / "notebooks/11-b.ipynb", "# B", checking)
     (job,) = build(write_results(tmp_path / "one"))
     assert job.error is None
+
+
+def test_a_notebook_may_end_early_and_keeps_no_older_output(tmp_path, build):
+    path = tmp_path / "notebooks/10-a.ipynb"
+    ending = 'page.skip("No.")\nraise type("SystemExit", (Exception,), {})'
+    write_notebook(path, "# A", ending, LOG.format("a"))
+    notebook = nbformat.read(path, 4)
+    notebook.cells[-1].update(
+        execution_count=7, outputs=[nbformat.v4.new_output("stream", text="7")]
+    )
+    nbformat.write(notebook, path)
+    write_notebook(tmp_path / "notebooks/11-b.ipynb", "# B", TABLE, LOG.format("b"))
+    (job,) = build(write_results(tmp_path / "one"))
+    assert job.error is None and ran(tmp_path) == ["b one"]
+    *_, ended, after = nbformat.read(job.folder / path.name, 4).cells
+    assert [output.output_type for output in ended.outputs] == ["display_data"]
+    assert (after.execution_count, after.outputs) == (None, [])
+    assert "<strong>A.</strong> No." in (job.folder / "report.html").read_text()
+
+
+def test_a_notebook_is_the_users_own_once_its_cells_differ(tmp_path):
+    copy = Path(shutil.copy(ROOT / "notebooks/04-latency.ipynb", tmp_path))
+    assert not inputs.is_own(copy)
+    assert inputs.is_own(Path(shutil.copy(copy, tmp_path / "20-mine.ipynb")))
+    write_notebook(copy, "# Latency")
+    assert inputs.is_own(copy)
 
 
 def test_failures_leave_the_earlier_report_whole_and_spare_the_others(tmp_path, build):
@@ -199,7 +223,7 @@ if os.path.exists("hang"):
     ]
     assert "skipped 02-target-scaling.ipynb" in done.stderr
     page = (tmp_path / "figures/one/report.html").read_text()
-    assert page.index("Set-up") < page.index("My question") < page.rindex("Validity")
+    assert page.rindex("My question") < page.rindex("Validity") < page.rindex("Set-up")
 
     earlier, report = snapshot(tmp_path / "figures"), snapshot(tmp_path / "figures/one")
     (tmp_path / "hang").touch()

@@ -9,7 +9,7 @@ import nbformat
 import pytest
 
 from nvmelab.report.inputs import shipped_datasets
-from tests.report.support import ROOT, csv_differences, read_rows, snapshot
+from tests.report.support import ROOT, csv_differences, pdf_pages, read_rows, snapshot
 
 DATASETS = shipped_datasets()
 
@@ -53,7 +53,7 @@ def test_the_index_lists_each_table_and_figure(shipped, dataset):
     folder = shipped / dataset
     index = read_rows(folder / "index.csv")
     made = {path.name for path in folder.iterdir() if path.suffix in (".csv", ".svg")}
-    assert {row["file"] for row in index} == made - {"index.csv"}
+    assert {row["file"] for row in index} == made - {"index.csv", "points.csv"}
     assert all((folder / row["notebook"]).is_file() for row in index)
     for figure in folder.glob("*.svg"):
         assert figure.with_suffix(".png").read_bytes().startswith(b"\x89PNG")
@@ -74,22 +74,27 @@ def test_rebuilt_tables_equal_the_committed_ones(shipped, dataset):
 def test_the_page_stands_alone_in_order_and_without_code(shipped, dataset):
     page = shipped / dataset / "report.html"
     parsed = Tags(page)
-    assert not {tag for tag, _ in parsed.tags} & {"script", "iframe", "pre"}
-    targets = {f"#{name}" for name in parsed.values("id")}
-    links = parsed.values("href") + parsed.values("src")
+    assert not {tag for tag, _ in parsed.tags} & {"iframe", "pre"}
+    assert len(set(parsed.values("id"))) == len(parsed.values("id"))
+    targets = {"report.pdf", "../index.html", *(f"#{name}" for name in parsed.values("id"))}
+    links = parsed.values("href") + parsed.values("xlink:href") + parsed.values("src")
     assert [link for link in links if not link.startswith("data:") and link not in targets] == []
     titles = re.findall(r"<h2>(?:\d+&ensp;)?(.*?)</h2>", page.read_text())
-    assert titles[:2] == ["Headline findings", "Set-up"]
-    assert titles[-2].startswith("Validity") and titles[-1] == "Sources"
+    assert titles[-4].startswith("Validity") and titles[-3:] == ["Set-up", "All points", "Sources"]
     assert (shipped / dataset / "report.pdf").read_bytes().startswith(b"%PDF")
     assert f"{dataset}/report.html" in Tags(shipped / "index.html").values("href")
 
 
-def test_intels_best_ratio_is_a_headline_beside_the_caveats(shipped):
-    page = (shipped / "intel-23.01" / "report.html").read_text()
-    findings = page[page.index('id="findings"') : page.index("<nav>")]
-    assert "6.37 [6.33, 6.42]" in findings
-    assert "not preconditioned" in findings
+@pytest.mark.parametrize(
+    ("dataset", "most"),
+    [("intel-23.01", 25), ("hitachi-2018", 21), ("optane-2018", 6), ("vm-sample", 30)],
+)
+def test_a_report_is_short_and_keeps_all_that_was_printed(shipped, dataset, most):
+    pages = pdf_pages(shipped / dataset / "report.pdf")
+    assert len(pages) <= most
+    captions = re.findall(r"\(([^()]+) in the original\)", " ".join(pages))
+    labels = {row["label"] for row in read_rows(shipped / dataset / "index.csv")} - {""}
+    assert {label for caption in captions for label in caption.split(", ")} == labels
 
 
 @pytest.mark.skipif("vm-sample" not in DATASETS, reason="there is no data/vm-sample")

@@ -10,7 +10,8 @@ Names = Annotated[
     typer.Option(
         "--names",
         metavar="TEMPLATE",
-        help="Take factors from paths, as in '{engine}_qd{iodepth}.json'. {repeat} marks repeats.",
+        help="Take factors from paths, as in '{engine}_qd{iodepth}.json'. {repeat} marks repeats. "
+        "'auto' infers the templates.",
     ),
 ]
 Describe = Annotated[

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from nvmelab.cli.options import Describe, Names
+from nvmelab.cli.options import Describe, Names, Where
 from nvmelab.cli.output import print_findings, printable
 from nvmelab.model.errors import Exit, InputError
 
@@ -36,15 +36,26 @@ def report(
     ] = None,
     names: Names = None,
     describe: Describe = None,
+    where: Where = None,
+    full: Annotated[
+        bool, typer.Option("--full", help="Print every table and figure, however many pages.")
+    ] = False,
 ) -> None:
     """Rebuild the tables and figures of datasets, and bind them as HTML and PDF."""
     from nvmelab.report.build import INDEX_FILE, build_reports
     from nvmelab.report.inputs import request_for, shipped_datasets
 
-    if not datasets and (names or describe):
-        raise InputError("--names and --describe need a DATASET to apply to.")
+    if not datasets and (names or describe or where):
+        raise InputError("--names, --describe and --where need a DATASET to apply to.")
     requests = [
-        request_for(dataset, baseline=baseline, names=names or (), describe=describe)
+        request_for(
+            dataset,
+            baseline=baseline,
+            names=names or (),
+            describe=describe,
+            where=where or (),
+            full=full,
+        )
         for dataset in datasets or shipped_datasets()
     ]
     # As an exit, so that the kernels are ended and the unfinished report is removed.

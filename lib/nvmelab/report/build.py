@@ -22,6 +22,7 @@ class Job:
     source: str
     data: str  # Its digest.
     keys: dict[Path, str]  # For each notebook, the digest of all that its results depend on.
+    own: list[str]  # The notebooks that the user wrote or changed.
     report_key: str
     kept: dict[str, Part]  # The notebooks whose results in `folder` are still good.
     error: Exception | None = None
@@ -81,6 +82,7 @@ def _plan(request: Request, folder: Path, code: inputs.Code, force: bool) -> Job
         for path in inputs.notebooks_for(request)
     }
     named = {path.name: key for path, key in keys.items()}
+    own = [path.name for path in keys if inputs.is_own(path)]
     earlier = None if force else folders.read_state(folder)
     parts = earlier.notebooks if earlier else {}
     return Job(
@@ -89,7 +91,8 @@ def _plan(request: Request, folder: Path, code: inputs.Code, force: bool) -> Job
         source=source,
         data=data,
         keys=keys,
-        report_key=inputs.digest(named, code.layout_digest),
+        own=own,
+        report_key=inputs.digest(named, own, code.layout_digest),
         kept={name: p for name, p in parts.items() if p.is_current(named.get(name, ""), folder)},
     )
 

@@ -1,85 +1,87 @@
-"""A report's content, read from its executed notebooks. The HTML and the PDF say the same."""
-
-import json
-import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import Any
+"""A report's content, which the HTML and the PDF both set."""
 
 import msgspec
-from msgspec.structs import replace
 
-from nvmelab import __version__
-from nvmelab.present.items import METADATA_KEY, Grid, Item
-from nvmelab.present.wording import counted
-from nvmelab.report import prose
+from nvmelab.model.finding import Finding
+from nvmelab.present.items import Grid
+from nvmelab.present.wording import counted, listed
 from nvmelab.report.folders import About
-from nvmelab.report.prose import Prose, Span
+from nvmelab.report.prose import Prose
 
-MAX_ROWS = 200
-_PARTS = ("Set-up", "Results", "Validity")
-_PART_OF = {"01-setup.ipynb": "Set-up", "09-validity.ipynb": "Validity"}
+
+class Summary(msgspec.Struct, frozen=True, kw_only=True):
+    """What a report takes from its dataset itself, and not from a notebook."""
+
+    about: About
+    findings: list[Finding]  # Of reading the files.
+    points: Grid
+    points_csv: str
 
 
 class Exhibit(msgspec.Struct, frozen=True, kw_only=True, tag="exhibit", tag_field="kind"):
-    """A numbered figure, or with a `grid`, a numbered table."""
+    """A figure, or without `svg`, a table."""
 
-    number: str
     title: str
     file: str
     labels: tuple[str, ...]  # A published report's own numbers for it.
     grid: Grid | None = None
+    svg: str = ""
     caption: str = ""
     footer: str = ""
-    svg: str = ""
+    x: str = ""
+    y: str = ""
+    doubts: tuple[str, ...] = ()  # The checks that doubt any of its points.
+    rank: int = 1
+    beside: bool = False  # Whether it is the table of the figure before it.
+    rows: int = 0  # Of the whole table, of which `grid` may hold fewer.
+    stands_for: int = 0  # How many figures or tables its notebook saved in it and did not show.
+    number: str = ""
+    anchor: str = ""
 
 
-class Section(msgspec.Struct, kw_only=True):
+class Section(msgspec.Struct, frozen=True, kw_only=True):
     notebook: str
     part: str
-    number: int
     title: str
+    own: bool = False  # Whether the user wrote or changed its notebook.
+    number: int = 0
     blocks: list[Prose | Exhibit] = []
-    headlines: list[str] = []
     skipped: str = ""
-    saved_only: list[Exhibit] = []  # Numbers behind a figure that are too many to show.
+    saved_only: list[Exhibit] = []  # Tables that its notebook saved and did not show.
+    left_out: list[Exhibit] = []  # For length.
 
     @property
     def exhibits(self) -> list[Exhibit]:
         return [block for block in self.blocks if isinstance(block, Exhibit)]
 
+    def sentences(self, form: str) -> list[str]:
+        return [b.text for b in self.blocks if isinstance(b, Prose) and b.form == form]
+
+
+class Reason(msgspec.Struct, frozen=True):
+    """The row of a table that says why a check doubts some points."""
+
+    anchor: str
+    table: str  # The table's anchor.
+    row: int
+
 
 class Document(msgspec.Struct, frozen=True, kw_only=True):
     about: About
-    extent: str  # "24 points from 72 runs"
     version: str
+    page_one: Section
     sections: list[Section]
     skipped: list[Section]
-    printed: list[tuple[str, str]]  # Each of a published report's labels, and its number here.
+    printed: list[tuple[str, str]] = []  # Each of a published report's labels, and its anchor.
+    reasons: dict[str, Reason] = {}  # By check.
 
-
-def read_document(folder: Path, about: About, notebooks: Sequence[str]) -> Document:
-    sections: list[Section] = []
-    skipped: list[Section] = []
-    for name in sorted(notebooks, key=lambda name: _PARTS.index(_PART_OF.get(name, "Results"))):
-        section = _read_section(folder / name, len(sections) + 1)
-        (skipped if section.skipped else sections).append(section)
-    numbers: dict[str, str] = {}
-    for exhibit in (exhibit for section in sections for exhibit in section.exhibits):
-        for label in exhibit.labels:
-            numbers.setdefault(label, exhibit.number)
-    return Document(
-        about=about,
-        extent=extent(about),
-        version=__version__,
-        sections=sections,
-        skipped=skipped,
-        printed=sorted(numbers.items(), key=lambda pair: _natural(pair[0])),
-    )
+    @property
+    def parts(self) -> list[Section]:
+        return [self.page_one, *self.sections]
 
 
 def extent(about: About) -> str:
+    """As in "24 points from 72 runs"."""
     text = counted(about.points, "point")
     if about.runs:
         text += f" from {counted(about.runs, 'run')}"
@@ -88,80 +90,30 @@ def extent(about: About) -> str:
     )
 
 
-def _read_section(path: Path, number: int) -> Section:
-    part = _PART_OF.get(path.name, "Results")
-    section = Section(notebook=path.name, part=part, number=number, title=path.stem)
-    counts: Counter[str] = Counter()
-    reasons = []
-    for position, piece in enumerate(_pieces(json.loads(path.read_bytes())["cells"])):
-        if isinstance(piece, Prose):
-            if position == 0 and piece.form == "heading":
-                section.title = "".join(span.text for span in piece.spans)
-            else:
-                section.blocks.append(piece)
-        elif piece.kind == "headline":
-            section.headlines.append(piece.text)
-        elif piece.kind in ("note", "skip"):
-            section.blocks.append(Prose("paragraph", [Span(piece.text)]))
-            reasons += [piece.text] if piece.kind == "skip" else []
-        else:
-            _add_exhibits(section, piece, counts, path.parent)
-    if not section.exhibits and not section.headlines:
-        section.skipped = " ".join(reasons) or "It found nothing to show."
-    return section
+def selection(about: About) -> str:
+    if not about.where:
+        return ""
+    share = f"{about.points:,} of {counted(about.all_points, 'point')}"
+    return f"This report is of a selection: the {share} with {', '.join(about.where)}."
 
 
-def _pieces(cells: list[Any]) -> Iterator[Prose | Item]:
-    """The first Markdown cell, any that is tagged `report`, and all that went through a Page."""
-    first = next((cell for cell in cells if cell["cell_type"] == "markdown"), None)
-    for cell in cells:
-        tagged = cell["cell_type"] == "markdown" and "report" in cell["metadata"].get("tags", [])
-        if cell is first or tagged:
-            yield from prose.parse("".join(cell["source"]))
-        for output in cell.get("outputs", []):
-            if item := output.get("metadata", {}).get(METADATA_KEY):
-                yield msgspec.json.decode(item, type=Item)
+def omissions(*sections: Section) -> str:
+    """As in "2 figures and 5 tables", or nothing if all is shown."""
+    cut = [exhibit for section in sections for exhibit in section.left_out]
+    figures = sum(bool(exhibit.svg) for exhibit in cut)
+    undrawn = sum(table.stands_for for section in sections for table in section.saved_only)
+    if undrawn:
+        total = len(cut) + undrawn
+        return "1 figure or table" if total == 1 else f"{total:,} figures and tables"
+    counts = {"figure": figures, "table": len(cut) - figures}
+    return listed([counted(count, noun) for noun, count in counts.items() if count])
 
 
-def _add_exhibits(section: Section, item: Item, counts: Counter[str], folder: Path) -> None:
-    def numbered(exhibit: Exhibit, kind: str) -> Exhibit:
-        counts[kind] += 1
-        return replace(exhibit, number=f"{kind} {section.number}.{counts[kind]}")
-
-    table = Exhibit(
-        number="",
-        title=item.text,
-        file=f"{item.name}.csv",
-        labels=item.labels,
-        caption=item.caption,
-        footer=item.footer,
-    )
-    if item.kind == "figure":
-        file = f"{item.name}.svg"
-        svg = _cropped((folder / file).read_text(encoding="utf-8"), item.title_pt)
-        section.blocks.append(numbered(replace(table, file=file, svg=svg), "Figure"))
-        table = replace(table, labels=item.table_labels, caption="")
-    if item.grid is None:
-        section.saved_only.append(table)
-        return
-    grid, notes = item.grid, [table.caption, item.grid.note]
-    if len(grid.rows) > MAX_ROWS:
-        notes.append(f"The first {MAX_ROWS} of {len(grid.rows):,} rows. {table.file} has them all.")
-        grid = replace(grid, rows=grid.rows[:MAX_ROWS])
-    table = replace(table, grid=grid, caption=" ".join(filter(None, notes)))
-    section.blocks.append(numbered(table, "Table"))
-
-
-def _cropped(svg: str, top_pt: float) -> str:
-    """Without the figure's own title, which the caption gives."""
-
-    def shorter(size: re.Match[str]) -> str:
-        height = float(size["height"]) - top_pt
-        return f'height="{height:g}pt" viewBox="0 {top_pt:g} {size["width"]} {height:g}"'
-
-    pattern = r'height="\S+" viewBox="0 0 (?P<width>\S+) (?P<height>\S+)"'
-    return re.sub(pattern, shorter, svg, count=1)
-
-
-def _natural(label: str) -> list[str]:
-    return [part.zfill(9) if part.isdigit() else part for part in re.split(r"(\d+)", label)]
+def footnote(exhibit: Exhibit) -> str:
+    """What stands under a table or a figure. A figure holds its own footer."""
+    if exhibit.grid is None:
+        return exhibit.caption
+    shown = len(exhibit.grid.rows)
+    part = f"{shown} of {exhibit.rows:,} rows. {exhibit.file} has them all."
+    notes = [part * (shown < exhibit.rows), exhibit.caption, exhibit.grid.note, exhibit.footer]
+    return " ".join(filter(None, notes))

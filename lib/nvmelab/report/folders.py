@@ -44,6 +44,10 @@ class About(msgspec.Struct, frozen=True, kw_only=True):
     points: int
     runs: int
     failed_runs: int
+    experiments: int = 1
+    has_baseline: bool = False
+    where: list[str] = []  # The conditions that selected `points` of `all_points`.
+    all_points: int = 0
 
 
 class Part(msgspec.Struct, frozen=True):
@@ -59,6 +63,7 @@ class Part(msgspec.Struct, frozen=True):
 class State(msgspec.Struct, frozen=True, kw_only=True):
     about: About
     headlines: list[str]
+    caveat: str = ""  # How far to trust them.
     notebooks: dict[str, Part]
     report: Part
 

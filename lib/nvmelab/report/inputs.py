@@ -42,14 +42,18 @@ class Request:
     baseline_path: Path | None = None
     names: tuple[str, ...] = ()
     describe: Path | None = None
+    where: tuple[str, ...] = ()
+    full: bool = False
 
     def parameters(self) -> dict[str, object]:
-        """Those of every notebook, but for `out`."""
+        """Those of every notebook but `out`, and those that a notebook may lack if they are set."""
+        optional = {"where": list(self.where), "full": self.full}
         return {
             "dataset": self.dataset,
             "baseline": self.baseline,
             "names": list(self.names),
             "describe": str(self.describe or ""),
+            **{name: value for name, value in optional.items() if value},
         }
 
     def folders(self) -> list[Path]:
@@ -83,6 +87,8 @@ def request_for(
     baseline: str | None = None,
     names: Sequence[str] = (),
     describe: Path | None = None,
+    where: Sequence[str] = (),
+    full: bool = False,
 ) -> Request:
     found = locate(dataset, describe)
     return Request(
@@ -93,6 +99,8 @@ def request_for(
         baseline_path=locate(baseline).path if baseline else None,
         names=tuple(names),
         describe=describe,
+        where=tuple(where),
+        full=full,
     )
 
 
@@ -100,6 +108,12 @@ def notebooks_for(request: Request) -> list[Path]:
     """The numbered notebooks, the working folder's among them, and `compare` for a baseline."""
     comparison = resources.find(_COMPARISON) if request.baseline else None
     return resources.find_all("notebooks", "[0-9]*.ipynb") + ([comparison] if comparison else [])
+
+
+def is_own(notebook: Path) -> bool:
+    """Whether the user wrote or changed it. A copy that `nvmelab init` made is still ours."""
+    shipped = resources.shipped_root() / "notebooks" / notebook.name
+    return not shipped.is_file() or _sources(notebook) != _sources(shipped)
 
 
 def digest(*parts: object) -> str:
@@ -125,7 +139,7 @@ def data_digest(request: Request) -> str:
 
 
 class Code:
-    """Digests of notebooks and of the modules that they import, directly or not."""
+    """Digests of notebooks, with the library and the working folder's modules that they import."""
 
     def __init__(self) -> None:
         self._module = cache(_read_module)
@@ -134,18 +148,18 @@ class Code:
     @cached_property
     def layout_digest(self) -> str:
         """Of what turns executed notebooks into a report."""
-        templates = list(_tree(_LIBRARY / "report" / "templates"))
-        return digest(templates, self._closure(["nvmelab.report.assembly"]))
+        return digest(list(_tree(_LIBRARY / "report" / "templates")), self._library_digest)
+
+    @cached_property
+    def _library_digest(self) -> str:
+        """Of all of it: `import nvmelab` reaches any module, and imports it only when asked."""
+        modules = sorted(_LIBRARY.rglob("*.py"))
+        return digest([(str(one.relative_to(_LIBRARY)), file_digest(one)) for one in modules])
 
     def _notebook_digest(self, path: Path) -> str:
-        try:
-            cells = msgspec.json.decode(decode_text(path.read_bytes()), type=_Notebook).cells
-        except msgspec.DecodeError as error:
-            raise InputError(f"{path}: not a notebook ({error}).") from None
-        sources = [(cell.cell_type, "".join(cell.source), cell.metadata.tags) for cell in cells]
+        sources = _sources(path)
         code = "\n".join(source for kind, source, _ in sources if kind == "code")
-        runner = ["nvmelab.report.notebooks", "nvmelab.report.in_kernel"]
-        return digest(sources, self._closure([*_imports(code), *runner]))
+        return digest(sources, self._library_digest, self._closure(_imports(code)))
 
     def _closure(self, modules: Iterable[str]) -> list[tuple[str, str]]:
         found: dict[str, str] = {}
@@ -157,10 +171,17 @@ class Code:
         return sorted((name, content) for name, content in found.items() if content)
 
 
+def _sources(notebook: Path) -> list[tuple[str, str, list[str]]]:
+    try:
+        cells = msgspec.json.decode(decode_text(notebook.read_bytes()), type=_Notebook).cells
+    except msgspec.DecodeError as error:
+        raise InputError(f"{notebook}: not a notebook ({error}).") from None
+    return [(cell.cell_type, "".join(cell.source), cell.metadata.tags) for cell in cells]
+
+
 def _read_module(name: str) -> tuple[str, list[str]]:
-    """The digest and imports of a module of ours or of the working folder. Others have none."""
-    ours = name.partition(".")[0] == "nvmelab"
-    roots = [_LIBRARY.parent] if ours else [Path(), Path("notebooks")]
+    """The digest and imports of a module of the working folder. Others have none."""
+    roots = [Path(), Path("notebooks")]
     stem = name.replace(".", "/")
     for path in (root / f"{stem}{end}" for root in roots for end in ("/__init__.py", ".py")):
         if os.path.isfile(path):

@@ -110,8 +110,11 @@ def _tidy(notebook: Notebook, parameters: Mapping[str, object]) -> Notebook:
         cell.metadata = _nbformat.from_dict({"tags": tags} if tags else {})
         if "injected-parameters" in tags:
             cell.source = PythonTranslator.codify(parameters).rstrip()
-        if cell.cell_type == "code" and cell.source.strip():
+        if cell.get("execution_count"):
             cell.execution_count = count = count + 1
+        if "outputs" in cell:
+            # The only error that gets this far is the clean end of a notebook that does not apply.
+            cell.outputs = [output for output in cell.outputs if output.output_type != "error"]
         for output in cell.get("outputs", []):
             output.get("data", {}).pop(_WIDGET, None)
             if "execution_count" in output:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import msgspec
 import typst
 
 from nvmelab.present.items import Grid
-from nvmelab.report.document import Document
+from nvmelab.report.document import Document, Exhibit, extent, footnote, omissions, selection
 
 _TEMPLATE = Path(__file__).with_name("templates") / "report.typ"
 _UPRIGHT_PT, _SIDEWAYS_PT = 482, 728  # A4 less the template's margins.
@@ -27,22 +28,47 @@ _OTHER_SCRIPTS = re.compile("[\u0900-\u1cff\u2e80-\ud7ff\U00010000-\U0010ffff]")
 
 
 def report_pdf(document: Document) -> bytes:
-    content = msgspec.to_builtins(document)
-    for section, plain in zip(document.sections, content["sections"], strict=True):
+    pdf: bytes = typst.compile(str(_TEMPLATE), **_arguments(document))
+    return pdf
+
+
+def count_pages(document: Document) -> int:
+    """Faster than making the PDF, since each figure is only an empty picture of its size."""
+    arguments = _arguments(document, blank=True)
+    return int(typst.query(str(_TEMPLATE), "<pages>", field="value", one=True, **arguments))
+
+
+def _arguments(document: Document, *, blank: bool = False) -> dict[str, Any]:
+    about = document.about
+    content = msgspec.to_builtins(document) | {
+        "extent": extent(about),
+        "selection": selection(about),
+        "omissions": omissions(*document.parts),
+    }
+    for section, plain in zip(
+        document.parts, [content["page_one"], *content["sections"]], strict=True
+    ):
+        plain.update(left_out=omissions(section), saved_only=None)
         for block, target in zip(section.blocks, plain["blocks"], strict=True):
-            if grid := getattr(block, "grid", None):
-                target["grid"] = _fitted(grid)
+            if isinstance(block, Exhibit):
+                target["footnote"] = footnote(block)
+                if block.grid:
+                    target["grid"] |= _fitted(msgspec.json.encode(block.grid))
+                elif blank:
+                    target["svg"] = (
+                        block.svg[: block.svg.index(">", block.svg.index("<svg"))] + "/>"
+                    )
     text = msgspec.json.encode(content).decode()
-    return typst.compile(
-        str(_TEMPLATE),
-        font_paths=[str(_figure_fonts())],
-        ignore_system_fonts=not _OTHER_SCRIPTS.search(text),
-        sys_inputs={"report": text},
-    )
+    return {
+        "font_paths": _fonts(with_system=bool(_OTHER_SCRIPTS.search(text))),
+        "sys_inputs": {"report": text},
+    }
 
 
-def _fitted(grid: Grid) -> dict[str, Any]:
-    """The grid with column widths, and a type size at which it fits the page."""
+@lru_cache(maxsize=512)
+def _fitted(encoded_grid: bytes) -> dict[str, Any]:
+    """A grid's cells with column widths, and a type size at which it fits the page."""
+    grid = msgspec.json.decode(encoded_grid, type=Grid)
     headings = [_breakable(text).replace("/s)", "/\u2060s)") for text in grid.headings]
     rows = [list(map(_breakable, row)) for row in grid.rows]
     # The widths at which no word breaks, no cell wraps, and no heading wraps.
@@ -72,7 +98,6 @@ def _fitted(grid: Grid) -> dict[str, Any]:
         widths = [first, room - first]
     return {
         "headings": headings,
-        "numeric": grid.numeric,
         "rows": rows,
         "sideways": sideways,
         "stacked": stacked,
@@ -114,8 +139,10 @@ def _width_em(texts: Iterable[str]) -> float:
     return max(widths) + _PADDING_EM
 
 
-def _figure_fonts() -> Path:
-    """Matplotlib's own fonts, found without the time that importing it takes."""
+@cache
+def _fonts(*, with_system: bool) -> typst.Fonts:
+    """Typst's own fonts and matplotlib's, found without the time that importing it takes."""
     spec = find_spec("matplotlib")
     assert spec and spec.origin
-    return Path(spec.origin).parent / "mpl-data" / "fonts" / "ttf"
+    folder = Path(spec.origin).parent / "mpl-data" / "fonts" / "ttf"
+    return typst.Fonts(include_system_fonts=with_system, font_paths=[str(folder)])

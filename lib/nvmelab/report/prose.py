@@ -6,7 +6,8 @@ import msgspec
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-Form = Literal["paragraph", "bullet", "heading"]
+# The first three come from Markdown, and the others from a Page.
+Form = Literal["paragraph", "bullet", "heading", "headline", "note", "caveat"]
 
 
 class Span(msgspec.Struct, frozen=True):
@@ -18,8 +19,20 @@ class Prose(msgspec.Struct, frozen=True, tag="prose", tag_field="kind"):
     form: Form
     spans: list[Span]
 
+    @property
+    def text(self) -> str:
+        return "".join(span.text for span in self.spans)
+
+    @property
+    def is_markdown(self) -> bool:
+        return self.form in ("paragraph", "bullet", "heading")
+
 
 _MARKDOWN = MarkdownIt("commonmark", {"html": False})
+
+
+def sentence(form: Form, text: str) -> Prose:
+    return Prose(form, [Span(text)])
 
 
 def parse(markdown: str) -> list[Prose]:

@@ -7,12 +7,13 @@ from pathlib import Path
 import msgspec
 
 from nvmelab.model.errors import InputError
-from nvmelab.model.finding import Finding
 from nvmelab.report import assembly, folders, notebooks
 from nvmelab.report.build import Job
-from nvmelab.report.folders import About, Part, State
+from nvmelab.report.document import Summary
+from nvmelab.report.folders import Part, State
 from nvmelab.report.inputs import Request, data_digest, file_digest
 from nvmelab.report.kernels import Kernel, KernelPool, kernel_pool
+from nvmelab.report.reading import read_document
 
 
 def rebuild(jobs: Sequence[Job], staging: Path, say: Callable[[str], None]) -> None:
@@ -43,21 +44,28 @@ class _Draft:
     def finish(self, say: Callable[[str], None]) -> None:
         job = self.job
         say(f"{job.request.name}: running {len(self._runs)} of {len(job.keys)} notebooks.")
-        about, job.findings = self._summary.result()
+        summary = self._summary.result()
+        job.findings = summary.findings
         staged = self._staging / "report"
         staged.mkdir(parents=True)
         for name in (name for part in job.kept.values() for name in part.files):
             folders.copy(job.folder / name, staged / name)
         parts = job.kept | {path.name: self._collect(path, staged) for path in self._runs}
         names = [path.name for path in job.keys]
-        document = assembly.assemble(staged, about, names)
+        made = list(assembly.FILES)
+        if not (staged / assembly.POINTS_FILE).exists():  # A user's notebook may have written one.
+            (staged / assembly.POINTS_FILE).write_bytes(summary.points_csv.encode())
+            made.append(assembly.POINTS_FILE)
+        document = read_document(staged, summary.about, names, job.own)
+        assembly.assemble(document, summary.points, staged, full=job.request.full)
         for section in document.skipped:
             say(f"{job.request.name}: skipped {section.notebook}. {section.skipped}")
         state = State(
-            about=about,
-            headlines=[section.headlines[0] for section in document.sections if section.headlines],
+            about=summary.about,
+            headlines=[text for part in document.parts for text in part.sentences("headline")[:1]],
+            caveat=" ".join(document.page_one.sentences("caveat")),
             notebooks={name: parts[name] for name in names},
-            report=Part(job.report_key, {f: file_digest(staged / f) for f in assembly.FILES}),
+            report=Part(job.report_key, {f: file_digest(staged / f) for f in made}),
         )
         if data_digest(job.request) != job.data:
             say(f"{job.request.name}: the data changed meanwhile, so sections may disagree.")
@@ -79,9 +87,9 @@ class _Draft:
         return Part(self.job.keys[notebook], files)
 
 
-def _summarise(kernel: Kernel, request: Request) -> tuple[About, list[Finding]]:
+def _summarise(kernel: Kernel, request: Request) -> Summary:
     printed = notebooks.call(kernel, "print_summary", **request.parameters())
-    return msgspec.json.decode(printed, type=tuple[About, list[Finding]])
+    return msgspec.json.decode(printed, type=Summary)
 
 
 def _run(kernel: Kernel, path: Path, request: Request, staging: Path) -> Path:

@@ -3,6 +3,7 @@
 #let about = report.about
 #let (ink, muted, accent) = (rgb("#1f2933"), rgb("#616e7c"), rgb("#0a5a96"))
 #let sans = "DejaVu Sans"
+#let column = 170mm
 
 #set document(title: about.title, date: none)
 #set text(font: ("Libertinus Serif", sans), size: 10.5pt, fill: ink, lang: "en", ligatures: false)
@@ -13,7 +14,7 @@
 })
 #show heading: set text(font: sans)
 #show heading.where(level: 1): set text(size: 13pt)
-#show heading.where(level: 1): set block(above: 2em, below: 1em)
+#show heading.where(level: 1): set block(above: 1.7em, below: 0.9em)
 #show heading.where(level: 2): set text(size: 9pt)
 #show heading.where(level: 2): set block(above: 1.5em, below: 0.9em)
 // The serif's tilde looks like the dash of an unknown value.
@@ -24,20 +25,46 @@
 
 #let minor(body) = heading(level: 2, outlined: false, bookmarked: false, body)
 #let small(body) = text(size: 8pt, fill: muted, body)
-#let anchor(number) = label(lower(number).replace(" ", "-"))
+#let caveat(body) = block(width: 100%, inset: 8pt, fill: rgb("#fdf6e7"),
+  stroke: (left: 2.5pt + rgb("#e69f00")), text(size: 9.5pt, body))
 
 #let prose(item) = {
   let styles = (strong: strong, em: emph, code: raw)
   let body = item.spans.map(span => styles.at(span.style, default: text)(span.text)).join()
-  if item.form == "heading" { minor(body) } else if item.form == "bullet" { list(body) } else { par(body) }
+  (heading: minor, bullet: list, caveat: caveat).at(item.form, default: par)(body)
 }
 
+#let headlines(items) = block(above: 1.2em, below: 1.2em, inset: (left: 10pt, y: 2pt),
+  stroke: (left: 2.5pt + accent), {
+    set par(spacing: 0.9em)
+    items.map(prose).join()
+  })
+
 #let title-of(exhibit) = text(size: 9.5pt, {
-  [#strong(exhibit.number + ".")#anchor(exhibit.number) #exhibit.title]
+  [#metadata(none)#label(exhibit.anchor)]
+  if exhibit.number != "" { strong(exhibit.number + ". ") }
+  exhibit.title
   if exhibit.labels.len() > 0 {
     text(fill: accent, " (" + exhibit.labels.join(", ") + " in the original)")
   }
 })
+
+#let with-reason(checks) = checks.filter(check => check in report.reasons)
+#let reason(check) = label(report.reasons.at(check).anchor)
+
+#let footnote-of(exhibit) = {
+  let checks = with-reason(exhibit.doubts)
+  if exhibit.footnote == "" and checks == () { return }
+  set par(leading: 0.45em)
+  block(above: 0.6em, small({
+    exhibit.footnote
+    if checks != () {
+      " † Doubted by "
+      checks.map(check => link(reason(check), text(fill: accent, check))).join(", ")
+      context ": see page " + str(locate(reason(checks.first())).page()) + "."
+    }
+  }))
+}
 
 #let cell(value, numeric, stacked) = {
   let at = if numeric { value.position(" [") }
@@ -45,9 +72,23 @@
   value.slice(0, at) + (if stacked { linebreak() } else { " " }) + text(fill: muted, value.slice(at + 1))
 }
 
-// Only a long table may run over two pages.
-#let together(body) = context block(above: 1.5em, below: 1.5em,
-  breakable: measure(body, width: 170mm).height > 105mm, body)
+// A row's mark leads to its reason, and a row that gives a reason is where marks lead.
+#let row-of(exhibit, index, values) = {
+  let data = exhibit.grid
+  let (first, ..others) = values.zip(data.numeric).map(pair => cell(..pair, data.stacked))
+  let checks = with-reason(data.doubts.at(index, default: ()))
+  if checks != () {
+    first = {
+      show "†": mark => link(reason(checks.first()), text(fill: accent, mark))
+      first
+    }
+  }
+  let given = report.reasons.at(data.reasons.at(index, default: ""), default: none)
+  if given != none and given.table == exhibit.anchor and given.row == index {
+    first = [#metadata(none)#label(given.anchor)#first]
+  }
+  (first, ..others)
+}
 
 #let table-of(exhibit) = {
   let data = exhibit.grid
@@ -58,87 +99,102 @@
   block(below: 0.7em, table(
     columns: data.widths.map(width => width * 1fr),
     align: (x, y) => (if data.numeric.at(x) { right } else { left }) + (if y == 0 { bottom } else { top }),
-    inset: (x, y) => (y: 0.42em) + if data.numeric.at(x) { (left: 0.3em, right: 0.7em) } else { (left: 0.7em, right: 0.3em) },
+    inset: (x, y) => (y: 0.38em) + if data.numeric.at(x) { (left: 0.3em, right: 0.7em) } else { (left: 0.7em, right: 0.3em) },
     stroke: (x, y) => if y == 0 { (top: 0.8pt + ink, bottom: 0.5pt + ink) },
     fill: (x, y) => if y > 0 and calc.even(y) { rgb("#f4f7fa") },
     table.header(..data.headings.map(strong)),
-    ..data.rows.map(row => row.zip(data.numeric).map(pair => cell(..pair, data.stacked))).flatten(),
+    ..data.rows.enumerate().map(pair => row-of(exhibit, ..pair)).flatten(),
     table.hline(stroke: 0.8pt + ink),
   ))
-  small((exhibit.caption + " " + exhibit.footer).trim())
+  footnote-of(exhibit)
 }
 
-#let figure-of(exhibit) = block(above: 1.5em, below: 1.5em, breakable: false, layout(room => {
+// A figure of many panels shrinks to the height that it is given.
+#let figure-of(exhibit, height) = block(above: 1.4em, below: 1.4em, breakable: false, width: 100%, {
   let picture = image.with(bytes(exhibit.svg), format: "svg", alt: exhibit.title)
-  // A figure of many panels shrinks to fit a page.
-  let tall = measure(picture(width: room.width)).height > 215mm
   title-of(exhibit)
-  block(above: 0.6em, below: 0.6em, if tall { picture(height: 215mm) } else { picture(width: room.width) })
-  if exhibit.caption != "" { small(exhibit.caption) }
-}))
+  block(above: 0.6em, below: 0.6em, width: 100%, context align(center,
+    picture(height: calc.min(height, measure(picture(width: column)).height))))
+  footnote-of(exhibit)
+})
 
-// A long name without spaces may break anywhere.
-#let title = about.title.replace(regex("\\S{30,}"), word => word.text.clusters().join("\u{200b}"))
-#text(font: sans, size: 8pt, fill: muted, tracking: 0.6pt, upper("nvmelab report · " + about.origin + " data"))
-#block(above: 0.9em, below: 1em, text(font: sans, size: 17pt, weight: "bold", title))
-#text(fill: muted, about.provenance + " " + report.extent + ".")
-#line(length: 100%, stroke: 1.2pt + accent)
+#let is-headline(item) = item.at("form", default: "") == "headline"
 
-= Headline findings
-#context for box in query(<caveats>) {
-  let at = box.location().page()
-  if at > 1 { link(box.location(), emph[Read these with the caveats on page #at.]) }
-}
-#for section in report.sections.filter(section => section.headlines.len() > 0) {
-  minor(text(fill: accent, section.title))
-  list(..section.headlines)
-}
-#if report.sections.all(section => section.headlines.len() == 0) [
-  The data answers none of the report's questions. The sections below give what it holds.
-]
-#if about.caveats.len() > 0 {
-  block(width: 100%, above: 1.5em, inset: 10pt, fill: rgb("#fdf6e7"), stroke: (left: 3pt + rgb("#e69f00")), {
-    [#minor[Caveats]<caveats>]
-    text(size: 9.5pt, list(..about.caveats))
-  })
-}
-
-#block(breakable: false, above: 2em, [#outline(title: [Contents], depth: 1)#metadata(none)<contents>])
-// The findings keep their page to themselves, and contents that ran over do not.
-#context if counter(page).at(<contents>).first() == 1 { pagebreak(weak: true) }
-
-#for section in report.sections {
-  heading(level: 1, str(section.number) + "\u{2002}" + section.title)
+#let blocks-of(section, figure-height: 205mm) = {
   for (place, item) in section.blocks.enumerate() {
-    if item.kind == "prose" and place == 0 {
-      // A section's question stays with its first answer.
-      block(sticky: true, prose(item))
+    if is-headline(item) {
+      let rest = section.blocks.slice(place)
+      if place == 0 or not is-headline(section.blocks.at(place - 1)) {
+        headlines(rest.slice(0, rest.position(other => not is-headline(other))))
+      }
     } else if item.kind == "prose" {
       prose(item)
     } else if item.grid == none {
-      figure-of(item)
-    } else if item.grid.sideways {
+      figure-of(item, figure-height)
+    } else if item.grid.sideways and section.number > 0 {
       page(flipped: true, table-of(item))
     } else {
-      together(table-of(item))
+      // Only a long table may run over two pages.
+      let lines = item.grid.rows.map(row => 1 + row.map(str.len).sum() / 110).sum(default: 0)
+      block(above: 1.4em, below: 1.4em, breakable: lines > 16, table-of(item))
     }
   }
+  if section.left_out != "" { block(above: 0.8em, small("Left out for length: " + section.left_out + ".")) }
+}
+
+#let page-one(figure-height) = {
+  // A long name without spaces may break anywhere.
+  let title = about.title.replace(regex("\\S{30,}"), word => word.text.clusters().join("\u{200b}"))
+  text(font: sans, size: 8pt, fill: muted, tracking: 0.6pt, upper("nvmelab report · " + about.origin + " data"))
+  block(above: 0.9em, below: 0.9em, text(font: sans, size: 17pt, weight: "bold", title))
+  line(length: 100%, stroke: 1.2pt + accent)
+  if report.selection != "" { caveat(report.selection) }
+  set text(size: 11.5pt)
+  blocks-of(report.page_one, figure-height: figure-height)
+}
+// Its figure takes the room that the words leave.
+#context page-one(calc.max(40mm, 250mm - measure(page-one(1mm), width: column).height))
+#pagebreak(weak: true)
+
+#if about.caveats.len() > 0 {
+  minor[Caveats]
+  text(size: 9.5pt, list(..about.caveats))
+}
+
+#let contents = {
+  minor[Contents]
+  text(size: 9.5pt, outline(title: none, depth: 1))
+}
+#let originals = context {
+  minor[The original's tables and figures, by page]
+  set text(size: 8.5pt, number-width: "tabular")
+  set par(leading: 0.45em)
+  let entries = report.printed.map(((name, anchor)) =>
+    link(label(anchor), name + box(width: 1fr, repeat(gap: 0.15em)[.]) + str(locate(label(anchor)).page())))
+  let columns = entries.chunks(calc.ceil(entries.len() / 3)).map(chunk => chunk.join(linebreak()))
+  grid(columns: (1fr, 1fr, 1fr), gutter: 1.2em, ..columns)
+}
+#block(above: 1.5em, if report.printed == () { contents } else {
+  grid(columns: (1fr, 1fr), gutter: 2em, contents, originals)
+})
+
+#for section in report.sections {
+  heading(level: 1, str(section.number) + "\u{2002}" + section.title)
+  blocks-of(section)
 }
 
 = Sources
-#about.provenance #about.citation
+#set text(size: 9.5pt)
+#about.provenance #report.extent. #about.citation
 
-Made by nvmelab #report.version. Each section is one notebook, executed by papermill:
-#report.sections.map(section => section.notebook).join(", "). The executed notebooks, each table as CSV and each
-figure as SVG and PNG are in the report's folder.
+Made by nvmelab #report.version. The report's folder has the notebook of each section, each table as CSV and each
+figure as SVG and PNG, listed in index.csv.
+#if report.omissions != "" [
+  Left out here for length: #report.omissions. Their numbers are in the CSV files, and `nvmelab report --full` prints them.
+]
 
 #if report.skipped.len() > 0 {
   minor[Questions that do not apply]
-  list(..report.skipped.map(section => strong(section.title + ". ") + section.skipped))
+  list(spacing: 0.6em, ..report.skipped.map(section => strong(section.title + ". ") + section.skipped))
 }
-#if report.printed.len() > 0 {
-  minor[Where the original's tables and figures are]
-  let entries = report.printed.map(((name, number)) => link(anchor(number), name + " → " + number))
-  let columns = entries.chunks(calc.ceil(entries.len() / 3)).map(chunk => chunk.join(linebreak()))
-  together(text(size: 9.5pt, grid(columns: (1fr, 1fr, 1fr), ..columns)))
-}
+#context [#metadata(counter(page).final().first())<pages>]

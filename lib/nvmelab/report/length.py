@@ -1,0 +1,113 @@
+"""Keeps a report within the pages that its dataset warrants, by leaving out what matters least."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from nvmelab.present.items import Grid
+from nvmelab.report.document import Document, Exhibit, Section
+from nvmelab.report.folders import About
+from nvmelab.report.prose import Prose
+
+MAX_ROWS = 200  # Of any table, however much room there is.
+_LONG_ROWS, _SHORT_ROWS = 24, 8
+_FEWEST_PAGES, _MOST_PAGES, _MOST_IMPORTED_PAGES = 4, 30, 16
+_BASELINE_PAGES = 2
+
+
+class _Cut(NamedTuple):
+    file: str  # Of the exhibit.
+    rows: int  # How many stay. With none, it is left out.
+
+
+def page_budget(about: About) -> int:
+    """It grows with each experiment, which is a question, and ever more slowly with the points."""
+    pages = max(_FEWEST_PAGES, int(about.experiments + 1.6 * math.sqrt(about.points)))
+    # Imported files say little of their set-up and validity.
+    most = _MOST_IMPORTED_PAGES if about.origin == "imported" else _MOST_PAGES
+    return min(most, pages + _BASELINE_PAGES * about.has_baseline)
+
+
+def fitted(document: Document, budget: int, count_pages: Callable[[Document], int]) -> Document:
+    """With the fewest cuts that meet the budget. The user's own sections do not count in it."""
+    ours = [section for section in document.sections if not section.own]
+    cuts = list(_cuts(ours))
+
+    def fits(count: int) -> bool:
+        sections = [_after(section, cuts[:count]) for section in ours]
+        return count_pages(replace(document, sections=sections)) <= budget
+
+    needed = bisect_left(range(len(cuts)), True, key=fits)
+    return replace(document, sections=[_after(s, cuts[:needed]) for s in document.sections])
+
+
+def _cuts(sections: Sequence[Section]) -> Iterator[_Cut]:
+    """Every cut that may be made, from the one that is missed least."""
+    placed = [
+        (place, number, exhibit)
+        for number, section in enumerate(sections)
+        for place, exhibit in _places(section)
+        if not exhibit.labels
+    ]
+    placed.sort(key=lambda one: (one[2].rank, one[2].beside, one[0], one[1]), reverse=True)
+    # The rows that marks lead to are never left out.
+    optional = [e for *_, e in placed if e.rank and not (e.grid and any(e.grid.reasons))]
+    needed = [e for *_, e in placed if not e.rank or (e.grid and any(e.grid.reasons))]
+    yield from (_Cut(e.file, _LONG_ROWS) for e in optional if e.rows > _LONG_ROWS)
+    yield from (_Cut(e.file, 0) for e in optional)
+    for rows in (_LONG_ROWS, _SHORT_ROWS):
+        yield from (_Cut(e.file, rows) for e in needed if e.rows > rows)
+
+
+def _places(section: Section) -> Iterator[tuple[int, Exhibit]]:
+    """Each exhibit with its place among those of its rank. A figure and its table share one."""
+    places: dict[int, int] = {}
+    for exhibit in section.exhibits:
+        places[exhibit.rank] = places.get(exhibit.rank, 0) + (not exhibit.beside)
+        yield places[exhibit.rank], exhibit
+
+
+def _after(section: Section, cuts: Sequence[_Cut]) -> Section:
+    rows = dict(cuts)
+    left_out = [exhibit for exhibit in section.exhibits if rows.get(exhibit.file) == 0]
+    blocks: list[Prose | Exhibit] = []
+    for number, passage in enumerate(_passages(section.blocks)):
+        # The opening passage introduces the whole section.
+        subjects = [b for b in (passage if number else section.blocks) if isinstance(b, Exhibit)]
+        explains_nothing = subjects and all(rows.get(one.file) == 0 for one in subjects)
+        for block in passage:
+            if isinstance(block, Prose):
+                blocks += [] if explains_nothing and block.is_markdown else [block]
+            elif block.grid is None or block.labels:
+                blocks += [] if rows.get(block.file) == 0 else [block]
+            elif count := rows.get(block.file, MAX_ROWS):
+                blocks.append(replace(block, grid=_shortened(block.grid, count)))
+    return replace(section, blocks=blocks, left_out=left_out)
+
+
+def _passages(blocks: Sequence[Prose | Exhibit]) -> list[list[Prose | Exhibit]]:
+    """The blocks, split before each heading."""
+    passages: list[list[Prose | Exhibit]] = [[]]
+    for block in blocks:
+        if isinstance(block, Prose) and block.form == "heading":
+            passages.append([])
+        passages[-1].append(block)
+    return passages
+
+
+def _shortened(grid: Grid, count: int) -> Grid:
+    """The first rows, after those that first give a check's reason."""
+    if len(grid.rows) <= count:
+        return grid
+    linked = {grid.reasons.index(check) for check in set(grid.reasons) if check}
+    others = [row for row in range(count) if row not in linked]
+    kept = sorted([*linked, *others[: max(0, count - len(linked))]])
+    return replace(
+        grid,
+        rows=[grid.rows[row] for row in kept],
+        doubts=[grid.doubts[row] for row in kept if grid.doubts],
+        reasons=[grid.reasons[row] for row in kept if grid.reasons],
+    )

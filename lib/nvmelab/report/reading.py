@@ -1,0 +1,130 @@
+"""Reads a report's content from its executed notebooks."""
+
+import json
+import re
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from nvmelab import __version__
+from nvmelab.present.items import METADATA_KEY, Item
+from nvmelab.report import prose
+from nvmelab.report.document import Document, Exhibit, Section
+from nvmelab.report.folders import About
+from nvmelab.report.prose import Prose, sentence
+
+_PAGE_ONE = "00-summary.ipynb"
+_PARTS = ("Results", "Validity", "Set-up")
+_PART_OF = {"01-setup.ipynb": "Set-up", "09-validity.ipynb": "Validity"}
+_UNSELECTED = "This section is of all points, because its notebook has no parameter named where."
+
+
+def read_document(
+    folder: Path, about: About, notebooks: Sequence[str], own: Collection[str] = ()
+) -> Document:
+    """All that the notebooks show. `own` names those that the user wrote or changed."""
+    read = {name: _read_section(folder / name, about, name in own) for name in notebooks}
+    page_one = read.pop(_PAGE_ONE, Section(notebook="", part="", title=""))
+    ordered = sorted(read.values(), key=lambda section: _PARTS.index(section.part))
+    return Document(
+        about=about,
+        version=__version__,
+        page_one=page_one,
+        sections=[section for section in ordered if not section.skipped],
+        skipped=[section for section in ordered if section.skipped],
+    )
+
+
+def _read_section(path: Path, about: About, own: bool) -> Section:
+    cells = json.loads(path.read_bytes())["cells"]
+    is_page_one = path.name == _PAGE_ONE
+    title, reasons = path.stem, []
+    blocks: list[Prose | Exhibit] = []
+    saved_only = []
+    for position, piece in enumerate(_pieces(cells)):
+        if isinstance(piece, Prose):
+            if position == 0 and piece.form == "heading":
+                title = piece.text
+            elif not is_page_one:
+                blocks.append(piece)
+        elif piece.kind == "title":
+            title = piece.text
+        elif piece.kind == "skip":
+            blocks.append(sentence("note", piece.text))
+            reasons.append(piece.text)
+        elif piece.kind == "headline" or piece.kind == "note" or piece.kind == "caveat":
+            blocks.append(sentence(piece.kind, piece.text))
+        else:
+            for exhibit in _exhibits(piece, path.parent):
+                if exhibit.svg or (exhibit.grid and not (is_page_one and exhibit.beside)):
+                    blocks.append(exhibit)
+                else:
+                    saved_only.append(replace(exhibit, grid=None))
+    if about.where and not _has_parameter(cells, "where"):
+        blocks.insert(0, sentence("caveat", _UNSELECTED))
+    if not is_page_one:
+        blocks.sort(key=lambda block: not (isinstance(block, Prose) and block.form == "headline"))
+    section = Section(
+        notebook=path.name,
+        part=_PART_OF.get(path.name, "Results"),
+        title=title,
+        own=own,
+        blocks=blocks,
+        saved_only=saved_only,
+    )
+    if section.exhibits or section.sentences("headline") or any(t.stands_for for t in saved_only):
+        return section
+    return replace(section, skipped=" ".join(reasons) or "It found nothing to show.")
+
+
+def _pieces(cells: list[Any]) -> Iterator[Prose | Item]:
+    """The first Markdown cell, any that is tagged `report`, and all that went through a Page."""
+    first = next((cell for cell in cells if cell["cell_type"] == "markdown"), None)
+    for cell in cells:
+        if cell is first or (cell["cell_type"] == "markdown" and _is_tagged(cell, "report")):
+            yield from prose.parse("".join(cell["source"]))
+        for output in cell.get("outputs", []):
+            if item := output.get("metadata", {}).get(METADATA_KEY):
+                yield msgspec.json.decode(item, type=Item)
+
+
+def _is_tagged(cell: Any, tag: str) -> bool:
+    return tag in cell["metadata"].get("tags", [])
+
+
+def _has_parameter(cells: list[Any], name: str) -> bool:
+    sources = ("".join(cell["source"]) for cell in cells if _is_tagged(cell, "parameters"))
+    return any(re.search(rf"^{name}\b", source, re.MULTILINE) for source in sources)
+
+
+def _exhibits(item: Item, folder: Path) -> Iterator[Exhibit]:
+    """A table, or a figure and then its table."""
+    table = Exhibit(
+        title=item.text,
+        file=f"{item.name}.csv",
+        labels=item.labels,
+        caption=item.caption,
+        footer=item.footer,
+        rank=item.rank,
+    )
+    if item.kind == "figure":
+        file = f"{item.name}.svg"
+        svg = _cropped((folder / file).read_text(encoding="utf-8"), item.title_pt)
+        yield replace(table, file=file, svg=svg, x=item.x, y=item.y, doubts=item.doubts)
+        table = replace(table, labels=item.table_labels, caption="", beside=True)
+    rows = len(item.grid.rows) if item.grid else 0
+    yield replace(table, grid=item.grid, rows=rows, stands_for=item.left_out)
+
+
+def _cropped(svg: str, top_pt: float) -> str:
+    """Without the figure's own title, which the caption gives."""
+
+    def shorter(size: re.Match[str]) -> str:
+        height = float(size["height"]) - top_pt
+        return f'height="{height:g}pt" viewBox="0 {top_pt:g} {size["width"]} {height:g}"'
+
+    pattern = r'height="\S+" viewBox="0 0 (?P<width>\S+) (?P<height>\S+)"'
+    return re.sub(pattern, shorter, svg, count=1)
