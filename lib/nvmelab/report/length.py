@@ -31,17 +31,34 @@ def page_budget(about: About) -> int:
     return min(most, pages + _BASELINE_PAGES * about.has_baseline)
 
 
-def fitted(document: Document, budget: int, count_pages: Callable[[Document], int]) -> Document:
+def fitted(document: Document, budget: int, count_pages: Callable[[Document], float]) -> Document:
     """With the fewest cuts that meet the budget. The user's own sections do not count in it."""
     ours = [section for section in document.sections if not section.own]
     cuts = list(_cuts(ours))
 
-    def fits(count: int) -> bool:
-        sections = [_after(section, cuts[:count]) for section in ours]
-        return count_pages(replace(document, sections=sections)) <= budget
+    def draft(count: int) -> list[Section]:
+        return [_after(section, cuts[:count]) for section in ours]
 
-    needed = bisect_left(range(len(cuts)), True, key=fits)
-    return replace(document, sections=[_after(s, cuts[:needed]) for s in document.sections])
+    # Setting a draft takes time, so an estimate picks each one, and is corrected by the last.
+    too_few, enough, error = -1, len(cuts), 0.0
+    while enough - too_few > 1:
+        count = bisect_left(
+            range(enough),
+            True,
+            too_few + 1,
+            enough - 1,
+            key=lambda count: _estimated_pages(draft(count)) + error <= budget,
+        )
+        pages = count_pages(replace(document, sections=draft(count)))
+        too_few, enough = (too_few, count) if pages <= budget else (count, enough)
+        error = pages - _estimated_pages(draft(count))
+    return replace(document, sections=[_after(s, cuts[:enough]) for s in document.sections])
+
+
+def _estimated_pages(sections: Sequence[Section]) -> float:
+    grids = [exhibit.grid for section in sections for exhibit in section.exhibits]
+    tables = sum(0.09 + 0.02 * len(grid.rows) for grid in grids if grid)
+    return 2 + 0.25 * len(sections) + 0.42 * grids.count(None) + tables
 
 
 def _cuts(sections: Sequence[Section]) -> Iterator[_Cut]:

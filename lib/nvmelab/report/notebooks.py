@@ -67,6 +67,8 @@ def execute(
         notebook = _nbformat.reads(decode_text(path.read_bytes()), as_version=4)
     except (ValueError, _nbformat.ValidationError) as error:
         raise InputError(f"{path}: not a notebook ({error}).") from None
+    for cell in notebook.cells:
+        cell.get("outputs", []).clear()  # Or papermill copies and checks them before it drops them.
     given = {**parameters, "out": str(out)} if out else parameters
     call(kernel, "reset")
     return _tidy(_execute(kernel, notebook, given, path.name), parameters)

@@ -32,10 +32,10 @@ def report_pdf(document: Document) -> bytes:
     return pdf
 
 
-def count_pages(document: Document) -> int:
-    """Faster than making the PDF, since each figure is only an empty picture of its size."""
+def count_pages(document: Document) -> float:
+    """With the share of the last page that is filled. Blank figures make this quick."""
     arguments = _arguments(document, blank=True)
-    return int(typst.query(str(_TEMPLATE), "<pages>", field="value", one=True, **arguments))
+    return float(typst.query(str(_TEMPLATE), "<pages>", field="value", one=True, **arguments))
 
 
 def _arguments(document: Document, *, blank: bool = False) -> dict[str, Any]:

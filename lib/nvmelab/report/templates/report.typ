@@ -197,4 +197,4 @@ figure as SVG and PNG, listed in index.csv.
   minor[Questions that do not apply]
   list(spacing: 0.6em, ..report.skipped.map(section => strong(section.title + ". ") + section.skipped))
 }
-#context [#metadata(counter(page).final().first())<pages>]
+#context [#metadata(here().page() - 1 + here().position().y / 297mm)<pages>]
