@@ -48,4 +48,5 @@ dependencies:
   - pytest-xdist
   - pyyaml
   - ruff
+  - selenium
   - shellcheck
