@@ -54,8 +54,8 @@ def test_what_is_ambiguous_or_wrong_is_refused(text, cause):
 
 
 def test_unknown_is_empty_and_a_misspelt_column_is_noticed():
-    table = read_content(b"backing,iops,lat_mean_ms\nnull,n/a,3\n")
-    assert table.rows == {2: {"backing": "null", "lat_mean_ms": 3}}
+    table = read_content(b"backing,iops,lat_maen_us\nnull,n/a,slow\n")
+    assert table.rows == {2: {"backing": "null", "lat_maen_us": "slow"}}
     assert "lat_mean_us" in table.findings[0].advice
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from nvmelab.datasets.pooling import PooledRun, pool_flows, pool_runs
 from nvmelab.datasets.table import TEXT, Row, standard_frame
@@ -26,6 +27,7 @@ class Assembly:
         self.evidence: dict[str, list[Row]] = defaultdict(list)  # By the name of a Dataset frame.
         self._points: list[Row] = []
         self._runs: list[PooledRun] = []
+        self._timelines: list[tuple[str, NDArray[np.float64]]] = []
 
     def find(
         self, severity: Severity, check: str, where: str, message: str, advice: str = ""
@@ -56,10 +58,8 @@ class Assembly:
         self.evidence["parts"].append({"source": source, "host": host} | results)
 
     def add_timeline(self, source: str, iops: Iterable[float]) -> None:
-        self.evidence["timeline"] += (
-            {"source": source, "second": second, "iops": value}
-            for second, value in enumerate(iops, start=1)
-        )
+        if len(values := np.fromiter(iops, np.float64)):
+            self._timelines.append((source, values))
 
     def dataset(self, **about: Any) -> Dataset:
         frames: dict[str, Any] = {
@@ -73,8 +73,19 @@ class Assembly:
             runs=standard_frame([run.row for run in self._runs], per_run=True),
             findings=findings_frame(self.findings),
             columns=tuple(self.own.values()),
-            **frames | self._histograms() | about,
+            **frames | self._histograms() | self._timeline() | about,
         )
+
+    def _timeline(self) -> dict[str, Any]:
+        if not self._timelines:
+            return {}
+        sources, values = zip(*self._timelines, strict=True)
+        data = {
+            "source": pd.array(list(sources), dtype=TEXT).repeat(list(map(len, values))),
+            "second": np.concatenate([np.arange(1, len(each) + 1) for each in values]),
+            "iops": np.concatenate(values),
+        }
+        return {"timeline": pd.DataFrame(data, copy=False)}
 
     def _histograms(self) -> dict[str, Any]:
         kept = [(run.row, run.bins) for run in self._runs if run.bins and run.row["status"] == "ok"]

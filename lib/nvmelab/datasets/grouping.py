@@ -10,7 +10,7 @@ import msgspec
 
 from nvmelab.datasets.assembly import Assembly
 from nvmelab.datasets.parts import Part
-from nvmelab.datasets.pooling import PooledRun, pool_flows
+from nvmelab.datasets.pooling import PooledRun, drop_percentiles, pool_flows
 from nvmelab.datasets.table import Row, as_text
 from nvmelab.model.columns import canonical_pattern, factors_among
 
@@ -147,6 +147,8 @@ def _pool_loads(parts: list[Part]) -> PooledRun:
     status, reason = worst.load.status, worst.load.reason
     flows = [flow for part in parts for flow in part.load.flows]
     pooled = PooledRun({}) if status == "failed" else pool_flows(flows)
+    if not parts[0].load.has_one_tail:
+        drop_percentiles(pooled)
     pooled.row |= _factors(parts)
     pooled.row["status"] = status
     if reason:

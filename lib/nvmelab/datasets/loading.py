@@ -1,14 +1,16 @@
 """Loads any dataset into the table."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
 
+from nvmelab.datasets.archives import is_archive, unpacked
 from nvmelab.datasets.campaign import load_campaigns
 from nvmelab.datasets.description import Description
-from nvmelab.datasets.locating import locate
+from nvmelab.datasets.locating import Located, locate
 from nvmelab.datasets.loose import describe_loose, load_loose
 from nvmelab.datasets.published import REPORT_FILE, load_published
 from nvmelab.datasets.templates import AUTO
@@ -25,11 +27,42 @@ def load_dataset(
     *,
     names: Sequence[str] = (),
     describe: str | os.PathLike[str] | None = None,
+    per_tenant: bool = False,
 ) -> Dataset:
-    """A campaign, a folder of campaigns, a published report, or any file or folder of results."""
-    path, name, about, _ = locate(dataset, describe)
-    if path.name == CAMPAIGN_FILE:
-        return load_dataset(path.parent, names=names, describe=describe)
+    """A campaign, a folder of campaigns, a published report, or any file or folder of results.
+
+    `per_tenant` gives different workloads that ran side by side a row each.
+    """
+    with _opened(dataset, describe) as (place, given):
+        data = _load(dataset, place, names, per_tenant)
+    if given != place.path:
+        data.path = given
+    return data
+
+
+@contextmanager
+def _opened(
+    dataset: str | os.PathLike[str], describe: str | os.PathLike[str] | None
+) -> Iterator[tuple[Located, Path]]:
+    """Where the dataset's files are, and the path that stands for it, which may be an archive."""
+    place = locate(dataset, describe)
+    if place.path.name == CAMPAIGN_FILE:
+        place = locate(place.path.parent, describe)
+    if not is_archive(place.path):
+        yield place, place.path
+        return
+    with unpacked(place.path) as root:
+        try:
+            inside = locate(root, describe)
+            yield inside._replace(name=inside.description.name.strip() or place.name), place.path
+        except InputError as error:
+            raise InputError(str(error).replace(str(root), str(place.path))) from None
+
+
+def _load(
+    dataset: str | os.PathLike[str], place: Located, names: Sequence[str], per_tenant: bool
+) -> Dataset:
+    path, name, about, _ = place
     is_report = (path / REPORT_FILE).is_file()
     campaigns, others = ([], []) if is_report else _find_campaigns(path)
     if (is_report or campaigns) and (about.files or {*names, *about.names} - {AUTO}):
@@ -37,7 +70,7 @@ def load_dataset(
     if is_report:
         return load_published(path)
     if not campaigns:
-        return load_loose(path, name, about, names)
+        return load_loose(path, name, about, names, per_tenant)
     data = load_campaigns(path, campaigns, name, about)
     if others:
         left_out = Finding(
@@ -55,10 +88,10 @@ def describe_dataset(
     dataset: str | os.PathLike[str], describe: str | os.PathLike[str] | None = None
 ) -> tuple[Description, str]:
     """The description that `names="auto"` stands for, and a sentence on what was inferred."""
-    path, _, about, _ = locate(dataset, describe)
-    if (path / REPORT_FILE).is_file() or path.name == CAMPAIGN_FILE or _find_campaigns(path)[0]:
-        raise InputError(f"{dataset} states its own factors, so there is nothing to infer.")
-    return describe_loose(path, about)
+    with _opened(dataset, describe) as (place, _):
+        if (place.path / REPORT_FILE).is_file() or _find_campaigns(place.path)[0]:
+            raise InputError(f"{dataset} states its own factors, so there is nothing to infer.")
+        return describe_loose(place.path, place.description)
 
 
 def _find_campaigns(root: Path) -> tuple[list[Path], list[str]]:

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from nvmelab.datasets.archives import archive_name
 from nvmelab.datasets.description import DESCRIPTION_FILE, Description, read_description
 from nvmelab.model import resources
 from nvmelab.model.errors import InputError, suggestion
@@ -46,5 +47,7 @@ def _by_name(name: str) -> Path:
 
 
 def _default_name(path: Path) -> str:
-    name = path.name if path.is_dir() else Path(path.name.removesuffix(".gz")).stem
+    name = path.name if path.is_dir() else archive_name(path)
+    if name == path.name and not path.is_dir():
+        name = Path(name.removesuffix(".gz")).stem
     return os.fsencode(name).decode(errors="replace").lstrip(".") or "results"

@@ -1,22 +1,18 @@
 """fio's logs in a folder: a timeline for the run that wrote them, or else a run of their own."""
 
+import math
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container
 
-import numpy as np
-
+from nvmelab.datasets.log_runs import lone_part
 from nvmelab.datasets.parts import Folder, Part
-from nvmelab.formats.fio_log import DIRECTIONS, NAME, Log, windows_ms
-from nvmelab.formats.records import Flow, Load, Tail
-from nvmelab.formats.units import likely_block_kib
-from nvmelab.model.columns import canonical_pattern
-from nvmelab.model.errors import InputError
-from nvmelab.stats.histogram import histogram
+from nvmelab.formats.fio_log import NAME, Log, iops_by_second
 
-_BENCH_FIO = re.compile(r"(\w+)-iodepth-(\d{1,9})-numjobs-(\d{1,9})")
 _OPTIONS = ("write_iops_log", "write_bw_log", "write_lat_log", "write_hist_log")
+# How far the mean of logs in another folder may be from the IOPS of the run that claims them.
+_TOLERANCE = 0.15
 
 
 def read_logs(folder: Folder, paths: list[str]) -> dict[str, list[Log]]:
@@ -28,119 +24,75 @@ def read_logs(folder: Folder, paths: list[str]) -> dict[str, list[Log]]:
     writers = _writers(folder.parts) if by_prefix else {}
     timelines = {}
     for prefix, kinds in by_prefix.items():
-        owners = writers.get(prefix, [])
+        owners = _owners(prefix, writers, by_prefix)
         if len(owners) == 1:
-            logs = _read(folder, kinds.get("iops", []))
-            if logs and len(logs) == (owners[0].load.factors.get("jobs") or len(logs)):
+            logs, load = _read(folder, kinds.get("iops", [])), owners[0].load
+            is_whole = sum(len(log.jobs()) for log in logs) == load.factors.get("jobs")
+            if is_whole and not _is_beside(prefix, owners[0]) and _differs(logs, owners[0]):
+                owners = []
+            elif logs and (is_whole or not load.factors.get("jobs")):
                 timelines[owners[0].source] = logs
         elif owners:
             message = f"{len(owners)} runs wrote logs of this name, so they are used for none."
             folder.assembly.find("note", "unused-log", f"{prefix}_*.log", message)
-        elif part := _lone_part(folder, prefix, kinds):
+        if not owners and (part := lone_part(folder, prefix, kinds)):
             folder.parts.append(part[0])
             timelines[part[0].source] = part[1]
     return {source: logs for source, logs in timelines.items() if logs}
 
 
 def _writers(parts: list[Part]) -> dict[str, list[Part]]:
-    """The parts that would have written logs of each prefix into their own folder."""
+    """The parts that would have written logs of each name."""
     writers = defaultdict(list)
     for part in parts:
-        here, name = posixpath.split(part.path)
         options = part.load.options
         stated = {
             re.split(r"[/\\]", options[key])[-1] or part.load.name
             for key in _OPTIONS
             if key in options
         }
-        for prefix in stated or {name.partition(".")[0], part.load.name}:
-            writers[posixpath.join(here, prefix)].append(part)
+        for name in stated or {_stem(part), part.load.name} if part.typed is None else ():
+            writers[name].append(part)
     return writers
 
 
+def _stem(part: Part) -> str:
+    return posixpath.basename(part.path).partition(".")[0]
+
+
+def _is_beside(prefix: str, part: Part) -> bool:
+    return posixpath.dirname(prefix) == posixpath.dirname(part.path)
+
+
+def _owners(prefix: str, writers: dict[str, list[Part]], prefixes: Container[str]) -> list[Part]:
+    """The nearest reports that name the logs, or whose own name the logs' name begins with."""
+    here, name = posixpath.split(prefix)
+    starts = (name[: joint.start()] for joint in reversed(list(re.finditer(r"[-_.](?!\d)", name))))
+    for known in (name, *starts):
+        by_distance = defaultdict(list)
+        for part in writers.get(known, ()):
+            there = posixpath.dirname(part.path)
+            has_its_own = there != here and posixpath.join(there, name) in prefixes
+            if (known == name or known == _stem(part)) and not has_its_own:
+                by_distance[_distance(here, there)].append(part)
+        if (nearest := min(by_distance, default=math.inf)) < math.inf:
+            return by_distance[nearest]
+    return []
+
+
+def _distance(here: str, there: str) -> float:
+    """0 for the same folder, 1 for one within the other, and 2 for neighbours."""
+    above_here, above_there = posixpath.dirname(here), posixpath.dirname(there)
+    ties = (here == there, above_here == there or above_there == here, above_here == above_there)
+    return ties.index(True) if any(ties) else math.inf
+
+
+def _differs(logs: list[Log], part: Part) -> bool:
+    seconds, iops = iops_by_second(logs), sum(flow.iops or 0 for flow in part.load.flows)
+    return bool(len(seconds)) and not math.isclose(seconds.mean(), iops, rel_tol=_TOLERANCE)
+
+
 def _read(folder: Folder, paths: list[str]) -> list[Log]:
-    """The log of each job, or none: a missing job would make a sum too low."""
+    """All of them or none, since a missing job would make a sum too low."""
     logs = [content for path in paths if isinstance(content := folder.read(path), Log)]
-    return [job for log in logs for job in log.jobs()] if len(logs) == len(paths) else []
-
-
-def _lone_part(
-    folder: Folder, prefix: str, kinds: dict[str, list[str]]
-) -> tuple[Part, list[Log]] | None:
-    for path in kinds.pop("clat_hist", []):
-        folder.unread[path] = InputError(
-            "histogram logs are not read; fio's json+ report has the bins"
-        )
-    logs = {kind: found for kind, paths in kinds.items() if (found := _read(folder, paths))}
-    for path in kinds.get("slat", []):
-        folder.unread.pop(path, None)  # Synchronous engines leave it empty.
-    if not logs:
-        return None
-    jobs = max(map(len, logs.values()))
-    for kind in [kind for kind, found in logs.items() if len(found) < jobs]:
-        cause = f"the {kind} logs cover {len(logs.pop(kind))} of the {jobs} jobs"
-        folder.unread[kinds[kind][0]] = InputError(cause)
-    flows = [
-        flow
-        for job in range(jobs)
-        for flow in _flows({kind: found[job] for kind, found in logs.items()})
-    ]
-    load = Load(flows=flows, factors={"tool": "fio"})
-    if all(flow.iops and flow.bw_mibps for flow in flows):
-        load.factors["block_kib"] = likely_block_kib(
-            sum(flow.bw_mibps or 0 for flow in flows), sum(flow.iops or 0 for flow in flows)
-        )
-    if named := _BENCH_FIO.fullmatch(posixpath.basename(prefix)):
-        pattern, read_pct = canonical_pattern(named[1], None)
-        load.factors |= {"pattern": pattern, "read_pct": read_pct, "iodepth": int(named[2])}
-    path = min(path for kind in logs for path in kinds[kind])
-    message = (
-        f"No report goes with these logs, so the results are the sum of the {jobs} "
-        f"job{'s' * (jobs > 1)} that they cover."
-    )
-    if logs.keys() - {"iops", "bw"}:
-        message += " Latencies are taken as nanoseconds, as fio 3 writes them."
-    folder.assembly.find("note", "lone-log", path, message)
-    if any(len(kinds[kind]) < jobs for kind in logs):
-        message = "Its time starts again, which is taken as another job that ran at the same time."
-        advice = "If fio appended separate runs to it, split the file."
-        folder.assembly.find("warning", "lines-together", path, message, advice)
-    return Part(path, path, load), logs.get("iops", [])
-
-
-def _flows(logs: dict[str, Log]) -> Iterator[Flow]:
-    """From one job's logs, by their kind."""
-    for number, direction in enumerate(DIRECTIONS):
-        parts = {kind: log.only(number) for kind, log in logs.items() if number in log.direction}
-        flow = Flow(direction=direction, iops=None, bw_mibps=None)
-        for kind, log in parts.items():
-            starts, ends = windows_ms(log)
-            flow.runtime_s = int(ends[-1] - starts[0]) / 1000 or None
-            if log.is_per_io(kind):
-                _add_single_ios(flow, kind, log)
-            elif kind.endswith("lat"):
-                setattr(flow, f"{kind}_mean_us", _mean_of_windows_us(log, parts.get("iops")))
-            elif flow.runtime_s:
-                rate = float(log.value.astype(float) @ (ends - starts)) / 1000 / flow.runtime_s
-                setattr(flow, *(("iops", rate) if kind == "iops" else ("bw_mibps", rate / 1024)))
-        if parts:
-            yield flow
-
-
-def _mean_of_windows_us(log: Log, iops: Log | None) -> float | None:
-    """Weighted by I/O count, where an IOPS log has the same windows."""
-    weights = (
-        iops.value if iops and len(iops.value) == len(log.value) and iops.value.any() else None
-    )
-    return float(np.average(log.value.astype(float), weights=weights)) / 1000 or None
-
-
-def _add_single_ios(flow: Flow, kind: str, log: Log) -> None:
-    flow.ios = len(log.value)
-    if flow.runtime_s:
-        flow.iops = flow.ios / flow.runtime_s
-        flow.bw_mibps = float(log.size_bytes.sum(dtype=float)) / 2**20 / flow.runtime_s
-    if kind.endswith("lat"):
-        setattr(flow, f"{kind}_mean_us", float(log.value.mean()) / 1000 or None)
-    if kind == "lat" or (kind == "clat" and not flow.tail):
-        flow.tail = Tail(kind, {}, histogram(log.value / 1000, np.ones_like(log.value)))
+    return logs if len(logs) == len(paths) else []

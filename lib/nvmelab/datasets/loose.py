@@ -10,6 +10,7 @@ from nvmelab.datasets import bench_fio, harness
 from nvmelab.datasets.assembly import Assembly
 from nvmelab.datasets.captures import attach_captures, lone_parts
 from nvmelab.datasets.description import Description
+from nvmelab.datasets.duplicates import drop_copies, drop_prose
 from nvmelab.datasets.grouping import LooseRun, join_points, join_runs
 from nvmelab.datasets.inference.infer import Inferred, infer
 from nvmelab.datasets.logs import read_logs
@@ -33,7 +34,7 @@ _EMULATED = "Some of these numbers came from emulated hosts, and are no measure 
 
 def describe_loose(root: Path, about: Description) -> tuple[Description, str]:
     """The description that `auto` stands for, and what it says in words."""
-    folder, spdk, _ = _read_folder(root, Assembly("", about.own_columns()), about)
+    folder, spdk, _ = _read_folder(Folder(root, Assembly("", about.own_columns())), about, True)
     if not folder.parts and not folder.captures:
         raise InputError(_nothing_to_read(root, folder))
     stated = Naming((), about)
@@ -43,9 +44,11 @@ def describe_loose(root: Path, about: Description) -> tuple[Description, str]:
     return replace(about, names=(), files=tuple(rules)), _sentence(inferred.said)
 
 
-def load_loose(root: Path, name: str, about: Description, names: Sequence[str]) -> Dataset:
+def load_loose(
+    root: Path, name: str, about: Description, names: Sequence[str], per_tenant: bool = False
+) -> Dataset:
     assembly, naming = Assembly(name, about.own_columns()), Naming(names, about)
-    folder, spdk, logs = _read_folder(root, assembly, about)
+    folder, spdk, logs = _read_folder(Folder(root, assembly, per_tenant), about, naming.infers)
     parts, said = _name_parts(folder, naming, about, spdk)
     runs = join_runs(parts, about.constants(), assembly)
     used = attach_captures(folder, runs, naming)
@@ -79,12 +82,14 @@ def load_loose(root: Path, name: str, about: Description, names: Sequence[str]) 
 
 
 def _read_folder(
-    root: Path, assembly: Assembly, about: Description
+    folder: Folder, about: Description, infers: bool
 ) -> tuple[Folder, harness.Harness, dict[str, list[Log]]]:
-    folder = Folder(root, assembly)
     paths = folder.paths(about.ignore)
     spdk = harness.Harness(folder, paths)
     logs = _read_files(folder, [path for path in paths if path not in spdk.side_files])
+    drop_prose(folder)
+    if infers:
+        drop_copies(folder)
     for part in folder.parts:
         bench_fio.add_folder_factors(part.load)
     return folder, spdk, logs
@@ -183,12 +188,33 @@ def _complete(run: LooseRun, logs: dict[str, list[Log]], assembly: Assembly) -> 
         _add_typed_ratios(row)
         return
     add_ratios(row)
+    _remark_on_load(run, assembly)
     if logs and all(part.source in logs for part in run.parts):
         assembly.add_timeline(
             row["source"], iops_by_second([log for part in run.parts for log in logs[part.source]])
         )
     if (row.get("initiators") or 0) > 1:
         _add_initiators(run, assembly)
+
+
+def _remark_on_load(run: LooseRun, assembly: Assembly) -> None:
+    row, load = run.pooled.row, run.parts[0].load
+    if not load.has_one_tail:
+        names = ", ".join(tenant.name for tenant in load.tenants[:4])
+        message = (
+            f"Groups with different workloads ran side by side ({names}). Their rates are added, "
+            "but a percentile of them all would describe none, and is left out."
+        )
+        advice = "`nvmelab table --per-tenant` gives each its own row."
+        assembly.find("note", "tenants", row["source"], message, advice)
+    cores = row.get("initiator_cores") or row.get("cores")
+    if cores and load.options.get("sqthread_poll", "0") != "0" and cores == row.get("jobs"):
+        message = (
+            "Its jobs are taken for cores, but under sqthread_poll the kernel polls in another "
+            "thread for each job, so it may have used twice as many."
+        )
+        advice = "Name that part of the path {jobs}, or capture the CPUs with sar."
+        assembly.find("warning", "jobs-as-cores", row["source"], message, advice)
 
 
 def _add_typed_ratios(row: Row) -> None:

@@ -16,7 +16,7 @@ from nvmelab.formats.capture import Capture
 from nvmelab.formats.detect import Content, ForeignError, read_content
 from nvmelab.formats.files import read_bytes, read_start
 from nvmelab.formats.records import Load, Reading
-from nvmelab.formats.typed_csv import TypedTable
+from nvmelab.formats.typed_table import TypedTable
 from nvmelab.model.errors import InputError, with_stop
 from nvmelab.model.finding import Finding
 
@@ -88,10 +88,15 @@ class Folder:
 
     root: Path
     assembly: Assembly
+    per_tenant: bool = False
     parts: list[Part] = field(default_factory=list)
     captures: dict[str, Capture] = field(default_factory=dict)
     unread: dict[str, InputError] = field(default_factory=dict)
+    in_prose: set[str] = field(default_factory=set)  # The Markdown files with tables.
     _real_names: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._declared = self.assembly.own.copy()
 
     def paths(self, ignore: Sequence[str]) -> list[str]:
         if not self.root.is_dir():
@@ -114,9 +119,12 @@ class Folder:
     def read(self, path: str) -> Content | None:
         """The file's content, which is also kept as parts, as a capture or as unread."""
         try:
-            content = read_content(self.read_bytes(path))
+            content = read_content(self.read_bytes(path), self._declared)
         except InputError as error:
-            self.unread[path] = error
+            self.unread[path] = error.with_traceback(None)  # That would keep the file's text.
+            return None
+        except MemoryError:
+            self.unread[path] = InputError("there is not enough memory to read it")
             return None
         if isinstance(content, Reading):
             self._add_loads(path, content)
@@ -124,13 +132,17 @@ class Folder:
             self.parts += (
                 Part(path, f"{path}#{line}", Load(), row) for line, row in content.rows.items()
             )
+            self.assembly.own |= {each.name: each for each in content.declared}
+            self.in_prose.update([path] * content.in_prose)
         elif isinstance(content, Capture):
-            self.captures[path] = content
+            for number, capture in enumerate((content, *content.others), start=1):
+                self.captures[f"{path}#{number}" if content.others else path] = capture
+                self.place_findings(path, capture.findings if number > 1 else ())
         self.place_findings(path, getattr(content, "findings", ()))
         return content
 
     def place_findings(self, path: str, findings: Sequence[Finding]) -> None:
-        for finding in dict.fromkeys(findings):
+        for finding in dict.fromkeys(findings) if findings else ():
             self.assembly.findings.append(msgspec.structs.replace(finding, where=path))
 
     def report_unread(self) -> None:
@@ -141,11 +153,12 @@ class Folder:
                 self.assembly.find("warning", "damaged-file", path, f"Left out: {with_stop(error)}")
 
     def _add_loads(self, path: str, reading: Reading) -> None:
-        named = len({load.name for load in reading.loads}) > 1
-        for number, load in enumerate(reading.loads, start=1):
-            place = (
-                f"#{number} {load.name if named else ''}".rstrip() if len(reading.loads) > 1 else ""
-            )
+        loads = reading.loads
+        if self.per_tenant:
+            loads = [tenant for load in loads for tenant in load.tenants or [load]]
+        named = len(loads) > 1 and len({load.name for load in loads}) > 1
+        for number, load in enumerate(loads, start=1):
+            place = f"#{number} {load.name if named else ''}".rstrip() if len(loads) > 1 else ""
             self.parts.append(Part(path, path + place, load, version=reading.version))
 
     def _walk(self) -> Iterator[str]:

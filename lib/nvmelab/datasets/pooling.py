@@ -2,21 +2,36 @@
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import chain
 from statistics import fmean
 
 import msgspec
 
 from nvmelab.datasets.table import Row
 from nvmelab.formats.records import Flow, Tail
-from nvmelab.model.columns import MEASURES, PERCENTILES, RESULTS
+from nvmelab.model.columns import (
+    INTERVAL_PARTS,
+    MEASURES,
+    PERCENTILES,
+    RESULTS,
+    RUN_IDENTITY,
+    column,
+    results_among,
+)
 from nvmelab.stats.histogram import BIN_ERROR, Histogram, merge, percentile, percentiles
 from nvmelab.stats.intervals import Interval, paired_ratio, pooled_interval, t_interval
 
 RATIOS = {"iops_per_core": "busy_cores", "iops_per_watt": "watts"}
 
-_PCTS = tuple(PERCENTILES.values())
-_MEANS = ("lat_mean_us", "slat_mean_us", "clat_mean_us")
-_AVERAGED = tuple(name for name in RESULTS if name not in PERCENTILES and name not in RATIOS)
+_MEANS = tuple(name for name in RESULTS if name in Flow.__struct_fields__ and name.endswith("_us"))
+_SIDES = ("read", "write")
+# The percentiles of all I/O, and of each direction in a mix.
+_TAILS = {
+    side: {
+        name: pct for name in RESULTS if name.startswith(start) and (pct := column(name).percentile)
+    }
+    for side, start in (("", "p"), *((side, f"{side}_") for side in _SIDES))
+}
 _POOLED_CONTEXT: dict[str, Callable[[list[float]], float]] = {
     "total_ios": math.fsum,
     "read_iops": fmean,
@@ -25,12 +40,12 @@ _POOLED_CONTEXT: dict[str, Callable[[list[float]], float]] = {
     "queue_size": min,
     "overlap_pct": min,
 }
-_RUN_ONLY = ("source", "repeat", "status")
 
 
 class PooledRun(msgspec.Struct, gc=False):
     row: Row
     bins: Histogram | None = None
+    side_bins: dict[str, Histogram] | None = None  # Of the reads and of the writes in a mix.
 
 
 def pool_flows(flows: Sequence[Flow]) -> PooledRun:
@@ -48,10 +63,23 @@ def pool_flows(flows: Sequence[Flow]) -> PooledRun:
     for name in _MEANS:
         row[name] = _weighted_mean([getattr(flow, name) for flow in flows], weights)
     run = PooledRun(row)
-    tails = [flow.tail for flow in flows if flow.tail]
-    if tails and len(tails) == len(flows) and len({tail.of for tail in tails}) == 1:
-        _add_percentiles(run, tails)
+    run.bins = _add_percentiles(row, flows, "")
+    if row.get("read_iops") and row.get("write_iops"):
+        run.side_bins = {}
+        for side in _SIDES:
+            own = [flow for flow in flows if flow.direction == side]
+            latencies = [flow.lat_mean_us for flow in own]
+            row[f"{side}_lat_mean_us"] = _weighted_mean(latencies, _weights(own))
+            if bins := _add_percentiles(row, own, side):
+                run.side_bins[side] = bins
     return run
+
+
+def drop_percentiles(run: PooledRun) -> None:
+    run.bins = None
+    for name in PERCENTILES:
+        for part in ("", *INTERVAL_PARTS):
+            run.row.pop(f"{name}{part}", None)
 
 
 def add_ratios(row: Row) -> None:
@@ -64,14 +92,17 @@ def pool_runs(runs: Sequence[PooledRun], confidence: float = 0.95) -> Row:
     """A point's row from its good runs, with all else on which they agree."""
     rows = [run.row for run in runs]
     point = rows[0].copy()
-    for name in _RUN_ONLY:
+    for name in RUN_IDENTITY:
         point.pop(name, None)
     if len(rows) == 1:
         return point
+    names = chain(RESULTS, *rows)
+    results = [column(name) for name in results_among(names)]
+    measures = MEASURES | {each.name + part for each in results for part in ("", *INTERVAL_PARTS)}
     point = {
         name: value
         for name, value in point.items()
-        if name not in MEASURES and all(row.get(name) == value for row in rows)
+        if name not in measures and all(row.get(name) == value for row in rows)
     }
     point["repeats"] = len(rows)
     for name, pool in _POOLED_CONTEXT.items():
@@ -79,9 +110,9 @@ def pool_runs(runs: Sequence[PooledRun], confidence: float = 0.95) -> Row:
             point[name] = pool(values)
     if kinds := {row["busy_cores_of"] for row in rows if row.get("busy_cores_of")}:
         point["busy_cores_of"] = min(kinds)  # The least certain sorts first.
-    for name in _AVERAGED:
-        if values := _known(rows, name):
-            put_interval(point, name, t_interval(values, confidence), "ci95")
+    for name in (each.name for each in results if each.percentile is None):
+        if name not in RATIOS and (values := _known(rows, name)):
+            put_interval(point, name, _mean_interval(values, confidence), "ci95")
     for name, bottom in RATIOS.items():
         if both := [row for row in rows if row.get("iops") and row.get(bottom)]:
             ratio = paired_ratio(_known(both, "iops"), _known(both, bottom), confidence)
@@ -89,7 +120,11 @@ def pool_runs(runs: Sequence[PooledRun], confidence: float = 0.95) -> Row:
     if point.get("reactor_busy_pct_high", 0) > 100:
         point["reactor_busy_pct_high"] = 100.0
     if len({row.get("percentile_of") for row in rows}) == 1:
-        _pool_percentiles(point, runs, confidence)
+        tails = [each.name for each in results if each.percentile is not None]
+        _pool_percentiles(point, runs, tails, confidence)
+    for each in results:
+        if each.name not in MEASURES:
+            point.setdefault(f"{each.name}_interval", None)  # This shows it to be a result.
     return point
 
 
@@ -98,6 +133,14 @@ def put_interval(row: Row, name: str, interval: Interval, kind: str) -> None:
     if not math.isnan(interval.low):
         row[f"{name}_low"], row[f"{name}_high"] = interval.low, interval.high
         row[f"{name}_interval"] = kind
+
+
+def _mean_interval(values: list[float], confidence: float) -> Interval:
+    """A result of the user's own may be negative, and its interval then does not stop at zero."""
+    if min(values) >= 0:
+        return t_interval(values, confidence)
+    mean, _, high = t_interval([value - min(values) for value in values], confidence)
+    return Interval(mean + min(values), 2 * mean - high + min(values), high + min(values))
 
 
 def _known(rows: Sequence[Row], name: str) -> list[float]:
@@ -122,38 +165,47 @@ def _weighted_mean(values: list[float | None], weights: list[float]) -> float | 
     return fmean(list(filter(None, values)), weights)
 
 
-def _add_percentiles(run: PooledRun, tails: list[Tail]) -> None:
-    run.row["percentile_of"] = tails[0].of
+def _add_percentiles(row: Row, flows: Sequence[Flow], side: str) -> Histogram | None:
+    """Returns the histogram that they came from, if there is one."""
+    tails: list[Tail] = [flow.tail for flow in flows if flow.tail]
+    if not tails or len(tails) < len(flows) or any(tail.of != tails[0].of for tail in tails):
+        return None
+    row["percentile_of"], wanted = tails[0].of, _TAILS[side]
     histograms = [tail.bins for tail in tails if tail.bins]
     if len(histograms) == len(tails):
         bins = merge(histograms)
-        if not math.isnan((values := percentiles(bins, _PCTS))[0]):
-            run.bins = bins
-            run.row.update(zip(PERCENTILES, values, strict=True))
-        return
-    for name, pct in PERCENTILES.items():
+        if math.isnan((values := percentiles(bins, wanted.values()))[0]):
+            return None
+        row.update(zip(wanted, values, strict=True))
+        return bins
+    for name, pct in wanted.items():
         found = (
             percentile(tail.bins, pct) if tail.bins else tail.printed_us.get(pct) for tail in tails
         )
         parts = [value for value in found if value and value > 0]
         if len(parts) == len(tails) == 1:
-            run.row[name] = parts[0]
+            row[name] = parts[0]
         elif len(parts) == len(tails):
-            put_interval(run.row, name, Interval(math.nan, min(parts), max(parts)), "bounds")
-            del run.row[name]
+            put_interval(row, name, Interval(math.nan, min(parts), max(parts)), "bounds")
+            del row[name]
+    return None
 
 
-def _pool_percentiles(point: Row, runs: Sequence[PooledRun], confidence: float) -> None:
+def _pool_percentiles(
+    point: Row, runs: Sequence[PooledRun], names: list[str], confidence: float
+) -> None:
     rows = [run.row for run in runs]
-    histograms = [run.bins for run in runs if run.bins]
-    if len(histograms) == len(runs):
+    for side, wanted in _TAILS.items():
+        found = [(run.side_bins or {}).get(side) if side else run.bins for run in runs]
+        if len(histograms := [bins for bins in found if bins]) < len(runs):
+            continue
         bins = merge(histograms)
-        for name, value in zip(PERCENTILES, percentiles(bins, _PCTS), strict=True):
+        for name, value in zip(wanted, percentiles(bins, wanted.values()), strict=True):
             fastest = float(bins.lat_us[0])
             interval = pooled_interval(value, _known(rows, name), BIN_ERROR, fastest, confidence)
             put_interval(point, name, interval, "ci95")
-        return
-    for name in PERCENTILES:
+    for name in (name for name in names if name not in point):
+        # A run's value lies within its rounding, and bounds have no value.
         lows = [row.get(f"{name}_low") or row.get(name) for row in rows]
         highs = [row.get(f"{name}_high") or row.get(name) for row in rows]
         if all(lows) and all(highs):

@@ -19,24 +19,28 @@ def standard_frame(
 ) -> pd.DataFrame:
     """A frame of points, or of runs. Numbers are float64, the rest is text, and unknown is NaN.
 
-    Columns that are not standard are the user's factors, and follow the standard factors.
+    The user's own factors follow the standard factors, and their results the standard results.
     """
     size, given = _by_column(rows)
     own = [name for name in columns.factors_among(given) if name not in columns.FACTORS]
+    results = [name for name in columns.results_among(given) if name not in columns.STANDARD]
     names = [
         *columns.IDENTITY,
         *(columns.RUN_IDENTITY if per_run else ()),
         *columns.FACTORS,
         *own,
         *columns.RESULTS,
+        *results,
         *columns.UNCERTAINTY,
+        *(f"{name}{part}" for name in results for part in columns.INTERVAL_PARTS),
         *columns.CONTEXT,
     ]
     index = pd.RangeIndex(size)
+    texts = columns.TEXT | {f"{name}_interval" for name in results}
     data = {
-        name: _column(name, given[name], name in own)
+        name: _column(given[name], name in texts, name in own)
         if name in given
-        else pd.Series(np.nan, index, TEXT if name in columns.TEXT else np.float64)
+        else pd.Series(np.nan, index, TEXT if name in texts else np.float64)
         for name in names
     }
     return pd.DataFrame(data, index)
@@ -70,8 +74,8 @@ def as_text(value: object) -> str | None:
     return None if value is None or value is pd.NA else str(value)
 
 
-def _column(name: str, values: Sequence[Any], own: bool) -> "pd.Series[Any]":
-    if name in columns.TEXT or (own and any(isinstance(value, str | bool) for value in values)):
+def _column(values: Sequence[Any], is_text: bool, own: bool) -> "pd.Series[Any]":
+    if is_text or (own and any(isinstance(value, str | bool) for value in values)):
         texts = [(value or None) if type(value) is str else as_text(value) for value in values]
         return pd.Series(texts, dtype=TEXT)
     return pd.Series(np.array(values, dtype=np.float64))

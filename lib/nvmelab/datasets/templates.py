@@ -74,7 +74,7 @@ class Template:
         for start, end in sorted(map(match.span, self._marked), reverse=True):
             pattern = f"{pattern[:start]}*{pattern[end:]}"
         try:
-            fields = {name: _value(name, text) for name, text in found.items()}
+            fields = {name: field_value(name, text) for name, text in found.items()}
         except InputError as error:
             raise InputError(f"template '{self.text}' on {path}: {error}") from None
         return Named(self.text, folder, fields, repeat, host, pattern, other_reading)
@@ -93,12 +93,16 @@ def fills(name: str, text: str, value: Any) -> bool:
     if not re.fullmatch(_field_regex(name), text):
         return False
     try:
-        return text == value or bool(_value(name, text) == value)
+        return text == value or bool(field_value(name, text) == value)
     except InputError:
         return False
 
 
-_value = lru_cache(maxsize=4096)(stated_value)
+@lru_cache(maxsize=4096)
+def field_value(name: str, text: Any) -> Any:
+    """Names pad their numbers with zeros so that they sort."""
+    padded = isinstance(text, str) and name not in columns.TEXT and re.fullmatch(r"0\d{1,15}", text)
+    return stated_value(name, str(int(text)) if padded else text)
 
 
 def _compile(body: str) -> re.Pattern[str]:

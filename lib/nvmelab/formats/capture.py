@@ -36,6 +36,7 @@ class Capture(msgspec.Struct):
     cpus: int | None
     epoch: bool = False
     findings: list[Finding] = []
+    others: "list[Capture]" = []  # Of the other hosts in the same file.
 
     def __post_init__(self) -> None:
         if not self.samples:

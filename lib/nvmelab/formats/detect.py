@@ -1,6 +1,7 @@
 """Tells a file's format by its content, and reads it."""
 
-import re
+import math
+from collections.abc import Callable, Iterator, Mapping
 
 from nvmelab.formats import (
     bdevperf,
@@ -12,65 +13,143 @@ from nvmelab.formats import (
     sysstat_json,
     sysstat_text,
     typed_csv,
+    typed_markdown,
+    workbook,
 )
 from nvmelab.formats.capture import Capture
-from nvmelab.formats.records import Reading
+from nvmelab.formats.pastes import as_printed
+from nvmelab.formats.records import Load, Reading, remark
+from nvmelab.formats.typed_table import TypedTable
+from nvmelab.model.columns import Column
 from nvmelab.model.errors import InputError
 from nvmelab.model.text import decode_text
 
-Content = Reading | Capture | fio_log.Log | typed_csv.TypedTable
+Content = Reading | Capture | fio_log.Log | TypedTable
+Reader = Callable[[str], Reading]
 
-# Colours, and the time that CI systems put before each line.
-_DECORATION = re.compile(
-    r"\x1b\[[\d;?]*[A-Za-z]|^\d\d:\d\d:\d\d\.\d{3} |^\d{4}-\d\d-\d\dT[\d:.]+Z ", re.M
-)
+_START_BYTES = 4096
 
 
 class ForeignError(InputError):
     """The file is in no format that we read."""
 
 
-def read_content(data: bytes) -> Content:
-    """Raises an error whose message gives the cause, but not the file."""
+def read_content(data: bytes, own: Mapping[str, Column] | None = None) -> Content:
+    """`own` declares a table's results. An error's message gives the cause, but not the file."""
     if data.startswith(b"{") and (reading := fio_json.read_plain(data)):
         return reading
+    if workbook.is_workbook(data):
+        return workbook.read_workbook(data, own or {}) or _refuse("no sheet has")
+    start = decode_text(data[:_START_BYTES])
+    if "\x00" in start and (start.strip("\x00 \t\n") or data.strip(b"\x00 \t\r\n")):
+        raise ForeignError(_binary_cause(data))
+    if fio_log.MARK.match(start) and data.isascii():
+        return fio_log.read_log(data)
     text = decode_text(data)
     if not text.strip("\x00 \t\n"):
         raise InputError("the file is empty")
-    if "\x00" in text[:4096]:
-        raise ForeignError(_binary_cause(data))
-    return _read_text(_DECORATION.sub("", text).replace("\x00", ""))
-
-
-def _read_text(text: str) -> Content:
-    # fio can print several formats at once, of which JSON says most.
-    if '"fio version"' in text or ('"jobname"' in text and fio_json.START.search(text)):
-        return fio_json.read_fio_json(text)
-    if sysstat_json.START.search(text):
-        return sysstat_json.read_sysstat_json(text)
-    terse = fio_terse.MARK.search(text)
-    if fio_text.MARK.search(text) and ("(groupid=" in text or not terse):
-        return fio_text.read_fio_text(text)
-    if terse:
-        return fio_terse.read_fio_terse(text)
-    if bdevperf.MARK.search(text):
-        return bdevperf.read_bdevperf(text)
-    if spdk_perf.MARK.search(text):
-        return spdk_perf.read_perf(text)
-    if sysstat_text.MARK.search(text):
-        return sysstat_text.read_sysstat_text(text)
     if fio_log.MARK.match(text):
         return fio_log.read_log(text)
-    if header := typed_csv.find_header(text):
-        return typed_csv.read_typed_csv(text, header)
+    return _read_output(as_printed(text)) or _read_table(text, own or {})
+
+
+def _read_output(text: str) -> Reading | Capture | None:
+    if readers := list(_load_readers(text)):
+        reading = _read_loads(text, readers)
+        if "%idle" in text:
+            message = "It also holds a CPU capture, which is used only from a file of its own."
+            reading.findings.append(remark("note", "unused-capture", message))
+        return reading
+    if sysstat_json.START.search(text):
+        return sysstat_json.read_sysstat_json(text)
+    if sysstat_text.MARK.search(text):
+        return sysstat_text.read_sysstat_text(text)
+    return None
+
+
+def _load_readers(text: str) -> Iterator[tuple[int, Reader]]:
+    """Each format that the text holds, with where it begins. Those that say most come first."""
+    start = fio_json.START.search(text)
+    in_json = '"fio version"' in text or ('"jobname"' in text and start)
+    if in_json:
+        yield start.start() if start else 0, fio_json.read_fio_json
+    terse = fio_terse.MARK.search(text)
+    # fio announces its jobs in the same way whatever the format of their results.
+    if (plain := fio_text.MARK.search(text)) and ("(groupid=" in text or not (terse or in_json)):
+        yield plain.start(), fio_text.read_fio_text
+    if terse:
+        yield terse.start(), fio_terse.read_fio_terse
+    if spdk := bdevperf.MARK.search(text):
+        yield spdk.start(), bdevperf.read_bdevperf
+    alone = not (in_json or terse or plain or spdk)
+    if perf := (spdk_perf.MARK if alone else spdk_perf.HEADER).search(text):
+        yield perf.start(), spdk_perf.read_perf
+
+
+def _read_loads(text: str, readers: list[tuple[int, Reader]]) -> Reading:
+    readings: list[tuple[int, Reading]] = []
+    errors = []
+    for start, read in readers:
+        try:
+            reading = read(text)
+        except InputError as error:
+            errors.append(error)
+            continue
+        # fio can print one run in several formats at once.
+        earlier = [load for _, each in readings for load in each.loads]
+        reading.loads = [
+            load for load in reading.loads if not any(_is_same(load, each) for each in earlier)
+        ]
+        if reading.loads:
+            readings.append((start, reading))
+    if not readings:
+        raise errors[0]
+    whole, *others = (reading for _, reading in sorted(readings, key=lambda pair: pair[0]))
+    for other in others:
+        whole.loads += other.loads
+        whole.findings += other.findings
+        whole.version = whole.version or other.version
+    whole.findings += [
+        remark("warning", "damaged-file", f"A report is left out: {error}.") for error in errors
+    ]
+    return whole
+
+
+def _is_same(load: Load, other: Load) -> bool:
+    """Whether `load` is `other`, or a part of it that a poorer format shows on its own."""
+    if not load.factors.get("tool") == other.factors.get("tool") == "fio":
+        return False
+    if not load.flows:
+        return load.name == other.name and not other.flows
+    return all(
+        any(
+            flow.runtime_s == each.runtime_s
+            and math.isclose(flow.iops or 0, each.iops or 0, rel_tol=0.005, abs_tol=1)
+            for each in other.flows
+        )
+        for flow in load.flows
+    )
+
+
+def _read_table(text: str, own: Mapping[str, Column]) -> TypedTable:
+    if table := typed_markdown.read_markdown(text, own):
+        return table
+    if header := typed_csv.find_header(text, own):
+        return typed_csv.read_typed_csv(text, header, own)
     if text.startswith("fio: "):
         raise InputError(f"fio printed no results ({text[:200].splitlines()[0]})")
-    raise ForeignError("not output of fio, SPDK or sysstat, nor a table with a column such as iops")
+    return _refuse("not output of fio, SPDK or sysstat, nor")
+
+
+def _refuse(start: str) -> TypedTable:
+    raise ForeignError(f"{start} a table with a column such as iops")
 
 
 def _binary_cause(data: bytes) -> str:
     if data[:2] in (b"\x96\xd5", b"\xd5\x96"):
         return "a binary sysstat file; convert it with `sadf -j FILE -- -P ALL`"
-    if data.startswith((b"PK", b"\xd0\xcf")):
-        return "an archive or a workbook; unpack it, or save it as CSV"
+    if data.startswith(b"\xd0\xcf") or b"opendocument" in data[:200]:
+        return "a workbook in a format that is not read; save it as xlsx or CSV"
+    if data.startswith(b"PK") or data[257:262] == b"ustar":
+        return "an archive; load it as a dataset of its own"
     return "binary data"

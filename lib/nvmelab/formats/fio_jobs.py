@@ -1,11 +1,12 @@
 """From the jobs of a fio report, in any format, to the loads that ran one after another."""
 
+import math
 import re
 from collections import defaultdict
 
 import msgspec
 
-from nvmelab.formats.fio_options import describe_jobs
+from nvmelab.formats.fio_options import describe_jobs, workload_of
 from nvmelab.formats.records import Flow, Load, Reading, remark
 from nvmelab.formats.units import duration_s
 from nvmelab.model.finding import Finding
@@ -13,6 +14,7 @@ from nvmelab.model.finding import Finding
 SUMMARY_JOB = "All clients"
 
 _MIN_OVERLAP = 0.9
+_MAX_CLAT_SHARE = 1.05  # Of the total latency, of which it is a part. Text is rounded.
 # Over this many I/Os, chance moves a mix by about one point.
 _MIX_IOS, _MIX_POINTS = 2500, 5
 _SIGNAL = re.compile(r"terminating on signal \d+")
@@ -66,6 +68,9 @@ def read_reports(reports: list[Report]) -> Reading:
         _set_ends(loads, report)
         if report.messages:
             _heed_messages(report.messages, loads, reading.findings)
+        if len(jobs) > 1:
+            for load, stage in zip(loads, stages, strict=True):
+                _add_tenants(load, stage)
         reading.loads += loads
     return reading
 
@@ -109,6 +114,9 @@ def _is_set(job: Job, flag: str) -> bool:
 
 def _load(jobs: list[Job], findings: list[Finding]) -> Load:
     flows = [flow for job in jobs for flow in job.flows]
+    for flow in flows:
+        if (flow.clat_mean_us or 0) > _MAX_CLAT_SHARE * (flow.lat_mean_us or math.inf):
+            findings.append(_drop_completion_latency(flow))
     load = Load(name=jobs[0].name, flows=flows, options=jobs[0].options)
     load.factors, load.in_flight = describe_jobs(jobs, flows)
     if error := next((job.error for job in jobs if job.error), ""):
@@ -116,12 +124,44 @@ def _load(jobs: list[Job], findings: list[Finding]) -> Load:
     elif not flows:
         load.status, load.reason = "failed", "no I/O was completed"
     elif len(flows) > 1:
-        findings += _overlap_findings(jobs) + _mix_findings(load)
+        findings += _overlap_findings(jobs)
+        if all({"rwmixread", "rwmixwrite"}.intersection(job.options) for job in jobs):
+            findings += _mix_findings(load)
     if starts := [job.start_s for job in jobs if job.start_s]:
         load.start_s = min(starts)
     if None not in (times_s := [job.user_cpu_s for job in jobs]):
         load.user_cpu_s = sum(filter(None, times_s))
     return load
+
+
+def _drop_completion_latency(flow: Flow) -> Finding:
+    message = (
+        f"Its mean completion latency ({flow.clat_mean_us:,.0f} µs) exceeds its mean total latency "
+        f"({flow.lat_mean_us:,.1f} µs), which cannot be. Completion latencies and their "
+        "percentiles are left out; IOPS and total latency stand."
+    )
+    flow.clat_mean_us = None
+    if flow.tail and flow.tail.of == "clat":
+        flow.tail = None
+    advice = "fio garbles them under sqthread_poll. Set lat_percentiles=1."
+    return remark("error", "impossible-clat", message, advice)
+
+
+def _add_tenants(load: Load, jobs: list[Job]) -> None:
+    tenants = defaultdict(list)
+    for job in jobs:
+        tenants[job.group, workload_of(job)].append(job)
+    if len(tenants) < 2:
+        return
+    names = [own[0].name for own in tenants.values()]
+    load.tenants = tuple(_load(own, []) for own in tenants.values())
+    for number, tenant in enumerate(load.tenants, start=1):
+        tenant.name += f" {number}" * (names.count(tenant.name) > 1)
+        tenant.factors["tenant"] = tenant.name
+        tenant.end_s, tenant.local_end_s = load.end_s, load.local_end_s
+        if load.status != "ok":
+            tenant.status, tenant.reason = load.status, load.reason
+    load.has_one_tail = any(len(set(side)) == 1 for side in zip(*tenants, strict=True))
 
 
 def _overlap_findings(jobs: list[Job]) -> list[Finding]:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from nvmelab.formats.units import likely_block_kib, size_bytes
-from nvmelab.model.columns import canonical_pattern
+from nvmelab.model.columns import WORKLOAD, canonical_pattern
 
 if TYPE_CHECKING:
     from nvmelab.formats.fio_jobs import Job
@@ -21,7 +21,7 @@ _KERNEL_ENGINES = _SYNC_ENGINES | {"libaio", "aio", "posixaio", "io_uring", "io_
 _SEPARATOR = re.compile(r"(?<!\\):")
 _TRANSPORT = re.compile(r"trtype=((?ai:pcie|tcp|rdma))\b")
 _SIZE = re.compile(r"(?:^|[-:,])(\w+)")  # In "4k-64k" or "4k/90:64k/10".
-_FACTOR_OPTIONS = ("ioengine", "rw", "rwmixread", "rwmixwrite", "bs", "iodepth")
+_FACTOR_OPTIONS = ("ioengine", "rw", "rwmixread", "rwmixwrite", "bs", "iodepth", "kb_base")
 
 
 @lru_cache(maxsize=256)
@@ -46,6 +46,8 @@ def describe_jobs(jobs: list[Job], flows: list[Flow]) -> tuple[dict[str, Any], i
         stated = _stated(job)
         factors = {name: value for name, value in factors.items() if stated.get(name) == value}
     _correct_by_counts(factors, flows)
+    if len(jobs) > 1 and 0 < factors.get("read_pct", 0) < 100 and _asks_no_mix(jobs):
+        del factors["read_pct"]  # Readers beside writers: their shares are a result.
     if any(map(_varies_in_size, jobs)):
         factors["block_kib"] = None
     depths = [_depth(job) for job in jobs]
@@ -56,6 +58,15 @@ def describe_jobs(jobs: list[Job], flows: list[Flow]) -> tuple[dict[str, Any], i
     if jobs[0].host:
         factors["initiators"] = len({job.host for job in jobs})
     return factors, sum(depths) if all(depths) else None
+
+
+def _asks_no_mix(jobs: list[Job]) -> bool:
+    return all(_stated(job).get("read_pct") in (0, 100) for job in jobs)
+
+
+def workload_of(job: Job) -> tuple[object, ...]:
+    stated = _stated(job)
+    return tuple(map(stated.get, (*WORKLOAD, "iodepth")))
 
 
 def _varies_in_size(job: Job) -> bool:
@@ -75,7 +86,7 @@ def _stated(job: Job) -> dict[str, Any]:
 
 @lru_cache(maxsize=4096)
 def _factors(*options: str | None) -> dict[str, Any]:
-    engine, rw, read_mix, write_mix, block, depth, transport = options
+    engine, rw, read_mix, write_mix, block, depth, kb_base, transport = options
     factors: dict[str, Any] = {"tool": "fio", "engine": engine, "iodepth": whole(depth)}
     if engine and "spdk" in engine:
         factors["initiator"] = "spdk"
@@ -90,7 +101,11 @@ def _factors(*options: str | None) -> dict[str, Any]:
         pattern, read_pct = canonical_pattern(rw.partition(":")[0], reads)
         factors["pattern"] = pattern
         factors["read_pct"] = None if "trim" in pattern else read_pct
-    sizes = set(map(size_bytes, _SIZE.findall(block or "")))
+    # To fio, 1M is 1024² bytes and 1MiB is 1000², unless kb_base=1000 puts that right.
+    sizes = {
+        size_bytes(size, 1000 if ("i" in size.lower()) != (kb_base == "1000") else 1024)
+        for size in _SIZE.findall(block or "")
+    }
     if len(sizes) == 1 and (size := sizes.pop()):
         factors["block_kib"] = size / 1024
     return {name: value for name, value in factors.items() if value is not None}
@@ -110,10 +125,10 @@ def _correct_by_counts(factors: dict[str, Any], flows: list[Flow]) -> None:
         sizes = {likely_block_kib(flow.bw_mibps or 0, flow.iops or 0) for flow in flows}
         factors["block_kib"] = likely_block_kib(bw_mibps, iops) if len(sizes - {None}) < 2 else None
     if "read_pct" not in factors and all(flow.direction in ("read", "write") for flow in flows):
-        read_pct = round(100 * reads / iops)
+        read_pct = 100 * reads / iops
         # The mix achieved is within a point of the one asked for, which is nearly always round.
         rounded = 5 * round(read_pct / 5)
         near = abs(read_pct - rounded) <= 1 and 0 < rounded < 100
-        factors["read_pct"] = rounded if near else read_pct
+        factors["read_pct"] = rounded if near else round(read_pct)
         if "pattern" in factors:
             factors["pattern"], _ = canonical_pattern(factors["pattern"], factors["read_pct"])

@@ -1,6 +1,9 @@
 """fio's normal output, in the layouts before and since version 2.17."""
 
+import math
 import re
+import time
+from calendar import timegm
 from dataclasses import dataclass, field
 
 from nvmelab.formats.fio_jobs import SUMMARY_JOB, Job, Report, read_reports, without_summary
@@ -28,6 +31,10 @@ _ISSUED = re.compile(r"\s*issued.*?total=(\S+)")
 _DISK = re.compile(r"\s*(\S+): ios=\d")
 _STARTING = re.compile(r"Starting (\d{1,9}) (?:thread|process)\w*(?: and (\d{1,9}))?")
 _VERSION = re.compile(r"\bfio-\d[\w.-]*")
+# Up to 3.25, fio drops the carry when it rounds: 10.98k is printed as 10.0k.
+_LOSES_CARRY = re.compile(r"fio-(?:2\.|3\.(?:1?\d|2[0-5])(?!\d))")
+_ROUND = re.compile(r"(\d+)\.(0+)\D*")
+_OTHER_AMOUNTS = re.compile(rf"\(({_AMOUNT})/s\)\(({_AMOUNT})$")
 _US = {"n": 1e-3, "u": 1.0, "m": 1e3}
 _ISSUED_ORDER = ("read", "write", "trim")
 
@@ -76,10 +83,19 @@ def _printings(text: str) -> list[_Printed]:
         if len(line) > 2000:
             line = line[-2000:]  # Progress lines that were joined.
         if "(groupid=" in line and (block := _block(line)):
-            if (now.foot and not clients) or (now.blocks and _is_again(block, now.blocks[0])):
+            is_later = not clients and now.blocks and _is_later(block, now.blocks[-1])
+            if (
+                is_later
+                or (now.foot and not clients)
+                or (now.blocks and _is_again(block, now.blocks[0]))
+            ):
                 now = _next_printing(printings, block)
             now.blocks.append(block)
-        elif now.blocks and _PLANNED.match(line):
+        elif (
+            ": (g=" in line
+            and _PLANNED.match(line)
+            and (now.blocks or (not clients and _began(now)))
+        ):
             printings.append(_Printed([line]))
         elif "Run status group" in line or "Disk stats" in line or (now.foot and not clients):
             now.foot.append(line)
@@ -101,6 +117,20 @@ def _block(line: str) -> _Block | None:
 def _is_again(block: _Block, first: _Block) -> bool:
     same_job = (first.job.name, first.job.group) == (block.job.name, block.job.group)
     return same_job and first.pid == block.pid and first.printed_at != block.printed_at
+
+
+def _is_later(block: _Block, last: _Block) -> bool:
+    """fio stamps the jobs of one report as it prints them, so within a moment of each other."""
+    try:
+        now, before = (time.strptime(each.printed_at.strip(": ")) for each in (block, last))
+    except ValueError:
+        return False
+    return block.job.group <= last.job.group and not 0 <= timegm(now) - timegm(before) <= 1
+
+
+def _began(printed: _Printed) -> bool:
+    """Whether an invocation got past announcing its jobs, although it printed no results."""
+    return bool(printed.foot) or any(map(_STARTING.match, printed.head[-50:]))
 
 
 def _next_printing(printings: list[_Printed], block: _Block) -> _Printed:
@@ -127,16 +157,17 @@ def _report(printed: _Printed) -> Report:
     for match in planned:
         by_group.setdefault(int(match[2]), []).append(match)
     disks = _disks(printed.foot)
+    version = _VERSION.search(head)
+    may_lose_carry = not version or bool(_LOSES_CARRY.match(version[0]))
     for block in printed.blocks:
         job = block.job
-        job.flows = _flows(block.lines)
         group = by_group.get(job.group, [])
         job.options = _options(
             group if job.members != 1 else [match for match in group if match[1] == job.name]
         )
+        job.flows = _flows(block.lines, size_bytes(job.options.get("bs", "")), may_lose_carry)
         # The disks are listed for the whole report, whichever group used them.
         job.devices = disks if len(by_group) <= 1 or len(disks) == 1 else ()
-    version = _VERSION.search(head)
     return Report(
         jobs=[block.job for block in printed.blocks],
         version=version[0] if version else "",
@@ -182,12 +213,14 @@ def _disks(foot: list[str]) -> tuple[str, ...]:
     return tuple(line.split(":")[0].strip() for line in stacked or lines)
 
 
-def _flows(lines: list[str]) -> list[Flow]:
+def _flows(lines: list[str], block_bytes: float | None, may_lose_carry: bool) -> list[Flow]:
     flows: list[Flow] = []
     flow, tail, per_unit = None, None, 1.0
     for line in lines:
         if rate := _rate(line):
             flows.append(flow := rate)
+            if may_lose_carry and (printed := _NEW_RATE.match(line)):
+                _restore_carry(flow, printed, block_bytes)
         elif issued := _ISSUED.match(line):
             _use_counts(flows, [int(count) for count in re.findall(r"\d{1,18}", issued[1])])
         elif "fsync/fdatasync" in line:
@@ -224,6 +257,33 @@ def _rate(line: str) -> Flow | None:
         bw_mibps=(size_bytes(bw, base) or 0) / bits / 2**20 or None,
         runtime_s=int(runtime_ms) / 1000 or None,
     )
+
+
+def _restore_carry(flow: Flow, printed: re.Match[str], block_bytes: float | None) -> None:
+    """The line's other figures show whether a rate that ends in .0 has lost its carry."""
+    _, iops, bw, rest, _ = printed.groups()
+    if flow.bw_mibps and flow.runtime_s and (others := _OTHER_AMOUNTS.search(rest)):
+        rate, amount = (
+            size_bytes(text, 1024 if "i" in text else 1000) or 0 for text in others.groups()
+        )
+        flow.bw_mibps = _carried(flow.bw_mibps, bw, max(rate, amount / flow.runtime_s) / 2**20)
+    if flow.iops and flow.bw_mibps and (size := block_bytes or _block_near(flow)):
+        flow.iops = _carried(flow.iops, iops, flow.bw_mibps * 2**20 / size)
+
+
+def _block_near(flow: Flow) -> float | None:
+    """An excerpt names no block size, but a power of two is far likelier than 4.3 KiB."""
+    size = (flow.bw_mibps or 0) * 2**20 / (flow.iops or 1)
+    return 2.0 ** round(math.log2(size)) if size >= 1 else None
+
+
+def _carried(value: float, text: str, estimate: float) -> float:
+    if not (digits := _ROUND.fullmatch(text)) or not int(digits[1]):
+        return value
+    # The middle of what would have been printed in this way.
+    carried = value * (1 + (1 - 0.25 / 10 ** len(digits[2])) / int(digits[1]))
+    is_nearer = abs(estimate - carried) < min(abs(estimate - value), 0.01 * carried)
+    return carried if is_nearer else value
 
 
 def _use_counts(flows: list[Flow], counts: list[int]) -> None:

@@ -50,6 +50,8 @@ class Load(msgspec.Struct, gc=False, kw_only=True):
     end_s: float | None = None
     local_end_s: float | None = None  # The same moment, as the second of the host's day.
     user_cpu_s: float | None = None  # The generator's own CPU time outside the kernel.
+    tenants: "tuple[Load, ...]" = ()  # Its parts, where different workloads ran side by side.
+    has_one_tail: bool = True  # False where those were reported apart, as a victim and a bully.
 
     @property
     def runtime_s(self) -> float | None:

@@ -13,7 +13,7 @@ from nvmelab.model.errors import InputError
 
 MARK = re.compile(r"Device Information *: +IOPS|Launching workers|Initializing NVMe Controllers")
 
-_HEADER = re.compile(r"^ *Device Information *: +IOPS.*", re.M)
+HEADER = re.compile(r"^ *Device Information *: +IOPS(?!.*Fail/s).*", re.M)
 _NUMBERS = rf": *({NUMBER}) +({NUMBER}) +({NUMBER}) +{NUMBER} +{NUMBER}"
 _ROW = re.compile(rf"^(.{{1,1100}}) from core +(\d{{1,5}}){_NUMBERS}", re.M)
 _TOTAL = re.compile(rf"^ *Total *{_NUMBERS}", re.M)
@@ -21,25 +21,41 @@ _SECTION = re.compile(r"Summary latency data for |Latency histogram for ")
 _START = re.compile(r"^ *Initializing NVMe Controllers", re.M)
 _ERROR = re.compile(
     r"errors occurred|(?:Read|Write) completed with error.{0,40}|starting I/O failed"
+    r"|(?:RDMA )?connect error.{0,10}|init_ns_worker_ctx\(\) failed|\w+_io_qpair\S* failed"
 )
 _COMMAND = re.compile(r"perf((?: +\S+)*? +(?:-q|--io-depth)[ =]?\d.*)")
+_CONTINUED = re.compile(r"\\ *\n[ \t>]*")
 _TRANSPORT = re.compile(r" *(PCIE|TCP|RDMA) +\(")
 
 
 def read_perf(text: str) -> Reading:
     """A load for each table of results."""
     reading = Reading([], [])
-    before, *tables = _HEADER.split(text)
+    before, *tables = HEADER.split(_CONTINUED.sub(" ", text))
     if not tables:
         cause = next(
             (line for line in text.split("\n") if re.search("(?i)error|fail|no valid", line)), ""
         )
         raise InputError(f"perf printed no results{': ' if cause else ''}{cause.strip()[:200]}")
     for table in tables:
+        *earlier, own = _at_commands(before)
+        if any(map(_START.search, earlier)):
+            message = "An invocation of perf printed no results, and is left out."
+            reading.findings.append(remark("warning", "damaged-file", message))
         after, *next_start = _START.split(table, maxsplit=1)
-        reading.loads.append(_load(before, after, reading))
+        reading.loads.append(_load(own, _at_commands(after)[0], reading))
         before = after + "".join(f"\nInitializing NVMe Controllers{part}" for part in next_start)
     return reading
+
+
+def _at_commands(text: str) -> list[str]:
+    """The text, cut before each command line, which shows whose an error is."""
+    parts: list[list[str]] = [[]]
+    for line in text.split("\n"):
+        if "perf " in line and len(line) < 2000 and _COMMAND.search(line):
+            parts.append([])
+        parts[-1].append(line)
+    return list(map("\n".join, parts))
 
 
 def _load(before: str, after: str, reading: Reading) -> Load:
@@ -92,8 +108,8 @@ def _factors(rows: list[tuple[str, ...]], before: str) -> dict[str, Any]:
 
 def _read_command(before: str, load: Load, queues: int) -> None:
     """perf prints neither its pattern nor its depth, but a log often holds the command."""
-    lines = [line for line in before.split("\n") if "perf " in line and len(line) < 2000]
-    command = next(filter(None, map(_COMMAND.search, reversed(lines))), None)
+    line = before.partition("\n")[0]
+    command = _COMMAND.search(line) if len(line) < 2000 else None
     if not command:
         return
 

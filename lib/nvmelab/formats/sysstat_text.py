@@ -1,13 +1,19 @@
-"""The CPU tables that sar and mpstat print, in any locale."""
+"""The CPU tables that sar, mpstat and iostat print, in any locale."""
 
 import re
+from collections import defaultdict
+from itertools import pairwise
 
 from nvmelab.formats.capture import Capture, CpuRow, Sample, add_row
 from nvmelab.formats.records import DAY_S, remark
 from nvmelab.formats.units import second_of_day
 
-MARK = re.compile(r"\sCPU\s.{0,200}%idle|^Linux \S+ \(.{0,300}\(\d+ CPU\)", re.M)
+MARK = re.compile(r"\sCPU\s.{0,200}%idle|^Linux \S+ \(.{0,300}\(\d+ CPU\)|^avg-cpu:", re.M)
 
+_BANNER = re.compile(r"^Linux \S+ \((\S+)\).*?(\(\d+ CPU\))?[ \t]*$", re.M)
+_IOSTAT = re.compile(r"^(.*)\navg-cpu:(.*%idle.*)\n(.*)", re.M)
+
+_CPU_HEADER = re.compile(r"\sCPU\s.{0,200}%idle")
 _CPU_COUNT = re.compile(r"\((\d{1,6}) CPU\)")
 _VALUE = re.compile(r"\d{1,9}(?:[.,]\d{1,9})?%?")
 _TOPOLOGY = ("CORE", "SOCK", "NODE")
@@ -15,6 +21,45 @@ _EPOCH_S = 10**9
 
 
 def read_sysstat_text(text: str) -> Capture:
+    """Each host whose banner the text holds has a capture of its own."""
+    banners = list(_BANNER.finditer(text))
+    starts = [0, *(banner.start() for banner in banners[1:]), len(text)]
+    by_host: dict[object, list[str]] = defaultdict(list)
+    for host, (start, end) in zip(
+        [each.groups() for each in banners] or [()], pairwise(starts), strict=True
+    ):
+        by_host[host].append(text[start:end])
+    texts = [own for own in map("".join, by_host.values()) if "%idle" in own] or [text]
+    first, *first.others = (
+        _read_iostat(own) if "avg-cpu:" in own and not _CPU_HEADER.search(own) else _read_sar(own)
+        for own in texts
+    )
+    return first
+
+
+def _read_iostat(text: str) -> Capture:
+    samples: list[Sample] = []
+    last_s = None
+    for above, header, line in _IOSTAT.findall(text):
+        names, values = [word.lstrip("%") for word in header.split()], line.split()
+        if len(names) == len(values) and all(map(_VALUE.fullmatch, values)):
+            end_s = second_of_day(above.strip().partition(" ")[2] or above.partition("T")[2])
+            if end_s is not None and last_s is not None:
+                end_s = last_s + (end_s - last_s) % DAY_S
+            add_row(sample := Sample(last_s, end_s, None, {}), _row("all", names, values))
+            samples += [sample] * bool(sample.whole)
+            last_s = end_s
+    count = _CPU_COUNT.search(text)
+    # Without -y, its first report is the mean since boot.
+    since_boot = not re.search(r"iostat.* -\w*y", text)
+    capture = Capture(samples[since_boot:] or samples, int(count[1]) if count else None)
+    if since_boot and len(samples) == 1:
+        message = "Its one report is probably the mean since boot."
+        capture.findings.append(remark("warning", "cpu-since-boot", message))
+    return capture
+
+
+def _read_sar(text: str) -> Capture:
     timed: list[Sample] = []
     average = Sample(None, None, None, {})
     names: list[str] = []

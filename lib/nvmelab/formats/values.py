@@ -21,6 +21,7 @@ _CHOICES = columns.CHOICES | {
     **{f"{name}_interval": ("ci95", "rounding", "bounds") for name in columns.RESULTS},
 }
 _NUMBER = re.compile(NUMBER)
+_OWN_NUMBER = re.compile(rf"-?{NUMBER}(?:e[-+]\d\d)?", re.ASCII)
 _SPELT_OUT = re.compile(r"(?:(rand)(?:om)?|seq(?:uential)?)[ _-]*(read|write|rw)")
 
 
@@ -46,8 +47,9 @@ def stated_value(name: str, value: Any) -> Any:
 
 
 def _is_plain_number(text: str) -> bool:
-    # The kernels 5.10 and 5.1 differ, so a number must survive being printed again.
-    return bool(_NUMBER.fullmatch(text)) and (text.isdigit() or repr(float(text)) == text)
+    # The kernels 5.10 and 5.1 differ, as do "007" and "7", so
+    # a number must survive being printed again.
+    return bool(_OWN_NUMBER.fullmatch(text)) and text in (repr(float(text)), f"{float(text):.0f}")
 
 
 def _number(name: str, value: Any) -> float:

@@ -10,8 +10,7 @@ from nvmelab.datasets.inference.families import Family
 from nvmelab.datasets.inference.results import Results
 from nvmelab.datasets.inference.slots import Run, Slot, is_contiguous
 from nvmelab.datasets.parts import Naming
-from nvmelab.datasets.templates import HOST, MAX_OPEN_PARTS, REPEAT, fills
-from nvmelab.formats.values import stated_value
+from nvmelab.datasets.templates import HOST, MAX_OPEN_PARTS, REPEAT, field_value, fills
 
 # How much of a family's names is spelt out: no more than needed, its words, or all.
 _FIELDS, _WORDS, _ALL = range(3)
@@ -85,7 +84,7 @@ def _templates(
             for piece, column in zip(pieces, family.columns, strict=True)
         )
         index = family.members[place]
-        factors = {slot.name: stated_value(slot.name, slot.values[index]) for slot in spelt}
+        factors = {slot.name: field_value(slot.name, slot.values[index]) for slot in spelt}
         yield re.sub(r"\*+", "*", text), factors
 
 
@@ -123,7 +122,7 @@ def _is_right(family: Family, slots: list[Slot], results: Results, naming: Namin
         ]
         meant = [slot.values.get(index, slot.absent) for index in family.members]
         if any(
-            value != (text if text is None else stated_value(name, text))
+            value != (text if text is None else field_value(name, text))
             for value, text in set(zip(given, meant, strict=True))
         ):
             return False
