@@ -72,6 +72,12 @@ def write_toml(path, **keys):
     return path
 
 
+def edit_json(path, change):
+    record = json.loads(path.read_text())
+    change(record)
+    path.write_text(json.dumps(record))
+
+
 def write_plan(folder, *cases, **keys):
     brief = {"runtime_s": 1, "ramp_s": 0, "repeats": 1}
     experiment = [{"name": "e", "case": list(cases)}]

@@ -1,38 +1,14 @@
-"""Campaigns as people keep them: copied, converted and damaged. Real fio made the original."""
+"""Campaigns as people keep them: copied, converted and damaged."""
 
 import os
 import shutil
-import subprocess
-import sys
 
 import pytest
 
 import nvmelab
 from nvmelab.execution import folder as campaign_folder
 from nvmelab.model.step import Outcome
-from tests.execution.running import runs_of, write_plan, write_toml
-
-
-@pytest.fixture(scope="module")
-def original(tmp_path_factory):
-    home = tmp_path_factory.mktemp("original")
-    write_plan(home, {}, repeats=2)
-    write_toml(home / "rig.toml", target={"name": "here"}, scratch={"size_mib": 4})
-    command = [sys.executable, "-m", "nvmelab", "run", "plan.toml", "--rig", "rig.toml"]
-    state = {"NVMELAB_STATE_DIR": str(home / "state")}
-    subprocess.run([*command, "--out", "out"], cwd=home, env=os.environ | state, check=True)
-    return home
-
-
-@pytest.fixture
-def out(original, tmp_path):
-    shutil.copytree(original, tmp_path, dirs_exist_ok=True)
-    return tmp_path / "out"
-
-
-@pytest.fixture
-def resume(cli):
-    return lambda: cli("run", "plan.toml", "--rig", "rig.toml", "--out", "out")
+from tests.execution.running import runs_of
 
 
 def copy(path, name):

@@ -1,6 +1,5 @@
 """`nvmelab run`."""
 
-import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -9,23 +8,31 @@ import typer
 
 from nvmelab.model.errors import InputError
 
+PlanName = Annotated[
+    str, typer.Argument(help="A shipped plan's name, a TOML file, or a campaign to repeat.")
+]
+RigName = Annotated[
+    str | None,
+    typer.Option("--rig", help="A shipped rig's name, or a TOML file.  [default: local]"),
+]
+Assignments = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="KEY=VALUE", help="Override a key of the plan, as in queue_depth=1,32."
+    ),
+]
+Fit = Annotated[bool, typer.Option("--fit", help="Scale the plan down to a smaller rig.")]
+
 
 def run(
-    plan: Annotated[str, typer.Argument(help="A shipped plan's name, or a TOML file.")],
-    rig: Annotated[str, typer.Option(help="A shipped rig's name, or a TOML file.")] = "local",
+    plan: PlanName,
+    rig: RigName = None,
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="The campaign's folder; data/<plan>-<rig> unless given."),
     ] = None,
-    assignments: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--set", metavar="KEY=VALUE", help="Override a key of the plan, as in queue_depth=1,32."
-        ),
-    ] = None,
-    fit: Annotated[
-        bool, typer.Option("--fit", help="Scale the plan down to a smaller rig.")
-    ] = False,
+    assignments: Assignments = None,
+    fit: Fit = False,
     dry_run: Annotated[
         bool,
         typer.Option("--dry-run", help="Print the runs, commands and time, and touch nothing."),
@@ -34,22 +41,25 @@ def run(
         bool, typer.Option("--detach", help="Go on in the background once the hosts are checked.")
     ] = False,
 ) -> None:
-    """Measure a plan on a rig, or resume its campaign."""
+    """Measure a plan on a rig, resume its campaign, or repeat a campaign."""
     from nvmelab.execution import detaching
     from nvmelab.execution.campaign import CampaignRun
     from nvmelab.execution.dry_run import describe_campaign
-    from nvmelab.planning.lab import Lab
-    from nvmelab.planning.plan_file import read_plan
-    from nvmelab.planning.rig_file import read_rig
+    from nvmelab.execution.invocation import read_invocation
+    from nvmelab.execution.wording import fitted_lines
 
-    wanted = read_plan(plan, assignments or ())
-    spdk_dir = os.environ.get("SPDK_DIR")
-    lab = Lab(read_rig(rig), spdk_dir=spdk_dir and os.path.abspath(spdk_dir))
-    folder = out or Path("data", f"{wanted.name}-{Path(rig).name.removesuffix('.toml')}")
-    campaign = CampaignRun(wanted, lab, folder, shrink=fit)
+    call = read_invocation(plan, rig, assignments or (), fit=fit)
+    lab, folder = call.lab, out or call.folder
+    if not folder:
+        raise InputError(f"{plan} is a campaign. To repeat it, give --out a new folder.")
+    campaign = CampaignRun(
+        call.plan, lab, folder, shrink=fit, asked=call.asked, revised=call.revised
+    )
+    for note in call.notes:
+        print(note, file=sys.stderr)
     if dry_run:
-        for change in campaign.fitted:
-            print(f"Fitted: {change}.", file=sys.stderr)
+        for line in fitted_lines(campaign.fitted):
+            print(line, file=sys.stderr)
         print(*describe_campaign(campaign.points, lab, folder), sep="\n")
         return
     if lab.rig.example:

@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from nvmelab.datasets.assembly import Assembly
 from nvmelab.datasets.campaign_run import RunReader
+from nvmelab.datasets.checksums import changed_files
 from nvmelab.datasets.description import Description
 from nvmelab.datasets.pooling import PooledRun
 from nvmelab.datasets.table import Row
@@ -20,12 +22,15 @@ from nvmelab.model.campaign import (
     invocations,
     read_campaign,
     read_run,
+    read_secrets,
     run_folders,
+    shown_id,
     slot_of,
 )
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.errors import InputError
 from nvmelab.model.step import Slot
+from nvmelab.model.stored_secrets import is_stand_in, without
 from nvmelab.model.text import decode_text
 from nvmelab.stats.stopping import STOPPING_CONFIDENCE
 
@@ -51,12 +56,16 @@ def load_campaigns(root: Path, folders: Sequence[Path], name: str, about: Descri
     for folder in folders:
         campaign = read_campaign(folder)
         place = folder.relative_to(root).as_posix()
+        folder_names = [point.id for point in campaign.points]
+        shown = tuple(replace(point, id=shown_id(point)) for point in campaign.points)
+        campaign = replace(campaign, points=shown)
         points = {
-            point.id: measured.setdefault(
+            folder_name: measured.setdefault(
                 _sameness(point, campaign), _Measured(point, campaign.origin, place)
             )
-            for point in campaign.points
+            for folder_name, point in zip(folder_names, shown, strict=True)
         }
+        _check_sums(root, folder, assembly)
         readers = _open_runs(root, folder, points, assembly)
         own, originals = _without_copies(readers, folder, points, assembly)
         if originals <= {folder}:  # A copy of a campaign asks for no further repeats.
@@ -76,9 +85,23 @@ def load_campaigns(root: Path, folders: Sequence[Path], name: str, about: Descri
         path=root,
         title=about.title or (descriptions.pop() if len(descriptions) == 1 else ""),
         credit=about.credit,
-        caveats=about.caveats,
+        caveats=(*about.caveats, *_caveats(campaigns)),
         campaigns=tuple(campaigns),
     )
+
+
+def _caveats(campaigns: Sequence[Campaign]) -> list[str]:
+    unfilled = dict.fromkeys(
+        point.settings["use_drive"]
+        for campaign in campaigns
+        for point in campaign.points
+        if point.settings.get("use_drive") and not point.settings.get("drive_state")
+    )
+    return [
+        f"Drive {serial} was measured as it was found. A block that was never written is read "
+        "faster than real data, so its results may be too good."
+        for serial in unfilled
+    ]
 
 
 def _sameness(point: Point, campaign: Campaign) -> bytes:
@@ -87,14 +110,26 @@ def _sameness(point: Point, campaign: Campaign) -> bytes:
     return msgspec.json.encode(same, order="sorted")
 
 
+def _check_sums(root: Path, folder: Path, assembly: Assembly) -> None:
+    if changed := list(changed_files(folder)):
+        name, fate = changed[0]
+        more = f", and {len(changed) - 1} more files are not as they were" if changed[1:] else ""
+        where = (folder / name).relative_to(root).as_posix()
+        message = f"It {fate} since the campaign was packed{more}."
+        assembly.find("warning", "checksum", where, message, "Unpack the archive again.")
+
+
 def _open_runs(
     root: Path, folder: Path, points: dict[str, _Measured], assembly: Assembly
 ) -> list[RunReader]:
     """The campaign's runs, those under their own names first. Reports the damaged ones."""
     readers = []
     damaged: list[tuple[Slot | None, str, str]] = []
+    secrets = read_secrets(folder)
     for run_folder in run_folders(folder):
         source = run_folder.relative_to(root).as_posix()
+        if (name := run_folder.parent.name) in points:
+            source = source.replace(f"runs/{name}/", f"runs/{points[name].point.id}/")
         try:
             run = read_run(run_folder)
             if run.point not in points:
@@ -102,7 +137,10 @@ def _open_runs(
         except InputError as error:
             damaged.append((slot_of(run_folder), source, str(error).removeprefix(f"{run_folder}/")))
             continue
-        readers.append(reader := RunReader(run_folder, source, run, assembly))
+        planned = points[run.point].point.factors
+        stand_ins = {name: value for name, value in planned.items() if is_stand_in(value)}
+        run = replace(run, factors=run.factors | stand_ins, reason=without(run.reason, secrets))
+        readers.append(reader := RunReader(run_folder, source, run, assembly, secrets))
         if reader.damage:
             damaged.append((run.slot, source, f"{reader.damage}."))
     good = {

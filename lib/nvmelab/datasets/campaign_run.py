@@ -1,6 +1,6 @@
 """Reads the raw files of one run of a campaign."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
@@ -20,6 +20,7 @@ from nvmelab.formats.records import Flow, Load
 from nvmelab.formats.sysstat_json import read_sysstat_json
 from nvmelab.model.campaign import HostRecord, Run
 from nvmelab.model.errors import InputError
+from nvmelab.model.stored_secrets import without
 from nvmelab.model.text import decode_text
 
 T = TypeVar("T")
@@ -28,7 +29,10 @@ T = TypeVar("T")
 class RunReader:
     """Reads the loads at once, since they tell a run from a copy. The rest waits for `read`."""
 
-    def __init__(self, folder: Path, source: str, run: Run, assembly: Assembly) -> None:
+    def __init__(
+        self, folder: Path, source: str, run: Run, assembly: Assembly, secrets: Sequence[str] = ()
+    ) -> None:
+        self._secrets = secrets
         self.folder, self.source, self.run, self.assembly = folder, source, run, assembly
         self._loads: dict[str, Load] = {}
         self.damage = ""  # Why a run that ended well has no result.
@@ -138,10 +142,15 @@ class RunReader:
                 change = float(int(fact.value) - int(before[fact[:3]]))
                 evidence["counters"].append(place | fact._asdict() | {"value": change})
         for level, text in self._read(host, "kernel.log", monitors.kernel_messages) or []:
-            evidence["messages"].append(place | {"level": level, "text": text})
+            evidence["messages"].append(
+                place | {"level": level, "text": without(text, self._secrets)}
+            )
 
     def _facts(self, host: str, name: str) -> list[Fact]:
-        return self._read(host, name, lambda text: read_facts(text.encode())) or []
+        def read(text: str) -> list[Fact]:
+            return read_facts((without(text, self._secrets) if self._secrets else text).encode())
+
+        return self._read(host, name, read) or []
 
     def _read(self, host: str, name: str, reader: Callable[[str], T]) -> T | None:
         """A file that a host need not have, and without which the run still counts."""

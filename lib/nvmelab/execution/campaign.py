@@ -3,31 +3,45 @@
 import shutil
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from nvmelab import __version__
 from nvmelab.execution import folder as campaign_folder
-from nvmelab.execution import resuming
+from nvmelab.execution import hiding, resuming
 from nvmelab.execution.display import Display
+from nvmelab.execution.erasing import describe_erasing
 from nvmelab.execution.interrupts import Interrupts
 from nvmelab.execution.outcomes import loaders, read_outcome
 from nvmelab.execution.records import bare_record, full_record
+from nvmelab.execution.request import Asked
 from nvmelab.execution.runner import Runner, RunnerEndedError
 from nvmelab.execution.stored_runs import history_of, stored_runs
-from nvmelab.execution.wording import duration, point_names
-from nvmelab.model.campaign import CAMPAIGN_FILE, Campaign, Status, invocations, read_campaign
+from nvmelab.execution.wording import duration, fitted_lines, point_names, size
+from nvmelab.model.campaign import (
+    CAMPAIGN_FILE,
+    Campaign,
+    Request,
+    Status,
+    invocations,
+    read_campaign,
+)
 from nvmelab.model.errors import Exit, InputError
 from nvmelab.model.plan import Plan
 from nvmelab.model.step import Outcome, Slot, Step
+from nvmelab.model.stored_secrets import without
 from nvmelab.planning import survey
+from nvmelab.planning.estimate import Estimates
 from nvmelab.planning.forecast import forecast, is_long
 from nvmelab.planning.history import History
 from nvmelab.planning.lab import Lab
 from nvmelab.planning.points import plan_points
 from nvmelab.planning.schedule import HostsStuckError, Schedule, Steps
+
+# The estimate of a campaign's size is rough, so a smaller shortfall refuses nothing.
+_DISK_SLACK_BYTES = 10e6
 
 
 class _StoppedError(Exception):
@@ -37,8 +51,18 @@ class _StoppedError(Exception):
 class CampaignRun:
     """One invocation of `nvmelab run`."""
 
-    def __init__(self, plan: Plan, lab: Lab, folder: Path, *, shrink: bool) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        lab: Lab,
+        folder: Path,
+        *,
+        shrink: bool,
+        asked: Asked | None = None,
+        revised: Collection[str] = (),
+    ) -> None:
         self.plan, self.lab, self.folder, self.shrink = plan, lab, folder, shrink
+        self._asked, self._revised = asked, revised
         self.history = History()
         self.display = Display()
         self.interrupts = Interrupts()
@@ -46,14 +70,22 @@ class CampaignRun:
 
     def _plan_points(self) -> None:
         self.points, self.fitted = plan_points(self.plan, self.lab, shrink=self.shrink)
+        if stored := self._stored():
+            revised = () if stored.request else self._revised
+            self.points = resuming.as_begun(self.points, stored, revised)
         self._by_id = {each.id: each for each in self.points}
         self._names = point_names([each.point for each in self.points])
+        self._secrets = hiding.secrets_of(self.points)
+        self._estimates = Estimates(self.points, self.lab)
+
+    def _stored(self) -> Campaign | None:
+        return read_campaign(self.folder) if (self.folder / CAMPAIGN_FILE).exists() else None
 
     def run(self, on_started: Callable[[], None] = lambda: None) -> Exit:
         """`on_started` is called once every host has passed its checks."""
         hosts = survey.hosts_of(self.points, self.lab)
         with campaign_folder.held(self.folder), self.interrupts.caught():
-            stored = read_campaign(self.folder) if (self.folder / CAMPAIGN_FILE).exists() else None
+            stored = self._stored()
             if stored and not self.shrink:  # What --fit makes of a plan depends on the hosts.
                 resuming.refuse_changes(
                     self.folder, stored, [each.point for each in self.points], self.lab
@@ -85,27 +117,42 @@ class CampaignRun:
             points = tuple(each.point for each in self.points)
             if stored:
                 resuming.refuse_changes(self.folder, stored, points, self.lab)
+            earlier = campaign_folder.read_log(self.folder)
+            self.history = history_of(stored_runs(self.folder, points))
+            resuming.recall_states(self.history, earlier, self.lab)
+            self._ahead = forecast(self.points, self.lab, self.history)
+            self._require_room()
             if not stored:
-                campaign = Campaign(
-                    nvmelab=__version__,
-                    origin="emulated" if self.lab.is_emulated else "measured",
-                    plan=self.plan.name,
-                    description=self.plan.description,
-                    fitted=tuple(self.fitted),
-                    rig=resuming.stored_rig(self.lab.rig),
-                    points=points,
-                )
-                campaign_folder.write_campaign(self.folder, campaign)
+                self._begin_campaign()
             self._close_killed_runs()
             self._invocation = campaign_folder.keep_inventory(self.folder, surveyed)
-        earlier = campaign_folder.read_log(self.folder)
-        self.history = history_of(stored_runs(self.folder, points))
-        resuming.recall_states(self.history, earlier, self.lab)
         self._step_number = earlier[-1][0].number if earlier else 0
         for step, outcome in checks:
             self._log_outcome(self._log_step(step), outcome)
-        for change in self.fitted:
-            self.display.say(f"Fitted: {change}.")
+        for line in (*fitted_lines(self.fitted), *describe_erasing(self._ahead, self._estimates)):
+            self.display.say(line)
+
+    def _require_room(self) -> None:
+        needed, free = self._estimates.disk_bytes(self._ahead), shutil.disk_usage(self.folder).free
+        if needed > free + _DISK_SLACK_BYTES:
+            raise InputError(
+                f"{self.folder}: the campaign needs about {size(needed)}, and its disk has "
+                f"{size(free)} free. Make room, or give --out a folder on another disk."
+            )
+
+    def _begin_campaign(self) -> None:
+        campaign = Campaign(
+            nvmelab=__version__,
+            origin="emulated" if self.lab.is_emulated else "measured",
+            plan=self.plan.name,
+            description=without(self.plan.description, self._secrets),
+            fitted=tuple(self.fitted),
+            request=self._asked.request if self._asked else Request(),
+            rig=resuming.stored_rig(self.lab.rig),
+            points=tuple(each.point for each in self.points),
+        )
+        campaign_folder.write_campaign(self.folder, campaign)
+        campaign_folder.keep_files(self.folder, self._asked.files if self._asked else {})
 
     def _check(self, step: Step, folder: Path) -> tuple[Step, Outcome]:
         outcome = self._execute(step, folder)
@@ -123,6 +170,7 @@ class CampaignRun:
         for slot in campaign_folder.unfinished_slots(self.folder):
             if slot.point not in self._by_id:  # It is in a copy of a point's folder.
                 continue
+            hiding.clean_files(campaign_folder.unfinished_folder(self.folder, slot), self._secrets)
             point = self._by_id[slot.point].point
             run = bare_record(
                 point, slot, invocation, "interrupted", "nvmelab was killed during the run"
@@ -131,13 +179,14 @@ class CampaignRun:
 
     def _measure(self) -> bool:
         self._schedule = Schedule(self.points, self.lab, self.history)
-        ahead = forecast(self.points, self.lab, self.history)
-        self.display.expect(ahead)
+        ahead = self._ahead
+        self._expect(ahead)
         runs = sum(step.kind == "measure" for step in ahead)
         kept = sum(map(len, self.history.results.values()))
         self.display.say(
             (f"Resuming: {kept} runs are kept. " if kept else "")
-            + f"{runs} runs to go, with {duration(sum(step.load_s for step in ahead))} of load."
+            + f"{runs} runs to go, with {duration(sum(step.load_s for step in ahead))} of load: "
+            + f"about {duration(self.display.left_s())} in all."
         )
         try:
             with self.display.bar():
@@ -156,7 +205,13 @@ class CampaignRun:
             self.display.say(
                 f"{lacking} of {len(self.points)} points lack runs. Run the same command to resume."
             )
+        else:
+            campaign_folder.note_progress(self.folder, None)
         return closed and not lacking
+
+    def _expect(self, steps: list[Step]) -> None:
+        self.display.expect(steps, sum(self._estimates.cost(step).seconds for step in steps))
+        self._off_forecast = False
 
     def _follow(self, steps: Steps) -> bool:
         try:
@@ -176,31 +231,36 @@ class CampaignRun:
         if slot and step.kind == "measure":
             folder = campaign_folder.unfinished_folder(self.folder, slot)
         self.display.begin(step, self._names[slot.point] if slot else "")
+        expected_s = self._estimates.cost(step).seconds
+        if step.kind != "close":
+            progress = campaign_folder.Progress(time.time(), expected_s, self.display.left_s())
+            campaign_folder.note_progress(self.folder, progress)
         outcome = self._execute(step, folder)
-        self.display.end(step, outcome.seconds)
+        self.display.end(step, outcome.seconds, expected_s)
+        # Trials are in no forecast, and rounds go on for as long as the drives need.
+        self._off_forecast |= step.kind != "measure" and bool(step.load_s)
+        self.history.add_step(step, outcome)
         if slot and (step.kind == "measure" or not outcome.ok):
             outcome = self._end_run(slot, outcome, folder)
         elif outcome.errors:
             self.display.say(
                 f"{step.kind} failed: {'; '.join(outcome.errors)}. Its logs are in {folder}"
             )
-        elif not loaders(step):
+        elif step.kind != "prepare" and not loaders(step):
             shutil.rmtree(folder, ignore_errors=True)
-        self.history.add_step(step, outcome)
         self._log_outcome(step, outcome)
         return outcome
 
     def _execute(self, step: Step, folder: Path) -> Outcome:
         started = time.monotonic()
         ended_well = self._runner.execute(step, folder)
+        hiding.clean_files(folder, self._secrets)
         if self.interrupts.seen and not ended_well and step.kind != "close":
             outcome = Outcome(interrupted=True)
         else:
-            runtime_s = (
-                self._by_id[step.run.point].settings.runtime_s
-                if step.run and step.kind == "measure"
-                else 0
-            )
+            point = self._by_id[step.run.point].settings if step.run else None
+            timed = point and step.kind == "measure" and not point.drive_writes
+            runtime_s = point.runtime_s if point and timed else 0
             outcome = read_outcome(step, folder, ended_well=ended_well, runtime_s=runtime_s)
         return replace(outcome, seconds=round(time.monotonic() - started, 2))
 
@@ -226,14 +286,14 @@ class CampaignRun:
         final = campaign_folder.finish_run(self.folder, run)
         logs = f". Its logs are in {final}" if run.status == "failed" else ""
         self.display.end_run(f"{self._names[slot.point]}, repeat {slot.repeat}: {result}{logs}")
-        if adaptive:
-            self.display.expect(forecast(self.points, self.lab, self.history))
+        if adaptive or self._off_forecast:
+            self._expect(forecast(self.points, self.lab, self.history))
         return outcome
 
     def _log_step(self, step: Step) -> Step:
         self._step_number += 1
         step = replace(step, number=self._step_number)
-        campaign_folder.log(self.folder, step)
+        campaign_folder.log(self.folder, hiding.entry_without(step, self._secrets))
         return step
 
     def _log_outcome(self, step: Step, outcome: Outcome) -> None:

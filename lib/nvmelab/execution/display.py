@@ -10,6 +10,7 @@ from rich.text import Text
 
 from nvmelab.execution.wording import duration
 from nvmelab.model.step import Step
+from nvmelab.planning.estimate import BETWEEN_RUNS_S
 
 
 class _TimeLeft(ProgressColumn):
@@ -43,10 +44,10 @@ class Display:
             self._console.file.flush()
             self._console.print(text)
 
-    def expect(self, steps: Sequence[Step]) -> None:
-        """The steps that are still to come."""
+    def expect(self, steps: Sequence[Step], seconds: float) -> None:
+        """The steps that are still to come, and their time without what passes between runs."""
         self._total_runs = self._runs + sum(step.kind == "measure" for step in steps)
-        self._load_left_s = sum(step.load_s for step in steps)
+        self._load_left_s = seconds
 
     def begin(self, step: Step, subject: str) -> None:
         self._bar.update(
@@ -54,21 +55,23 @@ class Display:
             description=f"{step.kind} {subject}",
             completed=self._runs,
             total=self._total_runs,
-            ends_s=time.monotonic() + self._left_s(),
+            ends_s=time.monotonic() + self.left_s(),
         )
 
-    def end(self, step: Step, seconds: float) -> None:
-        self._load_left_s -= step.load_s
-        if (
-            step.load_s or step.kind != "prepare"
-        ):  # A fill happens once, and is no guide to the rest.
+    def end(self, step: Step, seconds: float, expected_s: float) -> None:
+        self._load_left_s -= expected_s
+        if expected_s == step.load_s:  # A fill happens once, and is no guide to the rest.
             self._overhead_s += max(0, seconds - step.load_s)
 
     def end_run(self, text: str) -> None:
         self._runs += 1
         self._total_runs = max(self._runs, self._total_runs)
-        self.say(f"[{self._runs}/{self._total_runs}, {duration(self._left_s())} left] {text}")
+        self.say(f"[{self._runs}/{self._total_runs}, {duration(self.left_s())} left] {text}")
 
-    def _left_s(self) -> float:
-        runs_left = self._total_runs - self._runs
-        return max(0, self._load_left_s) + runs_left * self._overhead_s / max(1, self._runs)
+    def between_runs_s(self) -> float:
+        if not self._runs:
+            return max(self._overhead_s, BETWEEN_RUNS_S)
+        return self._overhead_s / self._runs
+
+    def left_s(self) -> float:
+        return max(0, self._load_left_s) + (self._total_runs - self._runs) * self.between_runs_s()

@@ -5,13 +5,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from nvmelab.execution import folder as campaign_folder
-from nvmelab.execution import resuming
+from nvmelab.execution import hiding, resuming
+from nvmelab.execution.erasing import describe_erasing
 from nvmelab.execution.outcomes import loaders
 from nvmelab.execution.stored_runs import history_of, stored_runs
 from nvmelab.execution.wording import duration, point_names
 from nvmelab.model.campaign import CAMPAIGN_FILE, read_campaign
 from nvmelab.model.step import Command, Step
 from nvmelab.planning import survey
+from nvmelab.planning.estimate import Estimates
 from nvmelab.planning.forecast import forecast, forecast_trials, is_long
 from nvmelab.planning.history import History
 from nvmelab.planning.lab import Lab
@@ -30,6 +32,7 @@ def describe_campaign(points: Sequence[Planned], lab: Lab, folder: Path) -> Iter
     ]
     names = point_names([each.point for each in points])
     shown: dict[object, int] = {}
+    secrets = hiding.secrets_of(points)
     for number, step in enumerate(steps, 1):
         subject = (
             f" {names[step.run.point]}" if step.run and step.kind in ("measure", "warm-up") else ""
@@ -39,9 +42,10 @@ def describe_campaign(points: Sequence[Planned], lab: Lab, folder: Path) -> Iter
         if (first := shown.setdefault((step.phases, step.always), number)) != number:
             yield f"    the commands of step {first}"
         else:
-            yield from _calls(step)
+            yield from _calls(hiding.entry_without(step, secrets))
     yield ""
     yield from _totals(ahead, points, folder)
+    yield from describe_erasing(ahead, Estimates(points, lab))
 
 
 def _so_far(points: Sequence[Planned], lab: Lab, folder: Path) -> History:

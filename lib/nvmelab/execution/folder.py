@@ -16,6 +16,15 @@ from nvmelab.model.step import STEPS_FILE, Outcome, Slot, Step
 from nvmelab.model.text import decode_text
 
 _PARTIAL = f".{CAMPAIGN_FILE}"
+_PROGRESS_FILE = ".progress.json"
+
+
+class Progress(msgspec.Struct, frozen=True):
+    """The run's own estimate as a step begins, left for `nvmelab status`."""
+
+    at_s: float
+    step_s: float
+    left_s: float  # With this step.
 
 
 @contextlib.contextmanager
@@ -47,14 +56,14 @@ def is_held(folder: Path) -> bool:
 def _opened(path: Path) -> Iterator[int]:
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        with _naming(path):
+        with naming(path):
             yield descriptor
     finally:
         os.close(descriptor)
 
 
 @contextlib.contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def naming(path: Path) -> Iterator[None]:
     """The error of a write to an open file, such as that of a full disk, names no file itself."""
     try:
         yield
@@ -77,9 +86,35 @@ def write_campaign(folder: Path, campaign: Campaign) -> None:
     _write_whole(folder / CAMPAIGN_FILE, campaign)
 
 
+def keep_files(folder: Path, texts: dict[str, str]) -> None:
+    for name, text in texts.items():
+        _write(folder / name, text.encode())
+
+
+def note_progress(folder: Path, progress: Progress | None) -> None:
+    """None is the end."""
+    path = folder / _PROGRESS_FILE
+    if progress:
+        _write(path.with_suffix(".new"), msgspec.json.encode(progress))
+        path.with_suffix(".new").rename(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def read_progress(folder: Path) -> Progress | None:
+    try:
+        return msgspec.json.decode((folder / _PROGRESS_FILE).read_bytes(), type=Progress)
+    except (OSError, ValueError):
+        return None
+
+
+def encode_record(record: Campaign | Run) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(record), indent=1) + b"\n"
+
+
 def _write_whole(path: Path, record: Campaign | Run) -> None:
     partial = path.with_name(f".{path.name}")
-    _write(partial, msgspec.json.format(msgspec.json.encode(record), indent=1) + b"\n")
+    _write(partial, encode_record(record))
     with _opened(partial) as descriptor:
         os.fsync(descriptor)
     partial.rename(path)
@@ -87,7 +122,7 @@ def _write_whole(path: Path, record: Campaign | Run) -> None:
 
 def _write(path: Path, data: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with _naming(path):
+    with naming(path):
         path.write_bytes(data)
 
 
@@ -104,7 +139,7 @@ def keep_inventory(folder: Path, surveyed: Path) -> int:
 
 
 def log(folder: Path, entry: Step | Outcome) -> None:
-    with _naming(folder / STEPS_FILE), (folder / STEPS_FILE).open("a+b") as file:
+    with naming(folder / STEPS_FILE), (folder / STEPS_FILE).open("a+b") as file:
         if file.tell():  # A kill or a full disk may have cut the last line short.
             file.seek(-1, os.SEEK_END)
             file.write(b"" if file.read(1) == b"\n" else b"\n")

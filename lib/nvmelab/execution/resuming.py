@@ -1,18 +1,23 @@
 """What a campaign has done so far, and whether it may go on."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from nvmelab.execution.outcomes import facts_in
-from nvmelab.model.campaign import Campaign, Point, invocations
+from nvmelab.model.campaign import CAMPAIGN_FILE, Campaign, Point, invocations
 from nvmelab.model.errors import InputError
+from nvmelab.model.plan import TUNING, Settings
 from nvmelab.model.rig import Rig
 from nvmelab.model.step import Outcome, Step
+from nvmelab.model.tomlfile import convert
 from nvmelab.planning.history import History
 from nvmelab.planning.lab import Lab
+from nvmelab.planning.points import Planned
 from nvmelab.planning.survey import INVENTORY_FILE
 
 # Runs on either side of a change in one of these are not repeats of one another.
@@ -26,6 +31,9 @@ _MUST_STAY = (
     ("nic", "firmware"),
 )
 _SHOWN_DIFFERENCES = 8
+_PLAIN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]*")  # It names a folder.
+# Since version 0.1.0, the shipped plans have changed how they prepare drives and tune hosts.
+REVISED_KEYS = ("drive_state", "fill_s", "precondition_s", "round_s", "tuning_optional", *TUNING)
 
 
 def recall_states(history: History, steps: list[tuple[Step, Outcome | None]], lab: Lab) -> None:
@@ -64,7 +72,40 @@ def units_written(facts: dict[str, dict[str, str]]) -> dict[str, dict[str, str]]
 
 def stored_rig(rig: Rig) -> Rig:
     """Without what only says how this machine reaches the hosts."""
-    return msgspec.structs.replace(rig, ssh_config=None)
+    return replace(rig, ssh_config=None)
+
+
+def as_begun(
+    points: Sequence[Planned], stored: Campaign, revised: Collection[str] = ()
+) -> list[Planned]:
+    """The points under the ids that the campaign has for them.
+
+    `revised` names the keys in which nvmelab's own plan may have changed since the campaign began.
+    They keep their old values. Any other change is left for `refuse_changes` to name.
+    """
+    if len(points) != len(stored.points):
+        return list(points)
+    by_id = {point.id: point for point in stored.points}
+    same_ids = by_id.keys() == {each.id for each in points}
+    adopted = []
+    for planned, in_order in zip(points, stored.points, strict=True):
+        old = by_id[planned.id] if same_ids else in_order
+        new = planned.point
+        changed = {
+            key
+            for key in old.settings | new.settings
+            if old.settings.get(key) != new.settings.get(key)
+        }
+        if (
+            not changed <= set(revised)
+            or old.experiment != new.experiment
+            or not _PLAIN_ID.fullmatch(old.id)
+        ):
+            return list(points)
+        before = convert(old.settings, Settings, f"{CAMPAIGN_FILE}: {old.id}")
+        settings = replace(planned.settings, **{key: getattr(before, key) for key in changed})
+        adopted.append(planned._replace(point=old, settings=settings))
+    return adopted
 
 
 def refuse_changes(folder: Path, stored: Campaign, points: Sequence[Point], lab: Lab) -> None:
@@ -87,6 +128,12 @@ def refuse_changes(folder: Path, stored: Campaign, points: Sequence[Point], lab:
 
 
 def _comparable(rig: Rig) -> dict[str, Any]:
+    if rig.target:  # A drive's size serves estimates only.
+        drives = tuple(replace(drive, size_gb=None) for drive in rig.target.drives)
+        initiators = tuple(
+            replace(host, drives=drives) if host.drives else host for host in rig.initiators
+        )
+        rig = replace(rig, target=replace(rig.target, drives=drives), initiators=initiators)
     return {
         key: value
         for key, value in msgspec.to_builtins(stored_rig(rig)).items()
@@ -102,7 +149,10 @@ def _plan_changes(old: Sequence[Point], new: Sequence[Point]) -> Iterator[str]:
         old, new = (sorted(points, key=lambda point: point.id) for points in (old, new))
     for before, now in zip(old, new, strict=True):
         named = ({"name": point.experiment} | point.settings for point in (before, now))
-        yield from _differences(f"in experiment {before.experiment}, ", *named)
+        differences = list(_differences(f"in experiment {before.experiment}, ", *named))
+        yield from differences
+        if not differences and before.id != now.id:
+            yield f"in experiment {before.experiment}, the points have other ids"
 
 
 def _host_changes(folder: Path, lab: Lab) -> Iterator[str]:

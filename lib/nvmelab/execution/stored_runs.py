@@ -17,6 +17,7 @@ class StoredRun(NamedTuple):
     run: Run | None  # None if its record cannot be read.
     iops: float | None = None  # None unless it counts.
     failure: str = ""  # Why it failed or is damaged. An interrupted run has none.
+    lat_mean_us: float | None = None
 
 
 def stored_runs(folder: Path, points: Sequence[Point]) -> list[StoredRun]:
@@ -31,8 +32,10 @@ def _stored_run(folder: Path) -> StoredRun | None:
         run = read_run(folder)
         if run.status != "ok":
             return StoredRun(folder, run.slot, run, None, run.reason * (run.status == "failed"))
-        flows = (flow for load in read_loads(folder, run).values() for flow in load.flows)
-        return StoredRun(folder, run.slot, run, sum(flow.iops or 0 for flow in flows))
+        flows = [flow for load in read_loads(folder, run).values() for flow in load.flows]
+        iops = sum(flow.iops or 0 for flow in flows)
+        in_flight = sum((flow.iops or 0) * (flow.lat_mean_us or 0) for flow in flows)
+        return StoredRun(folder, run.slot, run, iops, "", in_flight / iops if iops else None)
     except InputError as error:
         slot = run.slot if run else slot_of(folder)
         cause = str(error).removeprefix(f"{folder}/").rstrip(".")

@@ -30,3 +30,33 @@ def point_names(points: Sequence[Point]) -> dict[str, str]:
         )
         for point in points
     }
+
+
+def size(count_bytes: float) -> str:
+    for unit, factor in (("TB", 1e12), ("GB", 1e9)):
+        if count_bytes >= factor:
+            amount = count_bytes / factor
+            return f"{amount:,.{1 if amount < 10 else 0}f} {unit}"
+    return f"{max(1, count_bytes / 1e6):.0f} MB"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Sequence[str], most: int) -> str:
+    more = f" and {len(names) - most} more" if names[most:] else ""
+    return ", ".join(names[:most]) + more
+
+
+def fitted_lines(changes: Sequence[str]) -> list[str]:
+    """A change that several experiments share is said once."""
+    experiments: dict[str, list[str]] = {}
+    for change in changes:
+        name, _, text = change.partition(": ")
+        named = text and " " not in name
+        experiments.setdefault(text if named else change, []).extend([name] if named else [])
+    return [
+        f"Fitted: {', '.join(names)}{': ' if names else ''}{text}."
+        for text, names in experiments.items()
+    ]

@@ -1,19 +1,25 @@
 """The records of a campaign's folder. docs/data-format.md describes the whole folder."""
 
+import hashlib
+import json
 import re
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from nvmelab.model.errors import InputError
 from nvmelab.model.rig import Rig
+from nvmelab.model.secrets import hide
 from nvmelab.model.step import Slot
+from nvmelab.model.stored_secrets import is_stand_in, numbered, secrets_in, table_without
 from nvmelab.model.text import decode_text
 
 FORMAT = 1
 CAMPAIGN_FILE = "campaign.json"
 RUN_FILE = "run.json"
+CHECKSUMS_FILE = "SHA256SUMS"
 
 Value = bool | int | float | str
 Status = Literal["ok", "interrupted", "failed"]
@@ -31,6 +37,14 @@ class Point(msgspec.Struct, frozen=True, kw_only=True):
     settings: dict[str, Any]  # What the plan asked for, durations and options included.
 
 
+class Request(msgspec.Struct, frozen=True, kw_only=True):
+    """The call of `nvmelab run` that began a campaign, without its secrets."""
+
+    command: tuple[str, ...] = ()
+    overrides: tuple[str, ...] = ()  # What --set was given.
+    fit: bool = False
+
+
 class Campaign(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     nvmelab: str
@@ -38,6 +52,7 @@ class Campaign(msgspec.Struct, frozen=True, kw_only=True):
     plan: str
     description: str = ""
     fitted: tuple[str, ...] = ()  # What --fit changed.
+    request: Request | None = None  # Version 0.1.0 kept none.
     rig: Rig
     points: tuple[Point, ...]
 
@@ -74,14 +89,58 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
         return Slot(self.point, self.repeat, self.attempt)
 
 
+def point_id(experiment: str, factors: dict[str, Value], queue_depth: int | None) -> str:
+    identity = json.dumps([factors, queue_depth], sort_keys=True)
+    return f"{experiment}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}"
+
+
+def shown_id(point: Point) -> str:
+    """Version 0.1.0 made the id, which names a folder, from any secret that the plan swept."""
+    if not any(map(is_stand_in, point.factors.values())):
+        return point.id
+    return point_id(point.experiment, point.factors, point.settings.get("queue_depth"))
+
+
 def read_campaign(folder: Path) -> Campaign:
+    return without_secrets(_read_campaign(folder))
+
+
+def without_secrets(campaign: Campaign) -> Campaign:
+    """Version 0.1.0 stored them among the points' settings and factors."""
+    stand_ins = {
+        name: numbered(secrets_in([p.settings for p in campaign.points if p.experiment == name]))
+        for name in {point.experiment for point in campaign.points}
+    }
+    points = tuple(
+        replace(
+            point,
+            factors=table_without(point.factors, stand_ins[point.experiment]),
+            settings=table_without(point.settings, {}),
+        )
+        for point in campaign.points
+    )
+    return replace(campaign, points=points)
+
+
+def read_secrets(folder: Path) -> list[str]:
+    """Those that the campaign's record holds, and so may its messages and logs."""
+    points = _read_campaign(folder).points
+    return sorted(set(secrets_in([(point.settings, point.factors) for point in points])))
+
+
+def _read_campaign(folder: Path) -> Campaign:
     path = folder / CAMPAIGN_FILE
-    version = _read(path, dict[str, Any]).get("format")
+    return decode_campaign(_bytes(path), path)
+
+
+def decode_campaign(data: bytes, path: Path) -> Campaign:
+    """As it is stored, secrets and all. `path` is for messages."""
+    version = _decode(data, dict[str, Any], path).get("format")
     if version != FORMAT:
         raise InputError(
             f"{path}: campaign format {version!r}; this nvmelab reads format {FORMAT}."
         )
-    return _read(path, Campaign)
+    return _decode(data, Campaign, path)
 
 
 def run_folders(campaign: Path) -> list[Path]:
@@ -102,13 +161,19 @@ def invocations(campaign: Path) -> list[int]:
 
 
 def read_run(folder: Path) -> Run:
-    return _read(folder / RUN_FILE, Run)
+    run = _decode(_bytes(folder / RUN_FILE), Run, folder / RUN_FILE)
+    return replace(run, factors=table_without(run.factors, {}), reason=hide(run.reason))
 
 
-def _read(path: Path, kind: type[T]) -> T:
+def _bytes(path: Path) -> bytes:
     try:
-        return msgspec.json.decode(decode_text(path.read_bytes()), type=kind)
+        return path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from None
+
+
+def _decode(data: bytes, kind: type[T], path: Path) -> T:
+    try:
+        return msgspec.json.decode(decode_text(data), type=kind)
     except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"{path}: {error}.") from None

@@ -1,0 +1,18 @@
+"""`nvmelab plan`."""
+
+from nvmelab.cli.run import Assignments, Fit, PlanName, RigName
+
+
+def plan(
+    plan: PlanName, rig: RigName = None, assignments: Assignments = None, fit: Fit = False
+) -> None:
+    """Say on one page what a run would do and destroy. No host is asked."""
+    from nvmelab.execution.invocation import read_invocation
+    from nvmelab.execution.summary import summarise
+    from nvmelab.execution.wording import fitted_lines
+    from nvmelab.planning.points import plan_points
+
+    call = read_invocation(plan, rig, assignments or (), fit=fit)
+    points, fitted = plan_points(call.plan, call.lab, shrink=fit)
+    notes = [*call.notes, *fitted_lines(fitted)]
+    print(*summarise(call.plan, points, call.lab, call.asked.request.overrides, notes), sep="\n")

@@ -1,0 +1,1 @@
+"""Looks at hosts, changing nothing, and writes the rig that describes them."""
