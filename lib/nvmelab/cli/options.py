@@ -23,6 +23,6 @@ Where = Annotated[
     typer.Option(
         "--where",
         metavar="FACTOR=VALUE,...",
-        help="Keep only such points, as in 'pattern=randread,block_kib=4'.",
+        help="Keep only such points, as in 'block_kib=4,16'. Give it again for each factor.",
     ),
 ]

@@ -1,0 +1,115 @@
+"""The HTML in a real browser: Debian's chromium, through its chromedriver."""
+
+import os
+import shutil
+
+import pytest
+from selenium import webdriver
+from selenium.webdriver.common.by import By
+from selenium.webdriver.support.select import Select
+
+from nvmelab.report.inputs import shipped_datasets
+from tests.report.support import read_rows, require
+
+WIDTHS = (390, 1920)
+FLAGS = [
+    *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
+    *("--disable-background-networking", "--disable-component-update"),
+]
+# Whatever is wider than its place, and each number that is broken over two lines.
+CLIPPED = """
+const places = [...document.querySelectorAll("html, .table, td, nav, .picture")];
+const wide = places.filter((one) => one.scrollWidth > one.clientWidth + 1);
+const broken = [...document.querySelectorAll("td.number")].filter((cell) => {
+  if (!/^[\\d,.]+ ?$/.test(cell.firstChild?.data)) return false;
+  const range = document.createRange();
+  range.selectNode(cell.firstChild);
+  return new Set([...range.getClientRects()].map((line) => line.top)).size > 1;
+});
+return [...wide, ...broken].map((one) => [one.closest("[id]")?.id, one.innerText.slice(0, 40)]);
+"""
+IN_VIEW = """
+const box = arguments[0].getBoundingClientRect();
+return arguments[0].contains(document.elementFromPoint(box.left + 3, box.top + 5));
+"""
+COLUMN = """
+const cells = document.querySelectorAll(`#points td[data-heading="${arguments[0]}"]`);
+return [...cells].map((cell) => cell.textContent);
+"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    require("chromium", "chromedriver")
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    for flag in FLAGS + ["--no-sandbox"] * (os.geteuid() == 0):
+        options.add_argument(flag)
+    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
+        yield driver
+
+
+def visit(browser, page, width, *, script=True):
+    screen = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
+    browser.execute_cdp_cmd("Emulation.setScriptExecutionDisabled", {"value": not script})
+    browser.get(page.as_uri())
+    assert browser.execute_script("return innerWidth") == width
+
+
+def find(browser, selector):
+    return browser.find_element(By.CSS_SELECTOR, selector)
+
+
+@pytest.mark.parametrize("width", WIDTHS)
+@pytest.mark.parametrize("page", ["index.html", *(f"{d}/report.html" for d in shipped_datasets())])
+def test_nothing_is_clipped(browser, shipped, page, width):
+    visit(browser, shipped / page, width)
+    assert browser.execute_script(CLIPPED) == []
+    assert browser.get_log("browser") == []
+
+
+def test_a_clipped_table_would_be_seen(browser, shipped):
+    visit(browser, shipped / "vm-sample/report.html", 390)
+    browser.execute_script('document.querySelectorAll("table").forEach((t) => (t.className = ""))')
+    assert browser.execute_script(CLIPPED)
+
+
+@pytest.mark.parametrize("width", WIDTHS)
+def test_the_contents_are_in_reach_anywhere_and_without_script(browser, shipped, width):
+    visit(browser, shipped / "intel-23.01/report.html", width, script=False)
+    assert not browser.find_elements(By.CSS_SELECTOR, ".controls")
+    assert browser.execute_script(CLIPPED) == []
+    browser.execute_script("scrollTo(0, document.body.scrollHeight / 2)")
+    for link in ("report.pdf", "../index.html"):
+        assert browser.execute_script(IN_VIEW, find(browser, f'a[href="{link}"]'))
+    if width == min(WIDTHS):
+        find(browser, 'a[href="#contents"]').click()
+    browser.find_element(By.XPATH, '//nav/p[starts-with(., "Table")]/a[.="6"]').click()
+    caption = find(browser, ":target figcaption")
+    assert "Table 6 in the original" in caption.text
+    assert browser.execute_script(IN_VIEW, caption)
+
+
+def test_the_table_of_all_points_sorts_and_filters(browser, shipped):
+    visit(browser, shipped / "intel-23.01/report.html", 1920)
+    points = read_rows(shipped / "intel-23.01/points.csv")
+
+    def iops():
+        cells = browser.execute_script(COLUMN, "IOPS")
+        return [float(text.replace(",", "")) for text in cells if text != "–"]
+
+    def expected(rows):
+        return sorted((float(row["iops"]) for row in rows if row["iops"]), reverse=True)
+
+    heading = browser.find_element(By.XPATH, '//*[@id="points"]//button[.="IOPS"]')
+    heading.click()
+    assert iops() == expected(points)[::-1]
+    heading.click()
+    assert iops() == expected(points)
+    Select(find(browser, 'select[aria-label="Target"]')).select_by_visible_text("kernel")
+    find(browser, "#points input").send_keys("Connections random write")
+    wanted = {"target": "kernel", "experiment": "connections", "pattern": "randwrite"}
+    chosen = [row for row in points if wanted.items() <= row.items()]
+    assert chosen and iops() == expected(chosen)
+    assert find(browser, "#points output").text.startswith(f"{len(chosen)} of {len(points)} points")
