@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import commands, runner
+from bench import campaign, commands, runner
 from bench.timing import Bench
 
 BENCHMARKS = {
@@ -17,6 +17,7 @@ BENCHMARKS = {
     "between-runs": runner.between_runs,
     "report": commands.report,
     "table": commands.table,
+    "campaign": campaign.opening,
     "help": commands.help_text,
 }
 HEADER = ["Work", "nvmelab", "Baseline", "Result [95% interval]", "Target", "Verdict"]

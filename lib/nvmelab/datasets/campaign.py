@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from nvmelab.datasets.assembly import Assembly
+from nvmelab.datasets.cache import cached
 from nvmelab.datasets.campaign_run import RunReader
 from nvmelab.datasets.checksums import changed_files
 from nvmelab.datasets.description import Description
@@ -49,6 +50,10 @@ class _Measured:
 
 def load_campaigns(root: Path, folders: Sequence[Path], name: str, about: Description) -> Dataset:
     """Campaigns that measured the same point on the same rig add to its repeats."""
+    return cached(root, folders, (root, name, about), lambda: _load(root, folders, name, about))
+
+
+def _load(root: Path, folders: Sequence[Path], name: str, about: Description) -> Dataset:
     assembly = Assembly(name)
     campaigns = []
     measured: dict[bytes, _Measured] = {}

@@ -9,6 +9,7 @@ import numpy as np
 
 from nvmelab.datasets.assembly import Assembly
 from nvmelab.datasets.cpu import in_window, usage
+from nvmelab.datasets.cpu_columns import quick_usage
 from nvmelab.datasets.pooling import PooledRun, add_ratios, pool_flows
 from nvmelab.datasets.run_loads import read_loads
 from nvmelab.datasets.table import Row
@@ -117,6 +118,20 @@ class RunReader:
         }
 
     def _busy_cores(self, name: str, host: HostRecord) -> float | None:
+        if not (cores := self._quick_usage(name, host) or self._usage(name, host)):
+            return None
+        row: Row = {"source": self.source, "host": name, "role": host.role}
+        row["load_user"] = self._load_user(name)
+        self.assembly.evidence["cpu"].append(row | cores)
+        return float(cores["busy"])
+
+    def _quick_usage(self, name: str, host: HostRecord) -> Row | None:
+        with suppress(InputError):  # The general reader names it.
+            if host.window_s:
+                return quick_usage(read_bytes(self.folder / name / "sar.json"), host.window_s)
+        return None
+
+    def _usage(self, name: str, host: HostRecord) -> Row | None:
         capture = self._read(name, "sar.json", read_sysstat_json)
         if not capture:
             return None
@@ -125,10 +140,7 @@ class RunReader:
             self.assembly.find("note", "cpu-window", self.source, message, "Use longer runs.")
             return None
         if cores := usage(capture, in_window(capture, *host.window_s)):
-            row: Row = {"source": self.source, "host": name, "role": host.role}
-            row["load_user"] = self._load_user(name)
-            self.assembly.evidence["cpu"].append(row | cores)
-            return float(cores["busy"])
+            return cores
         message = f"No whole CPU sample of {name} lies within the measured window."
         self.assembly.find("note", "cpu-window", self.source, message, "Measure for 5 s or more.")
         return None
