@@ -264,3 +264,18 @@ def test_bench_fios_nested_folders(tmp_path):
     ]
     assert data.findings.empty
     assert len(data.timeline) == 6
+
+
+def test_a_mix_has_the_latencies_of_each_direction(tmp_path):
+    mixes = [job(FAST, {90_000: 1_000}), job(FAST, {110_000: 1_000})]
+    write(tmp_path, {f"run{n}": report(mix) for n, mix in enumerate(mixes)})
+    point = nvmelab.load(tmp_path, names="run{repeat}").points.iloc[0]
+    names = ["read_lat_mean_us", "write_lat_mean_us", "read_p99_us", "write_p99_us"]
+    assert point[names].tolist() == [10, 100, 10, 110]
+    assert {point[f"{name}_interval"] for name in names} == {"ci95"}
+    assert (
+        nvmelab.load(write(tmp_path / "r", {"a": report(job(FAST))}))
+        .points[names]
+        .isna()
+        .all(axis=None)
+    )

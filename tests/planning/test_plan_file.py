@@ -1,6 +1,8 @@
 import pytest
 
 from nvmelab.model.errors import InputError
+from nvmelab.model.tomlfile import read_toml
+from nvmelab.planning import plan_file
 from nvmelab.planning.plan_file import read_plan
 from tests.planning.labs import lab_of, one_experiment, points_of, written
 
@@ -115,3 +117,14 @@ def test_one_workload_under_two_spellings_is_one_point(tmp_path):
     assert [each.point.factors["pattern"] for each in points_of(plan, lab_of("local"))] == [
         "randread"
     ]
+
+
+def test_plans_that_include_each_other_many_times_are_refused_at_once(tmp_path, monkeypatch):
+    (tmp_path / "p0.toml").write_text('[[experiment]]\nname = "a"\n')
+    for level in range(1, 8):
+        (tmp_path / f"p{level}.toml").write_text(f"include = {[f'p{level - 1}.toml'] * 9}\n")
+    read = []
+    monkeypatch.setattr(plan_file, "read_toml", lambda path: read.append(path) or read_toml(path))
+    with pytest.raises(InputError, match="two experiments are named 'a'"):
+        read_plan(str(tmp_path / "p7.toml"))
+    assert len(read) == 9

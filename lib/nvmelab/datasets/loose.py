@@ -1,7 +1,7 @@
 """Loads any file or folder of results. docs/existing-results.md gives the rules."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -13,15 +13,18 @@ from nvmelab.datasets.description import Description
 from nvmelab.datasets.duplicates import drop_copies, drop_prose
 from nvmelab.datasets.grouping import LooseRun, join_points, join_runs
 from nvmelab.datasets.inference.infer import Inferred, infer
+from nvmelab.datasets.inference.vocabulary import LOAD_NAMES
 from nvmelab.datasets.logs import read_logs
-from nvmelab.datasets.lookalikes import Point, name_differing_options, point_id, tell_apart
 from nvmelab.datasets.parts import Folder, Naming, Part
 from nvmelab.datasets.pooling import RATIOS, add_ratios, put_interval
 from nvmelab.datasets.table import Row
 from nvmelab.datasets.templates import AUTO
+from nvmelab.datasets.tuning import name_differing_options
+from nvmelab.datasets.variants import Point, point_id, tell_apart
 from nvmelab.formats.detect import ForeignError
 from nvmelab.formats.fio_log import Log, iops_by_second
 from nvmelab.formats.records import Load
+from nvmelab.model.columns import Column
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.errors import InputError, with_stop
 from nvmelab.stats.intervals import Interval
@@ -62,12 +65,14 @@ def load_loose(
         _complete(run, logs, assembly)
     _add_versions(runs, assembly)
     name_differing_options(runs)
-    points = _add_points(join_points(runs, assembly), about.origin, assembly)
+    tell_apart(joined := join_points(runs, assembly), assembly, naming.infers)
+    points = _add_points(joined, about.origin, assembly)
     caveats = [*about.caveats, *[harness.CAVEAT] * spdk.compare(points)]
     caveats += [_EMULATED] * any(
         part.typed and part.typed.get("origin") == "emulated" for part in parts
     )
     caveats += [_INFERRED] * any(row.get("busy_cores_of") == "plateau" for row in points.values())
+    _declare_loads(points.values(), assembly)
     folder.report_unread()
     for text in naming.unused:
         advice = "A template must match whole names, up to the end of the path."
@@ -269,7 +274,6 @@ def _add_versions(runs: list[LooseRun], assembly: Assembly) -> None:
 
 
 def _add_points(points: list[Point], origin: str, assembly: Assembly) -> dict[str, Row]:
-    tell_apart(points, assembly)
     ids = [point_id(point) for point in points]
     uses = Counter(ids)
     rows = {}
@@ -286,6 +290,14 @@ def _add_points(points: list[Point], origin: str, assembly: Assembly) -> dict[st
             [run.pooled for run in point],
         )
     return rows
+
+
+def _declare_loads(points: Iterable[Row], assembly: Assembly) -> None:
+    """A count of the user's own, such as `threads`, says how hard the system was driven."""
+    for point in points:
+        for name in LOAD_NAMES.intersection(point):
+            if isinstance(point[name], float):
+                assembly.own.setdefault(name, Column(name, kind="load"))
 
 
 def _nothing_to_read(root: Path, folder: Folder) -> str:

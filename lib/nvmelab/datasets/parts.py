@@ -159,6 +159,8 @@ class Folder:
         named = len(loads) > 1 and len({load.name for load in loads}) > 1
         for number, load in enumerate(loads, start=1):
             place = f"#{number} {load.name if named else ''}".rstrip() if len(loads) > 1 else ""
+            if load.mix_is_a_result and 0 < (load.factors.get("read_pct") or 0) < 100:
+                del load.factors["read_pct"]
             self.parts.append(Part(path, path + place, load, version=reading.version))
 
     def _walk(self) -> Iterator[str]:

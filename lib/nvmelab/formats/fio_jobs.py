@@ -119,6 +119,7 @@ def _load(jobs: list[Job], findings: list[Finding]) -> Load:
             findings.append(_drop_completion_latency(flow))
     load = Load(name=jobs[0].name, flows=flows, options=jobs[0].options)
     load.factors, load.in_flight = describe_jobs(jobs, flows)
+    load.mix_is_a_result = bool(load.options) and "pattern" not in load.factors
     if error := next((job.error for job in jobs if job.error), ""):
         load.status, load.reason = "failed", f"fio reported error {error}"
     elif not flows:

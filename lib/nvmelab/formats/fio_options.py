@@ -46,8 +46,6 @@ def describe_jobs(jobs: list[Job], flows: list[Flow]) -> tuple[dict[str, Any], i
         stated = _stated(job)
         factors = {name: value for name, value in factors.items() if stated.get(name) == value}
     _correct_by_counts(factors, flows)
-    if len(jobs) > 1 and 0 < factors.get("read_pct", 0) < 100 and _asks_no_mix(jobs):
-        del factors["read_pct"]  # Readers beside writers: their shares are a result.
     if any(map(_varies_in_size, jobs)):
         factors["block_kib"] = None
     depths = [_depth(job) for job in jobs]
@@ -58,10 +56,6 @@ def describe_jobs(jobs: list[Job], flows: list[Flow]) -> tuple[dict[str, Any], i
     if jobs[0].host:
         factors["initiators"] = len({job.host for job in jobs})
     return factors, sum(depths) if all(depths) else None
-
-
-def _asks_no_mix(jobs: list[Job]) -> bool:
-    return all(_stated(job).get("read_pct") in (0, 100) for job in jobs)
 
 
 def workload_of(job: Job) -> tuple[object, ...]:
@@ -126,9 +120,13 @@ def _correct_by_counts(factors: dict[str, Any], flows: list[Flow]) -> None:
         factors["block_kib"] = likely_block_kib(bw_mibps, iops) if len(sizes - {None}) < 2 else None
     if "read_pct" not in factors and all(flow.direction in ("read", "write") for flow in flows):
         read_pct = 100 * reads / iops
-        # The mix achieved is within a point of the one asked for, which is nearly always round.
+        # The mix achieved is within chance of the one asked for, which is nearly always round.
         rounded = 5 * round(read_pct / 5)
-        near = abs(read_pct - rounded) <= 1 and 0 < rounded < 100
+        ios = sum(flow.ios or 0 for flow in flows)
+        near = (
+            abs(read_pct - rounded) <= 1 + (150 / ios**0.5 if ios > 100 else 0)
+            and 0 < rounded < 100
+        )
         factors["read_pct"] = rounded if near else round(read_pct)
         if "pattern" in factors:
             factors["pattern"], _ = canonical_pattern(factors["pattern"], factors["read_pct"])

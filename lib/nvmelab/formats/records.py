@@ -51,6 +51,7 @@ class Load(msgspec.Struct, gc=False, kw_only=True):
     local_end_s: float | None = None  # The same moment, as the second of the host's day.
     user_cpu_s: float | None = None  # The generator's own CPU time outside the kernel.
     tenants: "tuple[Load, ...]" = ()  # Its parts, where different workloads ran side by side.
+    mix_is_a_result: bool = False  # Readers ran beside writers, and no mix was asked for.
     has_one_tail: bool = True  # False where those were reported apart, as a victim and a bully.
 
     @property

@@ -1,19 +1,21 @@
 """From a folder's results to the templates that name them, and a line that says what was found."""
 
 import posixpath
-from collections.abc import Container, Iterable
+from collections.abc import Container
 from typing import NamedTuple
 
+from nvmelab.datasets.inference.experiments import experiments_of
 from nvmelab.datasets.inference.results import Results, results_of
 from nvmelab.datasets.inference.roles import assign_roles
 from nvmelab.datasets.inference.slots import Slot, find_slots
-from nvmelab.datasets.inference.writing import write_templates
+from nvmelab.datasets.inference.writing import Study, write_templates
 from nvmelab.datasets.parts import Naming, Part
 from nvmelab.datasets.table import as_text
 from nvmelab.datasets.templates import HOST, REPEAT
 
 _LISTED_VALUES = 4
 _LISTED_FACTORS = 6
+_RELATIONS = {REPEAT: "repeats", HOST: "initiators that ran together"}
 
 
 class Inferred(NamedTuple):
@@ -22,7 +24,7 @@ class Inferred(NamedTuple):
 
 
 def infer(
-    parts: list[Part], *, stated: Iterable[str] = (), cpu: str = "", known: Container[str] = ()
+    parts: list[Part], *, stated: Container[str] = (), cpu: str = "", known: Container[str] = ()
 ) -> Inferred:
     """`known` are the paths whose last name is understood already, as those of SPDK's harness."""
 
@@ -31,14 +33,20 @@ def infer(
             return posixpath.join(posixpath.dirname(part.path), "*"), ""
         return part.path, part.place if part.typed is None else ""
 
-    results = results_of(parts, label)
-    families, slots = find_slots(results)
-    assign_roles(slots, results, set(stated))
-    said = _phrases(slots, results)
-    for slot in slots:
-        if slot.kind == "column" and _is_stated(slot, results) and not _is_simple(slot):
-            slot.name = ""
-    return Inferred(write_templates(families, slots, results, cpu), said)
+    studies, said = [], []
+    for name, own in experiments_of(parts) if "experiment" not in stated else [("", parts)]:
+        results = results_of(own, map(label, own))
+        families, slots = find_slots(results)
+        assign_roles(slots, results, stated)
+        said += _phrases(slots, results)
+        for slot in slots:
+            if slot.kind == "column" and _is_stated(slot, results) and not _is_simple(slot):
+                slot.name = ""
+        studies.append(Study(families, slots, results, {"experiment": name} if name else {}))
+    if len(studies) > 1:
+        relations = [phrase for phrase in _RELATIONS.values() if phrase in said]
+        said = [f"{len(studies)} experiments, each with its own factors", *relations]
+    return Inferred(write_templates(studies, cpu), said)
 
 
 def _is_stated(slot: Slot, results: Results) -> bool:
@@ -59,10 +67,8 @@ def _phrases(slots: list[Slot], results: Results) -> list[str]:
     ]
     if len(factors) > _LISTED_FACTORS:
         factors[_LISTED_FACTORS:] = [f"{len(factors) - _LISTED_FACTORS} more factors"]
-    relations = {REPEAT: "repeats", HOST: "initiators that ran together"}
-    return factors + list(
-        dict.fromkeys(relations[slot.name] for slot in slots if slot.name in relations)
-    )
+    names = {slot.name for slot in slots}
+    return factors + [phrase for name, phrase in _RELATIONS.items() if name in names]
 
 
 def _listed(slot: Slot) -> str:

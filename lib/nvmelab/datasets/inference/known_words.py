@@ -21,6 +21,8 @@ def find_known_words(families: list[Family], results: Results) -> None:
             alike[piece.key, place].append(piece)
     spelt = {word for _, word in alike}
     for (column, word), pieces in alike.items():
+        if _is_a_label(pieces, families, results):
+            continue
         if column == words.STACK:
             _settle_stack(pieces, results)
         elif not _fits(column, str(word), pieces, results, spelt):
@@ -53,6 +55,15 @@ def find_stamps(family: Family) -> None:
     for at, atom in enumerate(family.atoms):
         if atom == STAMP:
             family.add(Piece(family, at, at + 1, "stamp"))
+
+
+def _is_a_label(pieces: list[Piece], families: list[Family], results: Results) -> bool:
+    """In "kernel" beside "vhost", a word that is true of every file tells some from the others."""
+    column = "initiator" if pieces[0].key == words.STACK else pieces[0].key
+    stated = {facts.get(column) for facts in results.facts} - {None, ""}
+    if len(stated) != 1 or len({piece.family for piece in pieces}) == len(families):
+        return False
+    return {piece.value for piece in pieces} <= {None, *stated}
 
 
 def _word(piece: Piece) -> str:

@@ -10,8 +10,12 @@ from nvmelab.datasets.inference.results import Results, mostly
 from nvmelab.formats.units import size_bytes
 
 Facts = dict[str, Any]
+Fact = Callable[[Facts], float | None]
+Seen = Counter[tuple[str, int]]  # How often each text goes with each set of facts.
+
 _OWN_KEYS = words.REPEAT_KEYS | words.INITIATOR_KEYS | words.HOST_KEYS | words.COUNTING_KEYS
 _MAX_DIGITS = 15
+_FEW = 2
 
 
 def block_kib(text: str) -> float:
@@ -30,7 +34,7 @@ def _is_block(text: str, kib: float) -> bool:
 
 
 # What a number may repeat: the column that it is about, and whether it is that column's value.
-_ECHOES: tuple[tuple[str, bool, Callable[[Facts], float | None]], ...] = (
+_ECHOES: tuple[tuple[str, bool, Fact], ...] = (
     ("iodepth", True, lambda facts: facts.get("iodepth")),
     ("jobs", True, lambda facts: facts.get("jobs")),
     ("block_kib", True, lambda facts: facts.get("block_kib")),
@@ -48,7 +52,7 @@ def find_stated_numbers(families: list[Family], results: Results) -> None:
 
     The same place in names of one shape is judged together, so that no chance likeness counts.
     """
-    for shape in (_shape, _exact_shape):
+    for shape in (_shape, _exact_shape, _in_family):
         alike = defaultdict(list)
         for family in families:
             for piece in _free_numbers(family):
@@ -97,6 +101,12 @@ def _exact_shape(piece: Piece) -> tuple[int, int, tuple[str, ...]]:
     return piece.level, piece.start - first, tuple(atoms)
 
 
+def _in_family(piece: Piece) -> Hashable:
+    """A large family is evidence enough, where other names of its shape mean something else."""
+    is_large = len(piece.family.members) > 2 * _FEW
+    return (piece.family, piece.start) if is_large else _exact_shape(piece)
+
+
 def _shape(piece: Piece) -> Hashable:
     level, at, atoms = _exact_shape(piece)
     blank = ("a" if atom.isalpha() and atom not in words.KEYS else atom for atom in atoms)
@@ -124,11 +134,16 @@ def _keys(piece: Piece) -> Iterator[tuple[str, range]]:
         yield family.atoms[at], range(at, at + 1)
 
 
-def _take_if_stated(pieces: list[Piece], results: Results) -> None:
-    seen: Counter[tuple[str, int]] = Counter()
+def _seen(pieces: list[Piece], results: Results) -> Seen:
+    seen: Seen = Counter()
     for piece in pieces:
         settings = map(results.settings.__getitem__, piece.family.members)
         seen.update(zip(piece.texts(), settings, strict=True))
+    return seen
+
+
+def _take_if_stated(pieces: list[Piece], results: Results) -> None:
+    seen = _seen(pieces, results)
     texts = {text for text, _ in seen}
     keys = [key for key, _ in _keys(pieces[0])]
     named = next((words.KEYS[key] for key in keys if key in words.KEYS), "")
@@ -139,15 +154,19 @@ def _take_if_stated(pieces: list[Piece], results: Results) -> None:
     # Too many things are numbered 1 and 2 for that to show anything.
     telling = len(texts) > 1 and not units and (texts - {"0", "1", "2"} or not keys)
 
-    def verdict(column: str, fact: Callable[[Facts], float | None]) -> bool | None:
+    def verdict(column: str, fact: Fact, seen: Seen = seen) -> bool | None:
         same = _is_block if column == "block_kib" else lambda text, value: int(text) == value
         votes = (
             (None if (value := fact(results.facts[setting])) is None else same(text, value), count)
             for (text, setting), count in seen.items()
         )
-        return mostly(votes, size)
+        return mostly(votes, seen.total())
 
-    size = seen.total()
+    def differs(piece: Piece, column: str, fact: Fact) -> bool:
+        """A few names may be wrong, but a whole family of them means something else."""
+        is_family = len(pieces) > 1 and len(piece.family.members) > _FEW
+        return is_family and verdict(column, fact, _seen([piece], results)) is False
+
     if units and named != "block_kib":
         named = "" if {"size", "filesize", "cache"}.intersection(keys) else "block_kib"
     if named and verdict(named, lambda facts: facts.get(named)) is None:
@@ -157,7 +176,7 @@ def _take_if_stated(pieces: list[Piece], results: Results) -> None:
         return
     for column, is_value, fact in sorted(_ECHOES, key=lambda echo: echo[0] not in hinted):
         if (column in hinted or telling) and verdict(column, fact):
-            _take(pieces, column, is_value)
+            _take([piece for piece in pieces if not differs(piece, column, fact)], column, is_value)
             return
 
 
@@ -194,9 +213,15 @@ def _name(piece: Piece) -> bool:
             return False
     if keys and (glued or keys[0][1].start < piece.start) and keys[0][0] not in words.FILLERS:
         piece.key, piece.key_at = keys[0]
-        if family.atom(piece.key_at.stop) == "=":
-            piece.key_at = range(key_start(family, piece.key_at.start), piece.key_at.stop)
-            piece.key = "".join(family.atoms[piece.key_at.start : piece.key_at.stop])
+        start = key_start(family, piece.key_at.start)
+        # "pool_size=2", "num_t_8" and "a-reset_time_4" have keys of several words.
+        if family.atom(piece.key_at.stop) != "=" and family.atom(start - 1) != "-":
+            start = piece.key_at.start - 2
+            if not (family.is_free_word(start) and family.atoms[start] in words.KEY_STARTS):
+                return True
+        if piece.key_at.start < piece.start:
+            piece.key_at = range(start, piece.key_at.stop)
+            piece.key = "".join(family.atoms[start : piece.key_at.stop])
     return True
 
 

@@ -1,12 +1,14 @@
 """What inference knows of each result: its path, and what the file itself says."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from nvmelab.datasets.parts import Part
 
 # The share of files that must agree with a reading of their names. A few may be misnamed.
 _AGREEING = 0.9
+# Where fio's options give none of these, its jobs differ in it, and no name can say better.
+_SEVERAL = {"pattern": "", "block_kib": -1, "iodepth": -1}
 
 
 class Results(NamedTuple):
@@ -19,19 +21,25 @@ class Results(NamedTuple):
         return self.facts[self.settings[index]]
 
 
-def results_of(parts: Iterable[Part], label: Callable[[Part], tuple[str, str]]) -> Results:
+def results_of(parts: Iterable[Part], labels: Iterable[tuple[str, str]]) -> Results:
     """Parts with one label, such as a table's rows, state only what they agree on."""
     first: dict[tuple[str, str], Part] = {}
     stated: dict[tuple[str, str], dict[str, Any]] = {}
-    for part in parts:
+    for part, key in zip(parts, labels, strict=True):
         own = part.load.factors if part.typed is None else part.typed
-        if (shared := stated.get(key := label(part))) is None:
+        if (shared := stated.get(key)) is None:
             first[key], stated[key] = part, own
         else:
             stated[key] = {name: value for name, value in shared.items() if own.get(name) == value}
-    numbers: dict[tuple[tuple[str, Any], ...], int] = {}
-    settings = [numbers.setdefault(tuple(own.items()), len(numbers)) for own in stated.values()]
-    facts = [{name: value for name, value in items if value is not None} for items in numbers]
+    numbers: dict[tuple[Any, ...], int] = {}
+    settings = [
+        numbers.setdefault((bool(part.load.options), *own.items()), len(numbers))
+        for part, own in zip(first.values(), stated.values(), strict=True)
+    ]
+    facts = [
+        (_SEVERAL if has_options else {}) | {name: each for name, each in items if each is not None}
+        for has_options, *items in numbers
+    ]
     return Results(list(first), list(first.values()), settings, facts)
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Container, Hashable
 
 from nvmelab.datasets.inference import vocabulary as words
 from nvmelab.datasets.inference.families import FILE, PLACE
@@ -18,7 +18,7 @@ _UNNAMED = {"stamp": "date", "number": "number", PLACE: "job", FILE: "case"}
 _MAX_DIGITS = 9
 
 
-def assign_roles(slots: list[Slot], results: Results, stated: Iterable[str]) -> None:
+def assign_roles(slots: list[Slot], results: Results, stated: Container[str]) -> None:
     """Set each slot's name. `stated` are the factors that the user gave for all results."""
     size = len(results.labels)
     live = [

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from nvmelab.datasets.inference import vocabulary as words
-from nvmelab.datasets.inference.families import PLACE, Family, Kind, Piece, families_of
+from nvmelab.datasets.inference.families import FILE, PLACE, Family, Kind, Piece, families_of
 from nvmelab.datasets.inference.known_words import find_known_words, find_pairs, find_stamps
 from nvmelab.datasets.inference.numbers import (
     block_kib,
@@ -60,7 +60,8 @@ def find_slots(results: Results) -> tuple[list[Family], list[Slot]]:
     _free_alternatives(families)
     slots = [Slot(runs[0][0].kind, runs[0][0].key, runs) for runs in _by_identity(families)]
     for level in sorted({level for family in families for level in family.levels}):
-        slots += _word_slots([family for family in families if level in family.levels], level)
+        having = [family for family in families if level in family.levels]
+        slots += _word_slots(having, level, level < FILE and len(having) < len(families))
     return families, sorted(slots, key=lambda slot: (slot.level, slot.runs[0][0].start))
 
 
@@ -90,7 +91,7 @@ def _identities(family: Family) -> Iterator[tuple[Hashable, Piece]]:
     for piece in sorted(family.pieces, key=lambda piece: -piece.start):
         if piece.kind not in ("word", "filler"):
             ordinal = piece.level == PLACE and family.atom(piece.start - 1) == "#"
-            identity = (piece.kind, piece.key or piece.level, ordinal)
+            identity = (piece.kind, piece.key or piece.level, piece.level == PLACE, ordinal)
             seen[identity] += 1
             yield (*identity, seen[identity]), piece
 
@@ -146,7 +147,9 @@ def _find_words(family: Family) -> None:
         if free and start is None:
             start = at
         elif not free and start is not None:
-            filler = "".join(family.atoms[start:at]) in words.FILLERS
+            filler = "".join(family.atoms[start:at]) in (
+                words.FILLERS if family.levels[start] >= FILE else words.FOLDER_FILLERS
+            )
             family.add(Piece(family, start, at, "filler" if filler else "word"))
             start = None
     family.pieces.sort(key=lambda piece: piece.start)
@@ -160,7 +163,7 @@ def _free_alternatives(families: list[Family]) -> None:
             name = [piece for piece in family.pieces if piece.level == level]
             shape = [piece.key or "".join(family.atoms[piece.start : piece.end]) for piece in name]
             for at, piece in enumerate(name):
-                if piece.kind == "word" or piece.key in ("transport", "scheduler"):
+                if piece.kind == "word" or piece.key in ("transport", "scheduler", "target"):
                     by_shape[level, *shape[:at], "", *shape[at + 1 :]].append(piece)
     shared = {
         piece.key
@@ -175,10 +178,12 @@ def _free_alternatives(families: list[Family]) -> None:
                 piece.kind, piece.key, piece.value = "word", "", None
 
 
-def _word_slots(families: list[Family], level: int) -> Iterator[Slot]:
+def _word_slots(families: list[Family], level: int, is_optional: bool) -> Iterator[Slot]:
     """What all names of a level share divides them, and what lies between makes the slots."""
     names = [_marked(family, level) for family in families]
     shared = set.intersection(*({mark for mark, _ in name} for name in names)) - {None}
+    if is_optional and all(mark in shared for name in names for mark, _ in name):
+        shared = set()  # Only some paths have this folder, so its one name tells them apart.
     gaps: dict[Hashable, list[Run]] = defaultdict(list)
     fillers = []
     for name in names:
@@ -247,7 +252,11 @@ def _crossed(pairs: set[tuple[str, str]]) -> bool:
 def _key_beside(runs: list[Run]) -> str:
     """A word such as "sched" that all names have before the values, or after them."""
     before = {run[0].family.atom(run[0].start - 2) for run in runs}
-    after = {run[-1].family.atom(run[-1].end + 1) for run in runs}
+    # In "a_sched_bfq", the word belongs to what follows it.
+    after = {
+        run[-1].family.atom(run[-1].end + 1) * (run[-1].family.atom(run[-1].end + 2) in "/.")
+        for run in runs
+    }
     for beside in (before, after):
         if len(beside) == 1 and (word := beside.pop()) in words.NOUNS:
             return word

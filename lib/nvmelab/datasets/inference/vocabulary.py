@@ -87,21 +87,24 @@ INITIATOR_KEYS = frozenset({"initiator", "init", "client"})
 HOST_KEYS = frozenset({"host", "node", "vm"})
 # These only count, and do not say what.
 COUNTING_KEYS = frozenset({"round", "pass", "index", "idx", "sample", "no", "take", "r", "i"})
+LOAD_NAMES = frozenset({"cores", "cpu_cores", "cpus", "threads", "procs", "qd", "depth", "rate"})
+KEY_STARTS = frozenset({"num", "nr", "max", "min"})
 
 SIZE_UNITS = frozenset({"b", "k", "kb", "kib", "m", "mb", "mib"})
 UNITS = SIZE_UNITS | {"g", "gb", "gib", "tb", "ns", "us", "ms", "s", "sec", "min", "pct"}
 
 EXTENSIONS = _each({True: "json txt log out csv tsv md xlsx gz terse output dat text stdout"})
 # Words that say only that this is a result.
-FILLERS = frozenset(EXTENSIONS).union(
+FOLDER_FILLERS = frozenset(EXTENSIONS).union(
     _each(
         {
             True: """fio perf bdevperf result results res outputs logs data raw test tests bench
-            benchmark benchmarks example config report summary exp experiment experiments run runs
-            iops bw lat clat slat"""
+            benchmark benchmarks example config report summary exp experiment experiments run
+            runs"""
         }
     )
 )
+FILLERS = FOLDER_FILLERS | {"iops", "bw", "lat", "clat", "slat"}
 
 # A factor's name, from the word beside its values, or else from most of those values.
 NOUNS: dict[str, str] = _each(
@@ -118,7 +121,7 @@ NOUNS: dict[str, str] = _each(
 KINDS = {
     name: re.compile(rf"(?<![a-z])(?:{words})(?![a-z])", re.IGNORECASE)
     for name, words in {
-        "transport_kind": "tcp|rdma|roce|local|pcie|iscsi|iser|nfs|fc|nvmeof|nvmf|remote|loop",
+        "protocol": "tcp|rdma|roce|local|pcie|iscsi|iser|nfs|fc|nvmeof|nvmf|remote|loop",
         "scheduler": "bfq|kyber|deadline|cfq|noop",
         "filesystem": "ext|xfs|btrfs|zfs|f2fs|ntfs|tmpfs|bcachefs",
         "polling": "poll|polling|polled|hybrid|interrupt|irq|sqpoll|hipri|nopoll",

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from nvmelab.datasets.description import Description, Files
 from nvmelab.datasets.inference.families import Family
@@ -17,32 +17,40 @@ _FIELDS, _WORDS, _ALL = range(3)
 _SPECIAL = re.compile(r"[{}\\]")
 
 
-def write_templates(
-    families: list[Family], slots: list[Slot], results: Results, cpu: str
-) -> Naming:
+class Study(NamedTuple):
+    families: list[Family]
+    slots: list[Slot]
+    results: Results
+    factors: dict[str, Any]  # Of all its results.
+
+
+def write_templates(studies: list[Study], cpu: str) -> Naming:
     """Each template is tried, and those that give a result other values are spelt out further."""
     runs = defaultdict(list)
-    for slot in slots:
+    for slot in (slot for study in studies for slot in study.slots):
         for run in slot.runs:
             runs[run[0].family].append((slot, run))
-    spelling = dict.fromkeys(families, _FIELDS)
+    study_of = {family: study for study in studies for family in study.families}
+    spelling = dict.fromkeys(study_of, _FIELDS)
     while True:
         rules: dict[str, dict[str, Any]] = {}
-        for family in families:
+        for family, study in study_of.items():
             absent = {
                 slot.name: slot.absent
-                for slot in slots
+                for slot in study.slots
                 if slot.absent and family.members[0] not in slot.values
             }
             for text, factors in _templates(family, runs[family], spelling[family]):
-                rules.setdefault(text, absent | factors)
+                rules.setdefault(text, study.factors | absent | factors)
         naming = Naming((), Description(files=_in_order(rules, cpu)))
         wrong = [
             family
-            for family in families
-            if not _is_right(family, slots, results, naming) and spelling[family] < _ALL
+            for family, study in study_of.items()
+            if not _is_right(family, study, naming) and spelling[family] < _ALL
         ]
         if not wrong:
+            used = {text: factors for text, factors in rules.items() if text not in naming.unused}
+            naming.rules = list(_in_order(used, cpu))
             return naming
         for family in wrong:
             spelling[family] += 1
@@ -104,30 +112,23 @@ def _particularity(text: str) -> tuple[int, bool, int]:
     return -path.count("/"), "#" not in text, -len(re.sub(r"\{\w+\}|\*", "", text))
 
 
-def _is_right(family: Family, slots: list[Slot], results: Results, naming: Naming) -> bool:
-    found = [naming.find(results.parts[index]) for index in family.members]
-    if any(not each or each[0].other_reading for each in found):
+def _is_right(family: Family, study: Study, naming: Naming) -> bool:
+    found = [each for index in family.members if (each := naming.find(study.results.parts[index]))]
+    if len(found) < len(family.members) or any(named.other_reading for named, _ in found):
         return False
-    for slot in filter(lambda slot: slot.name, slots):
-        name = slot.name
+    meant: dict[str, list[Any]] = {
+        name: [value] * len(found)
+        for name, value in ({REPEAT: None, HOST: None, "experiment": None} | study.factors).items()
+    }
+    for slot in study.slots:
+        if slot.name and (family.members[0] in slot.values or slot.name not in meant):
+            meant[slot.name] = [slot.values.get(index, slot.absent) for index in family.members]
+    for name, values in meant.items():
         if name in (REPEAT, HOST):
-            if family.members[0] not in slot.values:
-                continue
-            given = [getattr(named, name) for named, _ in filter(None, found)]
-            if given != [slot.values[index] for index in family.members]:
-                return False
-            continue
-        given = [
-            named.fields.get(name, rule.factors.get(name)) for named, rule in filter(None, found)
-        ]
-        meant = [slot.values.get(index, slot.absent) for index in family.members]
-        if any(
-            value != (text if text is None else field_value(name, text))
-            for value, text in set(zip(given, meant, strict=True))
-        ):
+            given = [getattr(named, name) for named, _ in found]
+        else:
+            given = [named.fields.get(name, rule.factors.get(name)) for named, rule in found]
+            values = [value if value is None else field_value(name, value) for value in values]
+        if given != values:
             return False
-    relations = {slot.name for slot in slots if family.members[0] in slot.values}
-    return not any(
-        (named.repeat and REPEAT not in relations) or (named.host and HOST not in relations)
-        for named, _ in filter(None, found)
-    )
+    return True

@@ -1,0 +1,243 @@
+"""What `names="auto"` makes of a folder."""
+
+import itertools
+import random
+
+import pandas as pd
+import pytest
+import typer
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from typer.testing import CliRunner
+
+import nvmelab
+from nvmelab.cli.describe import describe
+from nvmelab.model.columns import factors_among
+from tests.formats.made import START_S, job, report, sadf, sample, write
+
+STATED = {"queue_depth", "iodepth", "jobs", "block_kib", "pattern", "read_pct"}
+
+
+class Runs:
+    """Reports of runs that follow each other, with IOPS that differ by a percent or two."""
+
+    def __init__(self):
+        self.end_s, self.noise = START_S, random.Random(1)
+
+    def __call__(self, iops=1000, wait_s=12, **options):
+        self.end_s += wait_s
+        ios = round(10 * iops * self.noise.uniform(0.98, 1.02))
+        stated = {name: str(value) for name, value in options.items()}
+        return report(job({10_000: ios}, options=stated), end_s=self.end_s)
+
+
+@pytest.fixture
+def run():
+    return Runs()
+
+
+def auto(folder, files):
+    """Also holds `describe` to the same table."""
+    data = nvmelab.load(write(folder / "in", files), names="auto")
+    app = typer.Typer()
+    app.command()(describe)
+    (folder / "about").write_text(CliRunner().invoke(app, [str(folder / "in")]).stdout)
+    described = nvmelab.load(folder / "in", describe=folder / "about")
+    pd.testing.assert_frame_equal(described.points, data.points)
+    assert not {"ambiguous-template", "unused-template"} & set(described.findings["check"])
+    return data
+
+
+def varied(data):
+    """Each factor that the paths gave, with its values."""
+    points = data.points
+    return {
+        name: sorted(set(points[name].dropna()))
+        for name in factors_among(points)
+        if name not in STATED and points[name].nunique(dropna=False) > 1
+    }
+
+
+@pytest.mark.parametrize(
+    ("template", "values", "found"),
+    [
+        ("{0}/qd{1}.json", ["tcp", "RoCE", "local"], {"transport": ["pcie", "rdma", "tcp"]}),
+        ("{0}/qd{1}.json", ["tcp", "nfs", "local"], {"protocol": ["local", "nfs", "tcp"]}),
+        ("{0}_{1}.json", ["spdk", "kernel"], {"target": ["kernel", "spdk"]}),
+        ("{0}_{1}.json", ["vhost", "kernel"], {"case": ["kernel", "vhost"]}),
+        ("kernel-{0}/{1}.json", ["5.10", "6.1"], {"kernel": ["5.10", "6.1"]}),
+        ("x_{0}_q{1}", ["mq-deadline", "none"], {"scheduler": ["mq-deadline", "none"]}),
+        ("lbaf{0}/4096bs/{1}.json", [0, 1], {"lbaf": [0, 1]}),
+        ("pool_size={0}/depth={1}/out", [1, 2], {"pool_size": [1, 2]}),
+        ("mode={0},qd={1}.log", ["a_b", "c"], {"mode": ["a_b", "c"]}),
+        ("{0}-4k-{1}.txt", ["nvme0n1", "nvme1n1"], {"drive": ["nvme0n1", "nvme1n1"]}),
+        ("{0}_qd{1}", ["samsung_980_pro", "wd"], {"drive": ["samsung_980_pro", "wd"]}),
+        ("rr_qd{1}{0}.json", ["", "_poll"], {"polling": ["plain", "poll"]}),
+        ("{0}/qd{1}", ["old", "new/extra"], {"setup": ["new", "old"], "setup_2": ["extra"]}),
+        ("{0}/qd{1}", ["2024-01-05", "2024-02-01"], {"date": ["2024-01-05", "2024-02-01"]}),
+        ("{0}/qd{1}", ["a{b}", "ü *"], {"setup": ["a{b", "ü"]}),
+    ],
+)
+def test_factors_get_readable_names(tmp_path, run, template, values, found):
+    grid = list(itertools.product(values, (1, 4, 16)))[:-1]
+    files = {template.format(value, depth): run(iodepth=depth) for value, depth in grid}
+    data = auto(tmp_path, files)
+    assert varied(data) == found
+    assert data.points["repeats"].tolist() == [1] * len(grid)
+    (note,) = data.findings.itertuples()
+    assert (note.check, note.severity) == ("inferred", "note")
+    assert all(name in note.message for name in found)
+
+
+def test_words_that_change_separately_are_two_factors(tmp_path, run):
+    names = [f"{drive}_{fs}" for drive in ("intel_p4510", "wd") for fs in ("xfs", "ext4")]
+    data = auto(tmp_path, {name: run() for name in names})
+    assert varied(data) == {"drive": ["intel_p4510", "wd"], "filesystem": ["ext4", "xfs"]}
+
+
+@pytest.mark.parametrize(
+    "name", ["{n:02}_qd{depth}", "test{n}", "run_20250304-10{n:02}00", "{depth}"]
+)
+def test_serial_numbers_and_times_do_not_tear_a_curve(tmp_path, run, name):
+    depths = enumerate((1, 4, 16, 64), start=1)
+    data = auto(tmp_path, {name.format(n=n, depth=d): run(iodepth=d) for n, d in depths})
+    assert varied(data) == {}
+    assert data.findings.empty
+
+
+def test_names_give_what_perf_does_not_print(tmp_path):
+    names = [f"randread_4k_qd{depth}.txt" for depth in (8, 32)]
+    points = auto(tmp_path, dict.fromkeys(names, sample("perf-17.txt"))).points
+    assert points[["pattern", "iodepth"]].to_numpy().tolist() == [["randread", 32], ["randread", 8]]
+
+
+def test_job_names_tell_the_runs_of_one_file_apart(tmp_path, run):
+    def both(depth):
+        return "".join(run(iodepth=depth).replace('"job"', f'"{n}"') for n in ("fuse", "kern"))
+
+    assert varied(auto(tmp_path, {f"qd{d}": both(d) for d in (1, 4)})) == {"job": ["fuse", "kern"]}
+
+
+def numbered(run, name="qd{depth}.json.{n}", numbers=(1, 2, 3), **each):
+    """`each` gives an argument of the run for each number."""
+    return {
+        name.format(depth=depth, n=n): run(iodepth=depth, **{k: v[at] for k, v in each.items()})
+        for depth in (4, 8, 16, 32)
+        for at, n in enumerate(numbers)
+    }
+
+
+@pytest.mark.parametrize(
+    ("how", "repeats"),
+    [
+        ({}, 3),
+        ({"name": "rep_{n}/qd{depth}", "iops": (1000, 2000, 500)}, 3),
+        ({"name": "qd{depth}_round{n}"}, 3),
+        ({"numbers": (1, 2, 4)}, 1),
+        ({"name": "qd{depth}_slot{n}"}, 1),
+        ({"iops": (1000, 1060, 1120)}, 1),
+        ({"iops": (1000, 2000, 3000)}, 1),
+        ({"filename": ("/dev/a", "/dev/b", "/dev/c")}, 1),
+        ({"wait_s": (0, 0, 0)}, 1),
+    ],
+)
+def test_repeats_are_pooled_only_on_evidence(tmp_path, run, how, repeats):
+    points = auto(tmp_path, numbered(run, **how)).points
+    assert set(points["repeats"]) == {repeats}
+    assert points["initiators"].isna().all()
+    assert "variant" not in points
+
+
+@pytest.mark.parametrize(
+    ("name", "waits_s", "initiators"),
+    [
+        ("qd{depth}_client{n}", (12, 0, 1), 3),
+        ("qd{depth}_{n}", (12, 0, 1), 3),
+        ("qd{depth}_client{n}", (12, 12, 12), 1),
+        ("qd{depth}_disk{n}", (12, 0, 1), 1),
+    ],
+)
+def test_initiators_are_summed_only_if_they_ran_together(tmp_path, run, name, waits_s, initiators):
+    points = auto(tmp_path, numbered(run, name, wait_s=waits_s)).points
+    assert points["iops"].tolist() == pytest.approx([1000 * initiators] * (12 // initiators), 0.02)
+
+
+def test_a_count_of_jobs_is_no_repeat(tmp_path, run):
+    files = {f"read-{n}.json": run(numjobs=n) for n in (1, 2, 3)}
+    assert auto(tmp_path, files).points[["jobs", "repeats"]].to_numpy().tolist() == [
+        [n, 1] for n in (1, 2, 3)
+    ]
+
+
+def test_captures_find_their_runs_a_folder_away(tmp_path, run):
+    files = {f"fio/read_{name}.json": run(iodepth=4) for name in ("bfq", "kyber", "none")}
+    files |= {"cpu/sar_bfq.json": sadf([25] * 4, 0), "cpu/sar_kyber.json": sadf([50] * 4, 0)}
+    files |= {"cpu/sar_client_kyber.json": sadf([75] * 4, 0), "cpu/sar_idle.json": sadf([1] * 4, 0)}
+    data = auto(tmp_path, files)
+    cores = data.points[["busy_cores", "initiator_busy_cores"]].fillna(0)
+    assert cores.to_numpy().tolist() == [[1, 0], [2, 3], [0, 0]]
+    assert data.findings.set_index("check").loc["lone-capture", "where"] == "cpu/sar_idle.json"
+
+
+def test_one_long_capture_is_cut_to_each_run(tmp_path, run):
+    files = {f"qd{depth}.json": run(iodepth=depth) for depth in (1, 4)}
+    files["sar.json"] = sadf([25] * 12 + [50] * 12)
+    assert auto(tmp_path, files).points["busy_cores"].tolist() == [1, 2]
+
+
+def test_a_summary_and_a_second_format_do_not_count_again(tmp_path):
+    files = {"a.txt": sample("fio-3.41.txt"), "a.log": sample("fio-3.41.txt")}
+    iops = nvmelab.load(write(tmp_path, files)).points["iops"]
+    data = nvmelab.load(write(tmp_path, {"all.csv": f"qd,iops\n1,{iops[0]:.0f}\n"}), names="auto")
+    assert len(data.points) == len(iops) / 2
+    assert (data.findings["check"] == "duplicate-file").sum() == 2
+
+
+def test_studies_that_are_named_in_their_own_ways_are_experiments(tmp_path, run):
+    files = {f"depth/qd{n}.json": run(iodepth=n) for n in (1, 2, 4, 8)}
+    files |= {f"scale/raw/{n}jobs.json": run(numjobs=n) for n in (1, 2, 4, 8)}
+    files |= {f"tune/sched_{name}_1.txt": run() for name in ("bfq", "kyber", "none", "cfq")}
+    data = auto(tmp_path, files)
+    assert data.points["experiment"].value_counts().to_dict() == {"depth": 4, "scale": 4, "tune": 4}
+    assert list(varied(data)) == ["scheduler"]
+
+
+def test_the_users_own_description_wins(tmp_path, run):
+    files = {f"local/{name}_qd4": run(iodepth=4) for name in ("old", "new")}
+    files["dataset.toml"] = 'names = "{firmware}_qd*"\n[factors]\ntransport = "tcp"\n'
+    data = auto(tmp_path, files)
+    assert varied(data) == {"firmware": ["new", "old"]}
+    assert set(data.points["transport"]) == {"tcp"}
+
+
+def test_a_template_that_fits_in_two_ways_is_named(tmp_path, run):
+    write(tmp_path, {"io_uring_none.json": run()})
+    (finding,) = nvmelab.load(tmp_path, names="{api}_{scheduler}.json").findings.itertuples()
+    assert finding.check == "ambiguous-template"
+    assert "api=io, scheduler=uring_none, which is used, or api=io_uring" in finding.message
+
+
+def test_a_variant_is_the_same_along_a_curve(tmp_path, run):
+    jobs = [("a", 1), ("a", 2), ("a", 9), ("b", 1), ("b", 2)]
+    files = {f"{host}/jobs={n}/log.{r}": run(numjobs=n) for host, n in jobs for r in (1, 2)}
+    data = nvmelab.load(write(tmp_path, files))
+    curves = data.points.groupby("variant")["jobs"].agg(list).to_dict()
+    assert curves == {"a 1": [1, 2, 9], "a 2": [1, 2, 9], "b 1": [1, 2], "b 2": [1, 2]}
+    assert "'{setup}/jobs={jobs}/log.{repeat}'" in data.findings["advice"][0]
+
+
+WORDS = st.sampled_from(
+    [*"_-./=:#* ", "/", "_", "1", "2", "16", "4k", "qd", "run", "tcp", "read", "a", "Zx", "é", "٣"]
+)
+
+
+@settings(max_examples=30)
+@given(st.sets(st.lists(WORDS, max_size=7).map("".join), min_size=1, max_size=6))
+def test_no_names_lose_a_run_or_join_points_unless_they_say_so(tmp_path_factory, names):
+    run = Runs()
+    paths = sorted({"/".join(f"x{part}" for part in name.split("/")) + ".json" for name in names})
+    files = {path: run(iops=1000 * 2**n) for n, path in enumerate(paths)}
+    data = auto(tmp_path_factory.mktemp("names"), files)
+    assert sorted(data.runs["source"]) == paths
+    assert not data.points.duplicated([*factors_among(data.points), "experiment"]).any()
+    assert len(data.points) == len(paths) or any("run" in path for path in paths)
