@@ -1,16 +1,75 @@
-"""Measure NVMe and NVMe over Fabrics, and analyse the results."""
+"""Measure NVMe and NVMe over Fabrics, and analyse the results. docs/python.md is the guide."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
     from os import PathLike
 
+    from nvmelab.analysis.claims import audit
+    from nvmelab.analysis.comparing import compare, comparison
+    from nvmelab.analysis.cpu_time import cpu_time
+    from nvmelab.analysis.curves import along, fastest
+    from nvmelab.analysis.effects import effects
+    from nvmelab.analysis.light_load import fabric_cost, lightest, savings, tails
+    from nvmelab.analysis.naming import apart, subject, terms
+    from nvmelab.analysis.ratios import ratio
+    from nvmelab.analysis.scaling_limits import growth, saturation
+    from nvmelab.analysis.selection import brief, select
+    from nvmelab.analysis.sizing import cores_needed, size
+    from nvmelab.analysis.timelines import over_time
+    from nvmelab.analysis.words import heading
+    from nvmelab.checks.doubts import check, with_doubts
+    from nvmelab.checks.limits import limits
     from nvmelab.model.dataset import Dataset
+    from nvmelab.model.errors import InputError
+    from nvmelab.model.factors import sweeps
+    from nvmelab.present.charts import matrix, panels, plot, stack
+    from nvmelab.present.explorer import Explorer
+    from nvmelab.present.page import Page
+    from nvmelab.present.studies import setup
+    from nvmelab.present.verdict_chart import plot_ratios
+    from nvmelab.summary.ranking import findings
 
 __version__ = "0.1.0"
+
+# Each is imported when first used, so that `nvmelab --help` loads no pandas.
+_HOMES = {
+    "analysis.claims": "audit",
+    "analysis.comparing": "compare comparison",
+    "analysis.cpu_time": "cpu_time",
+    "analysis.curves": "along fastest",
+    "analysis.effects": "effects",
+    "analysis.light_load": "fabric_cost lightest savings tails",
+    "analysis.naming": "apart subject terms",
+    "analysis.ratios": "ratio",
+    "analysis.scaling_limits": "growth saturation",
+    "analysis.selection": "brief select",
+    "analysis.sizing": "cores_needed size",
+    "analysis.timelines": "over_time",
+    "analysis.words": "heading",
+    "checks.doubts": "check with_doubts",
+    "checks.limits": "limits",
+    "model.dataset": "Dataset",
+    "model.errors": "InputError",
+    "model.factors": "sweeps",
+    "present.charts": "matrix panels plot stack",
+    "present.explorer": "Explorer",
+    "summary.ranking": "findings",
+    "present.page": "Page",
+    "present.studies": "setup",
+    "present.verdict_chart": "plot_ratios",
+}
+__all__ = [
+    "Dataset", "Explorer", "InputError", "Page", "along", "apart", "audit", "brief", "check",
+    "compare", "comparison", "cores_needed", "cpu_time", "effects", "fabric_cost", "fastest",
+    "findings", "growth", "heading", "lightest", "limits", "load", "matrix", "over_time",
+    "panels", "plot", "plot_ratios", "ratio", "saturation", "savings", "select", "setup", "size",
+    "stack", "subject", "sweeps", "tails", "terms", "with_doubts",
+]  # fmt: skip
 
 
 def load(
@@ -21,11 +80,25 @@ def load(
 ) -> Dataset:
     """Load a campaign, a published report by name, or any file or folder of results.
 
-    `names` holds templates that take factors from paths, and `describe` is a `dataset.toml`
-    kept outside the folder.
+    `names` holds templates that take factors from paths, or is "auto" to infer them. `describe`
+    is a `dataset.toml` kept outside the folder.
+
+    >>> load("intel-23.01")
+    <Dataset intel-23.01: published, 99 points, 0 runs>
     """
     from nvmelab.datasets.loading import load_dataset
 
     return load_dataset(
         dataset, names=[names] if isinstance(names, str) else names, describe=describe
     )
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names.split():
+            return getattr(import_module(f"{__name__}.{home}"), name)
+    raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

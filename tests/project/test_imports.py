@@ -12,11 +12,12 @@ from tests.project.checkout import ROOT
 
 ORDER = [
     *("model", "stats", "formats", "datasets", "planning", "execution"),
-    *("analysis", "checks", "present", "report", "cli"),
+    *("analysis", "checks", "summary", "present", "report", "cli"),
 ]
 SOURCES = {
     ".".join(path.relative_to(ROOT / "lib").with_suffix("").parts): path.read_text()
     for path in sorted((ROOT / "lib/nvmelab").glob("*/**/*.py"))
+    if "legacy" not in path.relative_to(ROOT).parts
 }
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.colors import to_rgb
+from nvmelab.present.wording import heading
 
 import nvmelab
 from nvmelab.analysis import setup
@@ -15,7 +16,6 @@ from nvmelab.analysis.setup_hosts import host_facts
 from nvmelab.model.campaign import Campaign
 from nvmelab.model.rig import Drive, Host, Link, Rig
 from nvmelab.present import diagrams, explore, page, studies, tables, theme
-from nvmelab.present.wording import heading
 from nvmelab.report import prose
 from nvmelab.report.document import MAX_ROWS, read_document
 from nvmelab.report.folders import About

@@ -9,9 +9,13 @@ from typing import Any
 
 import pandas as pd
 
-from nvmelab.analysis import cores, efficiency, grouping, latency, rates, scaling
-from nvmelab.analysis.sweeps import Sweep
-from nvmelab.datasets.published import printed_rows, report_of
+from nvmelab.analysis import rates
+from nvmelab.analysis.curves import along
+from nvmelab.analysis.light_load import fabric_cost, lightest, savings
+from nvmelab.analysis.ratios import ratio
+from nvmelab.analysis.scaling_limits import growth, saturation
+from nvmelab.analysis.selection import matching
+from nvmelab.analysis.sizing import cores_needed
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.errors import InputError
 from nvmelab.model.published import Claim, Quantity, Reading
@@ -26,36 +30,50 @@ VERDICTS = HOLDS, WITHIN_ROUNDING, DIFFERS, NOT_CHECKABLE = (
 )
 SLIP = "A slip"  # Starts the sentence of a rule that no other reading mends.
 
-_Finder = Callable[[pd.DataFrame], list[Sweep]]
-_SWEEPS: dict[str, _Finder] = {
-    "target-scaling": scaling.target_sweeps,
-    "initiator-scaling": scaling.initiator_sweeps,
-    "connections": scaling.connection_sweeps,
+_SWEEPS = {
+    "target-scaling": ["target_cores"],
+    "initiator-scaling": ["initiator_cores", "jobs"],
+    "connections": ["connections"],
 }
 
 
-def _curves(find: _Finder, data: Dataset) -> pd.DataFrame:
-    return grouping.stacked(scaling.growth(sweep).rows for sweep in find(data.points))
+def _curves(x: list[str], data: Dataset) -> pd.DataFrame:
+    return growth(along(data.points, x, unless="layout"))
 
 
-def _limits(find: _Finder, data: Dataset) -> pd.DataFrame:
-    return grouping.stacked(scaling.limits(scaling.growth(sweep)) for sweep in find(data.points))
+def _limits(x: list[str], data: Dataset) -> pd.DataFrame:
+    return saturation(_curves(x, data))
+
+
+def _cores_needed(data: Dataset) -> pd.DataFrame:
+    goals, tolerance_pct = (
+        (data.report.goals, data.report.tolerance_pct) if data.report else ((), 0)
+    )
+    return cores_needed(data.points, goals, tolerance_pct=tolerance_pct)
 
 
 VIEWS: dict[str, Callable[[Dataset], pd.DataFrame]] = {
     "points": lambda data: rates.with_in_flight(rates.with_traffic(data.points)),
-    **{name: partial(_curves, find) for name, find in _SWEEPS.items()},
-    **{f"{name}-limits": partial(_limits, find) for name, find in _SWEEPS.items()},
-    "savings": lambda data: latency.all_savings(latency.lightest(data.points)),
-    "fabric-cost": lambda data: latency.fabric_cost(latency.lightest(data.points)),
-    "iops-per-core": lambda data: efficiency.per_core_ratios(data.points),
-    "cores-needed": lambda data: grouping.stacked(cores.needed(data.points, cores.goals_of(data))),
+    **{name: partial(_curves, x) for name, x in _SWEEPS.items()},
+    **{f"{name}-limits": partial(_limits, x) for name, x in _SWEEPS.items()},
+    "savings": lambda data: savings(lightest(data.points)),
+    "fabric-cost": lambda data: fabric_cost(lightest(data.points)),
+    "iops-per-core": lambda data: ratio(
+        data.points, "iops_per_core", factor="target", base="kernel", new="spdk"
+    ),
+    "cores-needed": _cores_needed,
 }
 
 
-def audit(data: Dataset) -> pd.DataFrame:
-    """A row for each claim. A dataset that is no published report has none."""
-    report = report_of(data)
+def audit(data: Dataset, *, with_fault: bool = False) -> pd.DataFrame:
+    """A row for each claim. A dataset that is no published report has none.
+
+    `with_fault` adds why a claim differs: "a slip", or "wording" if another fair reading holds.
+
+    >>> len(audit(nvmelab.load("optane-2018")))
+    10
+    """
+    report = data.report
     evidence = _Evidence(data)
     rows = []
     for claim in report.claims if report else ():
@@ -63,7 +81,7 @@ def audit(data: Dataset) -> pd.DataFrame:
             rows.append(_judge(claim, evidence))
         except InputError as error:
             raise InputError(f"{data.path}: claim {claim.id}: {error}") from None
-    return pd.DataFrame(rows, columns=COLUMNS)
+    return pd.DataFrame(rows, columns=[*COLUMNS, *["fault"] * with_fault])
 
 
 class _Evidence:
@@ -76,9 +94,9 @@ class _Evidence:
     def values(self, quantity: Quantity) -> list[Interval]:
         if quantity.number is not None:
             return [Interval(*[quantity.number] * 3)]
-        rows = grouping.select(self._view(quantity.view), quantity.where)
+        rows = matching(self._view(quantity.view), quantity.where)
         if quantity.unless:
-            rows = rows.drop(index=grouping.select(rows, quantity.unless).index)
+            rows = rows.drop(index=matching(rows, quantity.unless).index)
         if rows.empty or quantity.column not in rows:
             raise InputError(f"no row of view '{quantity.view}' gives '{quantity.column}'.")
         value = rows[quantity.column]
@@ -87,8 +105,8 @@ class _Evidence:
 
     def _view(self, name: str) -> pd.DataFrame:
         if name not in self._views:
-            make = VIEWS.get(name, partial(printed_rows, view=name))
-            self._views[name] = make(self._data)
+            printed = self._data.printed.get(name, pd.DataFrame())
+            self._views[name] = VIEWS[name](self._data) if name in VIEWS else printed
         return self._views[name]
 
 
@@ -99,20 +117,21 @@ def _judge(claim: Claim, evidence: _Evidence) -> dict[str, Any]:
     found, verdict = _test(claim.test, evidence)
     sentences = [f"{_rule(claim.test)}."]
     if verdict == DIFFERS:
-        sentences.append(_blame(claim.lenient, evidence))
+        row["fault"], blame = _blame(claim.lenient, evidence)
+        sentences.append(blame)
     rule = " ".join(filter(None, [*sentences, claim.note]))
     return row | found._asdict() | {"verdict": verdict, "rule": rule}
 
 
-def _blame(lenient: Reading | None, evidence: _Evidence) -> str:
+def _blame(lenient: Reading | None, evidence: _Evidence) -> tuple[str, str]:
     """A claim that fails is a matter of wording if another fair reading of it holds."""
     if lenient is None:
-        return f"{SLIP}: the report's own tables say otherwise."
+        return "a slip", f"{SLIP}: the report's own tables say otherwise."
     found, verdict = _test(lenient, evidence)
     reading = f"{_rule(lenient)}, and is {found.value:,.6g}."
     if verdict == DIFFERS:
-        return f"{SLIP}, which another reading does not mend. {reading}"
-    return f"A matter of wording, since another reading holds. {reading}"
+        return "a slip", f"{SLIP}, which another reading does not mend. {reading}"
+    return "wording", f"A matter of wording, since another reading holds. {reading}"
 
 
 def _rule(reading: Reading) -> str:

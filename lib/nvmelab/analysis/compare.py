@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Any
 
 import pandas as pd
@@ -12,12 +13,14 @@ from nvmelab.analysis import compare_gate, compare_match, compare_setup
 from nvmelab.analysis.compare_gate import BETTER, GRAIN_PCT, NO_CHANGE, WORSE, Change, Gate
 from nvmelab.analysis.compare_sides import factor_named, narrowed
 from nvmelab.analysis.failures import runs_lacking, unmended
-from nvmelab.analysis.pairs import Pair, Point
-from nvmelab.analysis.places import as_planned, point_names
+from nvmelab.analysis.naming import point_names
+from nvmelab.analysis.ratios import Pair, Point
+from nvmelab.analysis.selection import set_apart
 from nvmelab.datasets.table import Row
-from nvmelab.model.columns import HIGHER_IS_BETTER, PERCENTILES, RESULTS, factors_among
+from nvmelab.model.columns import Column, column, own_columns, results_among
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.errors import InputError, suggestion
+from nvmelab.model.factors import as_planned, declared, factors_of
 from nvmelab.stats.ratios import Sample
 from nvmelab.stats.stopping import STOPPING_CONFIDENCE
 
@@ -26,6 +29,7 @@ _OUTCOME = (
     *("metric", "base", "new", "ratio", "ratio_low", "ratio_high", "ratio_interval"),
     *("family_low", "family_high", "n_base", "n_new", "verdict", "gate", "repeats_needed"),
     *("note", "base_point", "new_point", "base_min", "base_max", "new_min", "new_max"),
+    *("verdict_low", "verdict_high"),
 )
 
 
@@ -40,6 +44,20 @@ class Comparison:
     fail_over_pct: float | None = None
     gate: Gate | None = None  # None without a limit.
 
+    @property
+    def summary(self) -> str:
+        return summary(self)
+
+    @property
+    def judged(self) -> pd.DataFrame:
+        """For reading: with each verdict's own interval, and bounds where there is no value."""
+        rows, ends = self.rows, {}
+        for end, extreme in (("low", "min"), ("high", "max")):
+            ends[f"ratio_{end}"] = rows[f"verdict_{end}"].fillna(rows[f"ratio_{end}"])
+            for side in ("base", "new"):
+                ends[f"{side}_{end}"] = rows[f"{side}_{extreme}"].where(rows[side].isna())
+        return rows.assign(**ends, base_interval="bounds", new_interval="bounds")
+
 
 def compare(
     base: Dataset,
@@ -51,7 +69,7 @@ def compare(
     factor: str | None = None,
 ) -> Comparison:
     """`ignore` names factors that may differ. `factor` is the one that split a single dataset."""
-    _check(metrics, fail_over_pct)
+    _check(metrics, fail_over_pct, base, new)
     ignored = [factor_named(name, base, new) for name in ignore]
     ignored += [factor] if factor else []
     loose = compare_match.FOLLOWERS.get(factor or "", ())
@@ -118,10 +136,12 @@ def summary(result: Comparison) -> str:
     )
 
 
-def _check(metrics: Sequence[str], fail_over_pct: float | None) -> None:
-    for metric in metrics:
-        if metric not in RESULTS:
-            raise InputError(f"'{metric}' is not a result. {suggestion(metric, RESULTS)}")
+def _check(metrics: Sequence[str], fail_over_pct: float | None, *sides: Dataset) -> None:
+    for metric, points in product(metrics, (side.points for side in sides)):
+        if metric not in (results := results_among(points.columns, own_columns(points))):
+            raise InputError(f"'{metric}' is not a result. {suggestion(metric, results)}")
+        if fail_over_pct is not None and declared(points, metric).better is None:
+            raise InputError(f"To gate on '{metric}', say in dataset.toml which way is better.")
     if fail_over_pct is not None and not 0 <= fail_over_pct < math.inf:
         raise InputError(f"The limit is a percentage of 0 or more, not {fail_over_pct:g}.")
 
@@ -133,7 +153,7 @@ class _Side:
         self.role, self.data = role, data
         # A matched row stands for two tables, so it goes by its factors and not by a label.
         self.names = point_names(data.points.assign(label=data.points["experiment"]))
-        self.matched = as_planned(data.points).loc[matched]
+        self.matched = set_apart(as_planned(data.points).loc[matched], ("where", *_OUTCOME))
         self.runs = data.runs[data.runs["status"] == "ok"]
 
     def values(self, metric: str) -> dict[str, list[float]]:
@@ -189,10 +209,7 @@ def _rows(base: _Side, new: _Side, metrics: list[str], limit_pct: float | None) 
     values = {m: (base.values(m), new.values(m)) for m in metrics or DEFAULT_METRICS}
     # A lone point has no others to be told from, and so no name that says what it is.
     named = base if len(new.names) == 1 < len(base.names) else new
-    factors = [
-        name for name in factors_among(new.matched.columns) if new.matched[name].notna().any()
-    ]
-    factors = [name for name in factors if name not in ("where", *_OUTCOME)]
+    factors = factors_of(new.matched)
     rows, judged = [], []
     for old, point, where in zip(
         base.matched.to_dict("records"),
@@ -206,15 +223,16 @@ def _rows(base: _Side, new: _Side, metrics: list[str], limit_pct: float | None) 
             runs = {"base": ours[old["point"]], "new": theirs[point["point"]]}
             both = Sample.of(runs["base"]), Sample.of(runs["new"])
             if metrics or any(map(_has, (old, point), both, (metric, metric))):
-                row, change = _row(Pair(old, point, {}), metric, *both, risk)
+                row, change = _row(Pair(old, point), declared(new.matched, metric), *both, risk)
                 for role, own in runs.items():
                     row |= {f"{role}_min": min(own), f"{role}_max": max(own)} if own else {}
                 rows.append(head | row | {"gate": None if limit_pct is None else "undecided"})
                 judged += [(rows[-1], change)] if change else []
     judgements = compare_gate.judge([change for _, change in judged], limit_pct)
-    for (row, _), (verdict, family, gate, needed) in zip(judged, judgements, strict=True):
+    for (row, _), (verdict, family, gate, needed, basis) in zip(judged, judgements, strict=True):
         row |= {"verdict": verdict, "family_low": family.low, "family_high": family.high}
         row |= {"gate": gate, "repeats_needed": needed}
+        row |= {"verdict_low": basis.low, "verdict_high": basis.high}
     kept = [name for name in factors if any(name in row for row in rows)]
     return pd.DataFrame(rows, columns=["experiment", "where", *kept, *_OUTCOME])
 
@@ -224,24 +242,30 @@ def _has(point: Point, sample: Sample, metric: str) -> bool:
 
 
 def _row(
-    pair: Pair, metric: str, base: Sample, new: Sample, risk: float
+    pair: Pair, result: Column, base: Sample, new: Sample, risk: float
 ) -> tuple[Row, Change | None]:
+    metric = result.name
     row = {"metric": metric, "base": pair.base[metric], "new": pair.new[metric]}
     row |= {"n_base": base.n or pair.base["repeats"], "n_new": new.n or pair.new["repeats"]}
     row |= {"base_point": pair.base["point"], "new_point": pair.new["point"]}
-    if obstacle := _obstacle(pair, metric, base, new):
-        return row | pair.ratio(metric).named("ratio") | {"note": obstacle}, None
+    # A percentile that cannot be pooled has no value, but it has bounds.
+    for role, point in zip(("base", "new"), pair, strict=True):
+        if point[f"{metric}_interval"] == "bounds":
+            row |= {f"{role}_min": point[f"{metric}_low"], f"{role}_max": point[f"{metric}_high"]}
+    if obstacle := _obstacle(pair, result, base, new):
+        return row | pair.ratio(result).named("ratio") | {"note": obstacle}, None
     ratio = row["new"] / row["base"]
     if math.isnan(ratio):
         ratio, row["note"] = new.mean / base.mean, "without histograms, each run's own percentile"
-    change = Change(metric, base, new, ratio, risk)
+    change = Change(metric, base, new, ratio, risk, result)
     _, low, high = change.interval()
     ends = {"ratio_low": low, "ratio_high": high, "ratio_interval": "ci95"}
     return row | {"ratio": ratio} | ends, change
 
 
-def _obstacle(pair: Pair, metric: str, base: Sample, new: Sample) -> str:
+def _obstacle(pair: Pair, result: Column, base: Sample, new: Sample) -> str:
     """Why there can be no verdict."""
+    metric = result.name
     sides = (("base", pair.base, base), ("new", pair.new, new))
     for role, point, sample in sides:
         if point["repeats"] == 0:
@@ -249,7 +273,7 @@ def _obstacle(pair: Pair, metric: str, base: Sample, new: Sample) -> str:
         if not _has(point, sample, metric):
             return f"the {role} side has no {metric}; choose with --metric"
     kinds = {point["percentile_of"] for _, point, _ in sides if pd.notna(point["percentile_of"])}
-    if metric in PERCENTILES and len(kinds) > 1:
+    if result.percentile and len(kinds) > 1:
         return "one side's percentiles are of completion latency, the other's of total latency"
     for role, point, sample in sides:
         if sample.n == 0 and pd.notna(point[metric]):
@@ -261,7 +285,7 @@ def _obstacle(pair: Pair, metric: str, base: Sample, new: Sample) -> str:
     if min(base.n, new.n) < 2:
         return "one run shows no spread; measure at least 3 repeats on each side"
     # A rate that fell to nothing is the worst of losses. A latency of zero was not measured.
-    usable = base.mean > 0 and (new.mean > 0 or metric in HIGHER_IS_BETTER)
+    usable = base.mean > 0 and (new.mean > 0 or result.better == "higher")
     return "" if usable else "a value of zero has no ratio"
 
 
@@ -273,7 +297,7 @@ def _needs(rows: pd.DataFrame, limit_pct: float | None) -> list[str]:
             why = f"too few repeats to tell {metric}; about {few.max():.0f} on each side would do"
             counts[why] = len(few)
         why = "too noisy or too near the limit to tell, even with 100 repeats"
-        if metric in PERCENTILES and (limit_pct or 0) < GRAIN_PCT:
+        if column(str(metric)).percentile and (limit_pct or 0) < GRAIN_PCT:
             why = f"known only to a histogram's bin of {GRAIN_PCT:.1f}%"
         remedy = "Widen the limit, or choose other results with --metric"
         counts[f"{metric} is {why}. {remedy}"] = len(needed) - len(few)

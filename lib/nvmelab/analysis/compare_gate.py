@@ -1,16 +1,18 @@
-"""Verdicts on a family of ratios, and the gate that a CI job obeys."""
+"""The one verdict engine: verdicts on a family of ratios, and the gate that a CI job obeys."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from nvmelab.model.columns import HIGHER_IS_BETTER, PERCENTILES
+from nvmelab.model.columns import Column, column
 from nvmelab.stats.histogram import BIN_ERROR
 from nvmelab.stats.ratios import Ratio, Sample, fieller
 
 BETTER, WORSE, NO_CHANGE = "better", "worse", "~"
 Gate = Literal["pass", "fail", "undecided"]
+
+_UNDIRECTED = {WORSE: "higher", BETTER: "lower"}  # For a result that is better neither way.
 
 RISK = 0.05
 GRAIN_PCT = 200 * BIN_ERROR  # The width of a histogram's bin.
@@ -26,20 +28,25 @@ class Change:
     new: Sample
     ratio: float  # Of the pooled values, which for a percentile is not that of the runs' means.
     risk: float = RISK
+    declared: Column | None = None  # Needed only for a dataset's own result.
+
+    @property
+    def result(self) -> Column:
+        return self.declared or column(self.metric)
 
     def interval(self, shares: float = 1) -> Ratio:
         """The interval that spends one of `shares` equal parts of the risk."""
         runs = fieller(self.new, self.base, 1 - self.risk / shares)
         # One odd run can move a pooled percentile far, so the runs themselves must agree too.
         shift = self.ratio / runs.value if runs.value else 1
-        grain = 1 + (GRAIN_PCT / 100 if self.metric in PERCENTILES else 1e-9)
+        grain = 1 + (GRAIN_PCT / 100 if self.result.percentile else 1e-9)
         low = min(runs.low, runs.low * shift, self.ratio / grain)
         return Ratio(self.ratio, low, max(runs.high, runs.high * shift, self.ratio * grain))
 
     def loss_pct(self, shares: float = 1) -> tuple[float, float, float]:
         """How much worse it is: the estimate, and the least and the most that it may be."""
         value, low, high = self.interval(shares)
-        if self.metric in HIGHER_IS_BETTER:
+        if self.result.better == "higher":
             return 100 * (1 - value), 100 * (1 - high), 100 * (1 - low)
         return 100 * (value - 1), 100 * (low - 1), 100 * (high - 1)
 
@@ -49,6 +56,7 @@ class Judgement(NamedTuple):
     family: Ratio  # The interval that holds together with those of all the other changes.
     gate: Gate | None
     repeats_needed: float  # On each side, for an undecided gate. Infinite beyond what is tried.
+    basis: Ratio  # The interval that the verdict rests on.
 
 
 def judge(changes: Sequence[Change], fail_over_pct: float | None) -> list[Judgement]:
@@ -56,24 +64,29 @@ def judge(changes: Sequence[Change], fail_over_pct: float | None) -> list[Judgem
     limit_pct = math.inf if fail_over_pct is None else fail_over_pct
     suspects = max(1, sum(change.loss_pct()[0] > limit_pct for change in changes))
     judgements = []
-    for change, found in zip(changes, _verdicts(changes), strict=True):
+    for change, (verdict, shares) in zip(changes, _verdicts(changes), strict=True):
         gate = None if fail_over_pct is None else _gate(change, limit_pct, suspects)
-        verdict = WORSE if gate == "fail" else found
+        if gate == "fail" and verdict != WORSE:
+            verdict, shares = WORSE, suspects
+        if change.result.better is None:
+            verdict = _UNDIRECTED.get(verdict, verdict)
         needed = _repeats_needed(change, limit_pct, suspects) if gate == "undecided" else math.nan
-        judgements.append(Judgement(verdict, change.interval(len(changes)), gate, needed))
+        family, basis = change.interval(len(changes)), change.interval(shares)
+        judgements.append(Judgement(verdict, family, gate, needed, basis))
     return judgements
 
 
-def _verdicts(changes: Sequence[Change]) -> list[str]:
+def _verdicts(changes: Sequence[Change]) -> list[tuple[str, int]]:
     """By Holm's steps: a change that has been shown leaves its share of the risk to the rest."""
     verdicts, shares = [NO_CHANGE] * len(changes), 0
+    spent = [0] * len(changes)  # Into how many shares the risk was cut for each one's last test.
     while (left := verdicts.count(NO_CHANGE)) != shares:
         shares = left
         for number, change in enumerate(changes):
             if verdicts[number] == NO_CHANGE:
-                _, least, most = change.loss_pct(shares)
+                (_, least, most), spent[number] = change.loss_pct(shares), shares
                 verdicts[number] = WORSE if least > 0 else BETTER if most < 0 else NO_CHANGE
-    return verdicts
+    return list(zip(verdicts, spent, strict=True))
 
 
 def _gate(change: Change, limit_pct: float, suspects: int) -> Gate:

@@ -3,38 +3,25 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from itertools import product
+from typing import Any
 
 import pandas as pd
 
-from nvmelab.analysis.places import as_planned, point_names
+from nvmelab.analysis.naming import point_names
 from nvmelab.datasets.table import as_text
-from nvmelab.model.columns import FACTORS, factors_among
+from nvmelab.model.columns import FACTORS, followers
 from nvmelab.model.errors import InputError
+from nvmelab.model.factors import as_planned, factors_of
 
 Pair = tuple[Hashable, Hashable]  # Index labels in the base's points and in the new side's.
 Known = dict[str, str]  # A point's factors, without the unknown ones.
 
-# What a change of one factor takes with it.
-_PER_JOB = ("jobs", "iodepth")
-FOLLOWERS = {
-    "tool": ("engine", *_PER_JOB),
-    "engine": ("initiator",),
-    "initiator": ("engine", *_PER_JOB),
-    "pattern": ("read_pct",),
-    "read_pct": ("pattern",),
-    "queue_depth": _PER_JOB,
-    "devices": _PER_JOB,
-    "initiators": _PER_JOB,
-    "connections": _PER_JOB,
-    "initiator_cores": ("connections", *_PER_JOB),
-    "jobs": ("queue_depth", "connections", "iodepth"),
-    "iodepth": ("queue_depth",),
-}
+FOLLOWERS = {name: followers(name) for name in FACTORS if followers(name)}
 
 
 def _known(points: pd.DataFrame) -> dict[Hashable, Known]:
     """As text, so that a factor which is a number on one side only can still match."""
-    factors = as_planned(points)[factors_among(points.columns)].dropna(axis=1, how="all")
+    factors = as_planned(points)[factors_of(points)]
     return {
         index: {str(name): text for name, value in row.items() if (text := as_text(value))}
         for index, row in factors.to_dict("index").items()
@@ -56,7 +43,8 @@ def match(
             # An experiment that both sides have is matched only within itself.
             known[index] = kept | {"experiment": experiment if experiment in shared else ""}
 
-    pairs = _agreeing(*sides, exact=True)
+    # Two matches are enough to show an ambiguity.
+    pairs = agreeing(*sides, exact=True, most=2)
     rest = [
         {
             index: {name: value for name, value in factors.items() if name not in loose}
@@ -65,7 +53,7 @@ def match(
         }
         for known, taken in zip(sides, _ends(pairs), strict=True)
     ]
-    pairs += _agreeing(rest[0], rest[1], exact=False)
+    pairs += agreeing(rest[0], rest[1], most=2)
     _refuse_ambiguity(pairs, base, new, "the base", "the new side")
     _refuse_ambiguity([(b, a) for a, b in pairs], new, base, "the new side", "the base")
     place = {index: number for number, index in enumerate(new.index)}
@@ -109,10 +97,17 @@ def _ends(pairs: Sequence[Pair]) -> tuple[set[Hashable], set[Hashable]]:
     return {pair[0] for pair in pairs}, {pair[1] for pair in pairs}
 
 
-def _agreeing(
-    base: Mapping[Hashable, Known], new: Mapping[Hashable, Known], *, exact: bool
+def agreeing(
+    base: Mapping[Any, Known],
+    new: Mapping[Any, Known],
+    *,
+    exact: bool = False,
+    most: int | None = None,
 ) -> list[Pair]:
-    """Points are grouped by which factors they know, so that no two are compared one by one."""
+    """Each new point with at `most` so many base points that agree in all that both know.
+
+    Points are grouped by which factors they know, so that no two are compared one by one.
+    """
     pairs: list[Pair] = []
     for (base_names, ours), (new_names, theirs) in product(_by_names(base), _by_names(new)):
         common = sorted(base_names & new_names)
@@ -122,8 +117,7 @@ def _agreeing(
         for index in ours:
             found[tuple(base[index][name] for name in common)].append(index)
         for index in theirs:
-            # Two of them are enough to show an ambiguity.
-            alike = found.get(tuple(new[index][name] for name in common), [])[:2]
+            alike = found.get(tuple(new[index][name] for name in common), [])[:most]
             pairs += [(other, index) for other in alike]
     return pairs
 

@@ -8,13 +8,12 @@ import msgspec
 import pandas as pd
 
 from nvmelab.analysis.setup_hosts import Facts, host_facts
+from nvmelab.datasets.published import SETUP_FILE
 from nvmelab.model.campaign import Role
 from nvmelab.model.columns import CHOICES, factors_among
 from nvmelab.model.dataset import Dataset
-from nvmelab.model.rig import Rig
-from nvmelab.model.tomlfile import convert, read_toml
-
-SETUP_FILE = "setup.toml"
+from nvmelab.model.rig import Host, Rig
+from nvmelab.model.tomlfile import convert
 
 
 class Sheet(msgspec.Struct, frozen=True, kw_only=True):
@@ -67,11 +66,9 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
 
 def describe(data: Dataset) -> Setup:
     """With a study for every experiment, whether or not anything more is known of it."""
-    path = data.path / SETUP_FILE
-    if data.origin == "published" and path.is_file():
-        setup = convert(read_toml(path), Setup, str(path))
-    else:
-        setup = _recorded(data)
+    setup = (
+        convert(data.setup, Setup, str(data.path / SETUP_FILE)) if data.setup else _recorded(data)
+    )
     covered = {name for study in setup.studies for name in study.experiments}
     others = (
         Study(
@@ -136,29 +133,44 @@ def _topology(rig: Rig, data: Dataset) -> Topology:
     speeds = {
         name: float(v) / 1e3 for name, v in nics[["name", "value"]].to_numpy() if v.isdecimal()
     }
-    loaders = {host.name for host in rig.initiators}
+    points = data.points
+    fabric = points[points["transport"].isin(["tcp", "rdma"])]
+    asked = [point.settings for campaign in data.campaigns for point in campaign.points]
+    # Without `links`, a point takes every link to its initiators.
+    most_links = max((one.get("links") or len(rig.links) for one in asked), default=0)
+    loaders = [host for host in rig.initiators if len(fabric)]
+    loaders = loaders[: int(fabric["initiators"].fillna(len(loaders)).max()) if loaders else 0]
     nodes = []
-    if rig.external:
+    if rig.external and len(fabric):
         holds = f"{len(rig.external.namespaces)} × namespace"
         nodes.append(Node(name=rig.external.description or "external", role="target", holds=holds))
     # A campaign takes the inventory only of the hosts that it uses.
     used = set(data.inventory["host"])
     for host in (host for host in rig.hosts if host.name in used or not used):
-        links = tuple(
-            link.gbps or speeds.get(link.initiator_address, 0)
-            for link in rig.links
-            if link.initiator == host.name
-        )
-        alone = len(rig.hosts) == 1 and not rig.external
-        if host == rig.target or alone:
-            models = Counter(drive.model or "NVMe drive" for drive in host.drives)
-            holds = ", ".join(f"{count} × {model}" for model, count in models.items())
-            role: Role = "both" if alone or host.name in loaders else "target"
-            holds = holds or ("null devices" if rig.links else "scratch files")
-            nodes.append(Node(name=host.name, role=role, holds=holds, links_gbps=links))
-        else:
+        own = [link for link in rig.links if link.initiator == host.name and host in loaders]
+        links = tuple(link.gbps or speeds.get(link.initiator_address, 0) for link in own)[
+            :most_links
+        ]
+        if host == rig.target or (not rig.external and (len(rig.hosts) == 1 or not len(fabric))):
+            role: Role = "both" if host in loaders or not len(fabric) else "target"
+            nodes.append(
+                Node(name=host.name, role=role, holds=_held(host, points), links_gbps=links)
+            )
+        elif host in loaders:
             nodes.append(Node(name=host.name, role="initiator", links_gbps=links))
     return Topology(hosts=tuple(nodes))
+
+
+def _held(host: Host, points: pd.DataFrame) -> str:
+    """The drives that the points used, and what stood in for drives."""
+    most = points.groupby("backing")["devices"].max().fillna(1)
+    models = Counter(
+        drive.model or "NVMe drive" for drive in host.drives[: int(most.get("nvme", 0))]
+    )
+    others = [
+        text for kind, text in (("null", "null devices"), ("file", "scratch files")) if kind in most
+    ]
+    return ", ".join([*(f"{count} × {model}" for model, count in models.items()), *others])
 
 
 def _planned(data: Dataset, experiment: str) -> Facts:

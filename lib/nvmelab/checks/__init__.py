@@ -1,38 +1,5 @@
 """Table to findings: whether the results can be trusted, and what limits them."""
 
-from collections import defaultdict
-from typing import get_args
+from nvmelab.checks.findings import CHECKS, run_checks
 
-import pandas as pd
-
-from nvmelab.checks import arithmetic, during, repeats, setup
-from nvmelab.checks.check import fold
-from nvmelab.checks.evidence import Evidence
-from nvmelab.checks.limits import limit_findings
-from nvmelab.model.dataset import Dataset
-from nvmelab.model.finding import Finding, Severity
-
-CHECKS = (*repeats.CHECKS, *arithmetic.CHECKS, *during.CHECKS, *setup.CHECKS)
-# Folding keeps one message, and these hold a cause or numbers that are said nowhere else.
-_FOLDED_BY_MESSAGE = ("damaged-file", "harness-differs")
-
-
-def run_checks(dataset: Dataset, *, folded: bool = True) -> list[Finding]:
-    """The loaders' findings, the checks' and the points' limits, with the errors first."""
-    seen = Evidence(dataset)
-    found = _from_loading(dataset) + [one for check in CHECKS for one in check.findings(seen)]
-    alike = defaultdict(list)
-    for finding in found:
-        own = finding.message if finding.check in _FOLDED_BY_MESSAGE else ""
-        alike[finding.check, finding.severity, finding.advice, own].append(finding)
-    groups = [*alike.values(), *limit_findings(seen)]
-    groups.sort(key=lambda group: get_args(Severity).index(group[0].severity))
-    return [one for group in groups for one in ([fold(group)] if folded else group)]
-
-
-def _from_loading(dataset: Dataset) -> list[Finding]:
-    return [
-        Finding(**{str(name): value for name, value in row.items() if pd.notna(value)})
-        for row in dataset.findings.to_dict("records")
-        if row["check"] != "run-not-ok"  # The checks of failed runs say more.
-    ]
+__all__ = ["CHECKS", "run_checks"]

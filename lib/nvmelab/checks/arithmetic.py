@@ -44,7 +44,7 @@ def littles_law(seen: Evidence) -> pd.DataFrame:
 @check(
     "queue-not-full",
     "warning",
-    "By Little's law only {value:.3f} of the {slots:.0f} I/Os asked for were in flight.",
+    "By Little's law only {value:.1%} of the {slots:.0f} I/Os asked for were in flight.",
     "The initiator did not keep its queue full, so the depth in effect is lower. Give it more "
     "cores or jobs, use an asynchronous engine, or lift any rate limit.",
 )

@@ -4,11 +4,13 @@ from functools import cached_property
 
 import pandas as pd
 
-from nvmelab.analysis.places import point_names
+from nvmelab.analysis.naming import point_names
 from nvmelab.analysis.rates import with_traffic
+from nvmelab.analysis.selection import set_apart
 from nvmelab.model.dataset import Dataset
 
 LOCAL = ("pcie", "file")  # The transports without a link.
+_ADDED = ("where", "limit", "value", "evidence", "series", "queue_fill", "about")
 
 
 class Evidence:
@@ -16,11 +18,12 @@ class Evidence:
 
     def __init__(self, data: Dataset) -> None:
         self.data = data
+        self.sources: dict[str, str] = {}  # The run behind each name that `of_runs` has given.
 
     @cached_property
     def points(self) -> pd.DataFrame:
         points = self.data.points.reset_index(drop=True)
-        return points.assign(where=point_names(points))
+        return set_apart(points, _ADDED).assign(where=point_names(points))
 
     @cached_property
     def measured(self) -> pd.DataFrame:
@@ -29,7 +32,7 @@ class Evidence:
 
     @cached_property
     def all_runs(self) -> pd.DataFrame:
-        runs = self.data.runs.reset_index(drop=True)
+        runs = set_apart(self.data.runs.reset_index(drop=True), _ADDED)
         return runs.assign(where=runs["source"].fillna(runs["point"]))
 
     @cached_property
@@ -48,6 +51,7 @@ class Evidence:
         where = kept["source"].astype(str)
         if "host" in kept:
             where += (" on " + kept["host"].astype(str)).where(kept["host"].fillna("") != "", "")
+        self.sources.update(zip(where, kept["source"], strict=True))
         return kept.assign(where=where)
 
     @cached_property

@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 
 from nvmelab.analysis.failures import plan_ids, plan_settings
-from nvmelab.analysis.grouping import WORKLOAD, factors_of
-from nvmelab.analysis.places import as_planned
+from nvmelab.analysis.naming import point_names
 from nvmelab.checks.arithmetic import FULL_QUEUE, queue_not_full
 from nvmelab.checks.evidence import LOCAL, Evidence, link_use_pct, queue_fill
+from nvmelab.datasets.table import as_text
+from nvmelab.model.columns import STANDARD, WORKLOAD
 from nvmelab.model.dataset import Dataset
+from nvmelab.model.factors import as_planned, factors_of, keys
 from nvmelab.model.finding import Finding
 
 UNKNOWN = "not known"
@@ -31,6 +33,7 @@ _HEADROOM_PCT = 75
 _RESPONSIVE = 0.3  # The least power of a resource that IOPS must grow with.
 _FLAT_PCT = 5
 _DEEP = 64
+_OFF = ("", "0", "false", "no", "off", "none", "default")
 _RESOURCES = {
     "target_cores": "target CPU",
     "initiator_cores": "initiator CPU",
@@ -46,8 +49,15 @@ class _Rule(NamedTuple):
 
 
 def limits(data: Dataset) -> pd.DataFrame:
-    """The points, with `where`, `limit`, `evidence`, its `value`, `link_use_pct`, `queue_fill`."""
-    return _limits(Evidence(data))
+    """The points, with `where`, `limit`, `evidence`, its `value`, `link_use_pct`, `queue_fill`.
+
+    `about` names each in words.
+
+    >>> limits(nvmelab.load("intel-23.01"))["limit"].iloc[0]
+    'target CPU'
+    """
+    seen = Evidence(data)
+    return _limits(seen).assign(about=point_names(seen.points.drop(columns="where"), in_words=True))
 
 
 def limit_findings(seen: Evidence) -> list[list[Finding]]:
@@ -102,7 +112,13 @@ def _rules(points: pd.DataFrame, seen: Evidence) -> Iterator[_Rule]:
     yield _Rule("rate limit", held & starved, 100 * fill, f"fio is told to wait, and {full}")
 
     # What happened when a resource was added says more than how busy it looked.
-    factors = factors_of(seen.data.points)
+    # A user's factor that only repeats a count, as from a file's name, would part every sweep.
+    counts = [keys(points, [name]) for name, each in STANDARD.items() if each.kind == "load"]
+    factors = [
+        name
+        for name in factors_of(seen.points.drop(columns="where"))
+        if name in STANDARD or keys(points, [name]) not in counts
+    ]
     steps = {factor: _next_step(points, factor, factors) for factor in _RESOURCES}
     strongest = pd.concat([step["power"] for step in steps.values()], axis=1).max(axis=1)
     for factor, step in steps.items():
@@ -196,14 +212,17 @@ def _series(rows: pd.DataFrame, factor: str, factors: list[str]) -> "pd.Series[i
 
 def _fio_option(points: pd.DataFrame, seen: Evidence, *names: str) -> "pd.Series[bool]":
     """Where one of these is on. An option is a column only if it varies, so the plan counts too."""
-    off = [None, 0, "0", "false"]
     columns = points.filter(regex=f"^(?:fio_)?(?:{'|'.join(names)})$")
     planned = [
         point
         for point, own in plan_settings(seen.data).items()
-        if all(any(one.get("fio_options", {}).get(n) not in off for n in names) for one in own)
+        if all(any(_is_on(one.get("fio_options", {}).get(n)) for n in names) for one in own)
     ]
-    return (columns.notna() & ~columns.isin(off)).any(axis=1) | plan_ids(points).isin(planned)
+    return columns.map(_is_on).any(axis=1) | plan_ids(points).isin(planned)
+
+
+def _is_on(value: object) -> bool:
+    return (as_text(value) or "").strip().lower() not in _OFF
 
 
 def _initiator_polls(points: pd.DataFrame, seen: Evidence) -> "pd.Series[bool]":

@@ -7,7 +7,7 @@ from nvmelab.analysis.failures import runs_lacking, unmended
 from nvmelab.checks.check import check, hits
 from nvmelab.checks.evidence import Evidence
 from nvmelab.model.columns import PERCENTILES
-from nvmelab.stats.intervals import t_multiplier
+from nvmelab.stats.intervals import deviation_behind
 from nvmelab.stats.stopping import repeats_needed
 
 _PRECISION_PCT = 5
@@ -65,8 +65,8 @@ def spread(seen: Evidence) -> pd.DataFrame:
     deviation = points["point"].map(seen.runs.groupby("point")["iops"].std()).astype(float)
     # A table of points has no runs, but its intervals tell their spread.
     n = points["repeats"].where((points["iops_interval"] == "ci95") & (points["repeats"] > 1))
-    multiplier = (n - 1).map(t_multiplier, na_action="ignore").astype(float)
-    deviation_pct = (100 * deviation / points["iops"]).fillna(width_pct * n**0.5 / multiplier)
+    per_half = n.map(lambda count: deviation_behind(1, int(count)), na_action="ignore")
+    deviation_pct = (100 * deviation / points["iops"]).fillna(width_pct * per_half.astype(float))
     wide = (width_pct > _PRECISION_PCT) & deviation_pct.notna()
     found = hits(points, wide, width_pct, repeats=points["repeats"], deviation_pct=deviation_pct)
     needed = [repeats_needed(each, _PRECISION_PCT) for each in found["deviation_pct"]]

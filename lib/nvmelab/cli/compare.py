@@ -51,23 +51,26 @@ def compare(
     """Compare two datasets point by point, and gate a change on the outcome."""
     if (new is None) == (factor is None):
         raise InputError("Give two datasets, or one with --factor NAME BASE NEW.")
-    from nvmelab.analysis import compare as analysis
-    from nvmelab.analysis.compare_sides import load_side, where
+    from nvmelab.analysis.compare_sides import load_side
+    from nvmelab.analysis.comparing import comparison
 
-    sides = [load_side(side, names or (), describe) for side in (base, new) if side is not None]
-    sides = where(sides, conditions or ())
-    options: dict[str, Any] = {"metrics": metrics or (), "ignore": ignore or ()}
-    if factor:
-        result = analysis.compare_values(sides[0], *factor, fail_over_pct=fail_over_pct, **options)
-    else:
-        result = analysis.compare(*sides, fail_over_pct=fail_over_pct, **options)
+    for condition in (each for each in conditions or () if "=" not in each):
+        raise InputError(f"'{condition}' is not of the form FACTOR=VALUE.")
+    result = comparison(
+        *(load_side(side, names or (), describe) for side in (base, new) if side is not None),
+        factor=factor,
+        where=conditions,
+        ignore=ignore or (),
+        metrics=metrics or (),
+        fail_over_pct=fail_over_pct,
+    )
 
     if form in (Format.CSV, Format.JSON):
         print_rows(result.rows, form)
     elif len(result.rows):
-        print_rows(_readable(result.rows), form)
+        print_rows(_readable(result.judged), form)
     sys.stdout.flush()
-    for line in [*_remarks(result), *result.needs, analysis.summary(result)]:
+    for line in [*_remarks(result), *result.needs, result.summary]:
         print(printable(line), file=sys.stderr)
     if result.gate == "fail":
         raise typer.Exit(Exit.FAILED)

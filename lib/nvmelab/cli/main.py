@@ -8,7 +8,20 @@ from typing import Annotated
 import typer
 
 from nvmelab import __version__
-from nvmelab.cli import check, clean, compare, init, report, run, status, table
+from nvmelab.cli import (
+    check,
+    clean,
+    compare,
+    describe,
+    discover,
+    init,
+    pack,
+    plan,
+    report,
+    run,
+    status,
+    table,
+)
 from nvmelab.model.errors import Exit, InputError
 
 # Plain help, because importing rich takes longer than all the rest of --help.
@@ -19,11 +32,15 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
+    discover.discover,
+    plan.plan,
     run.run,
     status.status,
     clean.clean,
+    pack.pack,
     report.report,
     table.table,
+    describe.describe,
     check.check,
     compare.compare,
     init.init,

@@ -21,6 +21,7 @@ from nvmelab.model.tomlfile import convert, read_toml
 from nvmelab.stats.intervals import rounding_interval
 
 REPORT_FILE = "report.toml"
+SETUP_FILE = "setup.toml"
 _CLAIMS_FILE = "claims.toml"
 _SHELF = "data/published"
 
@@ -47,8 +48,7 @@ def read_report(folder: Path) -> Report:
 
 def report_of(data: Dataset) -> Report | None:
     """The report that a dataset came from, if it came from one."""
-    is_report = data.origin == "published" and (data.path / REPORT_FILE).is_file()
-    return read_report(data.path) if is_report else None
+    return data.report
 
 
 def load_published(folder: Path) -> Dataset:
@@ -58,6 +58,11 @@ def load_published(folder: Path) -> Dataset:
     identity = {"dataset": name, "origin": "published"}
     findings: list[Finding] = []
     points = [identity | row for table in report.tables for row in _points(folder, table, findings)]
+    percentiles = tuple(table.percentiles for table in report.tables if table.percentiles)
+    printed = {
+        view: pd.DataFrame([row for file in files for row in _other_rows(folder / file)])
+        for view, files in {**report.printed, "percentiles": percentiles}.items()
+    }
     return Dataset(
         name=name,
         origin="published",
@@ -68,19 +73,15 @@ def load_published(folder: Path) -> Dataset:
         points=standard_frame(points),
         runs=standard_frame([], per_run=True),
         findings=findings_frame(findings),
+        report=report,
+        printed=printed,
+        setup=read_toml(folder / SETUP_FILE) if (folder / SETUP_FILE).is_file() else {},
     )
 
 
 def printed_rows(data: Dataset, view: str) -> pd.DataFrame:
     """What a report prints beside its measurements, for one view. Other datasets have no rows."""
-    report = report_of(data)
-    if report is None:
-        return pd.DataFrame()
-    if view == "percentiles":
-        files = tuple(table.percentiles for table in report.tables if table.percentiles)
-    else:
-        files = report.printed.get(view, ())
-    return pd.DataFrame([row for file in files for row in _other_rows(data.path / file)])
+    return data.printed.get(view, pd.DataFrame())
 
 
 def _points(folder: Path, table: Table, findings: list[Finding]) -> list[Row]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,13 @@ import pandas as pd
 
 from nvmelab.model.campaign import Campaign
 from nvmelab.model.columns import Column, declare, own_columns
+from nvmelab.model.factors import sweeps
 from nvmelab.model.finding import Finding
+from nvmelab.model.published import Report
 
 FINDING_COLUMNS = Finding.__struct_fields__
 FACT_COLUMNS = ("host", "kind", "name", "key", "value")
+_MOST_LINES = 15
 
 
 def _frame(*columns: str) -> Any:
@@ -52,6 +56,11 @@ class Dataset:
     inventory: pd.DataFrame = _frame("invocation", *FACT_COLUMNS)
     campaigns: tuple[Campaign, ...] = ()
 
+    # Of a published report: its numbering and claims, its other tables by view, its setup.toml.
+    report: Report | None = None
+    printed: dict[str, pd.DataFrame] = field(default_factory=dict)
+    setup: dict[str, Any] = field(default_factory=dict)
+
     # The dataset's own results and factors. `points` and `runs` carry them too.
     columns: tuple[Column, ...] = ()
 
@@ -62,6 +71,26 @@ class Dataset:
     def __repr__(self) -> str:
         size = f"{len(self.points)} points, {len(self.runs)} runs"
         return f"<Dataset {self.name}: {self.origin}, {size}>"
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        """In Jupyter: its size, and what each experiment varies."""
+        lines = [repr(self).strip("<>")]
+        for experiment, rows in sweeps(self.points).fillna("").groupby("experiment", sort=False):
+            varied = [_varied(*row) for row in rows[["factor", "together", "values"]].to_numpy()]
+            lines.append(f"{experiment or 'It'!s} varies {'; '.join(varied)}")
+        head, *rest = lines if len(lines) <= _MOST_LINES else [*lines[:_MOST_LINES], "…"]
+        items = "".join(f"<li>{escape(line)}</li>" for line in rest)
+        markup = f"<strong>{escape(head)}</strong><ul>{items}</ul>"
+        return {
+            "text/plain": "\n  ".join([head, *rest]),
+            "text/html": f'<div class="tex2jax_ignore mathjax_ignore">{markup}</div>',
+        }
+
+
+def _varied(factor: str, together: list[str], values: list[Any]) -> str:
+    texts = [value if isinstance(value, str) else f"{value:g}" for value in values]
+    shown = texts if len(texts) <= 6 else [*texts[:3], "…", texts[-1]]
+    return f"{' with '.join([factor, *together])} ({', '.join(shown)})"
 
 
 def findings_frame(findings: list[Finding]) -> pd.DataFrame:

@@ -91,5 +91,6 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     printed: dict[str, tuple[str, ...]] = {}  # By view, the files of numbers that are no points.
     numbering: tuple[Numbered, ...] = ()
     goals: tuple[Goals, ...] = ()
+    tolerance_pct: float = 0  # How far short of a goal the report still counts it as reached.
     doubted: tuple[Where, ...] = ()  # Points that are shown, but on which no headline rests.
     claims: tuple[Claim, ...] = ()

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch
 
 from nvmelab.analysis.setup import Node, Topology
-from nvmelab.present import theme
+from nvmelab.present import style
 
 _PALE, _BLUE, _GREEN, _AMBER = "#f4f7fa", "#dcebf7", "#dcf2e9", "#fdf0d0"
 _MAX_DRAWN = 4
@@ -31,7 +31,7 @@ def topology(rig: Topology) -> Figure:
         _host(ax, host, 0.2, middle - pitch / 2 + 0.08, 2.2, pitch - 0.16)
         drawn = min(len(host.links_gbps), _MAX_DRAWN)
         for link in range(drawn):
-            ax.plot([2.4, left], [middle - 0.08 * link] * 2, color=theme.SPDK, linewidth=1.6)
+            ax.plot([2.4, left], [middle - 0.08 * link] * 2, color=style.SPDK, linewidth=1.6)
         _text(ax, (2.4 + left) / 2, middle + 0.15, _links_text(host), 2.5)
     return figure
 
@@ -43,7 +43,7 @@ def layout(processes: int, subsystems: int, devices: int) -> Figure:
         numbers = [1, 2, None, devices]
     figure, ax = _canvas(2.2)
     pitch = 1.9
-    start = (theme.WIDTH_IN - pitch * len(numbers)) / 2
+    start = (style.WIDTH_IN - pitch * len(numbers)) / 2
 
     def layer(name: str, count: int, inset: float, bottom: float, top: float, fill: str) -> None:
         whole = count == 1
@@ -61,13 +61,13 @@ def layout(processes: int, subsystems: int, devices: int) -> Figure:
     layer("Device", devices, 0.28, 0.05, 0.4, _AMBER)
     for column, number in enumerate(numbers):
         if number is not None:
-            ax.plot([start + pitch * (column + 0.5)] * 2, [0.4, 0.95], color=theme.MUTED, lw=1.2)
+            ax.plot([start + pitch * (column + 0.5)] * 2, [0.4, 0.95], color=style.MUTED, lw=1.2)
     return figure
 
 
 def _canvas(height_in: float) -> tuple[Figure, Axes]:
-    figure, (ax,) = theme.new_figure(height_in=height_in + 0.1)
-    ax.set(xlim=(0, theme.WIDTH_IN), ylim=(0, height_in))
+    figure, (ax,) = style.new_figure(height_in=height_in + 0.1)
+    ax.set(xlim=(0, style.WIDTH_IN), ylim=(0, height_in))
     ax.set_axis_off()
     return figure, ax
 
@@ -93,9 +93,9 @@ def _links_text(host: Node) -> str:
 
 
 def _box(ax: Axes, x: float, y: float, width: float, height: float, fill: str) -> None:
-    style = "round,pad=0,rounding_size=0.06"
+    shape = "round,pad=0,rounding_size=0.06"
     ax.add_patch(
-        FancyBboxPatch((x, y), width, height, style, facecolor=fill, edgecolor=theme.MUTED)
+        FancyBboxPatch((x, y), width, height, shape, facecolor=fill, edgecolor=style.MUTED)
     )
 
 

@@ -2,59 +2,141 @@
 
 import base64
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from html import escape
-from os import PathLike
 from pathlib import Path
+from typing import Any, NoReturn
 
 import msgspec
 import pandas as pd
 from IPython.display import display
 from matplotlib.figure import Figure
 
+from nvmelab.analysis import naming
+from nvmelab.analysis.curves import alike
+from nvmelab.analysis.selection import brief, known, stacked
 from nvmelab.model.dataset import Dataset
-from nvmelab.present import tables, theme
+from nvmelab.model.factors import keys
+from nvmelab.present import audit, axes, charts, numbering, printing, style, tables
 from nvmelab.present.items import METADATA_KEY, Item
-from nvmelab.present.sources import open_dataset, provenance
+from nvmelab.present.sources import Place, checked_points, open_baseline, open_dataset, provenance
+from nvmelab.summary import sentences
 
 Labels = str | Iterable[str]
-Place = str | PathLike[str]
 
+EMPTY = "The selection is empty: no point is left to show."
 _MAX_NAME = 90
 
 
+class _Stop(Exception):
+    """Ends a notebook without a traceback. papermill takes the name below for a clean end."""
+
+    def _render_traceback_(self) -> list[str]:
+        return []
+
+
+_Stop.__name__ = "SystemExit"
+
+
 class Page:
-    """Takes a notebook's parameters. Without `out`, it only shows."""
+    """Takes a notebook's parameters, and puts what it is given into the report.
+
+    Without `out`, it only shows. With `full`, `first` leaves nothing out.
+
+    >>> page = Page("peak", "optane-2018")  # doctest: +ELLIPSIS
+    {...}
+    >>> page.headline(f"The peak is {page.points['iops'].max():,.0f} IOPS.")  # doctest: +ELLIPSIS
+    {...The peak is 150,000 IOPS...}
+    """
 
     def __init__(
         self,
         name: str,
-        dataset: Place,
+        dataset: Place | Dataset,
         *,
         out: Place | None = "",
-        baseline: Place | None = "",
+        baseline: Place | Dataset | None = "",
         names: str | Sequence[str] = (),
         describe: Place | None = "",
+        full: bool = False,
     ) -> None:
         self.data: Dataset = open_dataset(dataset, names, describe)
-        self.baseline: Dataset | None = open_dataset(baseline) if baseline else None
-        self._name = name
+        self.baseline = open_baseline(baseline, names, describe) if baseline else None
+        self._name, self._full = name, full
         self._out = Path(out) if out else None
         self._used: set[str] = set()
         self._footer = provenance(self.data, self.baseline)
         _say(None, " ".join([self._footer, *self.data.caveats]), "<small>{}</small>")
 
-    def headline(self, text: str) -> None:
-        """A computed finding, which the report puts first. It must make sense on its own."""
-        _say(Item(kind="headline", text=text), text, "<strong>{}</strong>")
+    @cached_property
+    def points(self) -> pd.DataFrame:
+        """The dataset's points, with the `doubt` that the checks cast on each."""
+        return checked_points(self.data)
 
-    def note(self, text: str) -> None:
-        """A sentence that stays in its place among the tables and figures."""
-        _say(Item(kind="note", text=text), text)
+    def title(self, text: str) -> None:
+        """The section's title, in place of the notebook's own."""
+        _say(Item(kind="title", text=text), text, "<h3>{}</h3>")
+
+    def headline(self, *texts: str) -> None:
+        """Computed findings, which open the section. Each must make sense on its own."""
+        for text in texts:
+            _say(Item(kind="headline", text=text), text, "<strong>{}</strong>")
+
+    def note(self, *texts: str) -> None:
+        """Sentences that stay in their place among the tables and figures."""
+        for text in texts:
+            _say(Item(kind="note", text=text), text)
+
+    def tested(self, points: pd.DataFrame) -> None:
+        """Says what the points measure and vary, and what was inferred from file names."""
+        found = self.data.findings
+        self.note(sentences.tested(points), *found.loc[found["check"] == "inferred", "message"])
+
+    def trust(self, points: pd.DataFrame) -> None:
+        """Says in one line how far findings on these points can be trusted."""
+        text = sentences.trust(points)
+        _say(Item(kind="caveat", text=text), text, "<em>{}</em>")
 
     def skip(self, reason: str) -> None:
-        """Say why the notebook does not apply. Its later cells still run, on nothing."""
+        """Say why the notebook does not apply. Its later cells still run; `stop` ends it."""
         _say(Item(kind="skip", text=reason), f"Skipped: {reason}", "<em>{}</em>")
+
+    def stop(self, reason: str) -> NoReturn:
+        """End the notebook here, as one that does not apply."""
+        self.skip(reason)
+        raise _Stop
+
+    def require(self, rows: pd.DataFrame, reason: str = EMPTY) -> None:
+        """`stop` unless there are rows."""
+        if rows.empty:
+            self.stop(reason)
+
+    def first(self, groups: Iterable[tuple[Any, pd.DataFrame]], most: int) -> list[Any]:
+        """At `most` so many groups of a `groupby`. The rest are counted, and saved as one table.
+
+        Each experiment, axis and pattern gets a turn before any gets a second, with its fullest
+        and fastest group. Nothing is left out of a published report.
+        """
+        found = list(groups)
+        if self._full or self.data.report or len(found) <= most:
+            return found
+        turns, ranks = Counter[Any](), dict[int, Any]()
+        for place in sorted(range(len(found)), key=lambda place: _worth(found[place][1])):
+            experiment, axis, pattern = keys(
+                found[place][1][:1], ["experiment", "axis", "pattern"]
+            )[0]
+            turn = turns[experiment, axis, pattern], pattern != "randread"
+            turns[experiment, axis, pattern] += 1
+            ranks[place] = *turn, len(ranks)
+        kept = sorted(sorted(ranks, key=ranks.__getitem__)[:most])
+        rest = [rows for place, (_, rows) in enumerate(found) if place not in kept]
+        stem = self._file_stem("left out")
+        self._save(f"{stem}.csv", tables.as_csv(self._sourced(stacked(rest), ())))
+        item = Item(kind="table", text="Points not drawn", name=stem, left_out=len(rest))
+        _say(item, f"{len(rest)} more are left out. Set full = True to see them.", "<em>{}</em>")
+        return [found[place] for place in kept]
 
     def table(
         self,
@@ -62,31 +144,38 @@ class Page:
         frame: pd.DataFrame,
         *,
         columns: Sequence[str] | None = None,
+        results: Sequence[str] | None = None,
         label: Labels = (),
+        view: str = "",
         caption: str = "",
         name: str = "",
         file: str = "",
         shown: pd.DataFrame | None = None,
+        show: bool = True,
+        rank: int = 1,
     ) -> None:
         """Show `columns`, and save the whole frame. A frame without rows is left out.
 
-        `label` is a published report's own numbering. `file` saves the frame exactly as it is,
-        under a fixed name such as claims.csv. `shown` stands in for the frame on the page.
+        In place of `columns`, `results` shows those after what tells the rows apart. `label` is a
+        published report's own number, and `view` looks that up. `file` saves the frame exactly as
+        it is, under a fixed name. `shown` stands in for the frame on the page. A report that is
+        too long leaves out the highest `rank` first, and never 0.
         """
         if frame.empty:
             return
+        if results is not None:
+            frame, columns = self._marked(frame), list(brief(frame, results).columns)
+            label = label or numbering.table_label(self.data, frame)
+            caption = f"{caption} {naming.conditions(frame)}".strip()
         stem = Path(file).stem if file else self._file_stem(name or title)
         self._save(f"{stem}.csv", tables.as_csv(frame if file else self._sourced(frame, columns)))
-        item = Item(
-            kind="table",
-            text=title,
-            name=stem,
-            labels=_labels(label),
-            grid=tables.to_grid(frame if shown is None else shown, columns),
-            caption=caption,
-            footer=self._footer,
-        )
-        _show_table(item, item.labels, record=True)
+        grid = tables.to_grid(frame if shown is None else shown, columns) if show else None
+        if grid and shown is not None and {"check", "advice"} <= set(shown):
+            grid = msgspec.structs.replace(grid, reasons=list(shown["check"]))
+        labels = _labels(numbering.view_label(self.data, view, frame) or label)
+        about: dict[str, Any] = {"caption": caption, "footer": self._footer, "rank": rank}
+        item = Item(kind="table", text=title, name=stem, labels=labels, grid=grid, **about)
+        _show_table(item, labels, record=True)
 
     def figure(
         self,
@@ -95,37 +184,100 @@ class Page:
         frame: pd.DataFrame,
         *,
         columns: Sequence[str] | None = None,
+        results: Sequence[str] | None = None,
         label: Labels = (),
         table_label: Labels = (),
+        view: str = "",
         caption: str = "",
         name: str = "",
         show_table: bool = True,
+        rank: int = 1,
     ) -> None:
-        """Show a figure from `theme.new_figure` beside the table of what it draws.
+        """Show a figure beside the table of what it draws. The options are those of `table`.
 
-        With `show_table` off, as for a long time series, the numbers are only saved.
+        Under the curves of `along` it lays the baseline's. The table has what `plot` drew, and any
+        further `results`. With `show_table` off, as for a long time series, it is only saved.
         """
         if frame.empty:
             return
+        drawn = [charts.DRAWN[ax] for ax in figure.axes if ax in charts.DRAWN]
+        if drawn and columns is None:
+            caption = f"{caption} {naming.conditions(frame)}".strip()
+            table_label = table_label or numbering.table_label(self.data, frame) * bool(view)
+            name = name or (self.name_of(frame) if view else "")
+            frame = self._with_baseline(figure, self._marked(frame))
+            ys = [y for each in drawn for y in each.y.split(";")]
+            columns = list(brief(frame, [*ys, *(results or ())]).columns) if show_table else None
+        if drawn:
+            axes.one_legend(figure)
         stem = self._file_stem(name or title)
-        drawn = theme.render(figure, title, self._footer)
-        self._save(f"{stem}.svg", drawn.svg)
-        self._save(f"{stem}.png", drawn.png)
+        picture = style.render(figure, title, self._footer)
+        self._save(f"{stem}.svg", picture.svg)
+        self._save(f"{stem}.png", picture.png)
         self._save(f"{stem}.csv", tables.as_csv(self._sourced(frame, columns)))
+        doubts = frame["doubted_by"].dropna() if "doubted_by" in frame else ()
         item = Item(
             kind="figure",
             text=title,
             name=stem,
-            labels=_labels(label),
+            labels=_labels(numbering.view_label(self.data, view, self._own(frame)) or label),
             table_labels=_labels(table_label),
             grid=tables.to_grid(frame, columns) if show_table else None,
             caption=caption,
             footer=self._footer,
-            title_pt=drawn.title_pt,
+            title_pt=picture.title_pt,
+            x=";".join(dict.fromkeys(each.x for each in drawn)),
+            y=";".join(dict.fromkeys(each.y for each in drawn)),
+            doubts=tuple(dict.fromkeys(check for each in doubts for check in each.split(";"))),
+            rank=rank,
         )
-        picture = base64.b64encode(drawn.png).decode()
-        _display({"image/png": picture, "text/plain": _titled(title, item.labels)}, item)
+        png = base64.b64encode(picture.png).decode()
+        _display({"image/png": png, "text/plain": _titled(title, item.labels)}, item)
         _show_table(item, item.table_labels, record=False)
+
+    def findings(self, findings: pd.DataFrame) -> None:
+        """The unfolded rows of `check`: each kind once, where the marks † lead, and all saved."""
+        self.headline(audit.findings_headline(findings))
+        self.table("Findings", findings, shown=audit.by_check(findings), rank=0)
+
+    def claims(self, claims: pd.DataFrame, caption: str) -> None:
+        """The rows of `audit`, with their faults."""
+        if len(claims):
+            self.headline(audit.claims_headline(claims))
+            title, shown = (
+                "The report's claims, recomputed from its tables",
+                audit.claims_table(claims),
+            )
+            saved = claims.drop(columns="fault")
+            self.table(title, saved, shown=shown, caption=caption, file="claims.csv", rank=0)
+
+    def name_of(self, rows: pd.DataFrame) -> str:
+        """A short name for a file of these rows: their experiment and pattern."""
+        return " ".join(naming.common(rows, ["experiment", "pattern"]).values())
+
+    def _own(self, frame: pd.DataFrame) -> pd.DataFrame:
+        return frame[frame["figure"].notna()] if self.baseline and "figure" in frame else frame
+
+    def _with_baseline(self, figure: Figure, rows: pd.DataFrame) -> pd.DataFrame:
+        x = naming.common(rows, ["axis"]).get("axis")
+        base = alike(self.baseline.points, rows, x) if self.baseline and x else rows[:0]
+        if base.empty:
+            return rows
+        for ax in (ax for ax in figure.axes if ax in charts.DRAWN):
+            charts.underlay(ax, base)
+        both = pd.concat([rows, base.drop(columns="figure")], ignore_index=True)
+        both.attrs = rows.attrs
+        return both
+
+    def _marked(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """A derived row takes on the doubts of the points that it rests on."""
+        ids = known(frame, "point", "base_point")
+        if "doubted_by" in frame or not ids:
+            return frame
+        doubts = self.points.dropna(subset="doubted_by").set_index("point")["doubted_by"].to_dict()
+        each = [[doubts[point] for point in own if point in doubts] for own in keys(frame, ids)]
+        checks = pd.Series([";".join(dict.fromkeys(own)) or None for own in each], frame.index, str)
+        return frame.assign(doubted_by=checks)
 
     def _file_stem(self, words: str) -> str:
         """A file name that starts with the page's, so that no two notebooks share one."""
@@ -139,8 +291,9 @@ class Page:
         return stem
 
     def _sourced(self, frame: pd.DataFrame, shown: Sequence[str] | None) -> pd.DataFrame:
-        """With the columns that say where it came from, and without those that are empty."""
-        kept = frame[[name for name in frame if name in (shown or ()) or frame[name].notna().any()]]
+        """The columns shown first, then those that are not empty, and where it came from."""
+        filled = frame.columns[frame.notna().any().to_numpy()]
+        kept = frame[list(dict.fromkeys([*(shown or ()), *filled]))]
         source = {"dataset": self.data.name, "origin": self.data.origin}
         return kept.assign(**{key: value for key, value in source.items() if key not in kept})
 
@@ -148,6 +301,10 @@ class Page:
         if self._out:
             self._out.mkdir(parents=True, exist_ok=True)
             (self._out / file).write_bytes(content)
+
+
+def _worth(rows: pd.DataFrame) -> tuple[int, float]:
+    return -len(rows), -max((rows[n].max() for n in known(rows, "bw_mibps", "iops")[:1]), default=0)
 
 
 def _labels(label: Labels) -> tuple[str, ...]:
@@ -163,13 +320,14 @@ def _titled(title: str, labels: Sequence[str]) -> str:
 
 def _show_table(item: Item, labels: Sequence[str], *, record: bool) -> None:
     if item.grid is None:
+        if record:
+            _say(item, f"{item.text} is saved as {item.name}.csv.", "<small>{}</small>")
         return
     title = _titled(item.text, labels)
     below = " ".join(filter(None, [item.caption, item.grid.note, item.footer]))
-    markup = (
-        f"<strong>{escape(title)}</strong>{tables.as_html(item.grid)}<small>{escape(below)}</small>"
-    )
-    text = "\n".join([title, tables.as_text(item.grid), below])
+    table = printing.as_html(item.grid)
+    markup = f"<strong>{escape(title)}</strong>{table}<small>{escape(below)}</small>"
+    text = "\n".join([title, printing.as_text(item.grid), below])
     _display({"text/html": markup, "text/plain": text}, item if record else None)
 
 

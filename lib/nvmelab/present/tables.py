@@ -1,6 +1,5 @@
 """Frames as a reader sees them: rounded, whole, and with their intervals."""
 
-import html
 import math
 from collections.abc import Sequence
 from numbers import Real
@@ -9,18 +8,21 @@ from typing import Any, TypeGuard
 import numpy as np
 import pandas as pd
 
+from nvmelab.analysis.words import heading, value_text
 from nvmelab.formats.spreadsheet import guard_cell
-from nvmelab.model.columns import CONTEXT, FACTORS, RESULTS
+from nvmelab.model.columns import CONTEXT, FACTORS, INTERVAL_PARTS, RESULTS, own_columns
 from nvmelab.present.items import Grid
-from nvmelab.present.wording import heading, value_text
+from nvmelab.present.printing import as_html as as_html
+from nvmelab.present.printing import as_text as as_text
 
 UNKNOWN = "–"
-INTERVAL_PARTS = ("_low", "_high", "_interval")
-_HIDDEN = frozenset({"dataset", "origin", "point", *CONTEXT})
+_HIDDEN = frozenset({"dataset", "origin", "point", "doubt", "doubted_by", *CONTEXT})
 # Differences of latencies that were printed to the hundredth.
 _HUNDREDTHS = ("added_us", "saved_us", "saved_pct")
 # More digits than these would be noise, and a small value would force them on its column.
-_MOST_DECIMALS = dict.fromkeys(["busy", "user", "system", "irq", "softirq"], 2) | {"link_pct": 1}
+_MOST_DECIMALS = dict.fromkeys(["busy", "user", "system", "irq", "softirq", "other"], 2) | {
+    "link_pct": 1
+}
 _MEANINGS = {
     "ci95": "the 95% confidence interval over repeats",
     "rounding": "the range that the printed rounding allows",
@@ -44,11 +46,17 @@ def to_grid(frame: pd.DataFrame, columns: Sequence[str] | None = None) -> Grid:
     kinds: set[str] = set()
     cells = [_column_text(frame, name, kinds) for name in names]
     meanings = [meaning for kind, meaning in _MEANINGS.items() if kind in kinds]
+    notes = [f"Brackets give {', or '.join(meanings)}."] if meanings else []
+    checks = frame["doubted_by"].fillna("") if "doubted_by" in frame and names else ()
+    doubts = [each.split(";") if each else [] for each in checks] if any(checks) else []
+    for place in (place for place, own in enumerate(doubts) if own):
+        cells[0][place] += " †"
     return Grid(
-        headings=[heading(str(name)) for name in names],
+        headings=[heading(str(name), own_columns(frame)) for name in names],
         numeric=[any(map(_is_number, frame[name])) for name in names],
         rows=[list(row) for row in zip(*cells, strict=True)],
-        note=f"Brackets give {', or '.join(meanings)}." if meanings else "",
+        note=" ".join(notes + ["† has a warning or an error."] * bool(doubts)),
+        doubts=doubts,
     )
 
 
@@ -73,29 +81,6 @@ def interval_text(value: float, low: float, high: float, decimals: int | None = 
     return f"{text} [{number_text(low, decimals)}, {number_text(high, decimals)}]"
 
 
-def as_text(grid: Grid) -> str:
-    lines = [grid.headings, *grid.rows]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join(
-        "  ".join(
-            cell.rjust(width) if numeric else cell.ljust(width)
-            for cell, width, numeric in zip(line, widths, grid.numeric, strict=True)
-        ).rstrip()
-        for line in lines
-    )
-
-
-def as_html(grid: Grid) -> str:
-    sides = ["" if numeric else ' style="text-align:left"' for numeric in grid.numeric]
-
-    def row(tag: str, cells: list[str]) -> str:
-        pairs = zip(sides, cells, strict=True)
-        return f"<tr>{''.join(f'<{tag}{side}>{html.escape(c)}</{tag}>' for side, c in pairs)}</tr>"
-
-    body = "\n".join(row("td", cells) for cells in grid.rows)
-    return f"<table><thead>{row('th', grid.headings)}</thead><tbody>\n{body}\n</tbody></table>"
-
-
 def as_csv(frame: pd.DataFrame) -> bytes:
     """Ten significant digits: more than any measurement has, and fewer than libraries differ in."""
     inert = frame.rename(columns=lambda name: guard_cell(str(name)))
@@ -111,6 +96,9 @@ def _column_text(frame: pd.DataFrame, name: str, kinds_shown: set[str]) -> list[
     )
     printed = name in _HUNDREDTHS and any(str(kind) == "rounding" for kind in kinds)
     decimals = 2 if printed else min(_decimals(values, lows + highs), _MOST_DECIMALS.get(name, 6))
+    own = own_columns(frame).get(name)
+    if name in (*FACTORS, "percentile") or (own and own.role == "factor"):
+        return [UNKNOWN if pd.isna(value) else value_text(name, value) for value in values]
     cells = []
     for value, low, high, kind in zip(values, lows, highs, kinds, strict=True):
         kind = kind if isinstance(kind, str) else ""
@@ -138,7 +126,7 @@ def _cell_text(column: str, value: Any, decimals: int) -> str:
         return UNKNOWN
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
-    if _is_number(value) and column not in (*FACTORS, "percentile"):
+    if _is_number(value):
         return number_text(value, decimals)
     return value_text(column, value)
 

@@ -2,9 +2,9 @@
 
 import msgspec
 
+from nvmelab.analysis.words import counted, listed
 from nvmelab.model.finding import Finding
 from nvmelab.present.items import Grid
-from nvmelab.present.wording import counted, listed
 from nvmelab.report.folders import About
 from nvmelab.report.prose import Prose
 

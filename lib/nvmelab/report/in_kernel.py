@@ -14,7 +14,7 @@ import nvmelab.present.page  # noqa: F401  Imported now, once, for every noteboo
 from nvmelab.datasets.published import report_of
 from nvmelab.model import columns
 from nvmelab.model.finding import Finding
-from nvmelab.present import sources, tables, theme
+from nvmelab.present import sources, style, tables
 from nvmelab.report.document import Summary
 from nvmelab.report.folders import About
 
@@ -30,7 +30,7 @@ def warm_up() -> None:
 
 def reset() -> None:
     """Forget what the last notebook defined and set."""
-    theme.reset()
+    style.reset()
     pd.reset_option("^display")
     os.chdir(_FOLDER)
     shell: Any = get_ipython()

@@ -33,6 +33,11 @@ def half_width(values: Sequence[float], centre: float, confidence: float = 0.95)
     return t_multiplier(count - 1, confidence) * spread / math.sqrt(count)
 
 
+def deviation_behind(half: float, count: int) -> float:
+    """The runs' deviation behind the upper half of a 95% interval. The lower one may be cut."""
+    return half * math.sqrt(count) / t_multiplier(count - 1)
+
+
 def t_interval(values: Sequence[float], confidence: float = 0.95) -> Interval:
     """The mean of a quantity that cannot be negative, so its interval stops at zero."""
     mean = math.fsum(values) / len(values)

@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from nvmelab.stats.intervals import t_multiplier
+
 
 class Sample(NamedTuple):
     """Repeats of a positive quantity, summarised. `deviation` is NaN for a single one."""
@@ -31,6 +33,16 @@ class Ratio(NamedTuple):
 def ratio_interval(new: Sequence[float], base: Sequence[float], confidence: float = 0.95) -> Ratio:
     """mean(new) ÷ mean(base), where each value is one repeat's."""
     return fieller(Sample.of(new), Sample.of(base), confidence)
+
+
+def welch_half_width(*samples: Sample) -> float:
+    """Half of the 95% interval of a difference of means."""
+    parts = [(sample.deviation**2 / sample.n, sample.n - 1) for sample in samples]
+    variance = sum(part for part, _ in parts)
+    if not variance > 0:
+        return variance
+    degrees = variance**2 / sum(part**2 / freedom for part, freedom in parts)
+    return t_multiplier(degrees) * math.sqrt(variance)
 
 
 def fieller(new: Sample, base: Sample, confidence: float = 0.95) -> Ratio:

@@ -1,0 +1,63 @@
+"""`nvmelab compare`, for a notebook or a program."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from nvmelab.analysis import compare as engine
+from nvmelab.analysis import compare_sides
+from nvmelab.analysis.selection import Where
+from nvmelab.model.dataset import Dataset
+from nvmelab.model.errors import InputError
+
+Side = Dataset | str | os.PathLike[str]
+
+
+def comparison(
+    base: Side,
+    new: Side | None = None,
+    *,
+    factor: tuple[str, Any, Any] | None = None,
+    where: Where = None,
+    ignore: str | Sequence[str] = (),
+    metrics: str | Sequence[str] = (),
+    fail_over_pct: float | None = None,
+) -> engine.Comparison:
+    """Two datasets point by point, or within one the two values of `factor=(name, base, new)`.
+
+    It has the `rows`, a `summary`, the `gate`, what a verdict still `needs`, the points that are
+    `unmatched` and the `differences` of set-up. `ignore` names factors that may differ.
+
+    >>> found = comparison("intel-23.01", factor=("target", "kernel", "spdk"), metrics="iops")
+    >>> len(found.rows), found.gate
+    (18, None)
+    """
+    if (new is None) == (factor is None):
+        raise InputError("Give two datasets, or one and a factor with its two values.")
+    sides = [
+        side if isinstance(side, Dataset) else compare_sides.load_side(os.fspath(side))
+        for side in (base, new)
+        if side is not None
+    ]
+    sides = compare_sides.where(sides, where)
+    options: dict[str, Any] = {"fail_over_pct": fail_over_pct}
+    for name, given in (("ignore", ignore), ("metrics", metrics)):
+        options[name] = list(filter(None, [given] if isinstance(given, str) else given))
+    if factor:
+        return engine.compare_values(sides[0], *map(str, factor), **options)
+    return engine.compare(*sides, **options)
+
+
+def compare(base: Side, new: Side | None = None, **options: Any) -> pd.DataFrame:
+    """What `nvmelab compare` gives: a row for each matched point and result.
+
+    The options are those of `comparison`, such as `where` and `ignore`. Each verdict rests on the
+    interval from `verdict_low` to `verdict_high`.
+
+    >>> rows = compare("intel-23.01", "intel-23.01", where="experiment=latency", metrics="iops")
+    >>> set(rows["ratio"])
+    {1.0}
+    """
+    return comparison(base, new, **options).rows

@@ -1,0 +1,185 @@
+"""Selects rows and columns."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+from msgspec import structs
+
+from nvmelab.analysis.naming import apart
+from nvmelab.datasets.table import as_text
+from nvmelab.model.columns import (
+    STANDARD,
+    declare,
+    factors_among,
+    is_declared,
+    own_columns,
+    results_among,
+)
+from nvmelab.model.dataset import Dataset
+from nvmelab.model.errors import InputError, suggestion
+from nvmelab.model.factors import declared, factors_of, values
+
+Where = str | Sequence[str] | Mapping[str, Any] | None
+
+_CONDITION = re.compile(r"([^=<>!]+)=(?!=)(.*)", re.DOTALL)
+_MOST_COLUMNS = 9
+
+
+def select(frame: pd.DataFrame, where: Where) -> pd.DataFrame:
+    """The rows that meet every condition: a pandas query, "FACTOR=VALUE,..." or a mapping.
+
+    >>> len(select(nvmelab.load("intel-23.01").points, ["target=kernel", "connections > 8"]))
+    6
+    """
+    for condition in conditions_in(where):
+        if isinstance(condition, str):
+            try:
+                frame = frame.query(condition)
+            except (NameError, SyntaxError, TypeError, ValueError, KeyError) as error:
+                raise InputError(f"Cannot select by '{condition}': {error}.") from None
+        else:
+            name, wanted = condition
+            frame = frame[having(frame, factor_named(name, frame), wanted)]
+    return frame
+
+
+def conditions_in(where: Where) -> list[str | tuple[str, list[Any]]]:
+    """Each is a query, or a factor with its values."""
+    if isinstance(where, Mapping):
+        return [(name, v if isinstance(v, list) else [v]) for name, v in where.items()]
+    found: list[str | tuple[str, list[Any]]] = []
+    for text in filter(None, [where] if isinstance(where, str) else where or ()):
+        parts = _CONDITION.fullmatch(text)
+        if parts and not parts[2].strip():
+            raise InputError(f"'{text}' is not of the form FACTOR=VALUE.")
+        if not parts and text.strip().isidentifier():
+            raise InputError(f"'{text}' is not of the form FACTOR=VALUE, nor a query.")
+        if not parts:
+            found.append(text)
+            continue
+        wanted: list[Any] = []
+        found.append((parts[1], wanted))
+        for value in parts[2].split(","):
+            # In "pattern=randread,block_kib=4" the comma starts another condition.
+            if (more := _CONDITION.fullmatch(value)) and wanted and more[1].strip().isidentifier():
+                found.append((more[1], wanted := [more[2]]))
+            else:
+                wanted.append(value)
+    return found
+
+
+def having(frame: pd.DataFrame, name: str, wanted: Iterable[Any]) -> "pd.Series[bool]":
+    """Where the column has one of these values, however they are spelt."""
+    cells, plain = values(frame, name), {_plain(value) for value in wanted}
+    return cells.isin([value for value in cells.dropna().unique() if _plain(value) in plain])
+
+
+def matching(frame: pd.DataFrame, where: Mapping[str, Any]) -> pd.DataFrame:
+    """As `select`, but by any column. A column that is not there matches nothing."""
+    for name, wanted in where.items():
+        frame = frame[having(frame, name, wanted if isinstance(wanted, list) else [wanted])]
+    return frame
+
+
+def narrowed(data: Dataset, points: pd.DataFrame) -> Dataset:
+    """The dataset with these points alone, and with their runs and findings."""
+    kept = data.runs["point"].isin(points["point"])
+    findings = data.findings[~data.findings["where"].isin(data.runs.loc[~kept, "source"])]
+    return replace(data, points=points, runs=data.runs[kept], findings=findings)
+
+
+def factor_named(name: str, *frames: pd.DataFrame) -> str:
+    """The factor's own spelling."""
+    known = {"experiment", "dataset"}
+    known |= {each for one in frames for each in factors_among(one.columns, own_columns(one))}
+    if spelt := {factor.lower(): factor for factor in known}.get(name.strip().lower()):
+        return name if name in known else spelt
+    raise InputError(f"'{name}' is not a factor. {suggestion(name, known)}")
+
+
+def require(frame: pd.DataFrame, *names: str) -> None:
+    for name in names:
+        if name not in frame:
+            raise InputError(f"'{name}' is not a column. {suggestion(name, list(frame.columns))}")
+
+
+def known(frame: pd.DataFrame, *names: str) -> list[str]:
+    """Those of the columns that hold a value, or at least its bounds."""
+    return [
+        name
+        for name in dict.fromkeys(names)
+        if any(each in frame and frame[each].notna().any() for each in (name, f"{name}_low"))
+    ]
+
+
+def main_results(frame: pd.DataFrame) -> list[str]:
+    """Throughput, latency and CPU where they are known, then the dataset's own results."""
+    own = [name for name, each in own_columns(frame).items() if each.role == "result"]
+    tails = known(frame, "p99_us", *(name for name in own if declared(frame, name).percentile))
+    rest = [name for name in own if not declared(frame, name).percentile]
+    main = known(frame, "iops", "bw_mibps", "lat_mean_us", *tails[:1], "busy_cores", *rest)
+    return main or known(frame, *results_among(frame.columns))[:3]
+
+
+def brief(frame: pd.DataFrame, results: Sequence[str] | None = None) -> pd.DataFrame:
+    """The columns to read: what tells the rows apart, the repeats, and the known `results`.
+
+    >>> list(brief(nvmelab.load("optane-2018").points, ["iops"]))
+    ['initiator', 'iops']
+    """
+    factors = factors_of(frame)
+    moving = [n for n in (*known(frame, "dataset", "experiment"), *factors) if _moves(frame[n])]
+    needed = {"dataset", "experiment", *apart(frame)}
+    repeats = ["repeats"] if "repeats" in frame and (frame["repeats"] > 1).any() else []
+    shown = [*repeats, *known(frame, *(main_results(frame) if results is None else results))]
+    # Factors that follow are shown while there is room, since a depth can differ from its plan.
+    extra = [n for n in moving if n not in needed and n not in ("read_pct", "engine")]
+    room = max(0, _MOST_COLUMNS - len(shown) - len(needed & set(moving)))
+    first = [name for name in moving if name in needed or name in extra[:room]]
+    return frame[list(dict.fromkeys([*first, *shown]))]
+
+
+def set_apart(frame: pd.DataFrame, added: Iterable[str]) -> pd.DataFrame:
+    """Makes room for derived columns: a user's own of the same name becomes `own_<name>`."""
+    frame = frame if is_declared(frame) else declare(frame.copy(deep=False))
+    own = own_columns(frame)
+    clashing = [name for name in added if name in own and name in frame and name not in STANDARD]
+    parts = ("", "_low", "_high", "_interval")
+    renamed = frame.rename(columns={f"{n}{p}": f"own_{n}{p}" for n in clashing for p in parts})
+    if clashing:
+        renamed.attrs = {}
+        kept = [each for name, each in own.items() if name not in clashing]
+        moved = [structs.replace(own[name], name=f"own_{name}") for name in clashing]
+        carrier = declare(renamed[[]].copy(), [*kept, *moved])
+        renamed.attrs = carrier.attrs
+    return renamed
+
+
+def like(frame: pd.DataFrame, rows: Iterable[Mapping[Any, Any]], *columns: str) -> pd.DataFrame:
+    """A frame of rows derived from `frame`, with its declarations and at least these columns."""
+    made = pd.DataFrame(list(rows))
+    made = made.reindex(columns=list(dict.fromkeys([*made.columns, *columns])))
+    made.attrs = frame.attrs
+    return made
+
+
+def stacked(frames: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """One frame of several, or of none."""
+    frames = list(frames)
+    filled = [frame for frame in frames if not frame.empty] or frames[:1]
+    return pd.concat(filled, ignore_index=True) if filled else pd.DataFrame()
+
+
+def _moves(cells: "pd.Series[Any]") -> bool:
+    return cells.nunique(dropna=False) > 1
+
+
+def _plain(value: Any) -> str | float:
+    text = as_text(value) or ""
+    with suppress(ValueError):
+        return float(text)
+    return text.strip().lower()

@@ -1,0 +1,32 @@
+"""IOPS from second to second within runs."""
+
+import numpy as np
+import pandas as pd
+
+from nvmelab.analysis.naming import point_names
+from nvmelab.model.dataset import Dataset
+
+MOST_STEPS = 400  # Of one run. A longer run is averaged over equal spans of seconds.
+
+
+def over_time(data: Dataset, points: pd.DataFrame) -> pd.DataFrame:
+    """The `iops` at each `second` of the points' good runs, each with the name of its `run`.
+
+    >>> data = nvmelab.load("data/vm-sample")
+    >>> sorted(over_time(data, data.points))[:4]
+    ['experiment', 'initiator', 'iops', 'point']
+    """
+    good = data.runs.loc[data.runs["status"] == "ok", ["source", "point"]]
+    seconds = data.timeline.astype({"source": str, "second": float, "iops": float}).merge(good)
+    points = points[points["point"].isin(seconds["point"])]
+    span = np.ceil(seconds.groupby("source")["second"].transform("size") / MOST_STEPS)
+    seconds["second"] = np.ceil(seconds["second"] / span) * span
+    seconds = (
+        seconds.groupby(["point", "source", "second"], sort=False)["iops"].mean().reset_index()
+    )
+    named = points[["experiment", "point", "target", "initiator"]]
+    named = named.assign(run=point_names(points, in_words=True).to_numpy())
+    rows = named.merge(seconds.astype({"point": str}))
+    number = rows.groupby("point")["source"].transform(lambda each: pd.factorize(each)[0] + 1)
+    again = number.groupby(rows["point"]).transform("max") > 1
+    return rows.assign(run=rows["run"].mask(again, rows["run"] + ", run " + number.astype(str)))

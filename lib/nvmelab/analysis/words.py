@@ -1,0 +1,135 @@
+"""Columns, values and numbers in a reader's words."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from nvmelab.model.columns import STANDARD, Column, column
+
+Own = Mapping[str, Column] | None
+
+MAX_VALUE = 40
+# Of the columns that analyses add, those that their names do not word well.
+_DERIVED = {
+    "link_pct": "Of line rate (%)",
+    "added_us": "Fabric adds (µs)",
+    "printed_us": "Printed as (µs)",
+    "changed": "SPDK as",
+    "base_engine": "Against engine",
+    "cores_of": "Counted as",
+    "busy": "Busy cores",
+    "softirq": "Soft IRQ",
+    "second": "Time (s)",
+    "figure": "Of",
+    "about": "Point",
+    "queue_fill": "In flight ÷ asked for",
+}
+_NAMES_ITSELF = {"role": {"both": "load and drives"}, "changed": {}, "side": {}}
+_UNITS = {
+    **{unit: unit for unit in ("ns", "ms", "s")},
+    "us": "µs",
+    "pct": "%",
+    "kib": "KiB",
+    "mib": "MiB",
+    "mibps": "MiB/s",
+    "gbps": "Gb/s",
+}
+_WORDS = {
+    **{word: word.upper() for word in ("iops", "spdk", "cpu", "irq", "numa", "mtu")},
+    "kiops": "kIOPS",
+    "cpus": "CPUs",
+    "lat": "latency",
+}
+
+
+def label_and_unit(name: str, own: Own = None) -> tuple[str, str]:
+    """As declared, or else from the name: `lat_delta_us` is "Latency delta", in "µs"."""
+    each = column(name, own)
+    if each.label or not name.isidentifier() or not name.islower():
+        return each.label or name, each.unit
+    if name.endswith("_ratio") and column(tail := name.replace("_ratio", "_us")).percentile:
+        return f"{column(tail).label} ratio", ""
+    words = name.removeprefix("own_").strip("_").split("_")
+    unit = _UNITS[words.pop()] if len(words) > 1 and words[-1] in _UNITS else ""
+    text = " ".join(_WORDS.get(word, word) for word in words)
+    return text if words[0] == "kiops" else capital(text), each.unit or unit
+
+
+def heading(name: str, own: Own = None) -> str:
+    """A column's heading or axis label, with its unit.
+
+    >>> heading("p99_9_us")
+    'p99.9 (µs)'
+    """
+    label, unit = label_and_unit(name, own)
+    if name in _DERIVED and name not in (own or {}):
+        return _DERIVED[name]
+    return f"{label} ({unit})" if unit else label
+
+
+def term(name: str, own: Own = None) -> str:
+    """A column within a sentence: "block size", "target cores", "IOPS"."""
+    each, (label, _) = column(name, own), label_and_unit(name, own)
+    if each.noun:
+        return f"{each.noun}s"
+    label = "Read mix" if name == "read_pct" else label.split(" per device")[0]
+    return label[:1].lower() + label[1:] if label[1:2].islower() else label
+
+
+def value_text(name: str, value: object) -> str:
+    """A factor's value as a reader knows it: "SPDK", "random read", "4" and not "4.0"."""
+    if isinstance(value, float):
+        exact = f"{value:.10g}"
+        return exact if value.is_integer() or len(exact) < 9 else f"{float(f'{value:.3g}'):g}"
+    return STANDARD[name].values.get(str(value), str(value)) if name in STANDARD else str(value)
+
+
+def amount(name: str, value: object, own: Own = None) -> str:
+    """One factor's value: "4 target cores", "depth 32", "governor=powersave"."""
+    each, text = column(name, own), clipped(value_text(name, value))
+    if each.noun:
+        return f"{text} {each.noun}{'' if value == 1 else 's'}"
+    if name.startswith("base_") and name[5:] in STANDARD and name not in (own or {}):
+        return f"against {amount(name[5:], value)}"
+    if name in _NAMES_ITSELF and name not in (own or {}):
+        return _NAMES_ITSELF[name].get(text, text)
+    return each.phrase.format(text) if each.phrase else f"{clipped(name)}={text}"
+
+
+def short(value: float, digits: int = 3) -> str:
+    """A number in prose: 10.8M, 306k, 1,200, 4.77."""
+    if not math.isfinite(value):
+        return "∞" if value > 0 else "?"
+    value = float(f"{value:.{digits}g}")
+    for size, suffix in ((1e9, "G"), (1e6, "M"), (1e4, "k")):
+        if abs(value) >= size:
+            return f"{value / (1e3 if suffix == 'k' else size):g}{suffix}"
+    return f"{value:,g}" if abs(value) >= 1e-4 or not value else f"{value:.1e}"
+
+
+def quantity(name: str, value: Any, own: Own = None) -> str:
+    """A result with its unit: "10.8M IOPS", "4.77 µs", "26.5 ms"."""
+    unit = label_and_unit(name, own)[1] or ("IOPS" if name == "iops" else "")
+    if value >= 1e4 and unit in ("µs", "MiB/s"):
+        value, unit = (value / 1e3, "ms") if unit == "µs" else (value / 1024, "GiB/s")
+    return f"{short(value)}{'' if unit == '%' else ' '}{unit}".strip()
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(parts: Sequence[str], last: str = "and") -> str:
+    """As in "a, b and c"."""
+    return f" {last} ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def clipped(text: str) -> str:
+    """On one line, and with its middle left out if it is long. The table has the whole of it."""
+    line = " ".join(text.split())
+    half = MAX_VALUE // 2
+    return line if len(line) <= MAX_VALUE else f"{line[:half]}…{line[1 - half :]}"

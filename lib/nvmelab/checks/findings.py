@@ -1,0 +1,44 @@
+"""Runs every check."""
+
+from collections import defaultdict
+from typing import get_args
+
+import pandas as pd
+
+from nvmelab.checks.arithmetic import CHECKS as ARITHMETIC
+from nvmelab.checks.check import fold
+from nvmelab.checks.during import CHECKS as DURING
+from nvmelab.checks.evidence import Evidence
+from nvmelab.checks.limits import limit_findings
+from nvmelab.checks.repeats import CHECKS as REPEATS
+from nvmelab.checks.setup import CHECKS as SETUP
+from nvmelab.model.dataset import Dataset
+from nvmelab.model.finding import Finding, Severity
+
+CHECKS = (*REPEATS, *ARITHMETIC, *DURING, *SETUP)
+# Folding keeps one message, and these hold a cause or numbers that are said nowhere else.
+_FOLDED_BY_MESSAGE = ("damaged-file", "harness-differs")
+
+
+def run_checks(dataset: Dataset, *, folded: bool = True) -> list[Finding]:
+    """The loaders' findings, the checks' and the points' limits, with the errors first."""
+    return findings_of(Evidence(dataset), folded=folded)
+
+
+def findings_of(seen: Evidence, *, folded: bool, limits: bool = True) -> list[Finding]:
+    found = _from_loading(seen.data) + [one for check in CHECKS for one in check.findings(seen)]
+    alike = defaultdict(list)
+    for finding in found:
+        own = finding.message if finding.check in _FOLDED_BY_MESSAGE else ""
+        alike[finding.check, finding.severity, finding.advice, own].append(finding)
+    groups = [*alike.values(), *(limit_findings(seen) if limits else ())]
+    groups.sort(key=lambda group: get_args(Severity).index(group[0].severity))
+    return [one for group in groups for one in ([fold(group)] if folded else group)]
+
+
+def _from_loading(dataset: Dataset) -> list[Finding]:
+    return [
+        Finding(**{str(name): value for name, value in row.items() if pd.notna(value)})
+        for row in dataset.findings.to_dict("records")
+        if row["check"] != "run-not-ok"  # The checks of failed runs say more.
+    ]

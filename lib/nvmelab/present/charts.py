@@ -1,0 +1,341 @@
+"""Any result against any column of any frame. Nothing is averaged."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from nvmelab.analysis import naming
+from nvmelab.analysis.curves import is_number
+from nvmelab.analysis.selection import main_results, require
+from nvmelab.analysis.words import heading, listed, quantity, short, value_text
+from nvmelab.model.columns import STANDARD, is_declared, own_columns, results_among
+from nvmelab.model.errors import InputError
+from nvmelab.model.factors import EXPERIMENT, Design, declared, groups, keys, values
+from nvmelab.present import axes, style
+
+Columns = str | Sequence[str]
+
+_MOST_MARKERS = 40
+_FEW_IOS = 10
+
+
+class Drawn(NamedTuple):
+    x: str
+    y: str
+    rows: pd.DataFrame
+
+
+DRAWN: "WeakKeyDictionary[Axes, Drawn]" = WeakKeyDictionary()  # What a `Page` indexes a panel as.
+
+
+def plot(
+    frame: pd.DataFrame,
+    *,
+    x: Columns,
+    y: str,
+    hue: Columns | None = None,
+    ax: Axes | None = None,
+    ratios: str = "",
+) -> Axes:
+    """`y` against `x`, with intervals: lines over a number, and bars over a category.
+
+    `x` may be a result, and `x` and `hue` may each be several factors. Rows that share both are an
+    `InputError`. `ratios` names a column to write above the points, as "3.0×".
+
+    >>> points = nvmelab.load("intel-23.01").points
+    >>> reads = points.query("experiment == 'connections' and pattern == 'randread'")
+    >>> plot(reads, x="connections", y="iops_per_core", hue="target").get_ylabel()
+    'IOPS per busy core'
+    """
+    xs, hues = _names(x), _names(hue)
+    rows = _plottable(frame, xs, y, hues)
+    ax = ax or style.new_axes()
+    own, series = own_columns(rows), groups(rows, hues)
+    counts = [_repeats(each) for each in series]
+    labels = [
+        axes.literal(f"{name} ({n})" if name and n else name or n)
+        for name, n in zip(_labels(rows, hues), counts, strict=True)
+    ]
+    if len(xs) == 1 and is_number(rows, xs[0]):
+        _lines(ax, series, labels, xs[0], y, style.looks(series))
+        _scale(ax, rows, xs[0], y)
+    else:
+        _bars(ax, rows, series, labels, xs, y)
+        axes.fit(ax, "y", rows, y, may_log=False)
+    axes.link_ceiling(ax, rows, y)
+    if ratios in rows and len(xs) == 1 and is_number(rows, xs[0]):
+        texts = [f"{each:.2f}×" if each > 0 else "" for each in rows[ratios]]
+        axes.mark(ax, rows[xs[0]], rows[y], texts, (0, 6))
+    told = naming.with_companions(rows, xs) if len(xs) == 1 else xs
+    title = listed([heading(name, own) for name in told]) if len(xs) == 1 else ""
+    ax.set(xlabel=axes.literal(axes.wrapped(title, 45)), ylabel=axes.literal(heading(y, own)))
+    style.plain_ticks(ax)
+    if ax is ax.figure.axes[0] and len(entries := axes.legend_entries([ax])) > (not hues):
+        ax.legend(entries.values(), entries.keys())
+    DRAWN[ax] = Drawn(";".join(xs), y, rows)
+    return ax
+
+
+def panels(
+    frame: pd.DataFrame, results: Sequence[str] | None = None
+) -> tuple[Figure, dict[str, Axes]]:
+    """A figure as wide as the page, with a panel for each of the `results` that the rows know.
+
+    By default they are throughput, latency and CPU. A sweep of block size leads with bandwidth.
+
+    >>> list(panels(nvmelab.load("optane-2018").points, ["iops", "watts", "lat_mean_us"])[1])
+    ['iops', 'lat_mean_us']
+    """
+    shown = _drawable(frame, results)
+    columns = 2 if len(shown) == 4 else min(3, len(shown))
+    lines = -(-len(shown) // columns)
+    figure, all_axes = style.new_figure(columns, lines, height_in=2.4 if lines == 1 else 1.95)
+    for spare in all_axes[len(shown) :]:
+        spare.remove()
+    return figure, dict(zip(shown, all_axes, strict=False))
+
+
+def matrix(frame: pd.DataFrame, *, x: str, y: Columns | None = None, hue: Columns) -> Figure:
+    """Many categories by many cases: a cell for each, darker the nearer to its case's best.
+
+    >>> points = nvmelab.load("intel-23.01").points.query("experiment == 'latency'")
+    >>> len(matrix(points, x="pattern", y="iops", hue=["target", "initiator"]).axes)
+    1
+    """
+    import seaborn as sns  # Here, since importing it takes longer than drawing most figures.
+
+    hues, results = _names(hue), _drawable(frame, None if y is None else _names(y))
+    rows = _plottable(frame, [x], results[0], hues)
+    cases, kinds = (pd.factorize(pd.Series(keys(rows, names)))[0] for names in (hues, [x]))
+    sides = [(cases, _labels(rows, hues)), (kinds, _labels(rows, [x], bare=True))]
+    (down, left), (across, below) = sorted(sides, key=lambda side: -len(side[1]))
+    columns = max(1, min(len(results), 12 // len(below)))
+    lines = -(-len(results) // columns)
+    figure, all_axes = style.new_figure(
+        columns, lines, height_in=0.9 + 0.22 * len(left), sharey=True
+    )
+    for ax, result in zip(all_axes, results, strict=False):
+        cells, lower = (
+            rows[result].where(rows[result] > 0),
+            declared(rows, result).better == "lower",
+        )
+        best = cells.groupby(cases).transform("min" if lower else "max")
+        shares, texts = (
+            np.full((len(left), len(below)), np.nan),
+            np.full((len(left), len(below)), "", object),
+        )
+        shares[down, across] = best / cells if lower else cells / best
+        texts[down, across] = [short(v) + m for v, m in zip(cells, axes.doubts(rows), strict=True)]
+        look = {"cmap": "Blues", "vmin": 0, "vmax": 1.4, "cbar": False, "linewidths": 1}
+        sns.heatmap(shares, annot=texts, fmt="", annot_kws={"size": 7.5}, ax=ax, **look)
+        axes.name_ticks(ax, below, 0.5)
+        ax.set_yticks(np.arange(len(left)) + 0.5, [axes.literal(n) for n in left], rotation=0)
+        ax.set_title(axes.literal(heading(result, own_columns(rows))))
+        DRAWN[ax] = Drawn(x, result, rows)
+    for spare in all_axes[len(results) :]:
+        spare.remove()
+    return figure
+
+
+def stack(frame: pd.DataFrame, *, parts: Sequence[str], unit: str) -> Figure:
+    """A lying bar for each row, made of the columns `parts`.
+
+    >>> points = nvmelab.load("optane-2018").points
+    >>> stack(points, parts=["slat_mean_us", "clat_mean_us"], unit="µs").axes[0].get_xlabel()
+    'µs'
+    """
+    require(frame, *parts)
+    told = naming.apart(frame)
+    names = [naming.describe(row, told, own_columns(frame)) for row in frame.to_dict("records")]
+    names = [axes.literal(axes.wrapped(name, 60)) for name in names]
+    tall = max(name.count("\n") + 1 for name in names)
+    figure, (ax,) = style.new_figure(height_in=0.6 + len(frame) * (0.08 + 0.14 * tall))
+    left = np.zeros(len(frame))
+    for name, colour in zip(parts, style.OTHERS * 2, strict=False):
+        widths = frame[name].astype(float).fillna(0).to_numpy()
+        if widths.any():
+            label = heading(name).split(" (")[0]
+            bars = ax.barh(range(len(frame)), widths, 0.65, left, color=colour, label=label)
+            style.HOVER.update({bar: [f"{label}: {short(bar.get_width())}"] for bar in bars})
+        left = left + widths
+    axes.mark(ax, left, range(len(frame)), axes.doubts(frame), (5, -3))
+    ax.set_yticks(range(len(frame)), names)
+    ax.set(xlabel=unit, xlim=(0, left.max() * 1.05 or 1), ylim=(len(frame) - 0.45, -0.55))
+    ax.grid(False, axis="y")
+    DRAWN[ax] = Drawn(";".join(told), ";".join(parts), frame)
+    return figure
+
+
+def underlay(ax: Axes, baseline: pd.DataFrame) -> None:
+    """A baseline's curves in grey, under what `plot` drew."""
+    x, y, rows = DRAWN[ax]
+    if x in baseline and y in baseline and is_number(rows, x) and baseline[y].notna().any():
+        series = groups(baseline, ["curve"])
+        grey = [look._replace(color=style.FAINT) for look in style.looks(series)]
+        names = (naming.shared(each, ["dataset"]) + ", " + each["curve"].iloc[0] for each in series)
+        _lines(ax, series, [axes.literal(f"baseline {n}".rstrip(", ")) for n in names], x, y, grey)
+        # A baseline of another order would flatten the user's curves on a linear scale.
+        _scale(ax, pd.concat([rows, baseline]), x, y, may_log=True)
+
+
+def _names(given: Columns | None) -> list[str]:
+    return [given] if isinstance(given, str) else list(given or ())
+
+
+def _drawable(frame: pd.DataFrame, results: Sequence[str] | None) -> list[str]:
+    require(frame, *results or ())
+    shown = [n for n in dict.fromkeys(results or main_results(frame)) if frame[n].notna().any()]
+    about = naming.common(frame, ["axis", "best_of"])
+    if "best_of" in about:  # The best rows differ in their depth, so their latency makes no curve.
+        shown = [name for name in shown if not name.endswith("_us")] or shown
+    if about.get("axis") == "block_kib":
+        shown.sort(key=lambda name: name != "bw_mibps")
+    return (
+        shown or [name for name in main_results(frame) if frame[name].notna().any()][:1] or ["iops"]
+    )
+
+
+def _plottable(frame: pd.DataFrame, xs: list[str], y: str, hues: list[str]) -> pd.DataFrame:
+    require(frame, *xs, y, *hues)
+    if frame.empty:
+        raise InputError("The selection is empty, so there is nothing to plot.")
+    if not is_number(frame, y):
+        raise InputError(f"'{y}' holds no numbers, so it cannot be y.")
+    rows = frame[frame[xs].notna().any(axis="columns")] if xs else frame
+    if not rows[y].notna().any():
+        raise InputError(f"No row has both {listed([*xs, y])}.")
+    # A point without this result stands in no other's way.
+    places = pd.Series(keys(rows, [*xs, *hues]), rows.index)
+    rows = rows[rows[y].notna().to_numpy() | ~places.duplicated(keep=False).to_numpy()]
+    for alike in (
+        groups(rows, [*xs, *hues]) if len(set(keys(rows, [*xs, *hues]))) < len(rows) else ()
+    ):
+        if len(alike) > 1:
+            apart = naming.apart(alike)
+            remedy = f"They differ in {listed(apart)}: select one value, or add it to hue."
+            raise InputError(
+                f"{len(alike)} rows share {listed([*xs, *hues])}, and are never averaged. "
+                + (remedy if apart else "No factor tells them apart.")
+            )
+    return rows
+
+
+def _labels(rows: pd.DataFrame, names: list[str], *, bare: bool = False) -> list[str]:
+    """A name for each group of rows. With `bare`, a lone factor gives only its value."""
+    factors = {*EXPERIMENT, *STANDARD, *own_columns(rows)} if is_declared(rows) else {*rows}
+    told = naming.with_companions(rows, names) if len(names) == 1 else names
+    labels = []
+    for each in groups(rows, names):
+        plain = [name for name in told if name not in factors or (bare and len(told) == 1)]
+        texts = [value_text(name, value) for name, value in naming.common(each, plain).items()]
+        named = naming.shared(each, (name for name in told if name not in plain))
+        labels.append(", ".join(filter(None, [named, *texts])))
+    return naming.distinct([label or "others" * (len(labels) > 1) for label in labels])
+
+
+def _repeats(rows: pd.DataFrame) -> str:
+    counts = values(rows, "repeats")
+    if not counts.max() > 1:
+        return ""
+    return "n = " + " to ".join(
+        dict.fromkeys(f"{n:g}" for n in counts[counts > 0].agg(["min", "max"]))
+    )
+
+
+def _hover(rows: pd.DataFrame, places: Sequence[str], label: str, y: str) -> list[str]:
+    own = own_columns(rows)
+    told = (quantity(y, value, own) if pd.notna(value) else "" for value in rows[y])
+    return [
+        ", ".join(filter(None, [label, at])) + f": {v}" for at, v in zip(places, told, strict=True)
+    ]
+
+
+def _lines(
+    ax: Axes, series: list[pd.DataFrame], labels: list[str], x: str, y: str, looks: list[style.Look]
+) -> None:
+    against_result = x in results_among(series[0].columns)
+    # Earlier markers are larger, so that they show around those drawn over them.
+    sizes = np.linspace(6.5, 3.5, len(series)) if len(series) > 2 else (5.5, 4.5)
+    for rows, label, look, size in zip(series, labels, looks, sizes, strict=False):
+        path = Design(rows).independent if against_result else [x]
+        rows = rows.dropna(subset=[x, y]).sort_values(path or [x], kind="stable")
+        if rows.empty:
+            continue
+        # Points that differ in several factors lie on no one curve.
+        more: dict[str, Any] = look._asdict() | ({"linestyle": ""} if len(path) > 1 else {})
+        more |= (
+            {"marker": "", "linewidth": 1} if len(rows) > _MOST_MARKERS and len(path) < 2 else {}
+        )
+        (line,) = ax.plot(rows[x].to_numpy(), rows[y].to_numpy(), label=label, ms=size, **more)
+        at = [
+            f"{heading(x, own_columns(rows))} {short(each, 6 if each < 100 else 3)}"
+            for each in rows[x]
+        ]
+        style.HOVER[line] = _hover(rows, at, label, y)
+        axes.whiskers(ax, "y", rows[x], rows, y, look.color)
+        if against_result:
+            axes.whiskers(ax, "x", rows[y], rows, x, look.color)
+        axes.mark(ax, rows[x], rows[y], axes.doubts(rows), (5, 2))
+        for flag, key, marker in (
+            (rows.get("levels_off") if y == "iops" else None, "where scaling stops", "o"),
+            (
+                rows["ios_beyond"] < _FEW_IOS if "ios_beyond" in rows else None,
+                f"under {_FEW_IOS} I/Os beyond it",
+                "X",
+            ),
+        ):
+            if flag is not None and len(own := rows[flag.eq(True)]):
+                ax.scatter(
+                    own[x], own[y], 110, "none", marker=marker, edgecolors=style.INK, label=key
+                )
+
+
+def _scale(ax: Axes, rows: pd.DataFrame, x: str, y: str, *, may_log: bool = False) -> None:
+    axes.fit(ax, "y", rows, y, may_log=may_log or y.endswith("_us"))
+    if x in results_among(rows.columns) or x == "second":
+        axes.fit(ax, "x", rows, x, may_log=may_log)
+        if ax.get_xscale() == "linear":
+            ax.xaxis.set_major_locator(MaxNLocator(int(axes.room(ax) / 7), steps=[1, 2, 5, 10]))
+    elif x == "percentile":
+        axes.percentile_axis(ax, rows[x])
+    else:
+        axes.count_axis(ax, x, values(rows, x))
+
+
+def _bars(
+    ax: Axes,
+    rows: pd.DataFrame,
+    series: list[pd.DataFrame],
+    labels: list[str],
+    xs: list[str],
+    y: str,
+) -> None:
+    places = {key: place for place, key in enumerate(dict.fromkeys(keys(rows, xs)))}
+    names = _labels(rows, xs, bare=True)
+    width = 0.8 / len(series)
+    for number, (own, label, look) in enumerate(
+        zip(series, labels, style.looks(series), strict=True)
+    ):
+        at = np.array([places[key] for key in keys(own, xs)])
+        middle = at + (number - (len(series) - 1) / 2) * width
+        colours = style.stack_colours(own) if len(series) == 1 else look.color
+        bars = ax.bar(
+            middle, own[y].to_numpy(), width * 0.92, color=colours, label=label * (len(series) > 1)
+        )
+        texts = _hover(own, [names[place] for place in at], label, y)
+        style.HOVER.update({bar: [text] for bar, text in zip(bars, texts, strict=True)})
+        axes.whiskers(ax, "y", middle, own, y, style.INK)
+        # A missing bar would read as zero.
+        gaps = [
+            "none" if gap else mark
+            for gap, mark in zip(own[y].isna(), axes.doubts(own), strict=True)
+        ]
+        axes.mark(ax, middle, own[y].fillna(0), gaps, (0, 2))
+    axes.name_ticks(ax, names)
+    ax.set_xlim(-0.6, len(names) - 0.4)

@@ -1,0 +1,235 @@
+"""The one look of every figure, and its bytes as SVG and PNG."""
+
+import io
+import re
+import sys
+import textwrap
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from html import escape
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import matplotlib as mpl
+import pandas as pd
+from matplotlib import ticker
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+
+from nvmelab.analysis.naming import common
+
+WIDTH_IN = 8.0
+PNG_DPI = 110
+INK = "#1f2933"
+MUTED = "#616e7c"
+GRID = "#e4e7eb"
+
+# Okabe and Ito's colours. The two stacks differ in lightness too, so they survive printing in grey.
+SPDK = "#0a5a96"
+KERNEL = "#e69f00"
+OTHERS = ("#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#3e4c59", "#8c6bb1", "#a6761d", "#9aa5b1")
+FAINT = "#9aa5b1"
+_SHADES = {
+    "spdk": (SPDK, "#56b4e9", "#041f36", "#009e73", "#8c6bb1", "#1b9eb5", "#4d5d8f"),
+    "kernel": (KERNEL, "#8c4a00", "#d55e00", "#cc79a7", "#7f0d1e", "#a39a1a", "#4a3a1c"),
+}
+_MARKERS = "^DvPX<>h*"
+_DASHES = ("-", "--", "-.", ":")
+
+# For a line's markers, or a bar: the words that an SVG shows under the pointer.
+HOVER: "WeakKeyDictionary[Artist, list[str]]" = WeakKeyDictionary()
+
+_SETTINGS: dict[Any, Any] = {
+    "font.family": "sans-serif",
+    "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
+    "font.size": 9,
+    "axes.titlesize": 9.5,
+    "axes.labelsize": 9,
+    "xtick.labelsize": 8.5,
+    "ytick.labelsize": 8.5,
+    "legend.fontsize": 8.5,
+    "legend.title_fontsize": 8.5,
+    "legend.frameon": False,
+    "text.color": INK,
+    "axes.labelcolor": INK,
+    "axes.edgecolor": "#9aa5b1",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": GRID,
+    "xtick.bottom": False,
+    "ytick.left": False,
+    "xtick.color": INK,
+    "ytick.color": INK,
+    "lines.linewidth": 1.6,
+    "lines.markersize": 5,
+    "errorbar.capsize": 2.5,
+    "text.parse_math": False,  # A user's "$" is a dollar sign.
+    "text.hinting": "no_hinting",  # So that text is as wide in the layout as in each format.
+    "svg.fonttype": "none",
+    "svg.hashsalt": "nvmelab",
+}
+
+
+class Look(NamedTuple):
+    """Keywords of `Axes.plot` and `Axes.errorbar`: pass `**look._asdict()`."""
+
+    color: str
+    marker: str
+    linestyle: str
+
+
+class Rendered(NamedTuple):
+    svg: bytes
+    png: bytes
+    title_pt: float  # The height of the band that holds the title.
+
+
+def new_figure(
+    columns: int = 1, rows: int = 1, *, height_in: float = 3.2, sharey: bool = False
+) -> tuple[Figure, list[Axes]]:
+    """A figure as wide as the page, and its panels row by row. `height_in` is of each row."""
+    mpl.rcParams.update(_SETTINGS)
+    figure = Figure(figsize=(WIDTH_IN, height_in * rows), layout="constrained")
+    return figure, list(figure.subplots(rows, columns, squeeze=False, sharey=sharey).flat)
+
+
+def new_axes() -> Axes:
+    """One panel that pyplot knows of, so that a notebook shows it."""
+    from matplotlib import pyplot
+
+    mpl.rcParams.update(_SETTINGS)
+    return pyplot.subplots(figsize=(5.5, 3.2), layout="constrained")[1]
+
+
+def reset() -> None:
+    """Forget every setting and open figure, as between two notebooks on one kernel."""
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")
+    mpl.rcdefaults()
+
+
+def looks(series: Sequence[pd.DataFrame]) -> list[Look]:
+    """A look for each series of rows. SPDK's are cool and the kernel's warm, wherever they are."""
+    chosen, seen = [], Counter[str]()
+    for stack in _stacks(series):
+        nth = seen[stack]
+        seen[stack] += 1
+        colours, markers = _SHADES.get(stack, OTHERS), {"spdk": "o", "kernel": "s"}.get(stack, "")
+        markers += _MARKERS
+        dashes = _DASHES[(nth if stack else nth // len(OTHERS)) % len(_DASHES)]
+        chosen.append(Look(colours[nth % len(colours)], markers[nth % len(markers)], dashes))
+    return chosen
+
+
+def stack_colours(rows: pd.DataFrame) -> list[str]:
+    """For each row, its stack's colour."""
+    stacks = _stacks([rows.iloc[[place]] for place in range(len(rows))])
+    return [_SHADES.get(stack, OTHERS)[0] for stack in stacks]
+
+
+def _stacks(series: Sequence[pd.DataFrame]) -> list[str]:
+    """Each series' target, or its initiator where only that differs or there is no target."""
+    found = [common(rows, ["target", "initiator"]) for rows in series]
+    varies = {
+        end: len({one[end] for one in found if end in one}) > 1 for end in ("target", "initiator")
+    }
+    ends = (
+        ("initiator", "target")
+        if varies["initiator"] > varies["target"]
+        else ("target", "initiator")
+    )
+    stacks = [next((one[end] for end in ends if end in one), "") for one in found]
+    return [stack if stack in _SHADES else "" for stack in stacks]
+
+
+def tick_text(value: float, _position: object = None) -> str:
+    """1,500,000 as "1.5M"."""
+    for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if abs(value) >= size:
+            return f"{value / size:.6g}{suffix}"
+    return f"{round(value, 12) + 0:.6g}"
+
+
+def render(figure: Figure, title: str, footer: str) -> Rendered:
+    """Put the title above and the footer below. The same figure gives the same bytes."""
+    for ax in figure.axes:
+        plain_ticks(ax)
+    hovered = [one for ax in figure.axes for one in (*ax.lines, *ax.patches) if one in HOVER]
+    for number, artist in enumerate(hovered):
+        artist.set_gid(f"hover-{number}")
+    with warnings.catch_warnings():
+        # SVG keeps such letters as text, for a viewer that has the font.
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        title_pt = _frame(figure, title, footer)
+        svg, png = io.BytesIO(), io.BytesIO()
+        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+        figure.savefig(png, format="png", dpi=PNG_DPI, metadata={"Software": None})
+    # XML has no way to write most control characters.
+    drawing = _with_titles(svg.getvalue().decode(), [HOVER[artist] for artist in hovered])
+    legal = re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", " ", drawing)
+    return Rendered(legal.encode(), png.getvalue(), title_pt)
+
+
+def _with_titles(svg: str, texts: Sequence[list[str]]) -> str:
+    """Puts a title into each marker of a line, or into the group that holds a bar."""
+
+    def titled(group: re.Match[str]) -> str:
+        titles = [f"<title>{escape(text)!s}</title>" for text in texts[int(group[2])]]
+        markers = re.findall(r"<use [^>]*/>", body := group[3])
+        if len(markers) != len(titles):
+            return group[1] + titles[0] * (len(titles) == 1) + str(body)
+        each = iter(titles)
+        return group[1] + re.sub(r"(<use [^>]*)/>", lambda m: f"{m[1]}>{next(each)}</use>", body)
+
+    return re.sub(r'(<g id="hover-(\d+)">)(.*?</g>)', titled, svg, flags=re.DOTALL)
+
+
+def _frame(figure: Figure, title: str, footer: str) -> float:
+    """Grow the figure to hold both texts, and lay it out once. Gives the title's height."""
+    width_in, body_in = figure.get_size_inches()
+    titles = textwrap.wrap(title, int(width_in * 10.5))
+    footers = textwrap.wrap(footer, int(width_in * 17.5))
+    top_in, bottom_in = 0.14 + 0.19 * len(titles), 0.1 + 0.13 * len(footers)
+    height_in = body_in + top_in + bottom_in
+    figure.set_size_inches(width_in, height_in)
+    margin = 0.08 / height_in
+    figure.text(0.01, 1 - margin, "\n".join(titles), va="top", fontsize=10.5, weight="bold")
+    figure.text(0.01, margin, "\n".join(footers), va="bottom", fontsize=7, color=MUTED)
+    body = (0, bottom_in / height_in, 1, body_in / height_in)
+    ConstrainedLayoutEngine(rect=body, w_pad=0.08).execute(figure)
+    figure.set_layout_engine(None)
+    # Only now: the layout makes no room for a legend that has an anchor.
+    for legend in figure.legends:
+        legend.set_bbox_to_anchor(body)
+    return round(top_in * 72, 2)
+
+
+def plain_ticks(ax: Axes) -> None:
+    """Replace the default formatters, which use offsets, and mathtext on a log scale."""
+    _plain_ticks(ax.xaxis)
+    _plain_ticks(ax.yaxis)
+
+
+def _plain_ticks(axis: Axis) -> None:
+    default = axis.get_major_formatter()
+    if isinstance(default, ticker.LogFormatter):
+        axis.set_major_formatter(ticker.FuncFormatter(tick_text))
+        low, high = sorted(axis.get_view_interval())
+        if high < 100 * low and type(axis.get_major_locator()) is ticker.LogLocator:
+            # Powers of ten alone could leave a short axis with one tick.
+            wide = high > 8 * low
+            axis.set_major_locator(
+                ticker.LogLocator(subs=(1, 2, 5)) if wide else ticker.MaxNLocator(5)
+            )
+    elif isinstance(default, ticker.ScalarFormatter):
+        large = max(map(abs, axis.get_view_interval())) >= 1e4
+        plain = ticker.FuncFormatter(lambda value, _: f"{round(value, 12) + 0:,.6g}")
+        axis.set_major_formatter(ticker.FuncFormatter(tick_text) if large else plain)
+    if isinstance(axis.get_minor_formatter(), ticker.LogFormatter):
+        axis.set_minor_locator(ticker.NullLocator())

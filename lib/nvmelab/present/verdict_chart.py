@@ -1,0 +1,42 @@
+"""A comparison's ratios, each with the interval that its verdict rests on."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from nvmelab.analysis.compare_gate import BETTER, NO_CHANGE, WORSE
+from nvmelab.present import axes, charts, style
+
+MAX_ROWS = 24
+_LOOKS = {WORSE: ("#d55e00", "X"), BETTER: ("#009e73", "D"), NO_CHANGE: (style.INK, "o")}
+_WORDS = {NO_CHANGE: "no detectable change"}
+
+
+def plot_ratios(rows: pd.DataFrame) -> Figure:
+    """One result's rows of `compare`. Of many, those that changed most are drawn.
+
+    >>> intel = nvmelab.load("intel-23.01")
+    >>> rows = nvmelab.compare(intel, intel, where="experiment=latency")
+    >>> plot_ratios(rows.query("metric == 'iops'")).axes[0].get_xlabel()
+    'New ÷ base'
+    """
+    rows = rows[rows["ratio"] > 0].reset_index(drop=True)
+    sizes = rows["ratio"].combine(1 / rows["ratio"], max)
+    rows = rows[sizes.rank(ascending=False, method="first") <= MAX_ROWS].reset_index(drop=True)
+    figure, (ax,) = style.new_figure(height_in=0.8 + 0.28 * len(rows))
+    # An interval may have no end, so the view is set by the ratios.
+    floor, ceiling = min(1, rows["ratio"].min()) / 2, 2 * max(1, rows["ratio"].max())
+    for verdict, own in rows.groupby(rows["verdict"].fillna("no verdict")):
+        colour, marker = _LOOKS.get(str(verdict), (style.MUTED, "s"))
+        label = _WORDS.get(str(verdict), verdict)
+        ax.scatter(own["ratio"], own.index, 22, colour, marker=marker, label=label, zorder=3)
+        low, high = (
+            own[f"verdict_{end}"].astype(float).clip(floor, ceiling) for end in ("low", "high")
+        )
+        ax.hlines(own.index, low, high, colors=colour, linewidth=1.6)
+    ax.axvline(1, color=style.MUTED, linestyle="--", linewidth=1)
+    names = [axes.literal(axes.wrapped(name, 56)) for name in rows["where"]]
+    ax.set_yticks(range(len(rows)), names, fontsize=7.5)
+    ax.set(xlabel="New ÷ base", ylim=(len(rows) - 0.4, -0.6))
+    ax.grid(False, axis="y")
+    charts.DRAWN[ax] = charts.Drawn("where", "ratio", rows)
+    return figure

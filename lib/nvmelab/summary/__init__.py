@@ -1,0 +1,1 @@
+"""Table to sentences: the ranked findings that open a report."""

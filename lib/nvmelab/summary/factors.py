@@ -1,0 +1,233 @@
+"""Findings on the varied factors: what each does, what it costs in CPU, and which do nothing."""
+
+import math
+import operator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from statistics import median_high
+from typing import Any
+
+import pandas as pd
+
+from nvmelab.analysis.effects import BETWEEN, LIGHT, Contrast, contrasts, weighed
+from nvmelab.analysis.light_load import percentile_columns
+from nvmelab.analysis.naming import FABRICS
+from nvmelab.analysis.ratios import Pair, Point
+from nvmelab.analysis.scaling_limits import NEAR_PEAK
+from nvmelab.analysis.selection import known, main_results
+from nvmelab.analysis.words import amount, listed, short, term
+from nvmelab.summary.sentences import Finding, Speaker, fitted, times
+
+_MATTERS = 1.02  # A smaller change is no finding, however sure it is.
+# What a change must exceed without repeats. Tails vary far more from run to run than means do.
+_CLEAR, _CLEAR_TAIL = 1.1, 1.5
+_CLEAR_BETWEEN = 1.3  # The widest of many gaps is wide by chance too.
+_FEWER_CORES, _SAME_CORES = 1.25, 1.15
+
+Row = dict[str, Any]
+Case = list[Row]  # The weighed rows of one contrast.
+
+
+class FactorFindings:
+    def __init__(self, points: pd.DataFrame, say: Speaker, workloads: bool) -> None:
+        self._say, self._tails = say, percentile_columns(points)
+        found = contrasts(points, ["stack", *["workload"] * workloads])
+        wide = any(contrast.lead.name == "bw_mibps" for contrast in found)
+        spare = {"busy_cores", "" if wide else "bw_mibps"}
+        results = known(
+            points, *(n for n in main_results(points) if n not in spare), "iops_per_core"
+        )
+        cases: dict[int, Case] = defaultdict(list)
+        for row in weighed(points, found, results, between=True):
+            cases[id(row["contrast"])].append(row)
+        self._cases = list(cases.values())
+        # The cases of one change, such as from the kernel to SPDK, in one experiment.
+        self._changes: dict[tuple[Any, ...], list[Case]] = defaultdict(list)
+        for rows in map(_telling, self._cases):
+            change = (
+                rows[0].get(name) for name in ("experiment", "factor", "base_value", "new_value")
+            )
+            self._changes[tuple(map(str, change))].append(rows)
+
+    @cached_property
+    def costs(self) -> list[Finding]:
+        return _largest(filter(None, map(self._cost, self._cases)))
+
+    @cached_property
+    def effects(self) -> list[Finding]:
+        found = [self._effect(cases) for cases in self._changes.values() if _matters(cases)]
+        found = _largest(one for one in found if not (self.costs and one.y == ["iops_per_core"]))
+        # That writes differ from reads is news only where nothing else does more.
+        return [one for place, one in enumerate(found) if place == 0 or one.topic != "mix"]
+
+    def idle(self) -> Iterator[Finding]:
+        """One sentence for the choices that change nothing."""
+        changes = [(cases[0][0]["contrast"].names, cases) for cases in self._changes.values()]
+        moved = {name for names, cases in changes if _matters(cases) for name in names}
+        idle = [(names, own) for names, own in changes if not {*moved, "pattern"} & set(names)]
+        if not (rows := [row for _, cases in idle for case in cases for row in case]):
+            return
+        names = list(dict.fromkeys(term(name, self._say.own) for each, _ in idle for name in each))
+        which = listed(names if len(names) < 5 else [*names[:3], "the other factors"], "or")
+        text = f"moves {term(rows[0]['result'], self._say.own)} by less than {_CLEAR - 1:.0%}"
+        if all(row["verdict"] for row in rows) and max(row["size"] for row in rows) == 1:
+            text = "makes no difference beyond the noise"
+        where = ", at light load or at peak" * (len({row["load"] for row in rows}) > 1)
+        where = " in most cases" if max(map(_shown, rows)) > 1 else where
+        sentence = fitted(f"changing {which} {text}{where}")
+        yield _about(rows[0]["contrast"], sentence, 1.0, rows, [rows[0]["result"]])
+
+    def _effect(self, cases: list[Case]) -> Finding:
+        sizes = [max(map(_shown, rows)) for rows in cases]
+        # Where the effect shows, the case to quote is that of random reads on the fastest stack.
+        strong = [rows for rows, size in zip(cases, sizes, strict=True) if size**2 >= max(sizes)]
+        rows, usual = max(strong, key=_prominence), median_high(sizes)
+        contrast, shown = rows[0]["contrast"], max(rows, key=_shown)
+        factor = self._say.column(contrast.names[0])
+        ends = {"target", "initiator", "engine"} & set(contrast.names)
+        mix = factor.name == "pattern" or (factor.name == "read_pct" and contrast.choices <= 3)
+        topic = "mix" if mix else "stack" if ends else factor.name
+        topic += " latency" * (not mix and shown["result"].endswith("_us"))
+        size = math.log(usual) or math.log(max(sizes)) / len(sizes)
+        # More drives, the usual workloads or the load generator are less news than a choice.
+        size *= 0.1 if factor.noun else 0.4 if mix or factor.name == "tool" else 1
+        size *= 0.4 if shown["load"] == BETWEEN else 1.15 if len(ends) > 1 else 1
+        sentence = self._sentence(rows, "; elsewhere it matters little" * (usual == 1))
+        found = _about(contrast, sentence, shown["ratio"], rows, [shown["result"]])
+        if factor.kind == "workload" and not mix:
+            found = found._replace(x=list(contrast.names), around=contrast.sweep)
+        return found._replace(size=size, topic=topic)
+
+    def _sentence(self, rows: Case, remark: str) -> str:
+        say, last, contrast = self._say, rows[-1], rows[0]["contrast"]
+        pair, result, factor = last["pair"], last["result"], contrast.names[0]
+        base, new = (say.side(point, contrast) for point in pair)
+        was, now = (say.quantity(result, point).removesuffix(" IOPS") for point in pair)
+        work = say.workload(pair.new, contrast.names) or say.workload(pair.base, contrast.names)
+        case, what = say.case(pair.new, contrast.held), term(result, say.own)
+        plural = new.endswith(("reads", "writes")) and "%" not in base + new
+        start = f"for {work}, " * bool(work and not (plural and " KiB" not in work))
+        if not plural and not isinstance(pair.new[factor], str) and _shown(last) > 1:
+            go = f"{'peak ' * (len(rows) > 1)}{what} {'go' if result == 'iops' else 'goes'}"
+            return fitted(f"{start}{go} from {was} with {base} to {now} with {new}", case, remark)
+        if result not in ("iops", "bw_mibps"):
+            verb = ("cut" if last["ratio"] < 1 else "raise") + "s" * (not plural)
+            change = f"against {base}, {new} {verb} {what}{f' for {work}' * bool(start)}"
+            return fitted(f"{change} from {was} to {now}", self._other_way(last), case, remark)
+        first = f"{times(rows[0]['ratio'])} times the {what} of"
+        first = first if _shown(rows[0]) > 1 else f"the same {what} as"
+        text = f"{start}{new} give{'s' * (not plural)} {first} {base}"
+        if len(rows) > 1:
+            same = "the same, within noise," if last["verdict"] else "about the same"
+            peak = f"{times(last['ratio'])} times" if _shown(last) > 1 else same
+            text += f" at {say.load(rows[0]['pair'], contrast)} and {peak} at peak"
+        elif len(contrast.base) + len(contrast.new) > 2:
+            text += " at peak"
+        return fitted(text, f": {now} against {was}", case, remark, keep=[2, 0, 1])
+
+    def _other_way(self, row: Row) -> str:
+        """The furthest percentile that tells against a better mean, if the evidence allows."""
+        for name in (
+            self._tails[::-1] if row["result"] == "lat_mean_us" and row["ratio"] < 1 else ()
+        ):
+            ratio = row["pair"].ratio(self._say.column(name))
+            if ratio.low > 1 and ratio.value > _CLEAR:
+                return f", but its {term(name)} is {times(ratio.value)} times as long"
+        return ""
+
+    def _cost(self, rows: Case) -> Finding | None:
+        """What each side spends on the most IOPS that both reach."""
+        say, contrast = self._say, rows[0]["contrast"]
+        factor, sides = say.column(contrast.names[0]), (contrast.base, contrast.new)
+        rates = [_shown(row) for row in rows if row["result"] in ("iops", "iops_per_core")]
+        if factor.kind != "stack" or factor.noun or max(rates, default=1) == 1:
+            return None
+        remote = any(side[0]["transport"] in FABRICS for side in sides)
+        ends = {"target", "initiator", "engine"} & set(contrast.names)
+        costs = ["busy_cores", "target_cores" if remote else "initiator_cores", "jobs"]
+        if remote and ends and "target" not in ends:
+            costs = ["initiator_busy_cores", "initiator_cores", "jobs"]
+        for cost, pair in ((cost, _at_equal_iops(sides, cost)) for cost in costs):
+            if pair is None:
+                continue
+            less, more = sorted(pair, key=lambda point: point[cost])
+            if (value := more[cost] / less[cost]) < _FEWER_CORES:
+                return None
+            count, work = short(less[cost]), say.workload(more, ()) or say.workload(less, ())
+            spends = f"keeps {count} core{'s' * (count != '1')} busy"
+            spends = spends if "busy" in cost else f"needs {amount(cost, less[cost])}"
+            text = f"for {short(min(p['iops'] for p in pair))} {work or 'I/Os'} a second, "
+            text += f"{say.side(less, contrast)} {spends} and {say.side(more, contrast)} "
+            sentence = fitted(text + short(more[cost]), say.case(less, contrast.held))
+            results = ["iops", *[cost] * ("busy" in cost)]
+            size = math.log(value) * (1 if ends else 0.2) * (1 if less["read_pct"] == 100 else 0.25)
+            return _about(contrast, sentence, value, [{"pair": pair}], results)._replace(size=size)
+        return None
+
+
+def _largest(found: Iterable[Finding]) -> list[Finding]:
+    """The largest of each topic."""
+    ranked = sorted(found, key=lambda one: -one.size)
+    return [one for n, one in enumerate(ranked) if all(one.topic != o.topic for o in ranked[:n])]
+
+
+def _shown(row: Row) -> float:
+    """The size of a change that the evidence bears out, and otherwise 1."""
+    tail = row["result"].endswith("_us") and row["result"] != "lat_mean_us"
+    least = _MATTERS if row["verdict"] else _CLEAR_TAIL if tail else _CLEAR
+    least = max(least, _CLEAR_BETWEEN) if row["load"] == BETWEEN else least
+    return float(row["size"]) if row["size"] >= least else 1.0
+
+
+def _matters(cases: list[Case]) -> bool:
+    """Without repeats, one case among several that stands out is no evidence."""
+    sizes = [max(map(_shown, rows)) for rows in cases]
+    sure = any(row["verdict"] and _shown(row) > 1 for rows in cases for row in rows)
+    return sure or median_high(sizes) > 1
+
+
+def _telling(rows: Case) -> Case:
+    """Of one contrast's rows, those that a sentence would give."""
+    lead = rows[0]["contrast"].lead.name
+    between = [row for row in rows if row["load"] == BETWEEN and _shown(row) > 1]
+    rows = [row for row in rows if row["load"] != BETWEEN] or rows
+    loads = {row["load"] for row in rows}
+    main = "lat_mean_us" if loads == {LIGHT} and lead != "bw_mibps" else lead
+    chosen = [row for row in rows if row["result"] == main] or rows[:1]
+    if max(map(_shown, chosen)) > 1:
+        one_load = all(map(operator.is_, chosen[0]["pair"], chosen[-1]["pair"]))
+        return chosen[-1:] if one_load else chosen
+    # Each side peaks at its own depth, so latencies there say nothing of the factor.
+    others = [r for r in rows if len(loads) == 1 or r["load"] == LIGHT or r["result"][-3:] != "_us"]
+    other = max(others or chosen, key=_shown)
+    return [*between, chosen[-1]] if between else [other] if _shown(other) > 1 else chosen
+
+
+def _prominence(rows: Case) -> tuple[bool, float]:
+    pair: Pair = rows[-1]["pair"]
+    return pair.base["pattern"] == "randread", max(0, *(point["iops"] for point in pair))
+
+
+def _at_equal_iops(sides: Sequence[list[Point]], cost: str) -> Pair | None:
+    """On each side, the point that comes near the lower of the two peaks at the least cost."""
+    sides = [[point for point in side if point[cost] > 0 < point["iops"]] for side in sides]
+    busy = "busy" in cost
+    if not all(sides) or not (busy or all(len({p[cost] for p in side}) > 1 for side in sides)):
+        return None
+    goal, found = min(max(point["iops"] for point in side) for side in sides), []
+    for near in ([p for p in side if p["iops"] >= NEAR_PEAK * goal] for side in sides):
+        # Busy cores are measured, so of those that cost about the same the nearest is taken.
+        least = min(point[cost] for point in near) * (_SAME_CORES if busy else 1)
+        found.append(
+            min((p for p in near if p[cost] <= least), key=lambda p: abs(p["iops"] - goal))
+        )
+    # Busy cores at unlike throughput are no like-for-like cost.
+    return None if busy and max(point["iops"] for point in found) > _CLEAR * goal else Pair(*found)
+
+
+def _about(contrast: Contrast, sentence: str, value: float, rows: Case, y: list[str]) -> Finding:
+    both = [*contrast.base, *contrast.new]
+    loads = sorted(contrast.loads, key=lambda n: ("depth" in n, -len({p[n] for p in both})))
+    rests = list(dict.fromkeys(point["point"] for row in rows for point in row["pair"]))
+    return Finding(sentence, value, rests, [p["point"] for p in both], [*loads, *contrast.names], y)

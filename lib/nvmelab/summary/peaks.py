@@ -1,0 +1,84 @@
+"""Findings on the best that was measured: the peaks, and the least latency."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from nvmelab.analysis.light_load import depth
+from nvmelab.analysis.ratios import Point
+from nvmelab.analysis.scaling_limits import NEAR_PEAK, WITHIN_PCT, is_sure
+from nvmelab.analysis.selection import known
+from nvmelab.analysis.words import listed
+from nvmelab.model.columns import STANDARD
+from nvmelab.model.factors import EXPERIMENT, Design, groups
+from nvmelab.summary.sentences import Finding, Speaker, fitted
+
+_BULK_KIB = 16  # Sequential I/O in larger blocks is bought by the MiB/s.
+
+
+def peaks(points: pd.DataFrame, say: Speaker, limits: pd.DataFrame | None) -> Iterator[Finding]:
+    """That of the leading pattern in detail, then those of the others in one sentence."""
+    tops = []
+    for rows in groups(points, ["pattern"] * (points["pattern"].nunique() > 1)):
+        bulk = rows["pattern"].isin(["read", "write", "rw"]) & (rows["block_kib"] > _BULK_KIB)
+        for result in known(rows, *["bw_mibps"] * bool(bulk.any()), "iops", "bw_mibps")[:1]:
+            if rows[result].max() > 0:
+                tops.append((result, rows, rows.iloc[int(rows[result].argmax())].to_dict()))
+    order = [*STANDARD["pattern"].values]
+    tops.sort(key=lambda top: [*order, top[2]["pattern"]].index(top[2]["pattern"]))
+    if tops:
+        yield _peak(*tops[0], say, limits)
+    named = [(result, top) for result, _, top in tops[1:] if say.workload(top, ())]
+    if others := [each for each in named if each[1]["read_pct"] in (0, 100)][:3] or named[:1]:
+        parts = [
+            f"{say.workload(top, ())} {'at' if place else 'peak at'} {say.quantity(result, top)}"
+            for place, (result, top) in enumerate(others)
+        ]
+        (result, top), ids = others[0], [top["point"] for _, top in others]
+        case = say.case(top, say.choices) * (len(others) == 1)
+        yield Finding(fitted(listed(parts), case), top[result], ids, ids, [], [result])
+
+
+def least_latency(points: pd.DataFrame, say: Speaker) -> Iterator[Finding]:
+    unqueued = (depth(points) <= 1) | (depth(points).isna() & points["iops"].isna())
+    if len(rows := points[(points["lat_mean_us"] > 0) & unqueued]):
+        ranks = zip(
+            rows["pattern"] != "randread", rows["lat_mean_us"], range(len(rows)), strict=True
+        )
+        best = rows.iloc[min(ranks)[2]].to_dict()
+        text = f"with no queue, {say.workload(best, ()) or 'I/Os'} take "
+        text += f"{say.quantity('lat_mean_us', best)} on average"
+        tail = f", with a p99 of {say.quantity('p99_us', best)}" if best["p99_us"] > 0 else ""
+        sentence = fitted(text, tail, say.case(best, say.choices), keep=[1, 0])
+        about = [best["point"]], list(rows["point"]), say.choices, ["lat_mean_us"]
+        yield Finding(sentence, best["lat_mean_us"], *about)
+
+
+def _peak(
+    result: str, rows: pd.DataFrame, top: Point, say: Speaker, limits: pd.DataFrame | None
+) -> Finding:
+    rows = next(own for own in groups(rows, EXPERIMENT) if top["point"] in set(own["point"]))
+    design = Design(rows)
+    stack = [name for name in design.independent if design.columns[name].kind != "load"]
+    own = next(each for each in groups(rows, stack) if top["point"] in set(each["point"]))
+    loads = Design(own).independent
+    work, rests, level = say.workload(top, ()), [top["point"]], ""
+    text = f"{work} {'peak at' if loads else 'reach'}" if work else "the peak is"
+    if loads:
+        effort = own[loads].prod(axis="columns", numeric_only=True).to_numpy()
+        is_near = (own[result] >= NEAR_PEAK * top[result]).to_numpy()
+        first = own[is_near].iloc[int(effort[is_near].argmin())].to_dict()
+        level = f" at {say.amounts(top, loads)}"
+        if effort[is_near].min() == effort.max():
+            level += ", the highest load tried"
+        elif is_sure(own[is_near]) and first["point"] != top["point"]:
+            verb = "come" if work else "IOPS come"
+            level = f", and {verb} within {WITHIN_PCT:g}% of that at {say.amounts(first, loads)}"
+            rests.append(first["point"])
+    named: Any = {} if limits is None else limits.dropna(subset="value").set_index("point")["limit"]
+    limit = f"; the limit is the {named[top['point']]}" if top["point"] in named else ""
+    case = say.case(top, [*say.stacks, *stack])
+    sentence = fitted(f"{text} {say.quantity(result, top)}", case, level, limit)
+    axes = sorted(loads, key=lambda name: -own[name].nunique())
+    return Finding(sentence, top[result], rests, list(rows["point"]), [*axes, *stack], [result])

@@ -1,0 +1,198 @@
+"""The parts of a finding's sentence, and the two lines that frame a report's findings."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import pandas as pd
+
+from nvmelab.analysis import naming, words
+from nvmelab.analysis.effects import Contrast
+from nvmelab.analysis.ratios import Pair, Point
+from nvmelab.analysis.sizing import sound
+from nvmelab.analysis.words import amount, capital, counted, listed, short, term, value_text
+from nvmelab.model.columns import STANDARD, WORKLOAD, Column, column, own_columns
+from nvmelab.model.factors import factors_of, sweeps, values
+
+MAX_WORDS = 30
+_MOST_NAMED = 8
+_ORIGINS = {
+    "published": "These are published numbers, not measured here",
+    "emulated": "The hosts were emulated, so this shows the method and is no measure of hardware",
+}
+
+
+class Finding(NamedTuple):
+    sentence: str
+    value: float
+    points: list[str]  # Those that the sentence rests on.
+    around: list[str]  # Those that a figure of it would draw.
+    x: list[str]  # What that figure could be along, the best first.
+    y: list[str]
+    size: float = 0  # By which it is ranked among its like.
+    topic: str = ""
+
+
+def fitted(core: str, *extras: str, keep: Sequence[int] = ()) -> str:
+    """A sentence with as many of the `extras` as fit. `keep` ranks them, the first best."""
+    ranks, kept = list(keep) or list(range(len(extras))), set[int]()
+    for place in sorted(range(len(extras)), key=ranks.__getitem__):
+        if len(f"{core}{''.join(extras[n] for n in (*kept, place))}".split()) <= MAX_WORDS:
+            kept.add(place)
+    parts = f"{core}{''.join(extras[place] for place in sorted(kept))}".split()
+    text = " ".join(parts[:MAX_WORDS]) + ("…" if len(parts) > MAX_WORDS else ".")
+    # A user's own name keeps its spelling.
+    return text if "=" in parts[0] or "_" in parts[0] else capital(text)
+
+
+def times(ratio: float) -> str:
+    return short(ratio, 3 if 0.995 <= ratio < 1.15 else 2)
+
+
+class Speaker:
+    """Words a point among these, leaving out what all of them share."""
+
+    def __init__(self, points: pd.DataFrame) -> None:
+        self.own = own_columns(points)
+        # A block size is named only where random, or sequential, I/O had several.
+        self._sizes = points.groupby(_is_random(points))["block_kib"].nunique().to_dict()
+        # What a best case must name.
+        self.stacks = [n for n in ("transport", "target", "initiator") if points[n].nunique() > 1]
+        own = [name for name in self.own if name in points and self.own[name].role == "factor"]
+        self.choices = [*self.stacks, *(name for name in own if points[name].nunique() > 1)]
+
+    def column(self, name: str) -> Column:
+        return column(name, self.own)
+
+    def quantity(self, result: str, point: Point) -> str:
+        return words.quantity(result, point[result], self.own)
+
+    def workload(self, point: Point, changed: Sequence[str]) -> str:
+        """ "random reads", "128 KiB sequential writes", "random I/Os (70% reads)"."""
+        pattern, mix = point["pattern"], point["read_pct"]
+        if not isinstance(pattern, str) or "pattern" in changed:
+            text = ""
+        elif mix in (0, 100) and "read_pct" not in changed:
+            text = f"{value_text('pattern', pattern)}s"
+        else:
+            text = f"{'random' if pattern.startswith('rand') else 'sequential'} I/Os"
+            text += f" ({amount('read_pct', mix)})" * (mix >= 0 and "read_pct" not in changed)
+        several = self._sizes.get(str(pattern).startswith("rand"), 0) > 1
+        if point["block_kib"] > 0 and "block_kib" not in changed and several:
+            text = f"{amount('block_kib', point['block_kib'])} {text or 'I/Os'}"
+        return text
+
+    def side(self, point: Point, contrast: Contrast) -> str:
+        """One side of a comparison, with everything that changed with it."""
+        names = [name for name in contrast.names if pd.notna(point[name])]
+        ends = [name for name in names if name in ("target", "initiator")]
+        if not ends:
+            lead = self.column(names[0])
+            if lead.name == "transport" and point["transport"] == "pcie":
+                return "a local drive"
+            alike = [name for name in names if self.column(name).kind == lead.kind]
+            text = listed([amount(name, point[name], self.own) for name in alike])
+            if lead.name in ("pattern", "read_pct") and point["read_pct"] in (0, 100):
+                text = f"{value_text('pattern', point['pattern'])}s"
+            others = naming.describe(point, (name for name in names if name not in alike), self.own)
+            return f"{text} ({others})" if others else text
+        stack = "SPDK" if point[ends[0]] == "spdk" else f"the {point[ends[0]]}"
+        if len(ends) == 2 and point["target"] == point["initiator"]:
+            text = f"{stack} at both ends" if stack == "SPDK" else stack
+        elif point["transport"] in naming.FABRICS or "target" in ends:
+            text = f"the {listed([amount(name, point[name]) for name in ends])}"
+        else:
+            text = stack
+            names += ["engine"] * (point["initiator"] == "kernel")
+        others = naming.describe(point, (name for name in names if name not in ends), self.own)
+        return f"{text} ({others})" if others else text
+
+    def case(self, point: Point, names: Sequence[str]) -> str:
+        """What else had to be chosen, in brackets."""
+        told = (name for name in dict.fromkeys(names) if name not in WORKLOAD)
+        text = naming.describe(point, told, self.own).replace(" pair", " at both ends")
+        return f" ({text})" if text else ""
+
+    def load(self, pair: Pair, contrast: Contrast) -> str:
+        """The load that both points ran at, by what varies along the contrast."""
+        moving = [n for n in contrast.loads if len({point[n] for point in contrast.new}) > 1]
+        named = [name for name in moving if name != "queue_depth"] or moving
+        return "depth 1" if pair.new[" depth"] == 1 else self.amounts(pair.new, named)
+
+    def amounts(self, point: Point, loads: Sequence[str]) -> str:
+        """ "4 jobs and iodepth 8", "1 core each"."""
+        named = [name for name in loads if pd.notna(point[name])]
+        if named == ["target_cores", "initiator_cores"] and point[named[0]] == point[named[1]]:
+            return f"{counted(int(point[named[0]]), 'core')} each"
+        return listed([amount(name, point[name], self.own) for name in named]) or "light load"
+
+
+def tested(points: pd.DataFrame) -> str:
+    """What was measured, and what was varied."""
+    own = own_columns(points)
+    work = listed(
+        list(
+            filter(
+                None,
+                (_workloads(rows) for _, rows in points.groupby(_is_random(points), sort=False)),
+            )
+        ),
+        "and of",
+    )
+    found = sweeps(points)
+    varied = dict.fromkeys(
+        n for name, more in found[["factor", "together"]].to_numpy() for n in (name, *more)
+    )
+    fixed = [
+        n for n in factors_of(points) if n in ("tool", "engine", "transport", "target", "backing")
+    ]
+    setting = naming.shared(points, [*fixed, *["initiator"] * ("target" in fixed)])
+    names = [term(name, own) for name in sorted(varied, key=lambda name: name in STANDARD)]
+    names = names if len(names) <= _MOST_NAMED + 1 else [*names[:_MOST_NAMED], "more"]
+    text = f"Tested: {counted(len(points), 'point')}{f' of {work}' * bool(work)}"
+    return f"{text}{f' ({setting})' * bool(setting)}." + f" Varied: {listed(names)}." * bool(names)
+
+
+def _is_random(points: pd.DataFrame) -> "pd.Series[bool]":
+    return points["pattern"].fillna("").astype(str).str.startswith("rand")
+
+
+def _workloads(rows: pd.DataFrame) -> str:
+    """ "4 KiB random reads, writes and mixes"."""
+    blocks = [value_text("block_kib", size) for size in sorted(rows["block_kib"].dropna().unique())]
+    size = listed(blocks) if len(blocks) < 3 else f"{blocks[0]} to {blocks[-1]}"
+    named = [value_text("pattern", name).split() for name in rows["pattern"].dropna().unique()]
+    kinds = listed([f"{words[-1]}s".replace("mixeds", "mixes") for words in named])
+    parts = [
+        f"{size} KiB" * bool(size),
+        *(named[0][:-1] if named else ()),
+        kinds or "I/O" * bool(size),
+    ]
+    return " ".join(filter(None, parts))
+
+
+def trust(points: pd.DataFrame) -> str:
+    """How far the findings can be trusted, from the origin, the repeats and the checks."""
+    measured = points[points["repeats"] != 0]
+    repeated = measured.filter(regex="_interval$").isin(["ci95"]).any(axis="columns")
+    parts = [_ORIGINS[origin] for origin in points["origin"].unique() if origin in _ORIGINS]
+    if repeated.all() and len(measured):
+        runs = " to ".join(dict.fromkeys(map(short, measured["repeats"].agg(["min", "max"]))))
+        parts.append(
+            f"Each point has {runs} runs, and the differences given hold at 95% confidence"
+        )
+    elif (measured["repeats"] == 1).any():
+        single = (measured["repeats"] == 1).sum()
+        which = "Each point is a single run" if single == len(measured) else ""
+        which = which or f"{single:,} of {len(measured):,} points are single runs"
+        parts.append(f"{which}, so a small difference may be noise")
+    elif len(measured):
+        parts.append("No spread between runs is known, so a small difference may be noise")
+    unsound = points.drop(index=sound(points).index)
+    if len(unsound):
+        varied = [name for name in factors_of(points) if points[name].nunique() > 1]
+        alike = naming.shared(unsound, varied) if len(unsound) > 1 else ""
+        which = counted(len(unsound), "doubtful point") + f" ({alike})" * bool(alike)
+        parts.append(f"The findings leave out {which}")
+    if doubted := int(values(points, "doubt").notna().sum()):
+        parts.append(f"A † marks the {counted(doubted, 'point')} with a warning or an error")
+    return " ".join(f"{part}." for part in parts)
