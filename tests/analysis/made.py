@@ -1,6 +1,7 @@
 """Points that a test makes up, and a way to run a notebook on them in this process."""
 
 import json
+from contextlib import suppress
 from itertools import product
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from nvmelab.present import page as page_module
 from nvmelab.present.items import METADATA_KEY
 from nvmelab.stats.intervals import t_interval
 
-NOTEBOOKS = sorted((shipped_root() / "notebooks").glob("0[2-8]-*.ipynb"))
+NOTEBOOKS = sorted((shipped_root() / "notebooks").glob("[0-9]*.ipynb"))
 USUAL = {
     "dataset": "made",
     "origin": "measured",
@@ -63,7 +64,7 @@ def is_parameters(cell):
     return "parameters" in cell["metadata"].get("tags", ())
 
 
-def run_notebooks(monkeypatch, out, data, baseline=None, only=""):
+def run_notebooks(monkeypatch, out, data, baseline=None, only="", among=NOTEBOOKS, **given):
     """What the notebooks put on their pages, each item with the `frame` that was saved for it."""
     items = []
 
@@ -72,14 +73,14 @@ def run_notebooks(monkeypatch, out, data, baseline=None, only=""):
             items.append(json.loads(metadata[METADATA_KEY]))
 
     monkeypatch.setattr(page_module, "display", keep)
-    monkeypatch.setattr(page_module, "open_dataset", lambda given, *_: given)
-    for path in (path for path in NOTEBOOKS if only in path.name):
+    for path in (path for path in among if only in path.name):
         space = {}
-        for cell in json.loads(path.read_text())["cells"]:
-            if cell["cell_type"] == "code":
-                exec("".join(cell["source"]), space)
-            if is_parameters(cell):
-                space |= {"dataset": data, "out": out, "baseline": baseline}
+        with suppress(page_module._Stop):
+            for cell in json.loads(path.read_text())["cells"]:
+                if cell["cell_type"] == "code":
+                    exec("".join(cell["source"]), space)
+                if is_parameters(cell):
+                    space |= {"dataset": data, "out": out, "baseline": baseline} | given
     for item in items:
         if item["kind"] in ("table", "figure"):
             item["frame"] = pd.read_csv(out / f"{item['name']}.csv")

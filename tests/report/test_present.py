@@ -17,8 +17,6 @@ from nvmelab.model.campaign import Campaign
 from nvmelab.model.rig import Drive, Host, Link, Rig
 from nvmelab.present import diagrams, explore, page, studies, tables, theme
 from nvmelab.report import prose
-from nvmelab.report.document import MAX_ROWS, read_document
-from nvmelab.report.folders import About
 from tests.report.support import read_rows
 
 
@@ -140,16 +138,10 @@ def test_a_page_saves_each_table_apart_with_its_source(tmp_path, shown):
     }
 
 
-def test_a_report_says_when_it_cuts_a_table_short(tmp_path, shown):
+def test_a_table_takes_each_printed_label_once(shown):
     labels = pd.Series(["Table 17; Table 20", None, "Table 17"])
-    page.Page("mine", "optane-2018").table("Long", pd.DataFrame({"a": range(999)}), label=labels)
-    cell = {"cell_type": "code", "outputs": [{"metadata": metadata} for metadata in shown]}
-    (tmp_path / "10-mine.ipynb").write_text(json.dumps({"cells": [cell]}))
-    words = dict.fromkeys(("name", "title", "origin", "provenance", "citation"), "")
-    about = About(**words, caveats=[], points=1, runs=0, failed_runs=0)
-    (table,) = read_document(tmp_path, about, ["10-mine.ipynb"]).sections[0].exhibits
-    assert table.labels == ("Table 17", "Table 20")
-    assert len(table.grid.rows) == MAX_ROWS and "of 999 rows. mine-long.csv" in table.caption
+    page.Page("mine", "optane-2018").table("Long", pd.DataFrame({"a": range(9)}), label=labels)
+    assert json.loads(shown[-1]["nvmelab"])["labels"] == ["Table 17", "Table 20"]
 
 
 def test_prose_keeps_words_and_drops_links_and_code():

@@ -23,6 +23,7 @@ from nvmelab.cli import (
     table,
 )
 from nvmelab.model.errors import Exit, InputError
+from nvmelab.model.secrets import hide
 
 # Plain help, because importing rich takes longer than all the rest of --help.
 app = typer.Typer(
@@ -73,7 +74,7 @@ def main() -> None:
     try:
         app(prog_name="nvmelab")
     except InputError as error:
-        print(f"nvmelab: {error}", file=sys.stderr)
+        print(f"nvmelab: {hide(str(error))}", file=sys.stderr)
         sys.exit(Exit.UNUSABLE)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""

@@ -185,7 +185,7 @@ def _with_titles(svg: str, texts: Sequence[list[str]]) -> str:
         if len(markers) != len(titles):
             return group[1] + titles[0] * (len(titles) == 1) + str(body)
         each = iter(titles)
-        return group[1] + re.sub(r"(<use [^>]*)/>", lambda m: f"{m[1]}>{next(each)}</use>", body)
+        return group[1] + re.sub(r"(<use [^>]*)/>", lambda m: m[1] + f">{next(each)}</use>", body)
 
     return re.sub(r'(<g id="hover-(\d+)">)(.*?</g>)', titled, svg, flags=re.DOTALL)
 
