@@ -19,7 +19,7 @@ from nvmelab.execution.records import bare_record, full_record
 from nvmelab.execution.request import Asked
 from nvmelab.execution.runner import Runner, RunnerEndedError
 from nvmelab.execution.stored_runs import history_of, stored_runs
-from nvmelab.execution.wording import duration, fitted_lines, point_names, size
+from nvmelab.execution.wording import counted, duration, fitted_lines, point_names, size
 from nvmelab.model.campaign import (
     CAMPAIGN_FILE,
     Campaign,
@@ -185,8 +185,7 @@ class CampaignRun:
         kept = sum(map(len, self.history.results.values()))
         self.display.say(
             (f"Resuming: {kept} runs are kept. " if kept else "")
-            + f"{runs} runs to go, with {duration(sum(step.load_s for step in ahead))} of load: "
-            + f"about {duration(self.display.left_s())} in all."
+            + f"{counted(runs, 'run')} to go, in about {duration(self.display.left_s())}."
         )
         try:
             with self.display.bar():

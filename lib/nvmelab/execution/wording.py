@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from nvmelab.model.campaign import Point
+from nvmelab.model.columns import FACTORS
 
 
 def duration(seconds: float) -> str:
@@ -14,22 +15,30 @@ def duration(seconds: float) -> str:
 
 def point_names(points: Sequence[Point]) -> dict[str, str]:
     """For each point's id, its experiment and the factors that set it apart there."""
-    values: dict[tuple[str, str], set[object]] = {}
-    factors = dict.fromkeys(name for point in points for name in point.factors if name != "iodepth")
+    experiments: dict[str, list[Point]] = {}
     for point in points:
-        for name in factors:
-            values.setdefault((point.experiment, name), set()).add(point.factors.get(name))
-    return {
-        point.id: " ".join(
-            [point.experiment]
-            + [
-                f"{name}={value}"
-                for name, value in point.factors.items()
-                if len(values.get((point.experiment, name), ())) > 1
-            ]
-        )
-        for point in points
-    }
+        experiments.setdefault(point.experiment, []).append(point)
+    names = {}
+    for experiment, own in experiments.items():
+        telling = _telling_factors(own)
+        for point in own:
+            values = (f"{name}={point.factors[name]}" for name in telling if name in point.factors)
+            names[point.id] = " ".join([experiment, *values])
+    return {point.id: names[point.id] for point in points}
+
+
+def _telling_factors(points: Sequence[Point]) -> list[str]:
+    """Only as many as tell the points apart. What the plan gave comes before what follows."""
+    factors = dict.fromkeys(name for point in points for name in point.factors)
+    asked = {name for point in points for name in point.settings} - {"engine", "drive_state"}
+    chosen: list[str] = []
+    distinct = 1
+    for name in sorted(factors, key=lambda name: name in FACTORS and name not in asked):
+        rows = {tuple(point.factors.get(each) for each in (*chosen, name)) for point in points}
+        if len(rows) > distinct:
+            chosen.append(name)
+            distinct = len(rows)
+    return chosen
 
 
 def size(count_bytes: float) -> str:
