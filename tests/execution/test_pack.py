@@ -129,6 +129,7 @@ def test_redacting_leaves_nothing_of_the_lab_and_changes_no_result(lab, loaded, 
         ("in /srv/a/b.txt: aa:bb:cc:dd:ee:0f", "in /redacted/1: MAC01"),
         ("12340 at 12340.50 MiB/s", "SERIAL01 at 12340.50 MiB/s"),
         ("0000:00:04.0 0000.00.04.0 15:01:59 6.1.0 /dev/nvme0n1 ../scratch/0 127.0.0.1", None),
+        ("percentile_list=1:5:10:20:30:40:50:60", None),
     ],
 )
 def test_each_thing_has_one_stand_in_however_it_is_spelt(text, redacted):

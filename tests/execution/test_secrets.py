@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 import nvmelab
+from nvmelab.execution.archive import pack
 from nvmelab.execution.hiding import argument_without, toml_without
 from nvmelab.model.campaign import point_id
 from tests.execution.running import edit_json, write_plan
@@ -84,8 +85,6 @@ def test_an_older_campaign_loads_without_its_secret_or_an_id_made_from_it(cli, o
 
 
 def test_an_older_campaign_is_packed_without_its_secret(out, tmp_path):
-    from nvmelab.execution.archive import pack
-
     old_id = as_released(out, KEY)
     pack(out, tmp_path / "sent.tar.gz", redact=False)
     shutil.unpack_archive(tmp_path / "sent.tar.gz", tmp_path, filter="data")
@@ -98,9 +97,12 @@ def test_an_older_campaign_is_packed_without_its_secret(out, tmp_path):
     )
 
 
-def test_every_spelling_of_a_secret_is_hidden():
+def test_every_spelling_of_a_secret_is_hidden(tmp_path):
     for word in ("--set=Connect_Options.DHCHAP_SECRET=a,b", 'connect_options={psk = "QQQQQQ"}'):
         assert "(hidden)" in argument_without(word) and "QQQQ" not in argument_without(word)
     assert argument_without("queue_depth=1,2") == "queue_depth=1,2"
     text = "[connect_options]\ndhchap-secret = ['QQ', \"QQQ\"]  # Two.\nnr_io_queues = 2\n"
-    assert toml_without(text) == text.replace("'QQ'", '"(hidden)"').replace("QQQ", "(hidden)")
+    (tmp_path / "plan.toml").write_text(text)
+    assert toml_without(tmp_path / "plan.toml") == text.replace("'QQ'", '"(hidden)"').replace(
+        "QQQ", "(hidden)"
+    )

@@ -10,6 +10,8 @@ import msgspec
 from nvmelab.model.secrets import HIDDEN, is_secret
 from nvmelab.model.step import Outcome, Step
 from nvmelab.model.stored_secrets import secrets_in, without
+from nvmelab.model.text import decode_text
+from nvmelab.model.tomlfile import read_toml
 from nvmelab.planning.points import Planned
 
 Entry = TypeVar("Entry", Step, Outcome)
@@ -47,9 +49,9 @@ def clean_files(folder: Path, secrets: Sequence[str]) -> None:
                 path.write_bytes(cleaned)
 
 
-def toml_without(text: str) -> str:
-    """Also hides a secret that no point uses, because it was overridden or left out."""
-    secrets = list(secrets_in(tomllib.loads(text)))
+def toml_without(path: Path) -> str:
+    """A file's text. Also hides a secret that was overridden or left out, which no point has."""
+    text, secrets = decode_text(path.read_bytes()), list(secrets_in(read_toml(path)))
     for secret in secrets:
         for quote in "\"'":
             text = text.replace(f"{quote}{secret}{quote}", f'"{HIDDEN}"')

@@ -69,6 +69,8 @@ class Pseudonyms:
         return self.of(kind, plain if kind in ("path", "nqn") else plain.lower().replace("-", ""))
 
     def _address(self, text: str) -> str | None:
+        if re.fullmatch(r"\d\d?(:\d\d?)+", text):  # A time, or fio's list of percentiles.
+            return None
         try:
             address = ipaddress.ip_address(text)
         except ValueError:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from nvmelab.execution.hiding import argument_without, toml_without
 from nvmelab.model.campaign import Request
 from nvmelab.model.plan import Plan
-from nvmelab.model.text import decode_text
 
 PLAN_FOLDER = "plan"
 RIG_FILE = "rig.toml"
@@ -33,7 +32,7 @@ def asked(
     for path in dict.fromkeys(plan_files):
         name = f"{PLAN_FOLDER}/{path.name}"
         paths[f"{PLAN_FOLDER}/{len(paths)}-{path.name}" if name in paths else name] = path
-    texts = {name: toml_without(decode_text(path.read_bytes())) for name, path in paths.items()}
+    texts = {name: toml_without(path) for name, path in paths.items()}
     return Asked(request, texts)
 
 

@@ -34,6 +34,8 @@ class RigText:
         yield _assign("name", name)
         if host.ssh:
             yield _assign("ssh", host.ssh)
+        if cores := host.get("cpu", "", "allowed"):
+            yield _assign("cores", cores)
         if tools := host.get("system", "", "tools"):
             yield f"path = [{_value(tools)}]"
         if (spdk := host.get("spdk", "", "dir")) and host.get("spdk", "", "plugins"):
