@@ -82,8 +82,8 @@ def test_an_archive_holds_the_files_and_their_checksums_and_loads_as_it_is(lab, 
     assert "differ" not in compared
 
 
-def test_a_change_since_packing_is_found(out, tmp_path):
-    pack(out, tmp_path / "sent.tar.gz", redact=False)
+def test_a_change_since_packing_is_found(cli, out, tmp_path):
+    assert cli("pack", out, "--out", "sent.tar.gz").stdout == "sent.tar.gz\n"
     sent = unpack(tmp_path / "sent.tar.gz")
     assert "checksum" not in set(nvmelab.load(sent).findings.check)
     report = next(sent.glob("runs/*/1-1/here/fio.json"))

@@ -84,6 +84,14 @@ def test_an_older_campaign_loads_without_its_secret_or_an_id_made_from_it(cli, o
     assert "QQQQ" not in shown + status and old_id not in shown
 
 
+def test_the_report_of_an_older_campaign_holds_no_secret(cli, out, tmp_path):
+    old_id = as_released(out, KEY)
+    assert cli("report", out, "--out", "reports").returncode == 0
+    written = b"".join(path.read_bytes() for path in tmp_path.glob("reports/**/*.*"))
+    assert b"(hidden)" in written
+    assert b"Q" * 40 not in written and old_id.encode() not in written
+
+
 def test_an_older_campaign_is_packed_without_its_secret(out, tmp_path):
     old_id = as_released(out, KEY)
     pack(out, tmp_path / "sent.tar.gz", redact=False)

@@ -62,6 +62,13 @@ def test_every_shipped_plan_fits_a_page_and_each_change_has_words(plan):
     assert ("Departures" in text) == plan.startswith(("hitachi", "optane", "vm-sample"))
 
 
+def test_plan_names_each_override_and_writes_nothing(cli, tmp_path):
+    given = ("--set", "runtime_s=9", "--set", "connect_options.dhchap_secret=QQQQQQ")
+    said = cli("plan", "intel-latency", "--rig", "intel-23.01", *given).stdout
+    assert "--set runtime_s=9" in said and "No drive is used." in said and "QQQQ" not in said
+    assert not list(tmp_path.iterdir())
+
+
 def test_preparation_takes_as_long_as_the_drive_is_large():
     lab = lab_of()
     points = points_of("optane-latency", lab)

@@ -1,9 +1,10 @@
 """Reads the raw files of one run of a campaign."""
 
+import sys
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -147,12 +148,16 @@ class RunReader:
 
     def _read_facts(self, host: str) -> None:
         evidence, place = self.assembly.evidence, {"source": self.source, "host": host}
-        evidence["stack"] += (place | fact._asdict() for fact in self._facts(host, "stack.tsv"))
+        # A large campaign has a million of these, so each is a tuple of shared words.
+        stack: list[Any] = evidence["stack"]
+        counters: list[Any] = evidence["counters"]
+        for fact in self._facts(host, "stack.tsv"):
+            stack.append((self.source, host, *map(sys.intern, fact)))
         before = {fact[:3]: fact.value for fact in self._facts(host, "counters-before.tsv")}
         for fact in self._facts(host, "counters-after.tsv"):
             with suppress(KeyError, ValueError):
                 change = float(int(fact.value) - int(before[fact[:3]]))
-                evidence["counters"].append(place | fact._asdict() | {"value": change})
+                counters.append((self.source, host, *map(sys.intern, fact[:3]), change))
         for level, text in self._read(host, "kernel.log", monitors.kernel_messages) or []:
             evidence["messages"].append(
                 place | {"level": level, "text": without(text, self._secrets)}

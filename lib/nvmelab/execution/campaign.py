@@ -18,7 +18,6 @@ from nvmelab.execution.outcomes import loaders, read_outcome
 from nvmelab.execution.records import bare_record, full_record
 from nvmelab.execution.request import Asked
 from nvmelab.execution.runner import Runner, RunnerEndedError
-from nvmelab.execution.stored_runs import history_of, stored_runs
 from nvmelab.execution.wording import counted, duration, fitted_lines, point_names, size
 from nvmelab.model.campaign import (
     CAMPAIGN_FILE,
@@ -118,7 +117,7 @@ class CampaignRun:
             if stored:
                 resuming.refuse_changes(self.folder, stored, points, self.lab)
             earlier = campaign_folder.read_log(self.folder)
-            self.history = history_of(stored_runs(self.folder, points))
+            self.history = resuming.read_history(self.folder, points)
             resuming.recall_states(self.history, earlier, self.lab)
             self._ahead = forecast(self.points, self.lab, self.history)
             self._require_room()

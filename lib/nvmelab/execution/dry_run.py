@@ -8,7 +8,6 @@ from nvmelab.execution import folder as campaign_folder
 from nvmelab.execution import hiding, resuming
 from nvmelab.execution.erasing import describe_erasing
 from nvmelab.execution.outcomes import loaders
-from nvmelab.execution.stored_runs import history_of, stored_runs
 from nvmelab.execution.wording import duration, point_names
 from nvmelab.model.campaign import CAMPAIGN_FILE, read_campaign
 from nvmelab.model.step import Command, Step
@@ -53,7 +52,7 @@ def _so_far(points: Sequence[Planned], lab: Lab, folder: Path) -> History:
         return History()
     stored = read_campaign(folder)
     resuming.refuse_changes(folder, stored, [each.point for each in points], lab)
-    history = history_of(stored_runs(folder, stored.points))
+    history = resuming.read_history(folder, stored.points)
     resuming.recall_states(history, campaign_folder.read_log(folder), lab)
     return history
 

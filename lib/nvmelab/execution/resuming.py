@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from nvmelab.execution.outcomes import facts_in
+from nvmelab.execution.stored_runs import history_of, stored_runs
 from nvmelab.model.campaign import CAMPAIGN_FILE, Campaign, Point, invocations
 from nvmelab.model.errors import InputError
 from nvmelab.model.plan import TUNING, Settings
@@ -34,6 +35,10 @@ _SHOWN_DIFFERENCES = 8
 _PLAIN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]*")  # It names a folder.
 # Since version 0.1.0, the shipped plans have changed how they prepare drives and tune hosts.
 REVISED_KEYS = ("drive_state", "fill_s", "precondition_s", "round_s", "tuning_optional", *TUNING)
+
+
+def read_history(folder: Path, points: Sequence[Point]) -> History:
+    return history_of(stored_runs(folder, points))
 
 
 def recall_states(history: History, steps: list[tuple[Step, Outcome | None]], lab: Lab) -> None:

@@ -154,9 +154,9 @@ def slot_of(folder: Path) -> Slot | None:
     return Slot(folder.parent.name, int(numbers[1]), int(numbers[2])) if numbers else None
 
 
-def invocations(campaign: Path) -> list[int]:
+def invocations(folder: Path) -> list[int]:
     """The number of each `nvmelab run` that has left an inventory."""
-    names = (path.name for path in campaign.glob("hosts/*"))
+    names = (path.name for path in folder.glob("hosts/*"))
     return sorted(int(name) for name in names if re.fullmatch(r"[1-9][0-9]{0,8}", name))
 
 
