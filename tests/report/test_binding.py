@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from nvmelab.present.items import METADATA_KEY, Grid, Item
 from nvmelab.report import assembly, length
+from nvmelab.report.document import read_document
 from nvmelab.report.folders import About
-from nvmelab.report.reading import read_document
 from tests.report.support import pdf_pages, read_rows, require
 
 ABOUT = About(
@@ -48,7 +48,7 @@ def say(kind, text):
     return Item(kind=kind, text=text)
 
 
-def read(folder, notebooks, *, about=ABOUT, own=(), height_pt=260):
+def write(folder, notebooks, height_pt=260):
     """Each notebook is a list of items, and of Markdown that is tagged `report`."""
     for name, pieces in notebooks.items():
         cells = []
@@ -62,12 +62,11 @@ def read(folder, notebooks, *, about=ABOUT, own=(), height_pt=260):
             (folder / f"{piece.name}.csv").write_text("a\n1\n")
             (folder / f"{piece.name}.svg").write_text(SVG.format(height_pt))
         (folder / name).write_text(json.dumps({"cells": cells}))
-    return read_document(folder, about, sorted(notebooks), own)
+    return sorted(notebooks)
 
 
-def bind(folder, notebooks, *, full=False, **options):
-    (folder / "points.csv").write_text("a\n1\n")
-    assembly.assemble(read(folder, notebooks, **options), grid(), folder, full=full)
+def bind(folder, notebooks, *, about=ABOUT, full=False, **options):
+    assembly.assemble(folder, about, write(folder, notebooks, **options), full=full)
     return (folder / "report.html").read_text(), pdf_pages(folder / "report.pdf")
 
 
@@ -145,7 +144,7 @@ def test_marks_lead_to_their_reason_even_in_a_shortened_table(tmp_path):
     assert (reason("†"), reason("drift"), reason("noise")) == ("Reason 399",) * 2 + ("Reason 0",)
     assert len(pages) <= 4 and "24 of 400 rows" in page
     (place,) = [number for number, text in enumerate(pages, start=1) if "Reason 399." in text]
-    assert f"Doubted by drift: see page {place}." in " ".join(pages)
+    assert f"Reasons for †: drift (page {place})." in " ".join(pages)
     require("pdftohtml")
     command = ["pdftohtml", "-xml", "-i", "-stdout", tmp_path / "report.pdf"]
     links = subprocess.run(command, capture_output=True, text=True, check=True).stdout
@@ -162,7 +161,7 @@ def test_what_matters_least_goes_first(tmp_path):
         "03-b.ipynb": [table("b1"), table("b2"), table("printed", labels=("Table 1",), rank=9)],
         "10-own.ipynb": [table("own", rank=9)],
     }
-    document = read(tmp_path, notebooks, own=["10-own.ipynb"])
+    document = read_document(tmp_path, ABOUT, write(tmp_path, notebooks), own=["10-own.ipynb"])
     gone = []
     for budget in range(9, -1, -1):
         fitted = length.fitted(document, budget, lambda draft: len(shown(draft)))

@@ -5,6 +5,9 @@ from typing import Annotated
 
 import typer
 
+Dataset = Annotated[
+    str, typer.Argument(metavar="DATASET", help="A campaign, a report's name, a folder or a file.")
+]
 Names = Annotated[
     list[str] | None,
     typer.Option(
@@ -26,3 +29,9 @@ Where = Annotated[
         help="Keep only such points, as in 'block_kib=4,16'. Give it again for each factor.",
     ),
 ]
+
+
+def listed_names(options: list[str] | None) -> list[str]:
+    """Each name once, from an option that may be repeated and may list names between commas."""
+    names = (name.strip() for option in options or () for name in option.split(","))
+    return list(dict.fromkeys(filter(None, names)))

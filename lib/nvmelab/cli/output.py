@@ -54,6 +54,11 @@ def print_findings(findings: Iterable[Finding] | pd.DataFrame) -> None:
         print(printable(": ".join(filter(None, parts))), file=sys.stderr)
 
 
+def print_note(text: str) -> None:
+    sys.stdout.flush()
+    print(printable(f"note: {text}"), file=sys.stderr)
+
+
 def printable(text: str) -> str:
     """The text on one line, with nothing that a terminal would obey."""
     return _CONTROL.sub(" ", text)

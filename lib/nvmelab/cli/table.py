@@ -7,15 +7,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nvmelab.cli.options import Describe, Names
-from nvmelab.cli.output import Format, print_findings, print_rows, printable
+import nvmelab
+from nvmelab.cli.options import Describe, Names, Where, listed_names
+from nvmelab.cli.output import Format, print_findings, print_grid, print_note, print_rows
 from nvmelab.model import columns
 
 if TYPE_CHECKING:
     import pandas as pd
 
 # Text and Markdown are for reading, so they leave these to CSV and JSON.
-_DETAIL = {"slat_mean_us", "clat_mean_us", "origin", *columns.UNCERTAINTY, *columns.CONTEXT}
+_DETAIL = {"slat_mean_us", "clat_mean_us", "origin", *columns.CONTEXT}
 _KEPT = {"iops_low", "iops_high", "iops_interval", "percentile_of", "busy_cores_of", "reason"}
 
 
@@ -33,6 +34,14 @@ def table(
     ] = Format.TEXT,
     names: Names = None,
     describe: Describe = None,
+    per_tenant: Annotated[
+        bool, typer.Option("--per-tenant", help="A row for each workload that ran beside others.")
+    ] = False,
+    chosen: Annotated[
+        list[str] | None,
+        typer.Option("--columns", metavar="A,B", help="Only these columns, in this order."),
+    ] = None,
+    where: Where = None,
 ) -> None:
     """Print the results of datasets, a row for each point."""
     # The command is short-lived, and collecting garbage would take a tenth of its time.
@@ -42,9 +51,9 @@ def table(
     from nvmelab.datasets.loading import load_dataset
     from nvmelab.datasets.table import standard_frame
 
-    frames = []
+    frames, doubts = [], []
     for dataset in datasets:
-        data = load_dataset(dataset, names=names or (), describe=describe)
+        data = load_dataset(dataset, names=names or (), describe=describe, per_tenant=per_tenant)
         print_findings(data.findings)
         notes = list(data.caveats)
         if data.origin == "emulated":
@@ -56,29 +65,58 @@ def table(
         if per_run and data.runs.empty:
             notes.append("It has no runs. Leave out --per-run to see its points.")
         for note in notes:
-            typer.echo(printable(f"note: {data.name}: {note}"), err=True)
+            print_note(f"{data.name}: {note}")
         frames.append(data.runs if per_run else data.points)
+        if form == Format.LATEX and not per_run:
+            doubts += nvmelab.with_doubts(data)["doubted_by"].tolist()
     rows = frames[0] if len(frames) == 1 else standard_frame(pd.concat(frames), per_run=per_run)
-    if form in (Format.CSV, Format.JSON):
-        print_rows(rows, form)
+    if doubts:
+        rows = rows.assign(doubted_by=pd.Series(doubts, rows.index, str))
+    shown = listed_names(chosen)
+    if where or shown:
+        from nvmelab.analysis.selection import require
+        from nvmelab.report.all_points import selected
+
+        require(rows, *shown)
+        rows = selected(rows, where or ())
+    if form == Format.LATEX:
+        _print_for_a_paper(rows, shown, per_run)
+    elif shown or form in (Format.CSV, Format.JSON):
+        print_rows(rows[shown] if shown else rows, form)
     else:
         _print_readable(rows, form, per_run)
     gc.freeze()
     gc.enable()
 
 
+def _print_for_a_paper(rows: pd.DataFrame, shown: list[str], per_run: bool) -> None:
+    """Worded and rounded as in a report. What the rows share is left to the caption."""
+    from nvmelab.analysis.naming import shared
+    from nvmelab.analysis.selection import brief
+    from nvmelab.model.factors import factors_of
+    from nvmelab.present.tables import to_grid
+
+    plain = rows.drop(columns="doubted_by", errors="ignore")
+    shown = shown or [*["source"] * per_run, *map(str, brief(plain))]
+    print_grid(to_grid(rows, shown), Format.LATEX)
+    if same := shared(plain, factors_of(plain)):
+        print_note(f"Throughout: {same}.")
+
+
 def _print_readable(rows: pd.DataFrame, form: Format, per_run: bool) -> None:
     """What all rows share is said once, above the columns that differ."""
+    results = columns.results_among(rows.columns, columns.own_columns(rows))
     rows = rows.dropna(axis="columns", how="all")
-    hidden = (_DETAIL - _KEPT) | ({"point", "repeats"} if per_run else set())
+    measures = {f"{name}{part}" for name in results for part in columns.INTERVAL_PARTS}
+    hidden = (_DETAIL | measures) - _KEPT | ({"point", "repeats"} if per_run else set())
     shown = {name: rows[name] for name in rows.columns if name not in hidden}
-    for name in columns.PERCENTILES:
+    for name in filter(columns.percentile_column, results):
         if f"{name}_low" in rows and (bounded := rows[f"{name}_interval"] == "bounds").any():
             shown |= {end: rows[end].where(bounded) for end in (f"{name}_low", f"{name}_high")}
     shared = [
         name
         for name, values in shown.items()
-        if name not in columns.MEASURES and values.nunique(dropna=False) == 1
+        if name not in (*results, *measures) and values.nunique(dropna=False) == 1
     ]
     if shared:
         print_rows(rows[shared].head(1), form)

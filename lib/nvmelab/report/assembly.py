@@ -1,30 +1,39 @@
 """Binds a folder's executed notebooks into its index, its HTML and its PDF."""
 
 import csv
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from nvmelab.formats.spreadsheet import guard_cell
 from nvmelab.present.items import Grid
 from nvmelab.report import length
-from nvmelab.report.document import Document
+from nvmelab.report.content import Document
+from nvmelab.report.document import read_document
+from nvmelab.report.folders import About
 from nvmelab.report.html import report_page
-from nvmelab.report.numbering import numbered
 from nvmelab.report.pdf import count_pages, report_pdf
 
 FILES = ("index.csv", "report.html", "report.pdf")
-POINTS_FILE = "points.csv"
 
 
-def assemble(document: Document, points: Grid, folder: Path, *, full: bool) -> None:
-    """`points` is the table of all points, which only the HTML shows."""
+def assemble(
+    folder: Path,
+    about: About,
+    notebooks: Sequence[str],
+    *,
+    own: Collection[str] = (),
+    points: Grid | None = None,
+    full: bool = False,
+) -> Document:
+    """`own` names the user's notebooks. `points` is the table of all points, for the HTML."""
+    document = read_document(folder, about, notebooks, own)
     index, page, pdf = (folder / name for name in FILES)
     _write_index(document, index)
     if not full:
-        budget = length.page_budget(document.about)
-        document = length.fitted(document, budget, lambda draft: count_pages(numbered(draft)))
-    document = numbered(document)
-    page.write_text(report_page(document, points, folder / POINTS_FILE), encoding="utf-8")
+        document = length.fitted(document, length.page_budget(about), count_pages)
+    page.write_text(report_page(document, folder, points), encoding="utf-8")
     pdf.write_bytes(report_pdf(document))
+    return document
 
 
 def _write_index(document: Document, path: Path) -> None:

@@ -1,119 +1,135 @@
-"""A report's content, which the HTML and the PDF both set."""
+"""Reads a report's content from its executed notebooks."""
+
+import json
+import re
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
-from nvmelab.analysis.words import counted, listed
-from nvmelab.model.finding import Finding
-from nvmelab.present.items import Grid
+from nvmelab import __version__
+from nvmelab.present.items import METADATA_KEY, Item
+from nvmelab.report import prose
+from nvmelab.report.content import Document, Exhibit, Section, extent
 from nvmelab.report.folders import About
-from nvmelab.report.prose import Prose
+from nvmelab.report.numbering import numbered
+from nvmelab.report.prose import Prose, sentence
+
+MAX_ROWS = 200  # That a report shows of any table, unless it is to print all.
+_PAGE_ONE = "00-summary.ipynb"
+_PARTS = ("Results", "Validity", "Set-up")
+_PART_OF = {"01-setup.ipynb": "Set-up", "09-validity.ipynb": "Validity"}
+_UNSELECTED = "This section is of all points, because its notebook has no parameter named where."
 
 
-class Summary(msgspec.Struct, frozen=True, kw_only=True):
-    """What a report takes from its dataset itself, and not from a notebook."""
-
-    about: About
-    findings: list[Finding]  # Of reading the files.
-    points: Grid
-    points_csv: str
-
-
-class Exhibit(msgspec.Struct, frozen=True, kw_only=True, tag="exhibit", tag_field="kind"):
-    """A figure, or without `svg`, a table."""
-
-    title: str
-    file: str
-    labels: tuple[str, ...]  # A published report's own numbers for it.
-    grid: Grid | None = None
-    svg: str = ""
-    caption: str = ""
-    footer: str = ""
-    x: str = ""
-    y: str = ""
-    doubts: tuple[str, ...] = ()  # The checks that doubt any of its points.
-    rank: int = 1
-    beside: bool = False  # Whether it is the table of the figure before it.
-    rows: int = 0  # Of the whole table, of which `grid` may hold fewer.
-    stands_for: int = 0  # How many figures or tables its notebook saved in it and did not show.
-    number: str = ""
-    anchor: str = ""
-
-
-class Section(msgspec.Struct, frozen=True, kw_only=True):
-    notebook: str
-    part: str
-    title: str
-    own: bool = False  # Whether the user wrote or changed its notebook.
-    number: int = 0
-    blocks: list[Prose | Exhibit] = []
-    skipped: str = ""
-    saved_only: list[Exhibit] = []  # Tables that its notebook saved and did not show.
-    left_out: list[Exhibit] = []  # For length.
-
-    @property
-    def exhibits(self) -> list[Exhibit]:
-        return [block for block in self.blocks if isinstance(block, Exhibit)]
-
-    def sentences(self, form: str) -> list[str]:
-        return [b.text for b in self.blocks if isinstance(b, Prose) and b.form == form]
-
-
-class Reason(msgspec.Struct, frozen=True):
-    """The row of a table that says why a check doubts some points."""
-
-    anchor: str
-    table: str  # The table's anchor.
-    row: int
-
-
-class Document(msgspec.Struct, frozen=True, kw_only=True):
-    about: About
-    version: str
-    page_one: Section
-    sections: list[Section]
-    skipped: list[Section]
-    printed: list[tuple[str, str]] = []  # Each of a published report's labels, and its anchor.
-    reasons: dict[str, Reason] = {}  # By check.
-
-    @property
-    def parts(self) -> list[Section]:
-        return [self.page_one, *self.sections]
-
-
-def extent(about: About) -> str:
-    """As in "24 points from 72 runs"."""
-    text = counted(about.points, "point")
-    if about.runs:
-        text += f" from {counted(about.runs, 'run')}"
-    return text + (
-        f", of which {about.failed_runs:,} did not end well" if about.failed_runs else ""
+def read_document(
+    folder: Path, about: About, notebooks: Sequence[str], own: Collection[str] = ()
+) -> Document:
+    """All that the notebooks show. `own` names those that the user wrote or changed."""
+    read = {name: _read_section(folder / name, about, name in own) for name in notebooks}
+    page_one = read.pop(_PAGE_ONE, None)
+    ordered = sorted(read.values(), key=lambda section: _PARTS.index(section.part))
+    document = Document(
+        about=about,
+        extent=extent(about),
+        version=__version__,
+        sections=[section for section in ordered if not section.skipped],
+        skipped=[section for section in ordered if section.skipped],
     )
+    return numbered(replace(document, page_one=page_one) if page_one else document)
 
 
-def selection(about: About) -> str:
-    if not about.where:
-        return ""
-    share = f"{about.points:,} of {counted(about.all_points, 'point')}"
-    return f"This report is of a selection: the {share} with {', '.join(about.where)}."
+def _read_section(path: Path, about: About, own: bool) -> Section:
+    cells = json.loads(path.read_bytes())["cells"]
+    is_page_one = path.name == _PAGE_ONE
+    title, reasons = path.stem, []
+    blocks: list[Prose | Exhibit] = []
+    saved_only = []
+    for position, piece in enumerate(_pieces(cells)):
+        if isinstance(piece, Prose):
+            if position == 0 and piece.form == "heading":
+                title = piece.text
+            elif not is_page_one:
+                blocks.append(piece)
+        elif piece.kind == "title":
+            title = piece.text
+        elif piece.kind == "skip":
+            blocks.append(sentence("note", piece.text))
+            reasons.append(piece.text)
+        elif piece.kind == "headline" or piece.kind == "note" or piece.kind == "caveat":
+            blocks.append(sentence(piece.kind, piece.text))
+        else:
+            for exhibit in _exhibits(piece, path.parent):
+                if exhibit.svg or (exhibit.grid and not (is_page_one and exhibit.beside)):
+                    blocks.append(exhibit)
+                else:
+                    saved_only.append(replace(exhibit, grid=None))
+    if about.where and not _has_parameter(cells, "where"):
+        blocks.insert(0, sentence("caveat", _UNSELECTED))
+    headlines = [block for block in blocks if isinstance(block, Prose) and block.form == "headline"]
+    if not is_page_one:
+        blocks.sort(key=lambda block: block not in headlines)
+    section = Section(
+        notebook=path.name,
+        part=_PART_OF.get(path.name, "Results"),
+        title=title,
+        own=own,
+        blocks=blocks,
+        headlines=[headline.text for headline in headlines],
+        saved_only=saved_only,
+    )
+    if section.exhibits or headlines or any(t.stands_for for t in saved_only):
+        return section
+    return replace(section, skipped=" ".join(reasons) or "It found nothing to show.")
 
 
-def omissions(*sections: Section) -> str:
-    """As in "2 figures and 5 tables", or nothing if all is shown."""
-    cut = [exhibit for section in sections for exhibit in section.left_out]
-    figures = sum(bool(exhibit.svg) for exhibit in cut)
-    undrawn = sum(table.stands_for for section in sections for table in section.saved_only)
-    if undrawn:
-        total = len(cut) + undrawn
-        return "1 figure or table" if total == 1 else f"{total:,} figures and tables"
-    counts = {"figure": figures, "table": len(cut) - figures}
-    return listed([counted(count, noun) for noun, count in counts.items() if count])
+def _pieces(cells: list[Any]) -> Iterator[Prose | Item]:
+    """The first Markdown cell, any that is tagged `report`, and all that went through a Page."""
+    first = next((cell for cell in cells if cell["cell_type"] == "markdown"), None)
+    for cell in cells:
+        if cell is first or (cell["cell_type"] == "markdown" and _is_tagged(cell, "report")):
+            yield from prose.parse("".join(cell["source"]))
+        for output in cell.get("outputs", []):
+            if item := output.get("metadata", {}).get(METADATA_KEY):
+                yield msgspec.json.decode(item, type=Item)
 
 
-def footnote(exhibit: Exhibit) -> str:
-    """What stands under a table or a figure. A figure holds its own footer."""
-    if exhibit.grid is None:
-        return exhibit.caption
-    shown = len(exhibit.grid.rows)
-    part = f"{shown} of {exhibit.rows:,} rows. {exhibit.file} has them all."
-    notes = [part * (shown < exhibit.rows), exhibit.caption, exhibit.grid.note, exhibit.footer]
-    return " ".join(filter(None, notes))
+def _is_tagged(cell: Any, tag: str) -> bool:
+    return tag in cell["metadata"].get("tags", [])
+
+
+def _has_parameter(cells: list[Any], name: str) -> bool:
+    sources = ("".join(cell["source"]) for cell in cells if _is_tagged(cell, "parameters"))
+    return any(re.search(rf"^{name}\b", source, re.MULTILINE) for source in sources)
+
+
+def _exhibits(item: Item, folder: Path) -> Iterator[Exhibit]:
+    """A table, or a figure and then its table."""
+    table = Exhibit(
+        title=item.text,
+        file=f"{item.name}.csv",
+        labels=item.labels,
+        caption=item.caption,
+        footer=item.footer,
+        rank=item.rank,
+    )
+    if item.kind == "figure":
+        file = f"{item.name}.svg"
+        svg = _cropped((folder / file).read_text(encoding="utf-8"), item.title_pt)
+        yield replace(table, file=file, svg=svg, x=item.x, y=item.y, doubts=item.doubts)
+        table = replace(table, labels=item.table_labels, caption="", beside=True)
+    rows = len(item.grid.rows) if item.grid else 0
+    yield replace(table, grid=item.grid, rows=rows, stands_for=item.left_out)
+
+
+def _cropped(svg: str, top_pt: float) -> str:
+    """Without the figure's own title, which the caption gives."""
+
+    def shorter(size: re.Match[str]) -> str:
+        height = float(size["height"]) - top_pt
+        return f'height="{height:g}pt" viewBox="0 {top_pt:g} {size["width"]} {height:g}"'
+
+    pattern = r'height="\S+" viewBox="0 0 (?P<width>\S+) (?P<height>\S+)"'
+    return re.sub(pattern, shorter, svg, count=1)

@@ -13,7 +13,15 @@ from urllib.parse import quote
 import jinja2
 
 from nvmelab.present.items import Grid
-from nvmelab.report.document import Document, Exhibit, extent, footnote, omissions, selection
+from nvmelab.report.content import (
+    POINTS_FILE,
+    Document,
+    Exhibit,
+    extent,
+    footnote,
+    omissions,
+    selection,
+)
 from nvmelab.report.folders import State
 
 _MAX_EMBEDDED_CSV_BYTES = 1 << 20
@@ -37,19 +45,19 @@ _NARROW, _WIDE = re.compile(r"[ .,:;()\[\]fijlrt]"), re.compile("[A-Zmw%@&]")
 _FULL_WIDTH = re.compile("[\u2e80-\U0010ffff]")
 
 
-def report_page(document: Document, points: Grid, points_file: Path) -> str:
-    grids = [e.grid for part in document.parts for e in part.exhibits if e.grid] + [points]
-    widths = {id(grid): _needed_ch(grid) for grid in grids}
+def report_page(document: Document, folder: Path, points: Grid | None = None) -> str:
+    grids = [points, *(exhibit.grid for part in document.parts for exhibit in part.exhibits)]
+    widths = {id(grid): _needed_ch(grid) for grid in grids if grid}
     script = (_FOLDER / "report.js").read_text(encoding="utf-8")
     return _TEMPLATES.get_template("report.html").render(
         document=document,
         points=points,
-        points_file=points_file.name,
+        points_file=POINTS_FILE,
         originals=_originals(document.printed),
         needed_ch=lambda grid: widths[id(grid)],
         widths=sorted(set(widths.values())),
         long_word=_LONG_WORD,
-        csv_link=partial(_csv_link, points_file.parent),
+        csv_link=partial(_csv_link, folder),
         inline_svg=_inline_svg,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

@@ -11,15 +11,13 @@ import pandas as pd
 from IPython.core.getipython import get_ipython
 
 import nvmelab.present.page  # noqa: F401  Imported now, once, for every notebook.
-from nvmelab.datasets.published import report_of
-from nvmelab.model import columns
 from nvmelab.model.finding import Finding
-from nvmelab.present import sources, style, tables
-from nvmelab.report.document import Summary
+from nvmelab.present import sources, style
+from nvmelab.report.all_points import all_points, selected
+from nvmelab.report.content import Summary
 from nvmelab.report.folders import About
 
 _FOLDER = os.getcwd()
-_MAIN_RESULTS = ("iops", "bw_mibps", "lat_mean_us", "p99_us", "busy_cores")
 
 
 def warm_up() -> None:
@@ -45,12 +43,12 @@ def print_summary(
     where: Sequence[str] = (),
     full: bool = False,
 ) -> None:
-    """A `document.Summary`, as JSON."""
+    """A `content.Summary`, as JSON."""
     data = sources.open_dataset(dataset, names, describe)
-    base = sources.open_dataset(baseline) if baseline else None
+    base = sources.open_baseline(baseline, names, describe) if baseline else None
     base_caveats = base.caveats if base else ()
-    report = report_of(data)
-    points = data.points
+    report = data.report
+    points = selected(sources.checked_points(data), where)
     runs = data.runs[data.runs["point"].isin(points["point"])] if where else data.runs
     about = About(
         name=data.name,
@@ -67,25 +65,7 @@ def print_summary(
         where=list(where),
         all_points=len(data.points),
     )
-    shown = _leading_columns(points)
-    summary = Summary(
-        about=about,
-        findings=msgspec.json.decode(data.findings.to_json(orient="records"), type=list[Finding]),
-        points=tables.to_grid(points[shown], shown),
-        points_csv=tables.as_csv(points[[*shown, *points.columns.drop(shown)]]).decode(),
-    )
+    grid, saved = all_points(points)
+    findings = msgspec.json.decode(data.findings.to_json(orient="records"), type=list[Finding])
+    summary = Summary(about=about, findings=findings, points=grid, points_csv=saved.decode())
     print(msgspec.json.encode(summary).decode())
-
-
-def _leading_columns(points: pd.DataFrame) -> list[str]:
-    """What tells the points apart, their main results and their doubts."""
-    own = columns.own_columns(points)
-    factors = [
-        "experiment",
-        *columns.factors_among(points.columns.drop("doubt", errors="ignore"), own),
-    ]
-    varied = [name for name in factors if points[name].nunique(dropna=False) > 1]
-    if not varied or points.duplicated(varied).any():
-        varied.insert(0, "point")
-    results = [*_MAIN_RESULTS, *(name for name, one in own.items() if one.role == "result")]
-    return varied + [name for name in results if name in points and points[name].notna().any()]

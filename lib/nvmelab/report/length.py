@@ -8,11 +8,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from nvmelab.present.items import Grid
-from nvmelab.report.document import Document, Exhibit, Section
+from nvmelab.report.content import Document, Exhibit, Section
+from nvmelab.report.document import MAX_ROWS
 from nvmelab.report.folders import About
+from nvmelab.report.numbering import numbered
 from nvmelab.report.prose import Prose
 
-MAX_ROWS = 200  # Of any table, however much room there is.
 _LONG_ROWS, _SHORT_ROWS = 24, 8
 _FEWEST_PAGES, _MOST_PAGES, _MOST_IMPORTED_PAGES = 4, 30, 16
 _BASELINE_PAGES = 2
@@ -49,10 +50,11 @@ def fitted(document: Document, budget: int, count_pages: Callable[[Document], fl
             enough - 1,
             key=lambda count: _estimated_pages(draft(count)) + error <= budget,
         )
-        pages = count_pages(replace(document, sections=draft(count)))
+        pages = count_pages(numbered(replace(document, sections=draft(count))))
         too_few, enough = (too_few, count) if pages <= budget else (count, enough)
         error = pages - _estimated_pages(draft(count))
-    return replace(document, sections=[_after(s, cuts[:enough]) for s in document.sections])
+    sections = [_after(section, cuts[:enough]) for section in document.sections]
+    return numbered(replace(document, sections=sections))
 
 
 def _estimated_pages(sections: Sequence[Section]) -> float:

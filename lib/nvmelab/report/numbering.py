@@ -6,7 +6,7 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from nvmelab.report.document import Document, Exhibit, Reason, Section
+from nvmelab.report.content import Document, Exhibit, Reason, Section
 
 
 def numbered(document: Document) -> Document:

@@ -11,7 +11,7 @@ import msgspec
 import typst
 
 from nvmelab.present.items import Grid
-from nvmelab.report.document import Document, Exhibit, extent, footnote, omissions, selection
+from nvmelab.report.content import Document, Exhibit, footnote, omissions, selection
 
 _TEMPLATE = Path(__file__).with_name("templates") / "report.typ"
 _UPRIGHT_PT, _SIDEWAYS_PT = 482, 728  # A4 less the template's margins.
@@ -39,10 +39,8 @@ def count_pages(document: Document) -> float:
 
 
 def _arguments(document: Document, *, blank: bool = False) -> dict[str, Any]:
-    about = document.about
     content = msgspec.to_builtins(document) | {
-        "extent": extent(about),
-        "selection": selection(about),
+        "selection": selection(document.about),
         "omissions": omissions(*document.parts),
     }
     for section, plain in zip(

@@ -9,11 +9,10 @@ import msgspec
 from nvmelab.model.errors import InputError
 from nvmelab.report import assembly, folders, notebooks
 from nvmelab.report.build import Job
-from nvmelab.report.document import Summary
+from nvmelab.report.content import POINTS_FILE, Summary
 from nvmelab.report.folders import Part, State
 from nvmelab.report.inputs import Request, data_digest, file_digest
 from nvmelab.report.kernels import Kernel, KernelPool, kernel_pool
-from nvmelab.report.reading import read_document
 
 
 def rebuild(jobs: Sequence[Job], staging: Path, say: Callable[[str], None]) -> None:
@@ -53,17 +52,18 @@ class _Draft:
         parts = job.kept | {path.name: self._collect(path, staged) for path in self._runs}
         names = [path.name for path in job.keys]
         made = list(assembly.FILES)
-        if not (staged / assembly.POINTS_FILE).exists():  # A user's notebook may have written one.
-            (staged / assembly.POINTS_FILE).write_bytes(summary.points_csv.encode())
-            made.append(assembly.POINTS_FILE)
-        document = read_document(staged, summary.about, names, job.own)
-        assembly.assemble(document, summary.points, staged, full=job.request.full)
+        if not (staged / POINTS_FILE).exists():  # A user's notebook may have written one.
+            (staged / POINTS_FILE).write_bytes(summary.points_csv.encode())
+            made.append(POINTS_FILE)
+        document = assembly.assemble(
+            staged, summary.about, names, own=job.own, points=summary.points, full=job.request.full
+        )
         for section in document.skipped:
             say(f"{job.request.name}: skipped {section.notebook}. {section.skipped}")
         state = State(
             about=summary.about,
-            headlines=[text for part in document.parts for text in part.sentences("headline")[:1]],
-            caveat=" ".join(document.page_one.sentences("caveat")),
+            headlines=[text for part in document.parts for text in part.headlines[:1]],
+            caveat=" ".join(document.page_one.caveats),
             notebooks={name: parts[name] for name in names},
             report=Part(job.report_key, {f: file_digest(staged / f) for f in made}),
         )

@@ -4,7 +4,7 @@
 const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
 
 function sortAndFilter(section) {
-  const MOST_CHOICES = 30;
+  const MOST_CHOICES = 40;
   const body = section.querySelector("tbody");
   const headings = [...section.querySelectorAll("th")];
   const plain = (cell) => cell.textContent.replace("†", "").trim();
@@ -27,13 +27,15 @@ function sortAndFilter(section) {
 
   headings.forEach((heading, column) => {
     const name = heading.textContent;
-    const values = [...new Set(rows.map((row) => row.cells[column]))].sort(order(column, 1));
+    // A cell may name several factors, between commas.
+    const parts = (row) => row.cells[column].split(", ");
+    const values = [...new Set(rows.flatMap(parts))].sort(order(column, 1));
     // A column whose values repeat is a factor, and gets a list.
     if (values.length > 1 && values.length <= Math.min(MOST_CHOICES, rows.length / 2)) {
       const list = make("select");
       list.setAttribute("aria-label", name);
       list.append(new Option(`${name}: all`), ...values.map((value) => new Option(value)));
-      choices.push((row) => !list.selectedIndex || row.cells[column] === values[list.selectedIndex - 1]);
+      choices.push((row) => !list.selectedIndex || parts(row).includes(values[list.selectedIndex - 1]));
       controls.append(list);
     }
     heading.replaceChildren(make("button", { textContent: name }));
@@ -88,5 +90,5 @@ function showValues() {
   };
 }
 
-sortAndFilter(document.getElementById("points"));
+document.querySelectorAll("#points").forEach(sortAndFilter);
 showValues();

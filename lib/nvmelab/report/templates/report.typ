@@ -28,17 +28,14 @@
 #let caveat(body) = block(width: 100%, inset: 8pt, fill: rgb("#fdf6e7"),
   stroke: (left: 2.5pt + rgb("#e69f00")), text(size: 9.5pt, body))
 
+#let headline(body) = block(above: 1.1em, below: 1.1em, breakable: false, inset: (left: 9pt),
+  outset: (y: 3pt), stroke: (left: 2.5pt + accent), body)
+
 #let prose(item) = {
   let styles = (strong: strong, em: emph, code: raw)
   let body = item.spans.map(span => styles.at(span.style, default: text)(span.text)).join()
-  (heading: minor, bullet: list, caveat: caveat).at(item.form, default: par)(body)
+  (heading: minor, bullet: list, caveat: caveat, headline: headline).at(item.form, default: par)(body)
 }
-
-#let headlines(items) = block(above: 1.2em, below: 1.2em, inset: (left: 10pt, y: 2pt),
-  stroke: (left: 2.5pt + accent), {
-    set par(spacing: 0.9em)
-    items.map(prose).join()
-  })
 
 #let title-of(exhibit) = text(size: 9.5pt, {
   [#metadata(none)#label(exhibit.anchor)]
@@ -54,15 +51,15 @@
 
 #let footnote-of(exhibit) = {
   let checks = with-reason(exhibit.doubts)
-  if exhibit.footnote == "" and checks == () { return }
   set par(leading: 0.45em)
   block(above: 0.6em, small({
     exhibit.footnote
     if checks != () {
-      " † Doubted by "
+      " Reasons for †: "
       checks.map(check => link(reason(check), text(fill: accent, check))).join(", ")
-      context ": see page " + str(locate(reason(checks.first())).page()) + "."
+      context " (page\u{a0}" + str(locate(reason(checks.first())).page()) + ")."
     }
+    if exhibit.grid != none { " " + exhibit.footer }
   }))
 }
 
@@ -79,7 +76,9 @@
   let checks = with-reason(data.doubts.at(index, default: ()))
   if checks != () {
     first = {
-      show "†": mark => link(reason(checks.first()), text(fill: accent, mark))
+      let mark = link(reason(checks.first()), text(fill: accent, "†"))
+      // It hangs beside a number, so that the digits stay in line.
+      show " †": if data.numeric.first() { box(width: 0pt, h(0.15em) + mark) } else { sym.space.nobreak + mark }
       first
     }
   }
@@ -96,7 +95,7 @@
   set text(size: data.size_pt * 1pt, number-width: "tabular")
   set par(leading: 0.45em)
   set table.cell(breakable: false)
-  block(below: 0.7em, table(
+  block(below: 0.7em, sticky: true, table(
     columns: data.widths.map(width => width * 1fr),
     align: (x, y) => (if data.numeric.at(x) { right } else { left }) + (if y == 0 { bottom } else { top }),
     inset: (x, y) => (y: 0.38em) + if data.numeric.at(x) { (left: 0.3em, right: 0.7em) } else { (left: 0.7em, right: 0.3em) },
@@ -118,15 +117,12 @@
   footnote-of(exhibit)
 })
 
-#let is-headline(item) = item.at("form", default: "") == "headline"
-
 #let blocks-of(section, figure-height: 205mm) = {
+  let first-exhibit = section.blocks.position(item => item.kind == "exhibit")
   for (place, item) in section.blocks.enumerate() {
-    if is-headline(item) {
-      let rest = section.blocks.slice(place)
-      if place == 0 or not is-headline(section.blocks.at(place - 1)) {
-        headlines(rest.slice(0, rest.position(other => not is-headline(other))))
-      }
+    if item.kind == "prose" and first-exhibit != none and place < first-exhibit and item.form == "paragraph" {
+      // A section's question stays with its first answer.
+      block(sticky: true, prose(item))
     } else if item.kind == "prose" {
       prose(item)
     } else if item.grid == none {
@@ -135,8 +131,8 @@
       page(flipped: true, table-of(item))
     } else {
       // Only a long table may run over two pages.
-      let lines = item.grid.rows.map(row => 1 + row.map(str.len).sum() / 110).sum(default: 0)
-      block(above: 1.4em, below: 1.4em, breakable: lines > 16, table-of(item))
+      let lines = item.grid.rows.map(row => 1 + calc.floor(row.map(str.len).sum() / 130)).sum(default: 0)
+      block(above: 1.4em, below: 1.4em, breakable: lines > 14, table-of(item))
     }
   }
   if section.left_out != "" { block(above: 0.8em, small("Left out for length: " + section.left_out + ".")) }

@@ -1,0 +1,58 @@
+"""The table of all points, in few enough columns to read."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from nvmelab.analysis import naming
+from nvmelab.analysis.selection import main_results, select
+from nvmelab.model.columns import own_columns
+from nvmelab.model.errors import InputError
+from nvmelab.model.factors import EXPERIMENT, declared, factors_of, groups, varying
+from nvmelab.present import tables
+from nvmelab.present.items import Grid
+
+_MOST_FACTORS = 7  # With more, they are named in words, in a column for each kind.
+_ALWAYS_NAMED = ("transport", "target", "initiator")
+
+
+def selected(rows: pd.DataFrame, where: Sequence[str]) -> pd.DataFrame:
+    """What `--where` keeps, which must be something."""
+    kept = select(rows, where)
+    if kept.empty and not rows.empty:
+        raise InputError(f"The selection is empty: no point has {' and '.join(where)}.")
+    return kept
+
+
+def all_points(points: pd.DataFrame) -> tuple[Grid, bytes]:
+    """What tells the points apart and their main results, and a CSV file that starts with those."""
+    experiment, factors = varying(points, EXPERIMENT), varying(points, factors_of(points))
+    unnamed = not experiment + factors or points.duplicated(experiment + factors).any()
+    first, results = [*experiment, *["point"] * bool(unnamed)], main_results(points)
+    named = _in_words(points, factors) if len(factors) > _MOST_FACTORS else points[factors]
+    # An interval is shown only where it stands in for a value.
+    bounded = [name for name in results if points[name].isna().all()]
+    ends = [f"{name}_{part}" for name in bounded for part in ("low", "high", "interval")]
+    shown = points[[*first, *results, *ends, "doubted_by"]].join(named)
+    leading = [*first, *factors, *results, "doubt"]
+    return (
+        tables.to_grid(shown, [*first, *named.columns, *results]),
+        tables.as_csv(points[[*leading, *points.columns.drop(leading)]]),
+    )
+
+
+def _in_words(points: pd.DataFrame, factors: list[str]) -> pd.DataFrame:
+    """Each point's stack, workload and load, without what only follows in its experiment."""
+    own, cells = own_columns(points), {}
+    for rows in groups(points, EXPERIMENT):
+        telling = {*naming.apart(rows), *_ALWAYS_NAMED, "queue_depth"}
+        kinds: dict[str, list[str]] = {"stack": [], "workload": [], "load": []}
+        for name in factors:
+            if (kind := declared(points, name).kind) == "workload" or name in telling:
+                kinds[kind].append(name)
+        for index, row in rows[[*{*factors, "transport"}]].to_dict("index").items():
+            cells[index] = [naming.describe(row, names, own) or None for names in kinds.values()]
+    headings = ["Stack", "Workload", "Load"]
+    return pd.DataFrame.from_dict(cells, "index", columns=headings).dropna(
+        axis="columns", how="all"
+    )
