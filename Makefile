@@ -31,13 +31,12 @@ reports: setup
 
 test: lint
 	@scripts/environment require $(MEASURING_TOOLS)
-	$(PYTEST) -m "not lengthy"
+	$(PYTEST)
 ifneq ($(shell find tests -name '*.bats'),)
 	@scripts/environment require bats
 	env bats --recursive tests
 endif
 	$(PYTHON) -m pytest --nbval --nbval-current-env --numprocesses 2 --dist loadscope notebooks
-	$(PYTEST) -m lengthy
 
 lint: setup
 	@scripts/environment require shellcheck shfmt

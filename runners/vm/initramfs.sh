@@ -4,6 +4,7 @@
 
 stage_modules() {
 	local file copy count=100
+	rm -f initramfs.d/modules/*
 	while read -r file; do
 		copy=initramfs.d/modules/$((count++)).ko
 		case $file in
@@ -51,14 +52,13 @@ write_sshd_config() {
 	END
 }
 
-# What is the same for all guests, for kernel version $1.
+# What is the same for all guests.
 stage_initramfs() {
 	local etc=initramfs.d/own/etc
 	mkdir -p initramfs.d/{bin,modules} "$etc"/{guest,nvme}
 	cp "$(find_busybox)" initramfs.d/bin/busybox
 	ln -s busybox initramfs.d/bin/sh
 	install "$VM_DIR/init" initramfs.d/init
-	stage_modules "$1"
 	shared_folders >initramfs.d/shared
 	cp host_key client_key.pub "$etc/guest"
 	write_sshd_config >"$etc/guest/sshd_config"
@@ -67,6 +67,7 @@ stage_initramfs() {
 	printf '%s: files\n' passwd group hosts >"$etc/nsswitch.conf"
 }
 
+# pack_initramfs HOST KERNEL_VERSION
 pack_initramfs() {
 	local host=$1 etc=initramfs.d/own/etc uuid
 	uuid=$(</proc/sys/kernel/random/uuid)
@@ -76,5 +77,7 @@ pack_initramfs() {
 	echo "$uuid" >"$etc/nvme/hostid"
 	echo "nqn.2014-08.org.nvmexpress:uuid:$uuid" >"$etc/nvme/hostnqn"
 	host_links "$host" >initramfs.d/links
+	host_spec "$host" '.server // false' >initramfs.d/server
+	stage_modules "$2"
 	(cd initramfs.d && find . | bin/busybox cpio -o -H newc -R 0:0 2>/dev/null) >"$host.initramfs"
 }

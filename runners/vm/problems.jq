@@ -14,7 +14,7 @@ def one_segment:
   ($names[] | select(matches("[A-Za-z0-9][A-Za-z0-9._-]{0,47}") | not)
     | "\(tojson) cannot be a host's name."),
   ($names | repeated | "the host \(.) is listed twice."),
-  ([.hosts[]?.drives[]?]
+  ([.hosts[]?.drives[]? | .serial? // .]
     | (.[] | select(matches("[ -~]{1,20}") | not)
         | "the serial \(tojson) must be 1 to 20 ASCII characters."),
       (repeated | "the serial \(.) is listed twice.")),

@@ -17,27 +17,31 @@ number_at() {
 # Prints the file from which to boot kernel version $1. An emulated processor takes seconds to
 # unpack a kernel, so it is done here when QEMU can enter the result (by PVH).
 boot_image() {
-	local image start
+	local image start unpack=(xz --single-stream)
 	image=$(kernel_image "$1")
-	# The setup sectors and the payload's offset, as the x86 boot protocol places them.
+	! grep --quiet --no-messages '^CONFIG_KERNEL_ZSTD=y' "/boot/config-$1" || unpack=(zstd)
+	# The setup sectors and the payload's offset, as the x86 boot protocol places them. The payload
+	# ends in four bytes of its size.
 	start=$((($(number_at "$image" 0x1f1 1) + 1) * 512 + $(number_at "$image" 0x248 4)))
-	if grep --quiet --no-messages '^CONFIG_PVH=y' "/boot/config-$1" &&
-		xz --decompress --single-stream < <(tail --bytes="+$((start + 1))" "$image") >vmlinux; then
-		image=vmlinux
+	if [[ -s vmlinux-$1 ]] || { grep --quiet --no-messages '^CONFIG_PVH=y' "/boot/config-$1" &&
+		dd if="$image" iflag=skip_bytes,count_bytes bs=1M skip="$start" count=$(($(number_at "$image" 0x24c 4) - 4)) |
+		"${unpack[@]}" --decompress >vmlinux-part && mv vmlinux-part "vmlinux-$1"; }; then
+		image=vmlinux-$1
 	fi 2>/dev/null
 	echo "$image"
 }
 
-# A line for each link of a host: number, MAC address, IP address, and the end that listens,
-# which is the one that starts first.
+# A line for each link of a host: number, MAC address, IP address, the end that listens,
+# which is the one that starts first, and its VLAN or 0.
 host_links() {
 	# shellcheck disable=SC2016 # These are jq's variables.
 	spec --arg host "$1" '
 		[.hosts[].name] as $names | .links // [] | to_entries[] | .key as $number | .value
 		| (.hosts | index($host) // empty) as $side | .hosts as $pair
-		| [$number, $side, .addresses[$side], first($names[] | select(IN($pair[])))] | @tsv' |
-		while read -r number side address listener; do
-			printf '%d 52:54:00:01:%02x:%02x %s %s\n' "$number" "$number" "$side" "$address" "$listener"
+		| [$number, $side, .addresses[$side], first($names[] | select(IN($pair[]))), .vlan // 0]
+		| @tsv' |
+		while read -r number side address listener vlan; do
+			printf '%d 52:54:00:01:%02x:%02x %s %s %s\n' "$number" "$number" "$side" "$address" "$listener" "$vlan"
 		done
 }
 
@@ -52,44 +56,87 @@ add_processor() {
 }
 
 add_links() {
-	local number mac listener server
-	while read -r number mac _ listener; do
+	local number mac listener server bus=''
+	while read -r number mac _ listener _; do
 		[[ $listener == "$1" ]] && server=on || server=off
+		if [[ $2 == true ]]; then
+			arguments+=(-device "pcie-root-port,id=port$number,bus=node1,chassis=$((number + 1))")
+			bus=,bus=port$number
+		fi
 		arguments+=(
 			-netdev "stream,id=link$number,server=$server,addr.type=unix,addr.path=$listener.link$number.sock"
-			-device "virtio-net-pci,netdev=link$number,mac=$mac,romfile="
+			-device "virtio-net-pci,netdev=link$number,mac=$mac,romfile=$bus"
 		)
 	done < <(host_links "$1")
 }
 
-add_drives() {
-	local serial number=0
-	# shellcheck disable=SC2016
-	while IFS= read -r serial; do
-		truncate --size "$(spec .drive_mib)M" "$1.drive$number.img"
+# A server has a NUMA node for each half of its CPUs, and its links on the second.
+add_server_board() {
+	local node cpus
+	cpus=$(spec .cpus)
+	arguments+=(-machine q35 -device "intel-iommu,intremap=on,aw-bits=48" -smp "sockets=2")
+	for node in 0 1; do
 		arguments+=(
-			-drive "file=$1.drive$number.img,id=drive$number,if=none,format=raw,cache=unsafe,discard=unmap"
-			-device "nvme,drive=drive$number,serial=${serial//,/,,}"
+			-object "memory-backend-ram,id=memory$node,size=$(($(spec .memory_mib) / 2))M"
+			-numa "node,nodeid=$node,memdev=memory$node,cpus=$((node * cpus / 2))-$(((node + 1) * cpus / 2 - 1))"
 		)
+	done
+	arguments+=(-device "pxb-pcie,id=node1,bus=pcie.0,bus_nr=128,numa_node=1,addr=1e")
+	options+=(intel_iommu=on iommu=pt)
+}
+
+add_drives() {
+	local host=$1 serial mib block metadata detached slot number=0 controller
+	local -A functions=()
+	while read -r mib block metadata detached slot && IFS= read -r serial; do
+		controller="nvme,id=nvme$number,serial=${serial//,/,,}$board_bus"
+		if ((slot)); then
+			controller+=",multifunction=on,addr=$(printf %x "$slot").${functions[$slot]:-0}"
+			functions[$slot]=$((${functions[$slot]:-0} + 1))
+		fi
+		if [[ $detached == true ]]; then
+			arguments+=(-device "nvme-subsys,id=subsystem$number,nqn=subsystem$number")
+			controller+=",subsys=subsystem$number"
+		fi
+		arguments+=(-device "$controller")
+		add_namespace "drive$number" "nsid=1,logical_block_size=$block,physical_block_size=$block,ms=$metadata"
+		[[ $detached != true ]] || add_namespace "drive$number-detached" nsid=2,detached=on
 		number=$((number + 1))
-	done < <(spec --arg host "$1" '.hosts[] | select(.name == $host).drives[]?')
+	done < <(host_spec "$host" ".drives[]? | (objects // {serial: .})
+		| ([.mib // $(spec .drive_mib), .block_bytes // 512, .metadata_bytes // 0, .detached // false, .slot // 0] | @tsv), .serial")
+}
+
+# add_namespace NAME PROPERTIES: of the drive that add_drives is at.
+add_namespace() {
+	truncate --size "${mib}M" "$host.$1.img"
+	arguments+=(
+		-drive "file=$host.$1.img,id=$1,if=none,format=raw,cache=unsafe,discard=unmap"
+		-device "nvme-ns,drive=$1,bus=nvme$number,$2"
+	)
 }
 
 qemu_start() {
-	local host=$1 image=$2
-	local arguments=(
-		-name "$host" -machine pc -nodefaults -no-user-config -no-reboot -display none
+	local host=$1 image=$2 server board_bus='' options=("${KERNEL_OPTIONS[@]}") arguments=()
+	server=$(host_spec "$host" '.server // false')
+	add_processor
+	if [[ $server == true ]]; then
+		add_server_board
+		board_bus=,bus=pcie.0
+	else
+		arguments+=(-machine pc)
+	fi
+	arguments+=(
+		-name "$host" -nodefaults -no-user-config -no-reboot -display none
 		-serial "file:$host.console.log" -monitor stdio
 		-kernel "$image" -initrd "$host.initramfs"
-		-append "${KERNEL_OPTIONS[*]}"
+		-append "${options[*]}"
 		-fsdev "local,id=root,path=/,security_model=none,readonly=on,multidevs=remap"
-		-device "virtio-9p-pci,fsdev=root,mount_tag=root"
+		-device "virtio-9p-pci,fsdev=root,mount_tag=root$board_bus"
 		# Port 0 lets the kernel choose a free one, and the monitor says which.
 		-netdev "user,id=control,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:0-:22"
-		-device "virtio-net-pci,netdev=control,mac=52:54:00:00:00:01,romfile="
+		-device "virtio-net-pci,netdev=control,mac=52:54:00:00:00:01,romfile=$board_bus"
 	)
-	add_processor
-	add_links "$host"
+	add_links "$host" "$server"
 	add_drives "$host"
 	: >"$host.console.log"
 	: >"$host.qemu.log"
@@ -105,7 +152,7 @@ qemu_ssh_port() {
 qemu_listens() {
 	local number listener
 	[[ -n $(qemu_ssh_port "$1") ]] || return
-	while read -r number _ _ listener; do
+	while read -r number _ _ listener _; do
 		[[ -S $listener.link$number.sock ]] || return
 	done < <(host_links "$1")
 }

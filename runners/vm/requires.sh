@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What this machine must have to boot guests.
 
-# What the guests load at boot, having no udev. rdma_rxe needs crc32_generic but does not say so.
+# What the guests load at boot. rdma_rxe needs crc32_generic but does not say so.
 BOOT_MODULES=(virtio_pci 9pnet_virtio 9p overlay configfs virtio_net nvme crc32_generic rdma_rxe rdma_ucm)
 RUNNER_MODULES=(nvmet_tcp nvmet_rdma nvme_tcp nvme_rdma null_blk uio_pci_generic)
 
@@ -23,11 +23,12 @@ kernel_image() {
 	return 1
 }
 
-# Prints the version of the newest installed kernel that has all that is needed.
+# Prints the version of the newest installed kernel that has all that is needed, among those
+# that are $1 or a release of it.
 find_kernel() {
 	local version
 	while read -r version; do
-		kernel_image "$version" >/dev/null || continue
+		[[ ! $1 || $version. == "$1"[.+-]* ]] && kernel_image "$version" >/dev/null || continue
 		module_files "$version" "${BOOT_MODULES[@]}" "${RUNNER_MODULES[@]}" >/dev/null || continue
 		echo "$version"
 		return
@@ -57,7 +58,10 @@ list_missing() {
 		echo "QEMU is too old: install 7.2 or later."
 	fi
 	find_busybox >/dev/null || echo "A static busybox is missing: install busybox-static."
-	find_kernel >/dev/null ||
+	find_kernel '' >/dev/null ||
 		echo "No readable /boot/vmlinuz-* has the NVMe, RDMA and 9p modules: install linux-image-amd64" \
 			"(on Ubuntu, install linux-image-generic and run: sudo chmod +r /boot/vmlinuz-*)."
+	for need in "$@"; do
+		find_kernel "$need" >/dev/null || echo "Linux $need is missing: install a linux-image of it."
+	done
 }

@@ -15,11 +15,11 @@ DEFAULTS = {"kvm": False, "cpus": 2, "memory_mib": 3072, "drive_mib": 64, "links
 
 
 @cache
-def skip_reason():
+def skip_reason(*kernels):
     """What to install before guests can boot, or "". Always "" where they must not be skipped."""
     if os.environ.get("NVMELAB_REQUIRE_GUESTS") == "1":
         return ""
-    checked = subprocess.run([GUESTS, "check"], capture_output=True, text=True)
+    checked = subprocess.run([GUESTS, "check", *kernels], capture_output=True, text=True)
     return " ".join(checked.stdout.splitlines())
 
 
