@@ -2,7 +2,9 @@
 # Messages, and the clock. The planner shows users the lines that start with "error:".
 
 problem() {
-	printf 'error: %s\n' "$*" >&2
+	local message=$* secret
+	for secret in "${SECRETS[@]}"; do message=${message//"$secret"/(hidden)}; done
+	printf 'error: %s\n' "$message" >&2
 }
 
 fail() {

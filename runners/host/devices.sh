@@ -72,6 +72,15 @@ find_paths() {
 	((${#PATHS[@]})) || PATHS=("/sys/block/$name")
 }
 
+# Sets METADATA_BYTES for each block of NODE, and METADATA to "separate" or "extended".
+read_metadata() {
+	local identity
+	identity=$(nvme id-ns "$NODE" 2>/dev/null) || true
+	METADATA_BYTES=0 METADATA=separate
+	[[ ! $identity =~ ms:([0-9]+)[^$'\n']*\(in\ use\) ]] || METADATA_BYTES=${BASH_REMATCH[1]}
+	[[ ! $identity =~ flbas\ *:\ (0x[0-9a-f]+) ]] || ((!(BASH_REMATCH[1] & 16))) || METADATA=extended
+}
+
 # device_tune DEVICE SCHEDULER MERGES
 device_tune() {
 	need_device "$1"
@@ -84,10 +93,38 @@ device_describe() {
 	find_paths "$NODE"
 	fact device "$1" node "$NODE"
 	fact_from device "$1" nsid "/sys/block/${NODE##*/}/nsid"
+	fact_from device "$1" block_bytes "/sys/block/${NODE##*/}/queue/logical_block_size"
 	fact_from device "$1" sectors "/sys/block/${NODE##*/}/size"
-	read_value "${PATHS[0]}/queue/scheduler"
-	[[ ! $VALUE =~ \[(.*)\] ]] || VALUE=${BASH_REMATCH[1]}
+	read_setting "${PATHS[0]}/queue/scheduler"
 	fact device "$1" scheduler "$VALUE"
+	option_found scheduler "$VALUE"
 	read_value "${PATHS[0]}/queue/nomerges"
-	if [[ $VALUE == 0 ]]; then fact device "$1" merges on; else fact device "$1" merges off; fi
+	if [[ $VALUE == 0 ]]; then VALUE=on; else VALUE=off; fi
+	fact device "$1" merges "$VALUE"
+	option_found merges "$VALUE"
+}
+
+polling_requires() {
+	can_poll "$1" || missing "$WHY_NOT"
+}
+
+need_polling() {
+	can_poll "$1" || fail "$WHY_NOT"
+}
+
+# Without poll queues, Linux 6.1 serves a polled I/O by interrupt and says nothing.
+can_poll() {
+	local disk
+	find_device "$1" || return 0
+	if [[ $1 == scratch:* ]]; then
+		disk=/sys/dev/block/$(findmnt --noheadings --raw --first-only --output MAJ:MIN --target "$NODE")
+		[[ ! -e $disk/partition ]] || disk+=/..
+	else
+		find_paths "$NODE"
+		disk=${PATHS[0]}
+	fi
+	WHY_NOT="fio_options.hipri needs poll queues, and ${1%@*} has none."
+	WHY_NOT+=" Load the module nvme with poll_queues, or on a fabric set connect_options.nr_poll_queues"
+	read_value "$disk/queue/io_poll"
+	[[ $VALUE == 1 ]]
 }

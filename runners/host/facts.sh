@@ -17,6 +17,12 @@ read_value() {
 	{ read -r VALUE <"$1"; } 2>/dev/null || true
 }
 
+# The same, but of a list of choices the one in brackets.
+read_setting() {
+	read_value "$1"
+	[[ ! $VALUE =~ \[(.*)\] ]] || VALUE=${BASH_REMATCH[1]}
+}
+
 # fact_from KIND NAME KEY FILE
 fact_from() {
 	read_value "$4"

@@ -32,16 +32,22 @@ mount_configfs() {
 	mountpoint --quiet /sys/kernel/config || mount_filesystem configfs /sys/kernel/config
 }
 
-# Adds to the pool until MIB of it are free.
+# reserve_hugepages MIB [NODE...]: adds to each NUMA node's pool, or to the host's, until MIB of it
+# are free. Free pages may all lie on one node, where they are far from half of the work.
 reserve_hugepages() {
-	local pool=/sys/kernel/mm/hugepages/hugepages-2048kB wanted=$((($1 + 1) / 2)) total
-	total=$(($(<$pool/nr_hugepages) + wanted - $(<$pool/free_hugepages)))
-	if ((total > $(<$pool/nr_hugepages))); then
-		set_value $pool/nr_hugepages "$total"
-		(($(<$pool/nr_hugepages) >= total)) || fail "there is no room for $1 MiB of hugepages: lower hugepages_mib"
-	fi
+	local node
+	(($# > 1)) || grow_pool /sys/kernel/mm "$1" "this host"
+	for node in "${@:2}"; do grow_pool "/sys/devices/system/node/node$node" "$1" "NUMA node $node"; done
 	if ! grep --quiet ' hugetlbfs .*pagesize=2M' /proc/mounts; then
 		make_folder "$STATE/hugepages"
 		mount_filesystem hugetlbfs "$STATE/hugepages" --options pagesize=2M
 	fi
+}
+
+# grow_pool FOLDER MIB PLACE
+grow_pool() {
+	local pool=$1/hugepages/hugepages-2048kB lacking
+	lacking=$((($2 + 1) / 2 - $(<"$pool/free_hugepages")))
+	((lacking <= 0)) || try_value "$pool/nr_hugepages" $(($(<"$pool/nr_hugepages") + lacking)) ||
+		fail "$3 has no room for $2 MiB of hugepages: lower hugepages_mib"
 }

@@ -2,9 +2,33 @@
 # Hands one drive from the kernel to SPDK, and back. SPDK's setup.sh is not used, because it
 # acts on every drive that it is not told to leave, and on the hugepage pool.
 
+# rebind_requires SERIAL [OTHER...]: the others go to the same SPDK process.
 rebind_requires() {
-	local groups=(/sys/kernel/iommu_groups/*)
-	if ((${#groups[@]})); then require_module vfio_pci; else require_module uio_pci_generic; fi
+	local serial=$1 other own=() member driver
+	for other in "${@:2}" "$serial"; do
+		find_device "drive:$other" || return 0
+		own+=("$(<"$CONTROLLER/address")")
+	done
+	if [[ -e $CONTROLLER/device/iommu_group ]]; then require_module vfio_pci; else require_module uio_pci_generic; fi
+	# Linux numbers the PCI domains behind a VMD from 0x10000.
+	if [[ ${own[-1]} == ?????:* ]]; then
+		missing "SPDK cannot use drive $serial: it lies behind Intel VMD. Turn VMD off in the BIOS"
+		return 0
+	fi
+	for member in "$CONTROLLER"/device/iommu_group/devices/*; do
+		driver=$(readlink "$member/driver") || continue
+		[[ " ${own[*]} " != *" ${member##*/} "* && ! $driver =~ /(vfio-pci|pci-stub|pcieport)$ ]] || continue
+		missing "SPDK cannot use drive $serial: it shares its IOMMU group with ${member##*/}, which the driver" \
+			"${driver##*/} has. Move it to another slot, or turn ACS on in the BIOS"
+	done
+}
+
+# SPDK's target refuses a block device whose metadata travels apart from its data.
+spdk_format_requires() {
+	find_device "drive:$1" && has_command nvme || return 0
+	read_metadata
+	((METADATA_BYTES == 0)) || [[ $METADATA == extended ]] ||
+		missing "SPDK cannot use drive $1: its blocks have $METADATA_BYTES bytes of separate metadata. Format it without"
 }
 
 # drive_to_spdk SERIAL PCI: SPDK's configuration names the address, so the two must still agree.

@@ -18,12 +18,27 @@ require_root() {
 	((EUID == 0)) || missing "$1 needs root"
 }
 
+has_module() {
+	[[ -d /sys/module/$1 ]] || modprobe --dry-run --quiet "$1" 2>/dev/null
+}
+
 require_module() {
 	local module
 	for module in "$@"; do
-		[[ -d /sys/module/$module ]] || modprobe --dry-run --quiet "$module" 2>/dev/null ||
-			missing "the kernel has no module $module"
+		has_module "$module" || missing "the kernel has no module $module"
 	done
+}
+
+# require_room SECONDS: a run's files wait on the host until it ends. Most are samples of each CPU.
+require_room() {
+	local needed_mib=$((16 + ($1 * $(nproc --all) * 500 >> 20))) free_mib
+	free_mib=$(free_mib_in "$STATE")
+	((free_mib >= needed_mib)) ||
+		missing "${STATE%/*} has $free_mib MiB free, and the files of the longest run need $needed_mib"
+}
+
+free_mib_in() {
+	echo $(($(stat --file-system --format='%a * %S' "$1") >> 20))
 }
 
 require_address() {

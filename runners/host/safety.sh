@@ -10,6 +10,7 @@ device_requires() {
 # Asked again just before each write, purge and rebind: much can happen in a day's campaign.
 need_free_device() {
 	device_is_free "$1" || fail "$WHY_NOT"
+	[[ ! -b $NODE ]] || wait_for 30 "the phantom partitions of $1 to be let go" forget_partitions "$NODE"
 }
 
 device_is_free() {
@@ -53,7 +54,7 @@ exporter_of() {
 	local file
 	for file in /sys/kernel/config/nvmet/subsystems/*/namespaces/*/device_path; do
 		read_value "$file"
-		[[ $VALUE -ef $1 ]] || continue
+		[[ $VALUE -ef $1 || $(realpath --quiet -- "$VALUE") == "$1"p* ]] || continue
 		file=${file#*/subsystems/}
 		echo "nvmet exports it in ${file%%/*}"
 		return 0
@@ -69,21 +70,37 @@ opener_of() {
 }
 
 has_no_opener() {
-	opener=$(find /proc/[0-9]*/fd -maxdepth 1 -lname "$1" -printf %h -quit 2>/dev/null)
+	opener=$(find /proc/[0-9]*/fd -maxdepth 1 \( -lname "$1" -o -lname "$1p*" \) -printf %h -quit 2>/dev/null)
 	[[ ! $opener ]]
 }
 
 # blkid says "nothing found" of a device that it cannot read, too.
 signature_on() {
-	local found status=0 partitions=("/sys/block/${1##*/}/${1##*/}"p*)
+	local found
 	if ! dd if="$1" of=/dev/null bs=4096 count=1 iflag=direct status=none; then
 		echo "it cannot be read"
 		return 0
 	fi
-	found=$(blkid --probe --match-tag TYPE --match-tag PTTYPE --output value "$1") || status=$?
-	if ((status != 2 || ${#partitions[@]})); then
-		found=${found//$'\n'/, }
+	found=$(signatures_of "$1")
+	if [[ $found && $found != atari ]]; then
+		echo "it carries a filesystem or partition table ($found). If that is of no value, erase it with wipefs"
+	# After a write, udev takes a moment to have the partitions read again.
+	elif ! holds_within 3 has_no_real_partitions "$1" "$found"; then
 		echo "it carries a filesystem or partition table (${found:-of an unclear kind})." \
-			"If that is of no value, erase it with wipefs"
+			"If that is of no value, erase it with: blkdiscard --force $1; blockdev --rereadpt $1"
 	fi
+}
+
+has_no_real_partitions() {
+	find_partitions "$1"
+	[[ ! ${PARTITIONS[*]}$2 ]] || has_only_phantoms "$1"
+}
+
+# signatures_of NODE [OPTION...]
+signatures_of() {
+	local found status=0
+	found=$(blkid --probe --match-tag TYPE --match-tag PTTYPE --output value "${@:2}" "$1") || status=$?
+	((status != 2)) || return 0
+	found=${found//$'\n'/, }
+	echo "${found:-of an unclear kind}"
 }

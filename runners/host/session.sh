@@ -57,7 +57,7 @@ restore_host() {
 	[[ ! -s $STATE/owner ]] || TOKEN=$(<"$STATE/owner")
 	touch "$STATE/closing"
 	stop_tagged call
-	undo_through session && rm -rf "${STATE:?}"/{call.*,monitors,dpdk,target-*}
+	undo_through session && rm -rf "${STATE:?}"/{call.*,monitors,dpdk,secrets,target-*}
 }
 
 release_host() {
@@ -72,6 +72,7 @@ host_call() {
 	is_owner && [[ ! -e $STATE/closing ]] || fail "this run no longer holds the host"
 	exec 3>&1 >&2
 	CALL_FOLDER=$STATE/call.$$ SCOPE=run MISSING=0 SPDK_DIR='' SPDK_FIO=''
+	recall_secrets
 	mkdir "$CALL_FOLDER"
 	cd "$CALL_FOLDER"
 	trap end_call EXIT
@@ -85,6 +86,7 @@ end_call() {
 	trap - ERR
 	tell_clock
 	if ((${#files[@]})); then
+		conceal_in_files "${files[@]}"
 		tar --create --directory="$CALL_FOLDER" -- "${files[@]##*/}" >&3 || status=1
 	fi
 	rm -rf "$CALL_FOLDER"

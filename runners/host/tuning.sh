@@ -1,11 +1,24 @@
 # shellcheck shell=bash
 # Opt-in tuning. Each setting can be required, applied and shown; the undo stack takes it back.
 
-governor_requires() {
+# where_offered COMMAND...: applies a setting only on a host that has it.
+where_offered() {
+	case $1 in
+	governor_set) governor_offered "$2" ;;
+	turbo_set) find_turbo ;;
+	place_interrupts) interrupts_offered "${@:2}" ;;
+	esac && ((EUID == 0)) || return 0
+	"$@"
+}
+
+governor_offered() {
 	local offered=(/sys/devices/system/cpu/cpufreq/policy*/scaling_available_governors)
+	((${#offered[@]})) && [[ " $(<"${offered[0]}") " == *" $1 "* ]]
+}
+
+governor_requires() {
 	require_root "setting the governor"
-	((${#offered[@]})) && [[ " $(<"${offered[0]}") " == *" $1 "* ]] ||
-		missing "the CPUs have no governor '$1'"
+	governor_offered "$1" || missing "the CPUs have no governor '$1'"
 }
 
 governor_set() {
@@ -47,16 +60,23 @@ queue_set() {
 }
 
 settings_describe() {
-	local file governors=''
+	local file node governors='' turbo=''
 	for file in /sys/devices/system/cpu/cpufreq/policy*/scaling_governor; do
 		read_value "$file"
 		[[ ! $VALUE || ,$governors, == *,$VALUE,* ]] || governors+=${governors:+,}$VALUE
 	done
 	fact setting '' governor "$governors"
+	option_found governor "${governors:-not offered}"
 	if find_turbo; then
 		read_value "$TURBO_FILE"
-		if [[ $VALUE == "$TURBO_ON" ]]; then fact setting '' turbo on; else fact setting '' turbo off; fi
+		if [[ $VALUE == "$TURBO_ON" ]]; then turbo=on; else turbo=off; fi
 	fi
+	fact setting '' turbo "$turbo"
+	option_found turbo "${turbo:-not offered}"
 	read_value /sys/kernel/mm/hugepages/hugepages-2048kB/nr_hugepages
 	fact setting '' hugepages_mib "${VALUE:+$((VALUE * 2))}"
+	for node in /sys/devices/system/node/node[0-9]*; do
+		read_value "$node/hugepages/hugepages-2048kB/nr_hugepages"
+		fact numa "${node##*node}" hugepages_mib "${VALUE:+$((VALUE * 2))}"
+	done
 }

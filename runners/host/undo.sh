@@ -17,7 +17,7 @@ on_undo() {
 # Undoes the layers from the newest down to the one named. An entry that fails stays for next time.
 undo_through() {
 	local layer entries index status=0
-	for layer in run initiator target tuning session; do
+	for layer in run initiator target binding tuning session; do
 		entries=("$STATE/undo.$layer".*)
 		for ((index = ${#entries[@]} - 1; index >= 0; index--)); do
 			if (eval "$(<"${entries[index]}")"); then
@@ -32,19 +32,26 @@ undo_through() {
 	return "$status"
 }
 
-# Writes a kernel setting, and registers its old value. A list of choices has that in brackets.
+# Writes a kernel setting, registers its old value, and says whether the new one is in effect.
+try_value() {
+	local file=$1 value=$2
+	read_setting "$file"
+	[[ $VALUE ]] || return 1
+	[[ $VALUE != "$value" ]] || return 0
+	on_undo restore_value "$file" "$VALUE"
+	echo "$value" 2>/dev/null >"$file" || return 1
+	read_setting "$file"
+	[[ $VALUE == "$value" ]]
+}
+
 set_value() {
-	local file=$1 value=$2 old
-	read -r old <"$file"
-	[[ ! $old =~ \[(.*)\] ]] || old=${BASH_REMATCH[1]}
-	[[ $old != "$value" ]] || return 0
-	on_undo restore_value "$file" "$old"
-	echo "$value" >"$file" || fail "$file does not take '$value'"
+	try_value "$@" || fail "$1 does not take '$2'"
 }
 
 restore_value() {
 	local file=$1 old=$2
-	[[ ! -e $file ]] || echo "$old" >"$file"
+	read_setting "$file"
+	[[ ! -e $file || $VALUE == "$old" ]] || echo "$old" >"$file"
 }
 
 remove_folder() {

@@ -17,6 +17,19 @@ kernel_initiator_connect() {
 		fail "cannot connect to $nqn at $address: ${said//$'\n'/; }"
 }
 
+# kernel_initiator_authenticate TRANSPORT NQN ADDRESS OPTION...: connects with a secret.
+# A kernel without authentication ignores it, as does any kernel if the target does not ask for it.
+kernel_initiator_authenticate() {
+	local before
+	before=$(last_kernel_message)
+	kernel_initiator_connect "$@"
+	find_controllers "$2" "$3"
+	[[ -e ${CONTROLLERS[0]}/dhchap_secret ]] ||
+		fail "the connection to $2 is not authenticated: this kernel was built without NVMe authentication"
+	[[ $(kernel_messages_since "$before") == *"${CONTROLLERS[0]##*/}: qid 0: authenticated"* ]] ||
+		fail "the connection to $2 is not authenticated: the target did not ask for the secret"
+}
+
 find_controllers() {
 	local controller
 	CONTROLLERS=()
@@ -53,5 +66,35 @@ kernel_initiator_describe() {
 	fact controller "$nqn" io_queues "${VALUE:+$((VALUE - 1))}"
 	for queue in "${PATHS[0]}"/mq/*; do
 		fact_from queue "$1" "${queue##*/}" "$queue/cpu_list"
+	done
+}
+
+# kernel_initiator_options DEVICE: the options of `nvme connect` that a controller shows.
+kernel_initiator_options() {
+	local path name transport
+	find_device "$1" || return 0
+	find_paths "$NODE"
+	for path in "${PATHS[@]}"; do
+		read_value "$path/device/sqsize"
+		option_found connect_queue_size "${VALUE:+$((VALUE + 1))}"
+		# The count includes the queues for writes and for polling.
+		if [[ ${ASKED[connect_nr_write_queues]:-0}${ASKED[connect_nr_poll_queues]:-0} == 00 ]]; then
+			read_value "$path/device/queue_count"
+			option_found connect_nr_io_queues "${VALUE:+$((VALUE - 1))}"
+		fi
+		read_value "$path/queue/io_poll"
+		[[ $VALUE != 0 ]] || option_found connect_nr_poll_queues 0
+		option_from connect_keep_alive_tmo "$path/device/kato"
+		for name in ctrl_loss_tmo reconnect_delay fast_io_fail_tmo; do
+			read_value "$path/device/$name"
+			option_found "connect_$name" "${VALUE/off/-1}"
+		done
+		read_value "$path/device/tls_key"
+		if [[ $VALUE ]]; then option_found connect_tls on; else option_found connect_tls off; fi
+		# A TCP connection is made only if both ends agree on the digests. RDMA has none.
+		read -r transport <"$path/device/transport"
+		for name in connect_{hdr,data}_digest; do
+			if [[ $transport == tcp ]]; then option_found "$name" "${ASKED[$name]:-}"; else option_found "$name" off; fi
+		done
 	done
 }

@@ -39,4 +39,16 @@ fio_logged() {
 fio_run() {
 	local PLUGIN=$1
 	load_run fio fio_logged "${@:2}" --output-format=json+ --output=fio.json --eta=never job.fio
+	[[ ! ${VERIFYING:-} ]] || fio_confirm_verifying
+}
+
+# fio_verifies_after DIRECTION COUNT: so many I/Os show that written blocks were read back.
+fio_verifies_after() {
+	VERIFYING=$1 VERIFYING_IOS=$2
+}
+
+fio_confirm_verifying() {
+	read_json_number total_ios "$(sed -n "/\"$VERIFYING\" : {/,/total_ios/p" fio.json)"
+	((${VALUE:-0} >= VERIFYING_IOS)) ||
+		fail "fio_options.verify read no block back: set fio_options.verify_backlog, or lower it"
 }

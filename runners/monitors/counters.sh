@@ -20,14 +20,18 @@ tcp_counters() {
 	done </proc/net/snmp
 }
 
-# nic_counters INTERFACE RDMA_DEVICE
+rdma_counters() {
+	local file
+	for file in /sys/class/infiniband/"$1"/ports/[1]/hw_counters/*; do
+		[[ $file == */lifespan ]] || fact_from rdma "$1" "${file##*/}" "$file"
+	done
+}
+
+# nic_counters PORT
 nic_counters() {
 	local file name value
 	for file in "/sys/class/net/$1"/statistics/*; do
 		fact_from nic "$1" "${file##*/}" "$file"
-	done
-	for file in /sys/class/infiniband/"$2"/ports/[1]/hw_counters/*; do
-		[[ $file == */lifespan ]] || fact_from rdma "$2" "${file##*/}" "$file"
 	done
 	has_command ethtool || return 0
 	while IFS=': ' read -r name value; do

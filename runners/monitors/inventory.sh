@@ -18,6 +18,42 @@ inventory_system() {
 	settings_describe
 }
 
+# What a host is set to, where that bears on its speed.
+inventory_settings() {
+	local file name irqbalance=stopped
+	fact_from system '' cmdline /proc/cmdline
+	for file in /sys/devices/system/cpu/vulnerabilities/*; do
+		fact_from mitigation "${file##*/}" state "$file"
+	done
+	fact system '' iommu "$(iommu_mode)"
+	! grep --quiet --no-messages --line-regexp irqbalance /proc/[0-9]*/comm || irqbalance=running
+	fact system '' irqbalance "$irqbalance"
+	for name in net.core.{busy_poll,busy_read,netdev_max_backlog,rmem_max,wmem_max,somaxconn,default_qdisc} \
+		net.ipv4.tcp_{congestion_control,ecn,mem,rmem,wmem,sack,timestamps}; do
+		fact_from sysctl "$name" value "/proc/sys/${name//.//}"
+	done
+}
+
+# How the kernel maps the devices that its own drivers have.
+iommu_mode() {
+	local groups=(/sys/kernel/iommu_groups/*)
+	if ((${#groups[@]} == 0)); then
+		echo off
+	elif grep --quiet --no-messages --line-regexp DMA-FQ "${groups[@]/%//type}"; then
+		echo translated, lazy
+	elif grep --quiet --no-messages --line-regexp DMA "${groups[@]/%//type}"; then
+		echo translated, strict
+	elif grep --quiet --no-messages --line-regexp identity "${groups[@]/%//type}"; then
+		echo passthrough
+	else
+		echo on
+	fi
+}
+
+inventory_module() {
+	if has_module "$1"; then fact module "$1" present yes; else fact module "$1" present no; fi
+}
+
 inventory_cpus() {
 	local cpu node siblings='' threads=0 cores=0
 	local -A sockets=()
@@ -39,6 +75,8 @@ inventory_cpus() {
 	fact cpu '' siblings "${siblings#,}"
 	for node in /sys/devices/system/node/node[0-9]*; do
 		fact_from numa "${node##*node}" cpus "$node/cpulist"
+		read -r _ _ _ VALUE _ <"$node/meminfo"
+		fact numa "${node##*node}" memory_kib "$VALUE"
 	done
 }
 
@@ -56,7 +94,9 @@ inventory_tools() {
 }
 
 inventory_spdk() {
-	local setting value
+	local setting value built=no
+	[[ ! -e $SPDK_DIR/build/bin/nvmf_tgt && ! -e $SPDK_DIR/$(perf_path) ]] || built=yes
+	fact spdk '' built "$built"
 	version_of spdk "$SPDK_DIR/build/bin/nvmf_tgt" --version
 	version_of spdk-fio "$(plugin_fio)" --version
 	for setting in debug lto rdma; do
@@ -83,13 +123,28 @@ inventory_drive() {
 	fact_from drive "$1" pci "$CONTROLLER/address"
 	fact_from drive "$1" nsid "$block/nsid"
 	fact drive "$1" size_bytes $(($(<"$block/size") * 512))
+	fact_from drive "$1" block_bytes "$block/queue/logical_block_size"
+	read_metadata
+	fact drive "$1" metadata_bytes "$METADATA_BYTES"
+	fact drive "$1" write_cache "$(write_cache_of "$NODE")"
 	pci_describe drive "$1" "$CONTROLLER/device"
 	read_json_number data_units_written "$(nvme smart-log "$NODE" --output-format=json 2>/dev/null || true)"
 	fact drive "$1" units_written "$VALUE"
 }
 
+# The kernel's own flag says only that the drive has a volatile cache, not that it is on.
+write_cache_of() {
+	read_value "/sys/block/${1##*/}/queue/write_cache"
+	if [[ $VALUE == "write through" ]]; then
+		echo none
+	elif [[ $(nvme get-feature "$1" --feature-id=6 2>/dev/null) =~ value:\ ?(0x)?[0-9a-f]*([0-9a-f]) ]]; then
+		if ((16#${BASH_REMATCH[2]} & 1)); then echo on; else echo off; fi
+	fi
+}
+
+# A VLAN or a bond is described by its first port.
 inventory_nic() {
-	local interface device driver
+	local interface ports device driver
 	interface=$(interface_of "$1")
 	[[ $interface ]] || return 0
 	fact nic "$1" interface "$interface"
@@ -97,10 +152,13 @@ inventory_nic() {
 	fact_from nic "$1" mtu "/sys/class/net/$interface/mtu"
 	read_value "/sys/class/net/$interface/speed"
 	fact nic "$1" speed_mbps "${VALUE##-*}"
-	driver=$(readlink "/sys/class/net/$interface/device/driver") || true
+	mapfile -t ports < <(ports_of "$interface")
+	fact nic "$1" ports "${ports[*]}"
+	driver=$(readlink "/sys/class/net/${ports[0]}/device/driver") || true
 	fact nic "$1" driver "${driver##*/}"
-	fact nic "$1" firmware "$(ethtool --driver "$interface" 2>/dev/null | sed -n 's/^firmware-version: //p' || true)"
-	device=$(pci_folder_of "$interface")
+	fact nic "$1" firmware "$(ethtool --driver "${ports[0]}" 2>/dev/null | sed -n 's/^firmware-version: //p' || true)"
+	fact nic "$1" offloads "$(ethtool --show-features "${ports[0]}" 2>/dev/null | sed -n 's/^\([a-z-]*\): on.*/\1/p' || true)"
+	device=$(pci_folder_of "${ports[0]}")
 	[[ ! $device ]] || pci_describe nic "$1" "$device"
 }
 

@@ -7,7 +7,7 @@ monitors_begin() {
 	MONITORS=$STATE/monitors
 	rm -rf "$MONITORS"
 	mkdir "$MONITORS"
-	dmesg --raw 2>/dev/null | tail -n 1 >"$MONITORS/last-message" || true
+	last_kernel_message >"$MONITORS/last-message"
 }
 
 monitors_end() {
@@ -15,7 +15,7 @@ monitors_end() {
 	undo_through run
 	[[ -d $MONITORS ]] || return 0
 	sar_convert
-	new_kernel_messages >"$MONITORS/kernel.log"
+	kernel_messages_since "$(<"$MONITORS/last-message")" >"$MONITORS/kernel.log"
 	local file
 	for file in "$MONITORS"/{kernel.log,power.tsv,reactors.jsonl}; do
 		[[ ! -s $file ]] || mv "$file" .
@@ -23,10 +23,13 @@ monitors_end() {
 	rm -rf "$MONITORS"
 }
 
-# All of them, if so many came that the last one before the run has left the buffer.
-new_kernel_messages() {
-	local last messages
-	last=$(<"$MONITORS/last-message")
+last_kernel_message() {
+	dmesg --raw 2>/dev/null | tail -n 1 || true
+}
+
+# All of them, if so many came that the one given has left the buffer.
+kernel_messages_since() {
+	local last=$1 messages
 	messages=$(dmesg --raw 2>/dev/null) || return 0
 	[[ $last && $messages == *"$last" ]] && return 0
 	if [[ $last ]] && grep --quiet --line-regexp --fixed-strings -- "$last" <<<"$messages"; then

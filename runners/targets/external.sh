@@ -23,3 +23,17 @@ external_target_describe() {
 		fact_from path "$name" iopolicy "/sys/block/${NODE##*/}/device/iopolicy"
 	done
 }
+
+# external_target_links DEVICE: how many paths carry load. The default policy keeps to one.
+external_target_links() {
+	local path count=0
+	find_device "$1" || return 0
+	find_paths "$NODE"
+	for path in "${PATHS[@]}"; do
+		read_value "$path/ana_state"
+		[[ ${VALUE:-optimized} != optimized ]] || count=$((count + 1))
+	done
+	read_value "/sys/block/${NODE##*/}/device/iopolicy"
+	[[ ${VALUE:-numa} != numa ]] || count=1
+	option_found links "$count"
+}

@@ -83,3 +83,12 @@ kernel_target_describe() {
 		done
 	done
 }
+
+kernel_target_options() {
+	local nqn link file
+	for nqn in "$@"; do
+		for link in "$NVMET"/ports/*/subsystems/"$nqn"; do
+			for file in "${link%/subsystems/*}"/{addr,param}_*; do option_from "port_${file##*/}" "$file"; done
+		done
+	done
+}

@@ -31,3 +31,23 @@ spdk_target_describe() {
 	local files=("$STATE"/target-*.{json,log})
 	((${#files[@]} == 0)) || cp "${files[@]}" .
 }
+
+# The transport's options, some of which SPDK changes without failing.
+spdk_target_options() {
+	local transports name
+	transports=$(spdk_rpc "$STATE/target-0.socket" nvmf_get_transports 2>/dev/null) || return 0
+	for name in "${!ASKED[@]}"; do
+		[[ $name == transport_* && $transports =~ \"${name#transport_}\":\ \"?([^\",}]+) ]] || continue
+		option_found "$name" "${BASH_REMATCH[1]}"
+	done
+}
+
+# reactor_counters PROCESS: the I/Os that each reactor has completed.
+reactor_counters() {
+	local stats reactor=0
+	stats=$(spdk_rpc "$STATE/target-$1.socket" nvmf_get_stats 2>/dev/null) || return 0
+	while [[ $stats =~ \"completed_nvme_io\":\ ([0-9]+)(.*) ]]; do
+		stats=${BASH_REMATCH[2]}
+		fact reactor "$1.$((reactor++))" completed_ios "${BASH_REMATCH[1]}"
+	done
+}

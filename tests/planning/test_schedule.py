@@ -31,18 +31,16 @@ def test_repeats_interleave_within_a_drive_state_only():
     points = {each.id: each for each in points_of("intel-initiator-scaling", LAB)}
     runs = [step.run for step in steps_of("intel-initiator-scaling", LAB) if step.kind == "measure"]
     order = [(points[run.point].settings.drive_state, run.repeat) for run in runs]
-    expected = [("filled", 16), ("purged", 8)]
+    expected = [("steady", 16), ("purged", 8)]
     assert order == [
         (state, repeat) for state, count in expected for repeat in (1, 2, 3) for _ in range(count)
     ]
 
 
-def test_drives_are_purged_before_each_run_that_writes_and_filled_once():
+def test_drives_are_purged_before_each_run_that_writes_and_made_steady_once():
     steps = [step for step in steps_of("intel-initiator-scaling", LAB) if step.kind == "prepare"]
-    assert Counter(next(iter(step.leaves.values())) for step in steps) == {
-        "filled": 1,
-        "purged": 24,
-    }
+    states = Counter(next(iter(step.leaves.values())) for step in steps)
+    assert (states["steady"], states["purged"]) == (1, 24)
 
 
 def test_a_target_restarts_only_for_its_own_factors():
@@ -66,7 +64,7 @@ def test_a_resumed_campaign_does_only_what_is_left():
 
 def test_the_whole_intel_study_takes_about_30_hours_and_tries_its_stacks_first():
     steps = steps_of("intel-all", LAB)
-    assert sum(step.load_s for step in steps) == 306 * 360
+    assert sum(step.load_s for step in steps if step.kind == "measure") == 306 * 360
     assert is_long(steps) and not is_long(steps_of("quick", lab_of("local")))
     trials = [
         step

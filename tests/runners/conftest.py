@@ -4,15 +4,18 @@ import os
 
 import pytest
 
-from tests.runners.hosts import ADDRESSES, SERIALS, snapshot
+from tests.runners.hosts import ADDRESSES, SERIALS, SERVER, SERVER_DRIVES, snapshot
 from tests.vm.guests import booted, skip_reason
+
+OLD_LINUX, NEW_LINUX = "6.1", "6.12"
 
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("spdk") and not os.environ.get("SPDK_DIR"):
         pytest.skip("SPDK_DIR is not set")
-    if item.get_closest_marker("guests") and skip_reason():
-        pytest.skip(skip_reason())
+    kernels = (OLD_LINUX, NEW_LINUX) if "booted_guests" in item.fixturenames else ()
+    if item.get_closest_marker("guests") and (reason := skip_reason(*kernels)):
+        pytest.skip(reason)
 
 
 @pytest.fixture(scope="session")
@@ -20,11 +23,14 @@ def booted_guests(tmp_path_factory):
     spec = {
         "drive_mib": 16,
         "hosts": [
-            {"name": "target", "drives": SERIALS},
-            {"name": "one", "drives": []},
-            {"name": "two", "drives": []},
+            {"name": "target", "kernel": OLD_LINUX, "drives": SERIALS},
+            {"name": "one", "kernel": OLD_LINUX},
+            {"name": SERVER, "kernel": NEW_LINUX, "server": True, "drives": SERVER_DRIVES},
         ],
-        "links": [{"hosts": ["target", host], "addresses": pair} for host, pair in ADDRESSES],
+        "links": [
+            {"hosts": ["target", host], "addresses": pair, "vlan": 100 if host == SERVER else 0}
+            for host, pair in ADDRESSES
+        ],
     }
     with booted(spec, tmp_path_factory.mktemp("guests")) as guests:
         yield guests

@@ -1,8 +1,11 @@
 """The rig of the test guests, and what can be seen on them from outside the runners."""
 
+import shlex
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 from tests.execution.running import eventually, kinds_of, start, write_toml
+from tests.project.checkout import ROOT
 
 SERIALS = [f"DRIVE{number}" for number in range(8)]
 ADDRESSES = [
@@ -10,6 +13,20 @@ ADDRESSES = [
     ("one", ["192.0.2.5", "192.0.2.6"]),
     ("two", ["192.0.2.9", "192.0.2.10"]),
 ]
+# The second initiator is like a server, and its link is a VLAN. Some tests make it the target.
+SERVER = "two"
+SERVER_DRIVES = [
+    {"serial": "LARGE", "mib": 3_840_000_000_000 >> 20},
+    {"serial": "BLOCK4K", "block_bytes": 4096},
+    {"serial": "DETACHED", "detached": True},
+    {"serial": "METADATA", "metadata_bytes": 8},
+    {"serial": "TWIN0", "slot": 20},
+    {"serial": "TWIN1", "slot": 20},
+]
+LIBRARY = (
+    f"for file in {shlex.quote(str(ROOT))}/runners/"
+    '{common/{log,wait},{host,targets,initiators,loads,monitors}/*}.sh; do . "$file"; done'
+)
 THEIR_NQN = "nqn.2020-01.example.them:array"
 THEIR_UUID = "11111111-2222-4333-8444-555555555555"
 # The shell that holds a host for a run.
@@ -18,19 +35,20 @@ GUARD = "$(grep -lsaE 'NVMELAB_TAG=[^.]*[.]guard' /proc/[0-9]*/environ | cut -d/
 _SNAPSHOT = """
 ls -d /run/nvmelab* /sys/kernel/config/{nvmet/*/*,nullb/*/} /run/dpdk /var/tmp/nvmelab* 2>/dev/null
 cat /sys/class/nvme/*/{serial,subsysnqn} 2>/dev/null | sort
-cat /sys/kernel/mm/hugepages/*/nr_hugepages /sys/bus/pci/devices/*/driver_override
+cat /sys/devices/system/node/*/hugepages/*/nr_hugepages /sys/bus/pci/devices/*/driver_override
 cat /sys/block/nvme*/queue/{scheduler,nomerges} 2>/dev/null | sort
-for nic in /sys/class/net/link*; do for irq in $nic/device/../msi_irqs/*; do
+for nic in /sys/class/net/link?; do for irq in $nic/device/../msi_irqs/*; do
     cat /proc/irq/${irq##*/}/smp_affinity_list; done; done
-grep -oE '^(nvmet|nvme_tcp|nvme_rdma|null_blk|uio)[a-z_]*' /proc/modules | sort
+grep -oE '^(nvmet|nvme_tcp|nvme_rdma|null_blk|uio|vfio)[a-z_]*' /proc/modules | sort
 grep -lsa NVMELAB_TAG= /proc/[0-9]*/environ
 """
 
 
 def snapshot(guests):
-    return {
-        host: guests.run(host, _SNAPSHOT).stdout.splitlines() for host in ("target", "one", "two")
-    }
+    hosts = ("target", "one", SERVER)
+    with ThreadPoolExecutor() as pool:
+        seen = pool.map(lambda host: guests.run(host, _SNAPSHOT).stdout.splitlines(), hosts)
+        return dict(zip(hosts, seen, strict=True))
 
 
 def shell(guests, host, script):
@@ -39,9 +57,31 @@ def shell(guests, host, script):
     return done.stdout.strip()
 
 
-def node_of(guests, serial):
+def on_host(guests, host, script):
+    """Runs the runners' functions as a call would, and then undoes their changes."""
+    return guests.run(
+        host,
+        f"""{LIBRARY}; host_settings test; SCOPE=run MISSING=0; mkdir $STATE; cd $STATE
+        (set -euo pipefail; {script}); status=$?; release_host >/dev/null; exit $status""",
+    )
+
+
+def node_of(guests, serial, host="target"):
     controller = f"$(dirname $(grep -l '^{serial} ' /sys/class/nvme/*/serial))"
-    return "/dev/" + shell(guests, "target", f"cd {controller}; echo nvme*n*")
+    return "/dev/" + shell(guests, host, f"cd {controller}; echo nvme*n*")
+
+
+def server_arguments(guests, folder, serials, **keys):
+    """As `rig_arguments`, with the server as the target and the usual target as its initiator."""
+    drives = [{"serial": serial, "expendable": True} for serial in serials]
+    here, there = ADDRESSES[-1][1]
+    return rig_arguments(
+        guests,
+        folder,
+        target={"name": SERVER, "ssh": SERVER, "drives": drives} | keys,
+        initiators=[{"name": "target", "ssh": "target"}],
+        links=[{"initiator": "target", "target_address": there, "initiator_address": here}],
+    )
 
 
 def rig_arguments(guests, folder, serials=SERIALS[:2], **keys):

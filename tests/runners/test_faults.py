@@ -46,7 +46,6 @@ def suffer(guests, tmp_path, faults, **stack):
     assert process.returncode == 1
 
 
-@pytest.mark.lengthy
 def test_each_fault_under_load_fails_only_its_run(guests, tmp_path):
     suffer(guests, tmp_path, FAULTS)
 

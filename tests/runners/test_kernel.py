@@ -62,7 +62,6 @@ def test_tcp_rdma_and_pcie_carry_load_and_come_back_whole(cli, guests, tmp_path)
     assert not [each for each in findings if each.get("check") == "failed-runs"]
 
 
-@pytest.mark.lengthy
 def test_a_live_target_is_closed_confined_and_has_real_connections(cli, guests, tmp_path):
     write_plan(
         tmp_path,
@@ -91,7 +90,6 @@ def test_a_live_target_is_closed_confined_and_has_real_connections(cli, guests, 
     assert [run.status for run in runs_of(tmp_path / "out")] == ["interrupted"]
 
 
-@pytest.mark.lengthy
 def test_drives_are_prepared_when_they_need_it_and_only_then(cli, guests, tmp_path):
     def prepared():
         return [
@@ -146,7 +144,6 @@ echo package-0 >name; echo 5 >energy_uj; echo 99 >max_energy_range_uj
 """
 
 
-@pytest.mark.lengthy
 def test_tuning_is_swept_recorded_and_undone(cli, guests, tmp_path):
     write_plan(
         tmp_path, {"transport": "pcie", "governor": ["performance", "powersave"], "turbo": False}
@@ -182,7 +179,6 @@ mount --bind /run/passwd /etc/passwd; mount --bind /run/sudoers /etc/sudoers
 """
 
 
-@pytest.mark.lengthy
 def test_odd_text_stays_text_over_ssh_and_sudo(cli, guests, tmp_path):
     odd = "/run/a b'\"$(touch /run/pwned)é"
     options = {"description": "`touch /run/pwned` 'é\""}
@@ -207,7 +203,6 @@ def test_odd_text_stays_text_over_ssh_and_sudo(cli, guests, tmp_path):
     assert guests.run("target", "test -e /run/pwned").returncode
 
 
-@pytest.mark.lengthy
 def test_the_vm_rig_boots_its_own_guests(cli, tmp_path):
     done = cli(
         "run",
@@ -217,10 +212,10 @@ def test_the_vm_rig_boots_its_own_guests(cli, tmp_path):
         "--fit",
         "--set",
         "transport=tcp",
-        env={"SPDK_DIR": ""},
+        env={"SPDK_DIR": "/nonexistent"},
     )
     assert done.returncode == 0, done.stderr
-    assert "SPDK is left out" in done.stderr
+    assert "SPDK is left out, as initiator1 has no build" in done.stderr
     (row,) = nvmelab.load(tmp_path / "data/fabric-smoke-vm").points.itertuples()
     assert (row.origin, row.target, row.initiator, row.iops > 0) == (
         "emulated",

@@ -89,7 +89,6 @@ def test_a_drive_that_is_not_expendable_is_only_read(cli, guests, tmp_path):
     assert shell(guests, "target", checksum) == before
 
 
-@pytest.mark.lengthy
 def test_their_subsystem_and_connection_survive_our_run_and_our_clean(cli, guests, tmp_path):
     write_plan(tmp_path, {"transport": "tcp", "devices": 1}, runtime_s=500)
     arguments = rig_arguments(guests, tmp_path)
@@ -120,7 +119,6 @@ def test_their_subsystem_and_connection_survive_our_run_and_our_clean(cli, guest
             shell(guests, "one", f"nvme disconnect -n {THEIR_NQN}; rmmod nvme_tcp")
 
 
-@pytest.mark.lengthy
 @pytest.mark.parametrize("initiator", ["kernel", pytest.param("spdk", marks=pytest.mark.spdk)])
 def test_an_external_target_is_only_connected_to(cli, guests, tmp_path, initiator):
     node = node_of(guests, "DRIVE6")

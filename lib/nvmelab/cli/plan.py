@@ -10,9 +10,9 @@ def plan(
     from nvmelab.execution.invocation import read_invocation
     from nvmelab.execution.summary import summarise
     from nvmelab.execution.wording import fitted_lines
-    from nvmelab.planning.points import plan_points
+    from nvmelab.planning.points import plan_points, remarks
 
     call = read_invocation(plan, rig, assignments or (), fit=fit)
     points, fitted = plan_points(call.plan, call.lab, shrink=fit)
-    notes = [*call.notes, *fitted_lines(fitted)]
+    notes = [*call.notes, *remarks(points, call.lab), *fitted_lines(fitted)]
     print(*summarise(call.plan, points, call.lab, call.asked.request.overrides, notes), sep="\n")

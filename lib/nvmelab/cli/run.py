@@ -47,6 +47,7 @@ def run(
     from nvmelab.execution.dry_run import describe_campaign
     from nvmelab.execution.invocation import read_invocation
     from nvmelab.execution.wording import fitted_lines
+    from nvmelab.planning.points import remarks
 
     call = read_invocation(plan, rig, assignments or (), fit=fit)
     lab, folder = call.lab, out or call.folder
@@ -55,7 +56,7 @@ def run(
     campaign = CampaignRun(
         call.plan, lab, folder, shrink=fit, asked=call.asked, revised=call.revised
     )
-    for note in call.notes:
+    for note in (*call.notes, *remarks(campaign.points, lab)):
         print(note, file=sys.stderr)
     if dry_run:
         for line in fitted_lines(campaign.fitted):

@@ -110,6 +110,8 @@ class CampaignRun:
         self.display.say("Booting the guests." if self.lab.rig.vm else "Checking the hosts.")
         with tempfile.TemporaryDirectory(prefix="nvmelab-") as temporary:
             surveyed = Path(temporary, "survey")
+            if self.shrink:
+                self._check(survey.look_step(self.points, self.lab), Path(temporary, "look"))
             checks = [self._check(survey.survey_step(self.points, self.lab), surveyed)]
             for step in survey.external_check_steps(self.points, self.lab):
                 checks.append(self._check(step, Path(temporary, str(len(checks)))))

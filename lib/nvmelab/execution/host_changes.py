@@ -19,12 +19,14 @@ _CHANGES = {
     "kernel_target_up": "loads nvmet and exports subsystems over {}",
     "kernel_target_null": "loads null_blk and makes null devices",
     "kernel_initiator_connect": "loads the initiator's modules and connects over {}",
+    "kernel_initiator_authenticate": "loads the initiator's modules and authenticates over {}",
     "spdk_initiator_connect": "opens the devices with SPDK's driver",
     "scratch_make": "writes scratch files in {}",
 }
 # These look, or are a part of a change above.
 _NO_CHANGE = (
     "scope",
+    "conceal",
     "fact",
     "facts_to",
     "kernel_target_subsystem",

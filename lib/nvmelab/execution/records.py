@@ -9,7 +9,7 @@ from nvmelab.model.campaign import Point, Run, Status, Value
 from nvmelab.model.step import Outcome, Slot
 from nvmelab.planning.jobs import read_queues
 from nvmelab.planning.points import Planned, load_factors
-from nvmelab.planning.preparation import UNSETTLED
+from nvmelab.planning.preparation import is_unsettled
 from nvmelab.planning.schedule import Schedule
 
 # Below this, the sum of the initiators' IOPS is a rate that the target never served.
@@ -69,7 +69,7 @@ def full_record(
     )
     if schedule.warm_up:
         run = replace(run, warm_up=schedule.warm_up.reason, warmed_up=schedule.warm_up.converged)
-    if settings.drive_state == "steady" and UNSETTLED in states:
+    if settings.drive_state == "steady" and any(map(is_unsettled, states)):
         run = replace(
             run, warm_up="the drives did not settle in their preparation", warmed_up=False
         )

@@ -36,6 +36,7 @@ SCHEDULE = (
     "fill_s",
     "precondition_s",
     "round_s",
+    "tuning_optional",
 )
 
 
@@ -51,6 +52,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     scheduler: Word | None = None
     merges: bool | None = None
     hugepages_mib: Annotated[int, Meta(ge=64)] | None = None
+    tuning_optional: bool = False  # A host without a governor, turbo or PCI NIC goes without.
 
     transport: Literal["file", "pcie", "tcp", "rdma"] = "file"
     target: Literal["spdk", "kernel", "external"] | None = None
@@ -98,6 +100,10 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def writes(self) -> bool:
         return self.pattern not in ("read", "randread")
+
+    @property
+    def in_order(self) -> bool:
+        return not self.pattern.startswith("rand")
 
     @property
     def load_uses_spdk(self) -> bool:

@@ -7,11 +7,10 @@ from typing import NamedTuple
 from nvmelab.model.cpus import parse_cpus
 from nvmelab.model.plan import Settings
 from nvmelab.planning.lab import Lab
+from nvmelab.planning.reactors import Queues as Queues
+from nvmelab.planning.reactors import Reactor, reactors_of
 from nvmelab.planning.settle import MisfitError
 from nvmelab.planning.topology import Topology, Volume, by_subsystem, shares, take_cpus
-
-# A volume's number to the kernel queue that each CPU feeds.
-Queues = dict[int, dict[int, int]]
 
 
 class Job(NamedTuple):
@@ -36,6 +35,7 @@ def plan_jobs(point: Settings, topology: Topology, lab: Lab, queues: Queues) -> 
     wanted = shares(point.jobs or point.initiator_cores or 0, len(loaders))
     cores = shares(point.initiator_cores or 0, len(loaders))
     jobs = []
+    served: Counter[Reactor | None] = Counter()  # The depth on each reactor, from all hosts.
     for host, count, core_count in zip(loaders, wanted, cores, strict=True):
         volumes = topology.on(host)
         if point.tool == "perf":
@@ -43,7 +43,7 @@ def plan_jobs(point: Settings, topology: Topology, lab: Lab, queues: Queues) -> 
         else:
             own = _fio_jobs(point, volumes, count or len(volumes))
         if point.transport != "file" or core_count:
-            own = _pinned(own, point, core_count, topology, lab, queues)
+            own = _pinned(own, point, core_count, topology, lab, queues, served)
         if len(own) < core_count:
             raise MisfitError(f"initiator_cores: {len(own)} jobs cannot use {core_count} cores")
         jobs += own
@@ -52,6 +52,14 @@ def plan_jobs(point: Settings, topology: Topology, lab: Lab, queues: Queues) -> 
             "engine: psync has one I/O in flight for each job, so add jobs for more depth"
         )
     return jobs
+
+
+def job_count(point: Settings, topology: Topology, host: str) -> int:
+    """The most that fio has on the host."""
+    volumes = topology.on(host)
+    if point.connections:
+        return point.connections * len(by_subsystem(volumes))
+    return -(-(point.jobs or point.initiator_cores or 0) // len(topology.loaders)) or len(volumes)
 
 
 def _fio_jobs(point: Settings, volumes: list[Volume], count: int) -> list[Job]:
@@ -96,9 +104,16 @@ def _whole(depth: float) -> int:
 
 
 def _pinned(
-    jobs: list[Job], point: Settings, cores: int, topology: Topology, lab: Lab, queues: Queues
+    jobs: list[Job],
+    point: Settings,
+    cores: int,
+    topology: Topology,
+    lab: Lab,
+    queues: Queues,
+    served: Counter[Reactor | None],
 ) -> list[Job]:
-    """Each job on the CPU that best gives it a queue of its own, an idle core and a near one."""
+    """Each job on the CPU that best gives it a queue of its own, an idle core, a near one, and
+    the least loaded of the target's reactors."""
     host = jobs[0].host
     allowed = lab.cpus(host)
     if host == lab.target:
@@ -117,23 +132,27 @@ def _pinned(
     seconds = lab.second_threads(host)
     busy: Counter[int] = Counter()
     taken: set[tuple[str, int]] = set()
+    reactors = reactors_of(point, topology, queues)
+    distinct = point.initiator == "kernel" and bool(point.connections)
     pinned = []
     for job, node in zip(jobs, nodes, strict=True):
-        fed = {
-            cpu: (job.volumes[0].subsystem, _queue(job.volumes[0], cpu, queues)) for cpu in allowed
-        }
-        distinct = point.initiator == "kernel" and point.connections
+        first = job.volumes[0]
+        fed = {cpu: (first.subsystem, _queue(first, cpu, queues)) for cpu in allowed}
+        reactor = {cpu: reactors.get((first.number, fed[cpu][1])) for cpu in allowed}
         cpu = min(
             allowed,
             key=lambda cpu: (
-                bool(distinct) and fed[cpu] in taken,
+                distinct and fed[cpu] in taken,
                 busy[cpu],
                 cpu in seconds,
                 cpu not in near[node],
+                bool(queues) and fed[cpu] in taken,
+                served[reactor[cpu]],
             ),
         )
         busy[cpu] += 1
         taken.add(fed[cpu])
+        served[reactor[cpu]] += job.iodepth
         pinned.append(job._replace(cpu=cpu))
     if point.tool == "perf":  # It deals namespaces to its cores in their own order.
         ordered = sorted(job.cpu or 0 for job in pinned)

@@ -84,6 +84,17 @@ class Lab:
     def cpus_of_node(self, host: str, node: int) -> set[int]:
         return set(parse_cpus(self.fact(host, "numa", node, "cpus")))
 
+    def nodes(self, host: str) -> list[int]:
+        """The NUMA nodes that have both CPUs and memory."""
+        keys = (key.split("/") for key in self.facts.get(host, {}) if key.startswith("numa/"))
+        with_cpus = sorted(int(node) for _, node, key in keys if key == "cpus")
+        return [node for node in with_cpus if self.fact(host, "numa", node, "memory_kib") != "0"]
+
+    def ports(self, host: str, address: str) -> list[str]:
+        """Those under the address's VLAN or bond, or else its own interface."""
+        named = self.fact(host, "nic", address, "ports")
+        return (named or self.fact(host, "nic", address, "interface")).split()
+
     def nic_numa(self, host: str, address: str) -> int:
         return int(self.fact(host, "nic", address, "numa") or -1)
 
@@ -97,7 +108,7 @@ class Lab:
             ends = ((self.target, link.target_address), (link.initiator, link.initiator_address))
             for side, (host, address) in zip(ports, ends, strict=True):
                 mbps = float(self.fact(host, "nic", address, "speed_mbps") or 0)
-                port = f"{host}/{self.fact(host, 'nic', address, 'interface') or address}"
+                port = f"{host}/{self.ports(host, address) or address}"
                 side[port] = link.gbps or mbps / 1000
         known = [sum(side.values()) for side in ports if side and all(side.values())]
         return min(known, default=None)
@@ -147,6 +158,18 @@ class Lab:
             return self.rig.scratch.size_mib << 20
         sectors = int(self.fact(host, "device", device.key, "sectors") or 0)
         return int(self.fact(host, "drive", device.name, "size_bytes") or sectors * 512)
+
+    def block_bytes(self, device: Device, host: str) -> int:
+        """0 until the host has been asked."""
+        if device.nqn:
+            return int(self.fact(host, "device", device.key, "block_bytes") or 0)
+        return int(self.fact(self.target, "drive", device.name, "block_bytes") or 0)
+
+    def purge_method(self, device: Device) -> str:
+        """`format`, `discard` or `none`, or nothing until the host has been asked."""
+        host = self.target or self.rig.initiators[0].name
+        scratch = device.key.startswith("scratch:")
+        return "none" if scratch else self.fact(host, "purge", device.key, "method")
 
     def second_threads(self, host: str) -> set[int]:
         return set(parse_cpus(self.fact(host, "cpu", "", "siblings")))

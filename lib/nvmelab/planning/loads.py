@@ -7,9 +7,9 @@ from nvmelab.model.plan import Options, Settings
 from nvmelab.model.step import Command
 from nvmelab.planning.jobs import Job
 from nvmelab.planning.lab import Lab
-from nvmelab.planning.options import as_assignments, as_flags
+from nvmelab.planning.options import as_assignments, as_flags, fio_flag, verifies_writes
 from nvmelab.planning.spdk_config import controller_name, initiator_config, namespace, transport_id
-from nvmelab.planning.topology import Volume, by_subsystem
+from nvmelab.planning.topology import Volume, by_subsystem, host_nqn
 
 PLUGINS = {"spdk_bdev": "spdk_bdev", "spdk": "spdk_nvme"}
 # Given no controller, perf would load every drive that is bound to SPDK's drivers, anyone's.
@@ -23,16 +23,32 @@ def load_commands(point: Settings, jobs: Sequence[Job], lab: Lab) -> tuple[Comma
     )
     if point.tool == "perf":
         return tuple(_perf(point, jobs, volumes, lab))
-    commands = list(_variables(point, volumes, lab))
+    commands = [*_variables(point, volumes, lab), *_conditions(point, len(jobs), volumes)]
+    options = _fio_options(point)
     if point.engine == "spdk_bdev":
-        commands.append(("write_file", "bdev.json", initiator_config(volumes, point, lab)))
+        config = initiator_config(volumes, point, lab, len(jobs))
+        commands.append(("write_file", "bdev.json", config))
+    elif point.engine == "spdk" and point.on_fabric:
+        # Before 24.09 the plugin takes it only here, and not from a file's name.
+        options["hostnqn"] = host_nqn(lab, jobs[0].host)
     sections = [_section(point, jobs, number) for number in range(len(jobs))]
     guard = () if point.writes else ("--readonly",)
     return (
         *commands,
-        ("write_file", "job.fio", job_file(_fio_options(point), sections)),
+        ("write_file", "job.fio", job_file(options, sections)),
         ("fio_run", PLUGINS.get(point.engine or "", ""), *guard),
     )
+
+
+def _conditions(point: Settings, jobs: int, volumes: list[Volume]) -> Iterator[Command]:
+    """For the options that fio accepts even where they do nothing."""
+    if fio_flag(point, "hipri") and point.initiator == "kernel":
+        yield from (("need_polling", volume.key) for volume in volumes)
+    if verifies_writes(point) and point.read_pct:
+        backlog = point.fio_options["verify_backlog"]
+        yield "fio_verifies_after", "write", str(backlog * jobs if isinstance(backlog, int) else 1)
+    elif verifies_writes(point):
+        yield "fio_verifies_after", "read", "1"
 
 
 def _section(point: Settings, jobs: Sequence[Job], number: int) -> Options:
@@ -41,7 +57,7 @@ def _section(point: Settings, jobs: Sequence[Job], number: int) -> Options:
     if job.cpu is not None:
         section["cpus_allowed"] = job.cpu
     sharing = [each for each, other in enumerate(jobs) if other.volumes == job.volumes]
-    if not point.pattern.startswith("rand") and sharing[0] != number:
+    if point.in_order and sharing[0] != number:
         # In step on the same blocks, they would measure a cache.
         section["offset"] = f"{100 * sharing.index(number) // len(sharing)}%"
     if point.drive_writes:  # Each loop of each job writes the device's size.
@@ -74,6 +90,7 @@ def _variables(point: Settings, volumes: list[Volume], lab: Lab) -> Iterator[Com
                 # fio splits a file name at colons. In a PCI address the plugin takes dots instead.
                 colon = r"\:" if volume.links else "."
                 keys = namespace(volume, point, lab)
+                keys.pop("hostnqn", None)
                 value = " ".join(f"{key}={each}" for key, each in keys.items()).replace(":", colon)
             yield "load_variable", _name(volume), value
 

@@ -9,8 +9,10 @@ from nvmelab.planning.jobs import Job
 from nvmelab.planning.lab import Lab
 from nvmelab.planning.loads import load_commands
 from nvmelab.planning.points import Planned
+from nvmelab.planning.preparation import begins_with_purge
+from nvmelab.planning.readback import asked_commands, found_commands
 from nvmelab.planning.spdk_config import controller_name
-from nvmelab.planning.stack import addresses_on
+from nvmelab.planning.topology import addresses_on
 
 # Time for a load to start and to end, beyond which it is taken to hang.
 LOAD_SLACK_S = 120
@@ -26,7 +28,7 @@ def load_calls(point: Settings, jobs: Sequence[Job], lab: Lab) -> tuple[Call, ..
 
 def measure_step(planned: Planned, jobs: Sequence[Job], slot: Slot, reason: str, lab: Lab) -> Step:
     point, hosts = planned.settings, planned.hosts(lab)
-    starts = tuple(Call(host, tuple(_start(host, planned, lab))) for host in hosts)
+    starts = tuple(Call(host, tuple(_start(host, planned, jobs, lab))) for host in hosts)
     return Step(
         kind="measure",
         reason=reason,
@@ -37,7 +39,10 @@ def measure_step(planned: Planned, jobs: Sequence[Job], slot: Slot, reason: str,
     )
 
 
-def _start(host: str, planned: Planned, lab: Lab) -> Iterator[Command]:
+def _start(host: str, planned: Planned, jobs: Sequence[Job], lab: Lab) -> Iterator[Command]:
+    if any(command[-1] == "required" for command in asked_commands(host, planned, lab)):
+        yield "facts_to", "stack.tsv"  # A run that would be false fails before its load.
+        yield from _describe(host, planned, jobs, lab)
     # Energy and ticks are running totals, so about ten samples in the window are plenty.
     period_s = f"{min(10, max(0.5, planned.settings.runtime_s / 10)):g}"
     yield ("monitors_begin",)
@@ -52,6 +57,13 @@ def _start(host: str, planned: Planned, lab: Lab) -> Iterator[Command]:
 def _end(host: str, planned: Planned, jobs: Sequence[Job], lab: Lab) -> Iterator[Command]:
     yield ("monitors_end",)
     yield "facts_to", "stack.tsv"
+    yield from _describe(host, planned, jobs, lab)
+    yield "facts_to", "counters-after.tsv"
+    yield from _counters(host, planned, lab)
+
+
+def _describe(host: str, planned: Planned, jobs: Sequence[Job], lab: Lab) -> Iterator[Command]:
+    yield from asked_commands(host, planned, lab)
     yield ("settings_describe",)
     for address in addresses_on(host, planned.topology, lab):
         yield "fact", "uses", "nic", address, str(lab.nic_numa(host, address))
@@ -59,8 +71,11 @@ def _end(host: str, planned: Planned, jobs: Sequence[Job], lab: Lab) -> Iterator
         yield from _describe_holder(planned)
     if host in planned.topology.loaders:
         yield from _describe_loader(host, planned, jobs)
-    yield "facts_to", "counters-after.tsv"
-    yield from _counters(host, planned, lab)
+    if begins_with_purge(planned.settings) and planned.settings.backing != "file":
+        for volume in planned.topology.volumes:
+            if host == (lab.target or volume.host):
+                yield "fact", "purge", volume.device.key, "method", lab.purge_method(volume.device)
+    yield from found_commands(host, planned, lab)
 
 
 def _describe_holder(planned: Planned) -> Iterator[Command]:
@@ -95,17 +110,17 @@ def _counters(host: str, planned: Planned, lab: Lab) -> Iterator[Command]:
     yield ("cpu_counters",)
     if planned.settings.transport == "tcp":
         yield ("tcp_counters",)
-    nics = {
-        lab.fact(host, "nic", address, "interface") or f"<NIC of {address}>": address
-        for address in addresses_on(host, planned.topology, lab)
-    }
-    for interface, address in nics.items():
-        rdma = (
-            lab.fact(host, "nic", address, "rdma_device")
-            if planned.settings.transport == "rdma"
-            else ""
-        )
-        yield "nic_counters", interface, rdma
+    addresses = addresses_on(host, planned.topology, lab)
+    ports = (port for each in addresses for port in lab.ports(host, each) or [f"<NIC of {each}>"])
+    yield from (("nic_counters", port) for port in dict.fromkeys(ports))
+    if planned.settings.transport == "rdma":
+        devices = dict.fromkeys(lab.fact(host, "nic", each, "rdma_device") for each in addresses)
+        yield from (("rdma_counters", device) for device in devices if device)
+    if addresses:
+        yield ("interrupt_counters",)
+    if host == lab.target and planned.settings.target == "spdk":
+        cpus = planned.topology.target_cpus
+        yield from (("reactor_counters", str(n)) for n, own in enumerate(cpus) if len(own) > 1)
     for volume in planned.topology.volumes:
         if volume.device.is_drive and host == lab.target:
             held = (str(volume.process), controller_name(volume))

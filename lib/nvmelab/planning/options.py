@@ -52,6 +52,11 @@ def check_options(table: str, name: str, value: object, where: str) -> None:
         return
     if _is_ours(table, name):
         raise InputError(f"{place}: nvmelab sets this itself, from the plan's keys and the rig.")
+    if (table, name) == ("fio_options", "latency_target") and value:
+        raise InputError(
+            f"{place}: fio would choose the depth itself, and the table would show another. "
+            "Sweep queue_depth instead."
+        )
     # A job file has no quoting: fio would expand a $, and cut a line at # or ;.
     forbidden = r"[\x00-\x1f$#;]" if table == "fio_options" else r"[\x00-\x1f]"
     if found := re.search(forbidden, str(value)):
@@ -85,6 +90,20 @@ def extras(settings: Settings) -> dict[str, Value]:
 def secrets_of(settings: Settings) -> list[Value]:
     options = (each for table in OPTION_TABLES for each in getattr(settings, table).items())
     return [value for name, value in options if is_secret(name, value)]
+
+
+def is_authentication(name: str, value: Value) -> bool:
+    """Whether an option of `nvme connect` gives a DH-HMAC-CHAP secret."""
+    return name.startswith("dh") and is_secret(name, value)
+
+
+def fio_flag(settings: Settings, name: str, *, default: bool = False) -> bool:
+    return settings.fio_options.get(name, default) not in (False, "0", "none", "null")
+
+
+def verifies_writes(settings: Settings) -> bool:
+    asked = fio_flag(settings, "verify") or fio_flag(settings, "verify_pattern")
+    return settings.writes and asked and fio_flag(settings, "do_verify", default=True)
 
 
 def as_flags(options: Options) -> list[str]:

@@ -1,15 +1,13 @@
 """Turns a plan into the points of a campaign on one rig."""
 
-import hashlib
-import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
-from nvmelab.model.campaign import Point, Value
+from nvmelab.model.campaign import Point, Value, point_id
 from nvmelab.model.columns import STACK
 from nvmelab.model.errors import InputError
 from nvmelab.model.plan import OPTION_TABLES, Experiment, Plan, Settings
@@ -17,8 +15,9 @@ from nvmelab.model.secrets import HIDDEN, is_secret
 from nvmelab.planning.drive_choice import choose_drives
 from nvmelab.planning.jobs import Job, Queues, connections, plan_jobs
 from nvmelab.planning.lab import Lab
+from nvmelab.planning.lacking import lacks, spdk_hosts_of
 from nvmelab.planning.options import extras, secrets_of
-from nvmelab.planning.settle import MisfitError, fit, settle
+from nvmelab.planning.settle import MisfitError, NoTransportError, fit, settle
 from nvmelab.planning.topology import Topology, lay_out
 
 
@@ -49,39 +48,65 @@ def plan_points(plan: Plan, lab: Lab, *, shrink: bool) -> tuple[list[Planned], l
         stand_ins = _stand_ins(experiment)
         by_id: dict[str, Planned] = {}
         lowered: dict[tuple[str, int], set[int]] = {}
-        left_out = False
+        left_out: dict[str, None] = {}
         for asked in experiment.grid:
             try:
-                settings, shrunk = fit(settle(asked, lab), lab)
+                settings, shrunk = fit(settle(asked, lab), lab, swept)
+                if shrunk and not shrink:
+                    raise MisfitError(_too_large(shrunk, lab))
+                planned = _planned(experiment.name, settings, swept, stand_ins, lab)
+                if reason := _reason_to_leave_out(planned, experiment, lab, shrink=shrink):
+                    left_out[reason] = None
+                    continue
                 for key, (wanted, most) in shrunk.items():
                     lowered.setdefault((key, most), set()).add(wanted)
-                    if not shrink:
-                        raise MisfitError(
-                            f"{key}: the rig '{lab.rig.name}' allows at most {most} here. "
-                            "Add --fit to scale the plan down"
-                        )
-                planned = _planned(experiment.name, settings, swept, stand_ins, lab)
-                if lacking := _hosts_without_spdk(planned, lab):
-                    if not experiment.spdk_optional:
-                        raise MisfitError(
-                            f"needs SPDK on {lacking[0]}: set the rig's spdk_dir, or SPDK_DIR"
-                        )
-                    left_out = True
-                elif by_id.setdefault(planned.id, planned).settings != settings:
+                if by_id.setdefault(planned.id, planned).settings != settings:
                     raise MisfitError(_indistinct(by_id[planned.id].settings, settings))
             except MisfitError as error:
-                problems[f"{where}: {error}."] = None
+                if shrink and isinstance(error, NoTransportError):
+                    left_out["{} is left out, as it needs {}".format(*error.args)] = None
+                else:
+                    problems[f"{where}: {error}."] = None
         points += by_id.values()
         for (key, most), values in lowered.items():
             were = ", ".join(map(str, sorted(values)))
             changes.append(f"{experiment.name}: {key} {were} became {most}")
-        if left_out:
-            changes.append(f"{experiment.name}: SPDK is left out, as the rig has none")
-    if problems or not points:
-        raise InputError(
-            "\n".join(problems) or f"Every point of {plan.name} needs SPDK, and the rig has none."
-        )
+        changes += [f"{experiment.name}: {reason}" for reason in left_out]
+    if problems:
+        raise InputError("\n".join(problems))
+    if not points:
+        listed = "".join(f"\n  {change}." for change in changes)
+        raise InputError(f"No point of {plan.name} can run on the rig '{lab.rig.name}':{listed}")
     return points, changes
+
+
+def _too_large(shrunk: dict[str, tuple[int, int]], lab: Lab) -> str:
+    key, (_, most) = next(iter(shrunk.items()))
+    limit = f"the rig '{lab.rig.name}' allows at most {most} here"
+    if key == "links" and all(len(lab.links_of(each.name)) > most for each in lab.rig.initiators):
+        limit = f"only {most} would carry load, as an initiator reaches each subsystem over one"
+    return f"{key}: {limit}. Add --fit to scale the plan down"
+
+
+def _reason_to_leave_out(
+    planned: Planned, experiment: Experiment, lab: Lab, *, shrink: bool
+) -> str:
+    if without := [host for host in spdk_hosts(planned, lab) if not lab.spdk_dir_of(host)]:
+        if not shrink and not experiment.spdk_optional:
+            raise MisfitError(f"needs SPDK on {without[0]}: set the rig's spdk_dir, or SPDK_DIR")
+        return "SPDK is left out, as the rig has none"
+    return next(lacks(planned.settings, planned.topology, lab), "") if shrink else ""
+
+
+def remarks(points: Sequence[Planned], lab: Lab) -> list[str]:
+    """Sentences on what a user may expect of these points, and will not get."""
+    drives = lab.rig.target.drives if lab.rig.target else ()
+    if not drives or any(each.settings.backing != "file" for each in points):
+        return []
+    return [
+        f"This plan measures a scratch file in {lab.scratch_dir}, and none of the rig's drives. "
+        "The plan 'drive' measures those."
+    ]
 
 
 def _planned(
@@ -102,9 +127,8 @@ def _planned(
     shown = _without_secrets(settings, stand_ins)
     factors |= {name: value for name, value in extras(shown).items() if name in swept}
     factors |= settings.labels
-    identity = json.dumps([factors, settings.queue_depth], sort_keys=True)
     point = Point(
-        id=f"{experiment}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}",
+        id=point_id(experiment, factors, settings.queue_depth),
         experiment=experiment,
         factors=factors,
         settings=msgspec.to_builtins(_without_secrets(settings, {}))
@@ -177,17 +201,17 @@ def _unsafe(settings: Settings, topology: Topology, lab: Lab) -> Iterator[str]:
             else f"drive_state: {settings.drive_state}"
         )
         yield f"{cause} destroys data, and the rig does not mark {', '.join(kept)} as expendable"
+    for volume in topology.volumes:
+        block_bytes = lab.block_bytes(volume.device, volume.host)
+        if block_bytes and settings.block_kib * 1024 % block_bytes:
+            name = volume.device.name.partition("@")[0]
+            yield f"block_kib: {name} is formatted with blocks of {block_bytes / 1024:g} KiB"
     if settings.target == "kernel" and settings.target_cores and lab.target in topology.loaders:
         yield "target_cores: a kernel target cannot be confined on its own initiator's host"
 
 
 def spdk_hosts(planned: Planned, lab: Lab) -> list[str]:
-    loaders = planned.topology.loaders if planned.settings.load_uses_spdk else []
-    return loaders + ([lab.target] if planned.settings.target == "spdk" else [])
-
-
-def _hosts_without_spdk(planned: Planned, lab: Lab) -> list[str]:
-    return [host for host in spdk_hosts(planned, lab) if not lab.spdk_dir_of(host)]
+    return spdk_hosts_of(planned.settings, planned.topology, lab)
 
 
 def _indistinct(first: Settings, second: Settings) -> str:

@@ -11,6 +11,11 @@ from nvmelab.stats.steady import snia_decision
 
 # Devices that never settle are measured all the same, and their runs say so.
 UNSETTLED = "unsettled"
+# Written over so often since a purge that only the proof of a steady state is still due.
+WORN = "worn"
+LEAST_WEARING_PASSES = 3
+# Sequential and random writes each lead to a steady state of their own.
+_IN_ORDER = " in order"
 PURGE_DEADLINE_S = 3600
 SLOWEST_FILL_BYTES_PER_S = 10e6
 
@@ -20,63 +25,102 @@ _SCATTER: Options = {"rw": "randwrite", "bs": "4k", "norandommap": 1, "randrepea
 
 def wanted_state(point: Settings) -> str:
     """The state with its recipe, so that a brief preparation never passes for a long one."""
-    seconds = {"filled": point.fill_s, "steady": point.precondition_s}.get(point.drive_state or "")
-    return f"{point.drive_state} for {seconds} s" if seconds else point.drive_state or ""
+    state: str = point.drive_state or ""
+    seconds = {"filled": point.fill_s, "steady": point.precondition_s}.get(state)
+    if state == "steady":
+        state = _under(point, state)
+    return f"{state} for {seconds} s" if seconds else state
+
+
+def _under(point: Settings, state: str) -> str:
+    return state + _IN_ORDER if point.in_order else state
+
+
+def is_unsettled(state: str | None) -> bool:
+    return (state or "").startswith(UNSETTLED)
 
 
 def is_ready(point: Settings, state: str) -> bool:
     wanted = wanted_state(point)
-    return not wanted or state == wanted or (wanted, state) == ("steady", UNSETTLED)
+    return not wanted or state in (wanted, wanted.replace("steady", UNSETTLED))
+
+
+def begins_with_purge(point: Settings) -> bool:
+    """Timed random writes overwrite a drive's past. Sequential ones are slowed by it."""
+    if point.drive_state == "steady":
+        return point.in_order or not point.precondition_s
+    return point.drive_state == "purged"
 
 
 def state_after(point: Settings, state: str) -> str:
-    """Any write ends the purged state. Writing in order undoes what random writes have settled."""
-    if point.writes and state == "purged":
+    """Any write ends the purged state, and writes of the other order end a steady one."""
+    if not point.writes:
+        return state
+    if state == "purged":
         return ""
-    in_order = point.writes and not point.pattern.startswith("rand")
-    return "filled" if in_order and state.startswith(("steady", UNSETTLED)) else state
+    settled = state.startswith(("steady", UNSETTLED, WORN))
+    return "filled" if settled and (_IN_ORDER in state) != point.in_order else state
+
+
+def worn_state(point: Settings) -> str:
+    """The state after a whole run, if that did what SNIA's preparation does before its rounds."""
+    enough = (point.drive_writes or 0) >= LEAST_WEARING_PASSES
+    alike = point.in_order or point.block_kib == 4
+    return _under(point, WORN) if point.drive_state == "purged" and enough and alike else ""
 
 
 def prepare(
     point: Settings, volumes: Sequence[Volume], states: dict[str, str], lab: Lab
 ) -> Generator[Step, Outcome, bool]:
     """Takes the volumes from their `states` to the point's, and returns whether that went well."""
-    for step in _fixed_steps(point, volumes, states, lab):
+    in_rounds = point.drive_state == "steady" and not point.precondition_s
+    worn = in_rounds and all(states.get(each.device.key) == _under(point, WORN) for each in volumes)
+    for step in () if worn else _fixed_steps(point, volumes, states, lab):
         if not (yield step).ok:
             return False
-    return wanted_state(point) != "steady" or (yield from _until_steady(point, volumes, lab))
+    return not in_rounds or (yield from _until_steady(point, volumes, lab))
 
 
 def _fixed_steps(
     point: Settings, volumes: Sequence[Volume], states: dict[str, str], lab: Lab
 ) -> Iterator[Step]:
-    keys = [volume.device.key for volume in volumes]
     wanted = wanted_state(point)
     if wanted == "purged":
-        call = Call(volumes[0].host, (("purge_devices", *keys),), PURGE_DEADLINE_S)
-        reason = "the experiment asks for purged devices"
-        yield Step(
-            kind="prepare", reason=reason, phases=((call,),), leaves=dict.fromkeys(keys, wanted)
-        )
+        yield _purge(volumes, wanted, "the experiment asks for purged devices")
         return
-    if wanted == "steady":
+    purging = begins_with_purge(point)
+    if purging and (able := [each for each in volumes if lab.purge_method(each.device) != "none"]):
+        yield _purge(able, "", "a steady state is reached from a purge")
+    if point.drive_state == "steady" and not point.precondition_s:
         # Until its spare blocks are used up a drive writes at a flat rate, which passes for steady.
         yield _write(volumes, _FILL | {"loops": 2}, 0, "", "SNIA's method fills twice", lab)
-        yield _write(volumes, _SCATTER, 0, "", "random writes use up the spare blocks", lab)
+        if not point.in_order:
+            yield _write(volumes, _SCATTER, 0, "", "random writes use up the spare blocks", lab)
         return
     unfilled = [
         volume
-        for volume, key in zip(volumes, keys, strict=True)
-        if point.drive_state == "filled" or not states.get(key, "").startswith("filled")
+        for volume in volumes
+        if purging
+        or point.drive_state == "filled"
+        or not states.get(volume.device.key, "").startswith("filled")
     ]
     if unfilled:
         yield _write(unfilled, _FILL, 0, "filled", "every block is written once", lab)
     if point.drive_state == "steady" and point.precondition_s:
-        yield _write(
-            volumes, _SCATTER, point.precondition_s, wanted, "precondition_s asks for it", lab
-        )
+        reason = "precondition_s asks for it"
+        yield _write(volumes, _settling(point), point.precondition_s, wanted, reason, lab)
     elif point.fill_s:
         yield _write(volumes, _FILL, point.fill_s, wanted, "fill_s asks for it", lab)
+
+
+def _settling(point: Settings) -> Options:
+    return _FILL if point.in_order else _SCATTER
+
+
+def _purge(volumes: Sequence[Volume], state: str, reason: str) -> Step:
+    keys = [volume.device.key for volume in volumes]
+    call = Call(volumes[0].host, (("purge_devices", *keys),), PURGE_DEADLINE_S)
+    return Step(kind="prepare", reason=reason, phases=((call,),), leaves=dict.fromkeys(keys, state))
 
 
 def _until_steady(
@@ -84,11 +128,11 @@ def _until_steady(
 ) -> Generator[Step, Outcome, bool]:
     rounds: list[float] = []
     while not (decision := snia_decision(rounds)).stop:
-        outcome = yield _write(volumes, _SCATTER, point.round_s, "", decision.reason, lab)
+        outcome = yield _write(volumes, _settling(point), point.round_s, "", decision.reason, lab)
         if not outcome.ok:
             return False
         rounds.append(outcome.iops or 0)
-    state = "steady" if decision.converged else UNSETTLED
+    state = _under(point, "steady" if decision.converged else UNSETTLED)
     leaves = {volume.device.key: state for volume in volumes}
     return (yield Step(kind="prepare", reason=decision.reason, phases=(), leaves=leaves)).ok
 

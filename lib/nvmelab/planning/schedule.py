@@ -16,7 +16,8 @@ from nvmelab.planning.jobs import Job, Queues, connections, plan_jobs, read_queu
 from nvmelab.planning.lab import Device, Lab
 from nvmelab.planning.measure import load_calls, measure_step
 from nvmelab.planning.points import Planned
-from nvmelab.planning.preparation import is_ready, prepare, state_after
+from nvmelab.planning.preparation import is_ready, prepare, state_after, wanted_state, worn_state
+from nvmelab.planning.reactors import deals_queues
 from nvmelab.planning.stack import LAYERS, Stack, build_stack
 from nvmelab.planning.survey import reset_step
 from nvmelab.planning.topology import lay_out
@@ -48,9 +49,9 @@ class Schedule:
     def steps(self) -> Steps:
         """Repeats interleave, to spread drift over the points, but only within a drive state."""
         for _, group in itertools.groupby(self.points, key=lambda each: each.point.experiment):
-            blocks: dict[str | None, list[Planned]] = {}
+            blocks: dict[str, list[Planned]] = {}
             for point in group:
-                blocks.setdefault(point.settings.drive_state, []).append(point)
+                blocks.setdefault(wanted_state(point.settings), []).append(point)
             for block in blocks.values():
                 for repeat in range(1, max(most_repeats(each.settings) for each in block) + 1):
                     for point in block:
@@ -69,7 +70,7 @@ class Schedule:
                 largest[_stack_name(point.settings) + _options_of(point.settings)] = point
         all_well = True
         for point in largest.values():
-            trial = replace(point.settings, pattern="randread", read_pct=100, ramp_s=0, runtime_s=1)
+            trial = _trial_of(point.settings)
             well = yield from self._bring_up(point, None)
             if well:
                 reason = f"{_stack_name(trial)} is tried before hours are spent"
@@ -114,7 +115,12 @@ class Schedule:
                 return False
             reason = self.history.enough(point.id, settings).reason
         step = measure_step(point, self.jobs, slot, reason, self.lab)
-        return (yield replace(step, leaves=spoilt)).ok
+        outcome = yield replace(step, leaves=spoilt)
+        # A run that met its limit of time has not written all that it was to.
+        if outcome.ok and (worn := worn_state(settings)) and outcome.seconds < settings.runtime_s:
+            reason = f"the run has written the devices {settings.drive_writes} times over"
+            yield Step(kind="prepare", reason=reason, phases=(), leaves=dict.fromkeys(spoilt, worn))
+        return outcome.ok
 
     def _warm_up(self, settings: Settings, slot: Slot, spoilt: dict[str, str]) -> Steps:
         phases = (load_calls(replace(settings, ramp_s=0, runtime_s=ROUND_S), self.jobs, self.lab),)
@@ -177,7 +183,8 @@ class Schedule:
     def _bring_up(self, point: Planned, slot: Slot | None) -> Steps:
         settings = point.settings
         stack = build_stack(settings, point.topology, self.lab)
-        if not (yield from self._change_to(stack, slot, _stack_name(settings))):
+        in_turn = deals_queues(settings, point.topology)
+        if not (yield from self._change_to(stack, slot, _stack_name(settings), in_turn=in_turn)):
             return False
         self.jobs = plan_jobs(settings, point.topology, self.lab, self._queues)
         fewest = min(connections(settings, self.jobs, self._queues), default=0)
@@ -196,7 +203,9 @@ class Schedule:
             ).ok
         return True
 
-    def _change_to(self, stack: Stack, slot: Slot | None, purpose: str) -> Steps:
+    def _change_to(
+        self, stack: Stack, slot: Slot | None, purpose: str, *, in_turn: bool = False
+    ) -> Steps:
         """Keeps the layers that are as wanted, so a target restarts only for its own factors."""
         pairs = zip(self._stack, stack, strict=False)
         kept = len(list(itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)))
@@ -209,8 +218,10 @@ class Schedule:
         self._stack, self._queues = stack, {}
         if not any(stack[kept:]):
             return True
+        *lower, initiators = stack[kept:]
+        phases = (*lower, *([(call,) for call in initiators] if in_turn else [initiators]))
         outcome = yield Step(
-            kind="up", reason=purpose, phases=tuple(filter(None, stack[kept:])), run=slot
+            kind="up", reason=purpose, phases=tuple(filter(None, phases)), run=slot
         )
         self._queues = read_queues(outcome.facts)
         return outcome.ok
@@ -239,6 +250,13 @@ def _serving(slot: Slot, steps: Steps) -> Steps:
             step = steps.send((yield replace(step, run=slot)))
     except StopIteration as end:
         return bool(end.value)
+
+
+def _trial_of(point: Settings) -> Settings:
+    """It reads what it has not written, so it cannot verify."""
+    options = {name: value for name, value in point.fio_options.items() if "verify" not in name}
+    brief = replace(point, ramp_s=0, runtime_s=1, drive_writes=None)
+    return replace(brief, pattern="randread", read_pct=100, fio_options=options)
 
 
 def _stack_name(point: Settings) -> str:

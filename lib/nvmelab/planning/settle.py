@@ -1,6 +1,6 @@
 """Fills in what a point leaves open, drops what cannot apply, and fits it to the rig."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from msgspec.structs import replace
@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from nvmelab.model.columns import canonical_pattern
 from nvmelab.model.plan import Settings
 from nvmelab.planning.lab import Lab
+from nvmelab.planning.options import fio_flag, verifies_writes
 from nvmelab.stats.stopping import MEASUREMENT_S
 
 RAMP_AFTER_WARM_UP_S = 2
@@ -16,6 +17,13 @@ _SPDK_ENGINES = ("spdk_bdev", "spdk")
 
 class MisfitError(Exception):
     """A point that cannot be run, on any rig or on this one."""
+
+
+class NoTransportError(MisfitError):
+    """The rig has no way to carry the point's transport. Its arguments are that, and the need."""
+
+    def __str__(self) -> str:
+        return "transport: {} needs {}".format(*self.args)
 
 
 def settle(asked: Settings, lab: Lab) -> Settings:
@@ -54,7 +62,7 @@ def _stack(asked: Settings, lab: Lab) -> Settings:
         target = asked.target or ("external" if lab.rig.external else "kernel")
         stack = replace(asked, target=target)
         if not lab.rig.initiators:
-            raise MisfitError(f"transport: {asked.transport} needs a rig with initiators and links")
+            raise NoTransportError(asked.transport, "a rig with initiators and links")
         if (target == "external") != bool(lab.rig.external):
             kind = "[external]" if target == "external" else "[target]"
             raise MisfitError(f"target: {target} needs a rig with a {kind} table")
@@ -64,7 +72,7 @@ def _stack(asked: Settings, lab: Lab) -> Settings:
             layout = asked.layout or "subsystem-per-device"
             stack = replace(stack, backing=asked.backing or "nvme", layout=layout)
     elif lab.rig.external:
-        raise MisfitError(f"transport: {asked.transport} needs a rig with a [target] table")
+        raise NoTransportError(asked.transport, "a rig with a [target] table")
     else:
         backing: Any = asked.backing or ("file" if asked.transport == "file" else "nvme")
         stack = replace(
@@ -133,11 +141,16 @@ def _impossible(point: Settings) -> Iterator[str]:
         yield "drive_writes: needs fio, a pattern that only writes, and a fixed number of repeats"
     if point.max_repeats and not point.precision_pct:
         yield "max_repeats: applies only with precision_pct"
-    if point.target == "kernel" and point.target_cores and point.irq_placement == "numa-local":
-        yield "irq_placement: a kernel target's target_cores already places its interrupts"
+    # Without a backlog fio reads back only after a whole pass of writes, and a mix hides whether
+    # it did. Sequential writes may get that far, so they are checked after the run.
+    reads_back = fio_flag(point, "verify_backlog") or point.pattern == "write" or point.drive_writes
+    if verifies_writes(point) and not reads_back:
+        yield "fio_options.verify: no block would be read back without fio_options.verify_backlog"
 
 
-def fit(point: Settings, lab: Lab) -> tuple[Settings, dict[str, tuple[int, int]]]:
+def fit(
+    point: Settings, lab: Lab, swept: Collection[str] = ()
+) -> tuple[Settings, dict[str, tuple[int, int]]]:
     """The point within the rig's means, and each key that had to shrink, from and to."""
     changes = {}
     for key in (
@@ -155,7 +168,18 @@ def fit(point: Settings, lab: Lab) -> tuple[Settings, dict[str, tuple[int, int]]
                 raise MisfitError(f"{key}: the rig '{lab.rig.name}' has no drives")
             changes[key] = (asked, most)
             point = replace(point, **{key: most})
+    # Alone `links` is a limit. As a column it says how many carry load.
+    if point.links and "links" in swept and point.links > (most := _loaded_links(point)):
+        changes["links"] = (changes.get("links", (point.links,))[0], most)
+        point = replace(point, links=most)
     return point, changes
+
+
+def _loaded_links(point: Settings) -> int:
+    """The most that each initiator can load. It reaches one of our subsystems over one link."""
+    if point.target == "external":
+        return (point.links or 1) if point.initiator == "kernel" else 1
+    return 1 if point.layout == "one-subsystem" else (point.devices or 1) // point.initiators
 
 
 def _most(key: str, point: Settings, lab: Lab) -> int:

@@ -6,6 +6,7 @@ from typing import Any
 
 from nvmelab.model.plan import Settings
 from nvmelab.planning.lab import Lab
+from nvmelab.planning.spdk_memory import Pools, plugin_pools, target_pools
 from nvmelab.planning.topology import Topology, Volume, by_subsystem, host_nqn
 
 NULL_SIZE_MIB = 10240
@@ -35,7 +36,13 @@ def target_config(point: Settings, topology: Topology, lab: Lab, process: int) -
     ]
     for group in by_subsystem(volumes):
         nvmf += _subsystem(group, point, lab)
-    return _config(bdev=[_NO_EXAMINING, *bdevs], nvmf=nvmf)
+    pools = target_pools(point, len(topology.target_cpus[process]))
+    return _config(bdev=[_NO_EXAMINING, *bdevs], nvmf=nvmf, iobuf=_sizing(pools))
+
+
+def _sizing(pools: Pools) -> list[Rpc]:
+    counts = {"small_pool_count": pools.small, "large_pool_count": pools.large}
+    return [] if pools == Pools() else [("iobuf_set_options", counts)]
 
 
 def _backing(volume: Volume, point: Settings, lab: Lab) -> Rpc:
@@ -101,7 +108,7 @@ def transport_id(keys: dict[str, str]) -> str:
     return " ".join(f"{key}:{value}" for key, value in keys.items())
 
 
-def initiator_config(volumes: list[Volume], point: Settings, lab: Lab) -> str:
+def initiator_config(volumes: list[Volume], point: Settings, lab: Lab, jobs: int = 1) -> str:
     attach: list[Rpc] = [
         (
             "bdev_nvme_attach_controller",
@@ -113,7 +120,7 @@ def initiator_config(volumes: list[Volume], point: Settings, lab: Lab) -> str:
         )
         for first, *_ in by_subsystem(volumes)
     ]
-    return _config(bdev=[_NO_EXAMINING, *attach])
+    return _config(bdev=[_NO_EXAMINING, *attach], iobuf=_sizing(plugin_pools(jobs)))
 
 
 def _config(**subsystems: list[Rpc]) -> str:
@@ -123,5 +130,6 @@ def _config(**subsystems: list[Rpc]) -> str:
             "config": [{"method": method, "params": params} for method, params in rpcs],
         }
         for name, rpcs in subsystems.items()
+        if rpcs
     ]
     return json.dumps({"subsystems": listed}, indent=1) + "\n"

@@ -7,10 +7,13 @@ from msgspec.structs import replace
 from nvmelab.model.cpus import format_cpus, parse_cpus
 from nvmelab.model.step import Call, Command, Step
 from nvmelab.planning.lab import Device, Lab
+from nvmelab.planning.lacking import transport_modules
 from nvmelab.planning.loads import PLUGINS
+from nvmelab.planning.options import fio_flag
 from nvmelab.planning.points import Planned, spdk_hosts
-from nvmelab.planning.stack import addresses_on, connect_kernel
-from nvmelab.planning.topology import Volume
+from nvmelab.planning.preparation import begins_with_purge
+from nvmelab.planning.stack import concealing, connect_kernel, spdk_drives
+from nvmelab.planning.topology import Volume, addresses_on
 
 INVENTORY_FILE = "inventory.tsv"
 
@@ -27,6 +30,17 @@ def devices_of(points: Sequence[Planned]) -> list[Device]:
     )
 
 
+def look_step(points: Sequence[Planned], lab: Lab) -> Step:
+    """Asks the hosts what `--fit` must know. It changes nothing, and requires nothing."""
+    calls = []
+    for host in hosts_of(points, lab):
+        own = [point for point in points if host in point.hosts(lab)]
+        commands = _once(each for point in own for each in _offers(host, point, lab))
+        calls.append(Call(host, (("facts_to", INVENTORY_FILE), *commands)))
+    reason = "the plan is fitted to what the hosts have"
+    return Step(kind="check", reason=reason, phases=(), always=tuple(calls))
+
+
 def survey_step(points: Sequence[Planned], lab: Lab) -> Step:
     """Takes each host's inventory and lists all that it lacks. It changes nothing."""
     calls = []
@@ -34,7 +48,8 @@ def survey_step(points: Sequence[Planned], lab: Lab) -> Step:
         own = [point for point in points if host in point.hosts(lab)]
         commands = _once(each for point in own for each in _inventory(host, point, lab))
         commands += _once(each for point in own for each in _requirements(host, point, lab))
-        calls.append(Call(host, (("facts_to", INVENTORY_FILE), *commands)))
+        room = ("require_room", str(max(_length_s(point) for point in own)))
+        calls.append(Call(host, (("facts_to", INVENTORY_FILE), *commands, room)))
     reason = "every host is checked before any is changed"
     # As the last phase, so that a host which does not answer hides no other's faults.
     return Step(kind="survey", reason=reason, phases=(), always=tuple(calls))
@@ -44,29 +59,51 @@ def _once(commands: Iterable[Command]) -> tuple[Command, ...]:
     return tuple(dict.fromkeys(commands))
 
 
-def _inventory(host: str, point: Planned, lab: Lab) -> Iterator[Command]:
-    yield from (("inventory_system",), ("inventory_cpus",), ("inventory_tools",))
+def _length_s(planned: Planned) -> int:
+    """0 where the plan gives only a limit."""
+    point = planned.settings
+    return 0 if point.drive_writes else point.ramp_s + point.runtime_s
+
+
+def _offers(host: str, point: Planned, lab: Lab) -> Iterator[Command]:
+    yield ("inventory_cpus",)
     if host in spdk_hosts(point, lab):
         yield ("inventory_spdk",)
     for address in addresses_on(host, point.topology, lab):
         yield "inventory_nic", address
+    for module in transport_modules(host, point.settings, point.topology, lab):
+        yield "inventory_module", module
+
+
+def _inventory(host: str, point: Planned, lab: Lab) -> Iterator[Command]:
+    yield from (("inventory_system",), ("inventory_settings",), ("inventory_tools",))
+    yield from _offers(host, point, lab)
     if point.settings.backing == "file":
         yield "inventory_scratch", lab.scratch_dir
     for device in devices_of([point]):
         if device.is_drive and host == lab.target:
             yield "inventory_drive", device.name
+            if begins_with_purge(point.settings):
+                yield "purge_describe", device.key
 
 
 def _requirements(host: str, planned: Planned, lab: Lab) -> Iterator[Command]:
     point, topology = planned.settings, planned.topology
     yield ("sar_requires",)
     yield "require_command", "setsid", "util-linux"
-    if point.governor:
+    if point.governor and not point.tuning_optional:
         yield "governor_requires", point.governor
-    if point.turbo is not None:
+    if point.turbo is not None and not point.tuning_optional:
         yield ("turbo_requires",)
-    for address in addresses_on(host, topology, lab):
+    addresses = addresses_on(host, topology, lab)
+    for address in addresses:
         yield "require_address", point.transport, address
+    if point.transport == "tcp" and len(addresses) > 1:
+        for link in topology.links:
+            ends = link.initiator_address, link.target_address
+            for here, there in (ends, ends[::-1]):
+                if here in addresses:
+                    yield "require_own_route", here, there, *addresses
     if point.transport == "rdma" and host in spdk_hosts(planned, lab):
         yield ("require_spdk_rdma",)
     if host == lab.target:
@@ -90,15 +127,32 @@ def _holder_requirements(planned: Planned, lab: Lab) -> Iterator[Command]:
     if point.backing == "nvme":
         yield "require_command", "nvme", "nvme-cli"
         yield from (("device_requires", device.key) for device in devices_of([planned]))
-        if point.target == "spdk" or (point.initiator == "spdk" and not point.on_fabric):
-            yield ("rebind_requires",)
+        yield from _drive_requirements(planned)
     yield from _preparation_requirements(planned)
 
 
+def _drive_requirements(planned: Planned) -> Iterator[Command]:
+    point = planned.settings
+    bound = spdk_drives(point, planned.topology)
+    for volume in bound:
+        others = (
+            each.device.name for each in bound if each.process == volume.process and each != volume
+        )
+        yield "rebind_requires", volume.device.name, *others
+        if point.target == "spdk" or point.engine == "spdk_bdev":
+            yield "spdk_format_requires", volume.device.name
+    for device in devices_of([planned]):
+        if point.drive_state == "purged":
+            yield "purge_method_requires", device.key
+        if fio_flag(point, "hipri") and not point.on_fabric and not bound:
+            yield "polling_requires", device.key
+
+
 def _preparation_requirements(planned: Planned) -> Iterator[Command]:
-    if planned.settings.drive_state == "purged":
+    point = planned.settings
+    if begins_with_purge(point) and point.backing != "file":
         yield ("purge_requires",)
-    elif planned.settings.drive_state:
+    if point.drive_state in ("filled", "steady"):
         yield "fio_requires", "libaio"
 
 
@@ -137,6 +191,7 @@ def external_check_steps(points: Sequence[Planned], lab: Lab) -> Iterator[Step]:
     if not lab.rig.external:
         return
     point = replace(points[0].settings, initiator="kernel")
+    to_purge = devices_of([each for each in points if each.settings.drive_state == "purged"])
     for host in hosts_of(points, lab):
         own = {each.device for planned in points for each in planned.topology.on(host)}
         if host == lab.rig.initiators[0].name:  # It prepares the devices of all.
@@ -145,6 +200,7 @@ def external_check_steps(points: Sequence[Planned], lab: Lab) -> Iterator[Step]:
         volumes = [Volume(0, device, host, link, device.nqn) for device in sorted(own)]
         commands = [
             ("scope", "initiator"),
+            *concealing(point),
             *connect_kernel(volumes, point, lab),
             ("facts_to", "stack.tsv"),
         ]
@@ -152,7 +208,10 @@ def external_check_steps(points: Sequence[Planned], lab: Lab) -> Iterator[Step]:
             commands += [
                 ("device_requires", volume.key),
                 ("device_describe", volume.key, volume.key),
+                ("purge_describe", volume.key),
             ]
+            if volume.device in to_purge:
+                commands.append(("purge_method_requires", volume.key))
         yield Step(
             kind="check",
             reason="the external namespaces must be there, and hold nothing",

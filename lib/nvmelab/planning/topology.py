@@ -69,6 +69,13 @@ def by_subsystem(volumes: Sequence[Volume]) -> list[list[Volume]]:
     return list(groups.values())
 
 
+def addresses_on(host: str, topology: Topology, lab: Lab) -> list[str]:
+    links = topology.links
+    own = [link.initiator_address for link in links if link.initiator == host]
+    own += [link.target_address for link in links if host == lab.target]
+    return list(dict.fromkeys(own))
+
+
 def shares(total: int, parts: int) -> list[int]:
     """`total` in whole parts that differ by at most one, the larger first."""
     return [total // parts + (part < total % parts) for part in range(parts)]

@@ -1,0 +1,41 @@
+"""What a point needs and its hosts do not have, as far as they have said."""
+
+from collections.abc import Iterator
+
+from nvmelab.model.plan import Settings
+from nvmelab.planning.lab import Lab
+from nvmelab.planning.topology import Topology, addresses_on
+
+
+def spdk_hosts_of(point: Settings, topology: Topology, lab: Lab) -> list[str]:
+    loaders = topology.loaders if point.load_uses_spdk else []
+    return loaders + ([lab.target] if point.target == "spdk" else [])
+
+
+def transport_modules(host: str, point: Settings, topology: Topology, lab: Lab) -> Iterator[str]:
+    if point.target == "kernel" and host == lab.target:
+        yield f"nvmet_{point.transport}"
+    uses_kernel = point.initiator == "kernel" or point.target == "external"
+    if point.on_fabric and uses_kernel and host in topology.loaders:
+        yield f"nvme_{point.transport}"
+
+
+def lacks(point: Settings, topology: Topology, lab: Lab) -> Iterator[str]:
+    """Each is a reason for `--fit` to leave the point out."""
+    with_spdk = spdk_hosts_of(point, topology, lab)
+    for host in with_spdk:
+        if lab.fact(host, "spdk", "", "built") == "no":
+            yield f"SPDK is left out, as {host} has no build of it in {lab.spdk_dir_of(host)}"
+    for host in filter(None, dict.fromkeys([*topology.loaders, lab.target])):
+        for address in addresses_on(host, topology, lab) if point.transport == "rdma" else ():
+            interface = lab.fact(host, "nic", address, "interface")
+            if interface and not lab.fact(host, "nic", address, "rdma_device"):
+                yield f"rdma is left out, as {interface} of {host} has no RDMA device"
+            if host in with_spdk and lab.fact(host, "spdk", "", "rdma") == "no":
+                yield f"SPDK over rdma is left out, as {host} has it built without RDMA"
+        for module in transport_modules(host, point, topology, lab):
+            if lab.fact(host, "module", module, "present") == "no":
+                yield (
+                    f"{point.transport} through the kernel of {host} is left out, "
+                    f"as it has no module {module}"
+                )

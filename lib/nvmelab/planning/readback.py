@@ -1,0 +1,59 @@
+"""The commands that set what a point asks for beside what a host shows in effect."""
+
+from collections.abc import Iterator
+
+from nvmelab.model.campaign import Value
+from nvmelab.model.secrets import HIDDEN, is_secret
+from nvmelab.model.step import Command
+from nvmelab.planning.lab import Lab
+from nvmelab.planning.options import extras, is_authentication
+from nvmelab.planning.points import Planned
+from nvmelab.planning.stack import places_interrupts_locally
+
+# A host may lower a size or a count, and the run is then flagged. These it has or has not.
+_FEATURES = ("connect_tls", "connect_hdr_digest", "connect_data_digest", "connect_nr_poll_queues")
+
+
+def asked_commands(host: str, planned: Planned, lab: Lab) -> list[Command]:
+    """A setting that has a column must be found as asked, or the row would be false."""
+    return [
+        ("option_asked", name, HIDDEN if is_secret(name, value) else str(value))
+        + (("required",) if name in planned.point.factors or name in _FEATURES else ())
+        for name, value in extras(planned.settings).items()
+        if _is_shown_by(host, name, value, planned, lab)
+    ]
+
+
+def _is_shown_by(host: str, name: str, value: Value, planned: Planned, lab: Lab) -> bool:
+    """Left out is what fails by itself where it cannot be had, as fio's and perf's options do."""
+    point, loads = planned.settings, host in planned.topology.loaders
+    match name.partition("_")[0]:
+        case "governor" | "turbo" | "scheduler" | "merges":
+            return True
+        case "irq":
+            return places_interrupts_locally(host, point, lab)
+        case "links":
+            return loads and point.target == "external" and point.initiator == "kernel"
+        case "connect":
+            return loads and not is_authentication(name.removeprefix("connect_"), value)
+        case "attach":
+            return loads
+        case "transport" | "port":
+            return host == lab.target
+    return False
+
+
+def found_commands(host: str, planned: Planned, lab: Lab) -> Iterator[Command]:
+    """Those that the descriptions of the settings and the devices do not give already."""
+    point, topology = planned.settings, planned.topology
+    if places_interrupts_locally(host, point, lab):
+        yield ("interrupts_describe",)
+    if host == lab.target and point.transport_options:
+        yield ("spdk_target_options",)
+    if host == lab.target and point.port_options:
+        yield "kernel_target_options", *dict.fromkeys(volume.nqn for volume in topology.volumes)
+    for volume in topology.on(host):
+        if point.connect_options:
+            yield "kernel_initiator_options", volume.key
+        if point.links and point.target == "external" and point.initiator == "kernel":
+            yield "external_target_links", volume.key

@@ -1,0 +1,75 @@
+"""What needs no guest: the planner's names for the runners' functions, and loads on a file."""
+
+import ast
+import re
+import subprocess
+
+import pytest
+
+from nvmelab.planning import survey
+from nvmelab.planning.forecast import forecast
+from nvmelab.planning.history import History
+from tests.execution.running import write_plan
+from tests.planning.labs import commands, lab_of, points_of
+from tests.project.checkout import ROOT
+from tests.runners.hosts import LIBRARY
+
+# What no shipped plan asks for.
+RARE = [
+    "connect_options.dhchap_secret=a",
+    "fio_options.hipri=true",
+    "fio_options.verify=crc32c",
+    "fio_options.verify_backlog=8",
+    "port_options.param_inline_data_size=0,4096",
+    "turbo=true",
+    "merges=true",
+]
+CAMPAIGNS = [
+    ("quick", "local", []),
+    ("intel-all", "intel-23.01", []),
+    ("intel-latency", "intel-23.01", [*RARE, "tuning_optional=false"]),
+    ("hitachi-all", "hitachi-2018", []),
+    ("hitachi-latency", "hitachi-2018", [*RARE, "connections=1"]),
+    ("qualify", "array", [*RARE, "links=1", "drive_state=purged"]),
+]
+
+
+def planned_names(plan, rig, assignments):
+    lab = lab_of(rig)
+    points = points_of(plan, lab, "repeats=1", *assignments)
+    steps = [
+        *(make(points, lab) for make in (survey.look_step, survey.survey_step, survey.close_step)),
+        *survey.external_check_steps(points, lab),
+        *forecast(points, lab, History()),
+    ]
+    for command in (each for step in steps for each in commands(step)):
+        yield from command[: 2 if command[0] == "where_offered" else 1]
+
+
+def yielded_names(source):
+    for node in ast.walk(ast.parse(source)):
+        match node:
+            case ast.Yield(value=ast.Tuple(elts=[ast.Constant(value=str(name)), *_])):
+                yield name
+
+
+def test_every_function_that_the_planner_names_exists():
+    listing = ["bash", "-ec", f"{LIBRARY}; compgen -A function"]
+    defined = set(subprocess.run(listing, capture_output=True, text=True).stdout.split())
+    planned = {name for each in CAMPAIGNS for name in planned_names(*each)}
+    sources = (path.read_text() for path in (ROOT / "lib/nvmelab/planning").glob("*.py"))
+    written = {name for source in sources for name in yielded_names(source)}
+    assert len(written) > 50 and len(planned) > 50
+    spdk_methods = {name for name in written if name.startswith("nvmf_")}
+    assert (planned | written) - spdk_methods - defined == set()
+
+
+@pytest.mark.parametrize("pattern", ["randwrite", "randrw"])
+def test_a_run_that_verified_no_block_fails(cli, tmp_path, pattern):
+    options = {"verify": "crc32c", "verify_backlog": [1, 100_000_000], "rate_iops": 100}
+    write_plan(tmp_path, {"pattern": pattern, "read_pct": 50}, fio_options=options)
+    (tmp_path / "rig.toml").write_text('[target]\nname = "local"\n[scratch]\nsize_mib = 16')
+    done = cli("run", "plan.toml", "--rig", "rig.toml")
+    assert done.returncode == 1
+    assert re.search(r"backlog=1, repeat 1: \d+ IOPS", done.stderr), done.stderr
+    assert re.search(r"backlog=100000000, repeat 1: failed.*read no block back", done.stderr)
