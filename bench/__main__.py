@@ -9,13 +9,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import campaign, commands, runner
+from bench import campaign, commands, reports, runner
 from bench.timing import Bench
 
 BENCHMARKS = {
     "overhead": runner.overhead,
     "between-runs": runner.between_runs,
-    "report": commands.report,
+    "report": reports.report,
+    "report-growth": reports.growth,
     "table": commands.table,
     "campaign": campaign.opening,
     "help": commands.help_text,

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bench.timing import NVMELAB, Bench, Command, Row, mean_row, ratio_row, timed
-from nvmelab.report.inputs import notebooks_for, request_for, shipped_datasets
 
 _BARE_LOOP = """
 import json, pathlib, sys
@@ -26,27 +25,6 @@ def help_text(bench: Bench) -> Iterator[Row]:
     ]
     ours, base = zip(*rounds[1:], strict=True)
     yield ratio_row("`nvmelab --help`, against importing pandas", ours, base, 0.5)
-
-
-def report(bench: Bench) -> Iterator[Row]:
-    datasets = shipped_datasets()[-1:] if bench.small else shipped_datasets()
-    command: Command = [NVMELAB, "report", *datasets]
-    forced, unchanged, plain = [], [], []
-    for turn in range(bench.repeats(2)):
-        forced.append(timed([*command, "--force"], bench.folder).seconds)
-        unchanged += [timed(command, bench.folder).seconds for _ in range(3)]
-        if turn == 0 or bench.asked_repeats:  # It takes minutes.
-            plain.append(sum(_plain_papermill(dataset, bench.folder) for dataset in datasets))
-    yield ratio_row("`nvmelab report --force`, against plain papermill", forced, plain, 0.6)
-    yield ratio_row("`nvmelab report` with nothing changed, against that", unchanged, forced, 0.05)
-
-
-def _plain_papermill(dataset: str, folder: Path) -> float:
-    papermill = [sys.executable, "-m", "papermill", "-r", "dataset", dataset]
-    return sum(
-        timed([*papermill, "-r", "out", f"plain/{dataset}", notebook, "out.ipynb"], folder).seconds
-        for notebook in notebooks_for(request_for(dataset))
-    )
 
 
 def table(bench: Bench) -> Iterator[Row]:

@@ -48,7 +48,7 @@ def test_intels_study_fits_a_page_that_counts_what_its_steps_do():
         int, re.search(r"About (\d+) h.*?: (\d+) h.*?, (\d+) h", text).groups()
     )
     assert load >= 30 and preparation >= 1 and total >= load + preparation
-    assert 3 <= float(re.search(r"About ([\d.]+) GB for the campaign", text)[1]) <= 7
+    assert 5 <= float(re.search(r"About ([\d.]+) GB for the campaign", text)[1]) <= 7
     for said in ("drive writes", "hugepages", "loads nvmet", "num_shared_buffers"):
         assert said in text
 
@@ -120,6 +120,11 @@ def test_without_a_drive_tcp_uses_a_null_device_and_drive_says_what_to_do():
         points_of("drive", lab_of("local"))
 
 
+def test_plan_says_when_a_drive_is_too_large_to_be_worn_in_time():
+    assert "may stop" not in " ".join(page("drive", "intel-23.01"))
+    assert "limit of 1 h" in " ".join(page("drive", "intel-23.01", "runtime_s=3600"))
+
+
 def test_drive_prepares_no_more_often_than_it_must():
     lab = lab_with(Drive(serial="A", expendable=True))
-    assert sum(len(commands(step, "purge_devices")) for step in steps_of("drive", lab)) <= 2
+    assert sum(len(commands(step, "purge_devices")) for step in steps_of("drive", lab)) == 1

@@ -116,6 +116,13 @@ def _time(points: Sequence[Planned], steps: Sequence[Step], estimates: Estimates
             f"when purged, {estimate.RANDOM_BYTES_PER_S / 1e9:g} GB/s at random, and to settle in "
             "the fewest rounds."
         )
+    for planned in (each for each in points if each.settings.drive_writes):
+        runs_of = (s for s in steps if s.kind == "measure" and s.run and s.run.point == planned.id)
+        if estimates.cost(next(runs_of)).seconds >= (limit_s := planned.settings.runtime_s):
+            yield (
+                f"{planned.point.experiment} may stop at its limit of {duration(limit_s)}. A "
+                "steady state after it is then prepared from the start, which is not counted here."
+            )
     if any(each.settings.precision_pct for each in points):
         yield "Under precision_pct this is the least: a point repeats until its interval is narrow."
 
