@@ -17,7 +17,7 @@ from nvmelab.formats import (
     workbook,
 )
 from nvmelab.formats.capture import Capture
-from nvmelab.formats.pastes import as_printed
+from nvmelab.formats.pastes import as_printed, undecorated
 from nvmelab.formats.records import Load, Reading, remark
 from nvmelab.formats.typed_table import TypedTable
 from nvmelab.model.columns import Column
@@ -50,6 +50,7 @@ def read_content(data: bytes, own: Mapping[str, Column] | None = None) -> Conten
         raise InputError("the file is empty")
     if fio_log.MARK.match(text):
         return fio_log.read_log(text)
+    text = undecorated(text)
     return _read_output(as_printed(text)) or _read_table(text, own or {})
 
 

@@ -3,13 +3,12 @@
 import re
 from collections import defaultdict
 
-# Colours, Markdown's bold, and the times that CI systems put before each line.
+# Colours, and the times that CI systems put before each line.
 _DECORATION = re.compile(
-    r"\x1b\[[\d;?]*[A-Za-z]|^\d\d:\d\d:\d\d\.\d{3} |^\d{4}-\d\d-\d\dT[\d:.]+Z "
-    r"|(?<![*])\*\*(?![*])",
-    re.M,
+    r"\x1b\[[\d;?]*[A-Za-z]|\x00|^\d\d:\d\d:\d\d\.\d{3} |^\d{4}-\d\d-\d\dT[\d:.]+Z ", re.M
 )
-_SPACES = dict.fromkeys(map(ord, "\u00a0\u2007\u202f"), " ") | dict.fromkeys((0, 0x200B))
+_BOLD = re.compile(r"\*\*(?<!\*\*\*)(?!\*)")
+_SPACES = dict.fromkeys(map(ord, "\u00a0\u2007\u202f"), " ") | {0x200B: None}
 # What the tools print at the start of a line, so that anything before it was added.
 _LINE_START = re.compile(
     r"Starting \d+ (?:process|thread)|Run status group \d|IO depths +: 1=|\"fio version\" ?:"
@@ -25,10 +24,13 @@ _ANY = {"time": rf" *(?:{_TIME.pattern})", "number": r" *\d+", "space": r"[ \t]*
 _MAX_PREFIX, _MAX_KINDS = 200, 8
 
 
+def undecorated(text: str) -> str:
+    return _DECORATION.sub("", text)
+
+
 def as_printed(text: str) -> str:
-    text = _DECORATION.sub("", text)
-    if not text.isascii() or "\x00" in text:
-        text = text.translate(_SPACES)
+    """Of undecorated text. A table is not put through this, since its cells may hold anything."""
+    text = _BOLD.sub("", text if text.isascii() else text.translate(_SPACES))
     found: dict[str, set[str]] = defaultdict(set)
     for start in _LINE_START.finditer(text):
         before = text[max(0, start.start() - _MAX_PREFIX) : start.start()].rpartition("\n")[2]

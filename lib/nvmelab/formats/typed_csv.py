@@ -13,6 +13,8 @@ from nvmelab.model.errors import InputError
 
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN_LINES = 50
+# Markdown has a reader of its own, and a script may list the names of results too.
+_NO_HEADER = re.compile(r"^\||[`{}]| = |\w\(\w+,|\bdef |\breturn ")
 _PLAIN_HEADER = re.compile(r'(?:[\w ".()%/#-]{0,40}[,;\t|])*[\w ".()%/#-]{0,40}')
 
 
@@ -26,8 +28,8 @@ def find_header(text: str, own: Mapping[str, Column] | None = None) -> Header | 
     lines = text[:100_000].split("\n")[:_HEADER_WITHIN_LINES]
     alone = None
     for number, line in enumerate(lines, start=1):
-        if line.startswith("|"):
-            continue  # Markdown has a reader of its own.
+        if _NO_HEADER.search(line):
+            continue
         rows = {
             delimiter: next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
             for delimiter in _DELIMITERS

@@ -181,11 +181,20 @@ def _take_if_stated(pieces: list[Piece], results: Results) -> None:
 
 
 def _take(pieces: list[Piece], column: str, is_value: bool) -> None:
+    # In "4zone" the word only names the number, whereas in "xfs4" and "zfs4" it is a value.
+    shared = (
+        set.intersection(*({key for key, _ in _keys(each)} for each in pieces)) if pieces else ()
+    )
     for piece in pieces:
         piece.kind, piece.key = "column" if is_value else "echo", column
         for key, at in _keys(piece):
-            letter = at.stop == piece.start and len(key) < 3 and key not in words.VALUES
-            if letter or column in (words.KEYS.get(key), words.LOOSE_KEYS.get(key)):
+            names_it = (len(key) < 3 and at.stop == piece.start) or (
+                key in shared and at.start == piece.end
+            )
+            if (names_it and key not in (*words.VALUES, *words.PATTERN_PARTS)) or column in (
+                words.KEYS.get(key),
+                words.LOOSE_KEYS.get(key),
+            ):
                 piece.key_at = at
                 break
         piece.family.add(piece)
@@ -203,7 +212,8 @@ def _name(piece: Piece) -> bool:
         return True
     glued = [at for _, at in keys if len(at) == 1 and at[0] in (piece.start - 1, piece.end)]
     known = [(key, at) for key, at in keys if key in words.KEYS]
-    known += [(key, at) for key, at in keys if key in _OWN_KEYS and at.start < piece.start]
+    if len(glued) < 2:
+        known += [(key, at) for key, at in keys if key in _OWN_KEYS and at.start < piece.start]
     if known and (not glued or any(known[0][1][0] <= at[0] <= known[0][1][-1] for at in glued)):
         piece.key, piece.key_at = known[0]
         return True

@@ -10,6 +10,7 @@ from nvmelab.datasets.inference.relations import Group, relation
 from nvmelab.datasets.inference.results import Results
 from nvmelab.datasets.inference.slots import Slot
 from nvmelab.datasets.templates import HOST, REPEAT
+from nvmelab.formats.units import size_bytes
 from nvmelab.formats.values import column_name
 from nvmelab.model import columns
 
@@ -41,7 +42,8 @@ def assign_roles(slots: list[Slot], results: Results, stated: Container[str]) ->
             used.add(slot.key)
     for slot in live:
         if not slot.name:
-            slot.name = _unused(_readable_name(slot, results), used)
+            name = _readable_name(slot, results)
+            slot.name = _unused(name + (_to_one_unit(slot) if slot.kind == "number" else ""), used)
             if slot.kind in ("word", "pair") and _absence_tells(slot, live, results):
                 slot.absent = _PLAIN
 
@@ -123,6 +125,32 @@ def _readable_name(slot: Slot, results: Results) -> str:
     )
     same = (name for name, count in options.items() if count == len(slot.values))
     return next(same, _UNNAMED[slot.kind])
+
+
+def _to_one_unit(slot: Slot) -> str:
+    """Makes numbers of "500us" and "2ms", so that they are an axis. Returns the name's ending."""
+    split = {
+        text: re.fullmatch(r"(\d{1,9})(\D*)", text.lower()) for text in set(slot.values.values())
+    }
+    amounts = {text: (int(parts[1]), parts[2]) for text, parts in split.items() if parts}
+    units = {unit for number, unit in amounts.values() if number or unit}
+    if len(amounts) < len(split) or not units or "" in units:
+        return ""
+    if units <= words.TIME_UNITS.keys():
+        sizes: dict[str, float] = {unit: words.TIME_UNITS[unit] for unit in units}
+    else:
+        base = 1024 if all(number.bit_count() < 2 for number, _ in amounts.values()) else 1000
+        sizes = {unit: size_bytes(f"1{unit}", base) or 0 for unit in units}
+    least = min(sorted(sizes), key=sizes.__getitem__)
+    values = {
+        text: number * (sizes[unit] / sizes[least] if unit != least and number else 1.0)
+        for text, (number, unit) in amounts.items()
+        if sizes[least] or len(units) == 1
+    }
+    if len(set(values.values())) < len(split):
+        return ""
+    slot.values = {index: values[text] for index, text in slot.values.items()}
+    return f"_{least}"
 
 
 def _unused(name: str, used: set[str]) -> str:

@@ -17,7 +17,8 @@ from nvmelab.datasets.inference.numbers import (
 from nvmelab.datasets.inference.results import Results
 
 # With more values than this, a number that only some names have is a factor of its own.
-_FEW_VALUES = 2
+_FEW_VALUES = 4
+_NEARLY_ALL = 0.85
 
 Run = list[Piece]  # A family's pieces that make one value.
 
@@ -133,7 +134,8 @@ def _free_rare_numbers(families: list[Family]) -> None:
             continue
         count = len({text for piece in pieces for text in piece.texts()})
         level = pieces[0].level
-        everywhere = len(pieces) >= sum(level in family.levels for family in families)
+        names = sum(len(family.members) for family in families if level in family.levels)
+        everywhere = sum(len(piece.family.members) for piece in pieces) > _NEARLY_ALL * names
         if count == 1 or (count <= _FEW_VALUES and not everywhere):
             for piece in pieces:
                 if not is_named(piece) or (count == 1 and len(piece.key) == 1):
@@ -185,24 +187,31 @@ def _word_slots(families: list[Family], level: int, is_optional: bool) -> Iterat
     if is_optional and all(mark in shared for name in names for mark, _ in name):
         shared = set()  # Only some paths have this folder, so its one name tells them apart.
     gaps: dict[Hashable, list[Run]] = defaultdict(list)
-    fillers = []
+    fillers: list[tuple[Hashable, Run, bool]] = []
     for name in names:
         own: dict[Hashable, Run] = defaultdict(list)
+        spare: dict[Hashable, Run] = defaultdict(list)
         before: Hashable = ()
         for mark, piece in name:
             if mark in shared:
                 before = mark
-            elif piece.kind == "word":
-                own[before].append(piece)
+            elif piece.kind in ("word", "filler"):
+                (own if piece.kind == "word" else spare)[before].append(piece)
         for gap, run in own.items():
             gaps[gap].append(run)
-        if run := [piece for mark, piece in name if piece.kind == "filler" and mark not in shared]:
-            fillers.append(run)
+        fillers += ((gap, run, gap in own) for gap, run in spare.items())
+    # Beside "ext4" and "xfs", the folder "raw" is a value too.
+    stand_ins = [(gap, run) for gap, run, has_words in fillers if gap in gaps and not has_words]
+    for gap, run in stand_ins if level < FILE else ():
+        gaps[gap].append(run)
     for runs in gaps.values():
         for position in _positions(runs):
             yield Slot("word", _key_beside(position), position)
-    if fillers:
-        yield Slot("filler", "", fillers)
+    spare_runs = defaultdict(list)
+    for gap, run, has_words in fillers:
+        if level >= FILE or has_words or gap not in gaps:
+            spare_runs[gap].append(run)
+    yield from (Slot("filler", "", runs) for runs in spare_runs.values())
 
 
 def _marked(family: Family, level: int) -> list[tuple[Hashable, Piece]]:
@@ -257,6 +266,9 @@ def _key_beside(runs: list[Run]) -> str:
         run[-1].family.atom(run[-1].end + 1) * (run[-1].family.atom(run[-1].end + 2) in "/.")
         for run in runs
     }
+    values = {value.lower() for run in runs for value in set(_values(run))}
+    if len(before) == 1 and values <= words.SWITCHES and min(before).isalpha():
+        return min(before)
     for beside in (before, after):
         if len(beside) == 1 and (word := beside.pop()) in words.NOUNS:
             return word

@@ -88,10 +88,12 @@ HOST_KEYS = frozenset({"host", "node", "vm"})
 # These only count, and do not say what.
 COUNTING_KEYS = frozenset({"round", "pass", "index", "idx", "sample", "no", "take", "r", "i"})
 LOAD_NAMES = frozenset({"cores", "cpu_cores", "cpus", "threads", "procs", "qd", "depth", "rate"})
+SWITCHES = frozenset({"on", "off", "yes", "no", "true", "false", "enabled", "disabled", "default"})
 KEY_STARTS = frozenset({"num", "nr", "max", "min"})
 
 SIZE_UNITS = frozenset({"b", "k", "kb", "kib", "m", "mb", "mib"})
-UNITS = SIZE_UNITS | {"g", "gb", "gib", "tb", "ns", "us", "ms", "s", "sec", "min", "pct"}
+TIME_UNITS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9, "sec": 10**9, "min": 60 * 10**9}
+UNITS = SIZE_UNITS | {"g", "gb", "gib", "tb", "pct", *TIME_UNITS}
 
 EXTENSIONS = _each({True: "json txt log out csv tsv md xlsx gz terse output dat text stdout"})
 # Words that say only that this is a result.
@@ -115,6 +117,7 @@ NOUNS: dict[str, str] = _each(
         "server": "server",
         "machine": "host node machine",
         "mode": "mode",
+        "cores": "core cpu",
         "version": "v ver version",
     }
 )
@@ -126,6 +129,6 @@ KINDS = {
         "filesystem": "ext|xfs|btrfs|zfs|f2fs|ntfs|tmpfs|bcachefs",
         "polling": "poll|polling|polled|hybrid|interrupt|irq|sqpoll|hipri|nopoll",
         "drive": "nvme|sd[a-z]|ssd|hdd|ramdisk|null|nullb|zns|optane|samsung|intel|micron|kioxia"
-        "|wd|seagate|hynix|toshiba|crucial|kingston|solidigm",
+        "|wd|seagate|hynix|toshiba|crucial|kingston|solidigm|pm(?=\\d{3})|p(?=\\d{4})",
     }.items()
 }
