@@ -8,7 +8,6 @@ from pathlib import Path
 import pandas as pd
 
 from nvmelab.datasets.archives import is_archive, unpacked
-from nvmelab.datasets.campaign import load_campaigns
 from nvmelab.datasets.description import Description
 from nvmelab.datasets.locating import Located, locate
 from nvmelab.datasets.loose import describe_loose, load_loose
@@ -71,6 +70,8 @@ def _load(
         return load_published(path)
     if not campaigns:
         return load_loose(path, name, about, names, per_tenant)
+    from nvmelab.datasets.campaign import load_campaigns
+
     data = load_campaigns(path, campaigns, name, about)
     if others:
         left_out = Finding(

@@ -102,14 +102,12 @@ def _read_folder(
 
 def _read_files(folder: Folder, paths: list[str]) -> dict[str, list[Log]]:
     """Logs come last, since most of those that go with a report need not be read."""
-    logs = []
-    for path in paths:
-        if folder.is_log(path):
-            logs.append(path)
-        elif isinstance(folder.read(path), Log):
+    logs = dict.fromkeys(filter(folder.is_log, paths))
+    for path, content in folder.read_all([path for path in paths if path not in logs]):
+        if isinstance(content, Log):
             cause = "it looks like a fio log, but only a name such as job_iops.1.log says of what"
             folder.unread[path] = InputError(cause)
-    return read_logs(folder, logs)
+    return read_logs(folder, list(logs))
 
 
 def _infer(

@@ -9,6 +9,7 @@ import msgspec
 
 from nvmelab.datasets.assembly import Assembly
 from nvmelab.datasets.description import DESCRIPTION_FILE, Description, Files
+from nvmelab.datasets.parallel import read_ahead
 from nvmelab.datasets.table import Row
 from nvmelab.datasets.templates import AUTO, Named, Template
 from nvmelab.formats import fio_log
@@ -116,10 +117,10 @@ class Folder:
         start = read_start(self._on_disk(path)).decode(errors="replace")
         return not start or bool(fio_log.MARK.match(start))
 
-    def read(self, path: str) -> Content | None:
+    def read(self, path: str, content: Content | None = None) -> Content | None:
         """The file's content, which is also kept as parts, as a capture or as unread."""
         try:
-            content = read_content(self.read_bytes(path), self._declared)
+            content = content or read_content(self.read_bytes(path), self._declared)
         except InputError as error:
             self.unread[path] = error.with_traceback(None)  # That would keep the file's text.
             return None
@@ -140,6 +141,10 @@ class Folder:
                 self.place_findings(path, capture.findings if number > 1 else ())
         self.place_findings(path, getattr(content, "findings", ()))
         return content
+
+    def read_all(self, paths: list[str]) -> Iterator[tuple[str, Content | None]]:
+        ahead = read_ahead(list(map(self._on_disk, paths)))
+        return ((path, self.read(path, known)) for known, path in zip(ahead, paths, strict=True))
 
     def place_findings(self, path: str, findings: Sequence[Finding]) -> None:
         for finding in dict.fromkeys(findings) if findings else ():

@@ -74,7 +74,7 @@ def _bins(text: bytes, per_us: int) -> Histogram | None:
     numbers = np.fromstring(listed, np.int64, sep=",")
     if len(numbers) % 2 or b"-" in listed or numbers[numbers.argmax()] > _MAX_COUNT:
         raise ValueError("its bins are not pairs of a latency and a count")
-    return histogram(numbers[::2] / per_us, numbers[1::2])
+    return histogram(numbers[::2] / per_us, numbers[1::2].copy())
 
 
 def _indexed_bins(bins: dict[str, int], per_us: int) -> Histogram | None:

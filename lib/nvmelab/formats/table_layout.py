@@ -138,7 +138,7 @@ def _is_remark(row: list[str], table: Table) -> bool:
             title.name not in columns.STANDARD or title.name in ("label", "repeat", "experiment")
         )
         return not (is_label and any(cell[:1].isdigit() for cell in results))
-    if _SUMMARY.fullmatch(first):
+    if _SUMMARY.fullmatch(first) or not "".join(row).strip("-–—=:"):
         return True
     words = len(first.split()) > 1 and read_decimal(first, ".") is None
     alone = len(table.titles) > 1 and not others and not first[0].isdigit()

@@ -14,7 +14,7 @@ from nvmelab.model.errors import InputError
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN_LINES = 50
 # Markdown has a reader of its own, and a script may list the names of results too.
-_NO_HEADER = re.compile(r"^\||[`{}]| = |\w\(\w+,|\bdef |\breturn ")
+_NO_HEADER = re.compile(r"^\||[`{}]| = |\w\(\w+,|\w', *'|\bdef |\breturn ")
 _PLAIN_HEADER = re.compile(r'(?:[\w ".()%/#-]{0,40}[,;\t|])*[\w ".()%/#-]{0,40}')
 
 

@@ -7,6 +7,7 @@ from nvmelab.datasets.parts import Part
 
 # The share of files that must agree with a reading of their names. A few may be misnamed.
 _AGREEING = 0.9
+_HOPELESS = 100  # Files that differ, with none that agrees.
 # Where fio's options give none of these, its jobs differ in it, and no name can say better.
 _SEVERAL = {"pattern": "", "block_kib": -1, "iodepth": -1}
 
@@ -49,6 +50,8 @@ def mostly(votes: Iterable[tuple[bool | None, int]], size: int) -> bool | None:
     for verdict, count in votes:
         if verdict:
             agreeing += count
-        elif verdict is not None and (differing := differing + count) > (1 - _AGREEING) * size:
-            return False
+        elif verdict is not None:
+            differing += count
+            if differing > (1 - _AGREEING) * size or (not agreeing and differing > _HOPELESS):
+                return False
     return agreeing >= _AGREEING * (agreeing + differing) if agreeing + differing else None
