@@ -35,20 +35,22 @@ def table(bench: Bench) -> Iterator[Row]:
     for part in range(10):
         _link_copies(few, many / f"part{part}")
 
-    def tabulate(folder: Path, files: int) -> tuple[float, float]:
-        done = timed([NVMELAB, "table", folder, "--format", "csv"], bench.folder)
+    def tabulate(folder: Path, files: int, *options: str) -> tuple[float, float]:
+        done = timed([NVMELAB, "table", folder, "--format", "csv", *options], bench.folder)
         if (rows := done.output.count(b"\n") - 1) != files:
             sys.exit(f"nvmelab table gave {rows} rows for {files} files.")
         return done.seconds, done.peak_mb
 
-    ours, base = [], []
+    ours, inferring, base = [], [], []
     for _ in range(bench.repeats(4)):
         ours.append(tabulate(few, count))
+        inferring.append(tabulate(few, count, "--names", "auto")[0])
         base.append(timed([sys.executable, "-c", _BARE_LOOP, few], bench.folder).seconds)
     seconds, peaks_mb = zip(*ours, strict=True)
     tenfold = [tabulate(many, 10 * count)[0] for _ in range(bench.repeats(1))]
     work = f"`nvmelab table` on {count:,} files of {len(sample) / 1000:.0f} kB"
-    yield ratio_row(f"{work}, against `json.load`", seconds, base, 2)
+    yield ratio_row(f"{work}, against `json.load`", seconds, base, 1.3)
+    yield ratio_row("With `--names auto`, against that", inferring, seconds, 1.25)
     yield mean_row("Its peak memory", peaks_mb, " MB", 500)
     yield ratio_row("Ten times the files, against that", tenfold, seconds, 12)
 

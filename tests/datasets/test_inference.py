@@ -245,3 +245,16 @@ def test_no_names_lose_a_run_or_join_points_unless_they_say_so(tmp_path_factory,
     assert sorted(data.runs["source"]) == paths
     assert not data.points.duplicated([*factors_among(data.points), "experiment"]).any()
     assert len(data.points) == len(paths) or any("run" in path for path in paths)
+
+
+def test_the_subject_of_a_study_is_not_its_target(tmp_path, run):
+    files = {f"spdk_study/qd{depth}": run(iodepth=depth) for depth in (1, 4)}
+    assert auto(tmp_path, files).points["target"].isna().all()
+
+
+def test_tables_take_factors_from_their_names(tmp_path):
+    files = {
+        f"{name}.csv": f"qd,iops\n1,{n}00\n4,{n}900\n" for n, name in ((1, "tcp"), (2, "rdma"))
+    }
+    points = auto(tmp_path, files).points
+    assert points["transport"].tolist() == ["rdma", "rdma", "tcp", "tcp"]

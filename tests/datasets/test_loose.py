@@ -1,6 +1,8 @@
 import gzip
 import os
 import re
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given
@@ -279,3 +281,18 @@ def test_a_mix_has_the_latencies_of_each_direction(tmp_path):
         .isna()
         .all(axis=None)
     )
+
+
+def test_several_processes_give_the_same_table(tmp_path):
+    files = {f"{n}.json": report(job({1000 * n: 1000 + n})) for n in range(1, 9)}
+    write(tmp_path, files | {"7.json": "{ cut", "8.json": sample("perf-17.txt")})
+    # In a process of its own, since one with other threads does not fork.
+    script = (
+        "import os, sys, nvmelab, nvmelab.datasets.parallel as parallel\n"
+        "parallel.FILES_PER_PROCESS, os.sched_getaffinity = 2, lambda _: {0, 1, 2}\n"
+        "os.register_at_fork(after_in_parent=lambda: print('forked', file=sys.stderr))\n"
+        "print(nvmelab.load(sys.argv[1]).runs.to_csv(), end='')"
+    )
+    done = subprocess.run([sys.executable, "-c", script, tmp_path], capture_output=True, text=True)
+    assert done.stdout == nvmelab.load(tmp_path).runs.to_csv()
+    assert done.stderr == "forked\n" * 2

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 import nvmelab
 from nvmelab.cli.main import app
-from nvmelab.formats.detect import read_content
+from nvmelab.formats.detect import ForeignError, read_content
 from nvmelab.formats.workloads import read_workload
 from nvmelab.model.errors import InputError
 from tests.formats.made import job, report, write
@@ -102,6 +102,16 @@ def test_a_latency_without_a_unit_is_not_guessed():
 def test_a_numeric_column_that_is_taken_as_a_factor_is_named():
     (finding,) = read_content(b"jobs,iops,temperature\n1,100,41\n2,190,45\n").findings
     assert (finding.severity, 'results = ["temperature"]' in finding.advice) == ("warning", True)
+
+
+def test_a_script_that_lists_results_is_no_table():
+    with pytest.raises(ForeignError):
+        rows("keys = [\n'read:iops', 'iops', 'bw',\n'usr_cpu', 'x', 'y', 'z']\n")
+
+
+def test_a_declared_result_that_no_table_has_is_named(tmp_path):
+    data = nvmelab.load(write(tmp_path, {"dataset.toml": 'results = "gc"', "t": "iops\n5\n"}))
+    assert (data.findings["check"].tolist(), data.columns) == (["unused-result"], ())
 
 
 def test_a_row_that_was_commented_out_stays_out():

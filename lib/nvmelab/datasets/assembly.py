@@ -23,6 +23,7 @@ class Assembly:
     def __init__(self, name: str, own: Mapping[str, Column] | None = None) -> None:
         self.name = name
         self.own = dict(own or {})  # The dataset's declarations, beside the standard ones.
+        self.keeps_histograms = True
         self.findings: list[Finding] = []
         self.evidence: dict[str, list[Row]] = defaultdict(list)  # By the name of a Dataset frame.
         self._points: list[Row] = []
@@ -67,12 +68,13 @@ class Assembly:
             for field in fields(Dataset)
             if self.evidence.get(field.name) and callable(field.default_factory)
         }
+        points = standard_frame(self._points)
         return Dataset(
             name=self.name,
-            points=standard_frame(self._points),
+            points=points,
             runs=standard_frame([run.row for run in self._runs], per_run=True),
             findings=findings_frame(self.findings),
-            columns=tuple(self.own.values()),
+            columns=tuple(each for name, each in self.own.items() if name in points),
             **frames | self._histograms() | self._timeline() | about,
         )
 
@@ -89,7 +91,7 @@ class Assembly:
 
     def _histograms(self) -> dict[str, Any]:
         kept = [(run.row, run.bins) for run in self._runs if run.bins and run.row["status"] == "ok"]
-        if not kept:
+        if not kept or not self.keeps_histograms:
             return {}
         sizes = [len(bins.counts) for _, bins in kept]
         # Categories, since a large folder has millions of bins.

@@ -27,13 +27,15 @@ def load_dataset(
     names: Sequence[str] = (),
     describe: str | os.PathLike[str] | None = None,
     per_tenant: bool = False,
+    histograms: bool = True,
 ) -> Dataset:
     """A campaign, a folder of campaigns, a published report, or any file or folder of results.
 
-    `per_tenant` gives different workloads that ran side by side a row each.
+    `per_tenant` gives different workloads that ran side by side a row each. Without `histograms`,
+    a folder of results loads sooner and leaves that frame empty.
     """
     with _opened(dataset, describe) as (place, given):
-        data = _load(dataset, place, names, per_tenant)
+        data = _load(dataset, place, names, per_tenant, histograms)
     if given != place.path:
         data.path = given
     return data
@@ -59,7 +61,11 @@ def _opened(
 
 
 def _load(
-    dataset: str | os.PathLike[str], place: Located, names: Sequence[str], per_tenant: bool
+    dataset: str | os.PathLike[str],
+    place: Located,
+    names: Sequence[str],
+    per_tenant: bool,
+    histograms: bool,
 ) -> Dataset:
     path, name, about, _ = place
     is_report = (path / REPORT_FILE).is_file()
@@ -69,7 +75,7 @@ def _load(
     if is_report:
         return load_published(path)
     if not campaigns:
-        return load_loose(path, name, about, names, per_tenant)
+        return load_loose(path, name, about, names, per_tenant, histograms)
     from nvmelab.datasets.campaign import load_campaigns
 
     data = load_campaigns(path, campaigns, name, about)

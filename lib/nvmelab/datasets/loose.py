@@ -9,18 +9,18 @@ from msgspec.structs import replace
 from nvmelab.datasets import bench_fio, harness
 from nvmelab.datasets.assembly import Assembly
 from nvmelab.datasets.captures import attach_captures, lone_parts
-from nvmelab.datasets.description import Description
+from nvmelab.datasets.description import DESCRIPTION_FILE, Description
 from nvmelab.datasets.duplicates import drop_copies, drop_prose
 from nvmelab.datasets.grouping import LooseRun, join_points, join_runs
 from nvmelab.datasets.inference.infer import Inferred, infer
 from nvmelab.datasets.inference.vocabulary import LOAD_NAMES
 from nvmelab.datasets.logs import read_logs
+from nvmelab.datasets.lookalikes import Point, point_id, tell_apart
 from nvmelab.datasets.parts import Folder, Naming, Part
 from nvmelab.datasets.pooling import RATIOS, add_ratios, put_interval
 from nvmelab.datasets.table import Row
 from nvmelab.datasets.templates import AUTO
 from nvmelab.datasets.tuning import name_differing_options
-from nvmelab.datasets.variants import Point, point_id, tell_apart
 from nvmelab.formats.detect import ForeignError
 from nvmelab.formats.fio_log import Log, iops_by_second
 from nvmelab.formats.records import Load
@@ -48,9 +48,15 @@ def describe_loose(root: Path, about: Description) -> tuple[Description, str]:
 
 
 def load_loose(
-    root: Path, name: str, about: Description, names: Sequence[str], per_tenant: bool = False
+    root: Path,
+    name: str,
+    about: Description,
+    names: Sequence[str],
+    per_tenant: bool = False,
+    histograms: bool = True,
 ) -> Dataset:
     assembly, naming = Assembly(name, about.own_columns()), Naming(names, about)
+    assembly.keeps_histograms = histograms
     folder, spdk, logs = _read_folder(Folder(root, assembly, per_tenant), about, naming.infers)
     parts, said = _name_parts(folder, naming, about, spdk)
     runs = join_runs(parts, about.constants(), assembly)
@@ -73,6 +79,10 @@ def load_loose(
     )
     caveats += [_INFERRED] * any(row.get("busy_cores_of") == "plateau" for row in points.values())
     _declare_loads(points.values(), assembly)
+    for result in about.results:
+        if not any(f"{result}_interval" in point for point in points.values()):
+            message = f"No table has a column for the result '{result}'."
+            assembly.find("warning", "unused-result", DESCRIPTION_FILE, message)
     folder.report_unread()
     for text in naming.unused:
         advice = "A template must match whole names, up to the end of the path."

@@ -56,8 +56,8 @@ class Log(NamedTuple):
         return Log(time_ms, value, direction, size_bytes, (), self.is_recent)
 
 
-def read_log(content: bytes | str) -> Log:
-    data = content.encode() if isinstance(content, str) else content
+def read_log(text: bytes | str) -> Log:
+    data = text.encode() if isinstance(text, str) else text
     if data.count(b"\n") > _MAX_ENTRIES:
         raise InputError(f"the fio log has more than the limit of {_MAX_ENTRIES:,} lines")
     first = data[:4096].lstrip().partition(b"\n")[0].split(b",")

@@ -24,7 +24,8 @@ def find_known_words(families: list[Family], results: Results) -> None:
         if _is_a_label(pieces, families, results):
             continue
         if column == words.STACK:
-            _settle_stack(pieces, results)
+            if not _settle_stack(pieces, results):
+                continue
         elif not _fits(column, str(word), pieces, results, spelt):
             continue
         for piece in pieces:
@@ -138,11 +139,16 @@ def _fits(column: str, word: str, pieces: list[Piece], results: Results, spelt: 
     return bool(exact)
 
 
-def _settle_stack(pieces: list[Piece], results: Results) -> None:
+def _settle_stack(pieces: list[Piece], results: Results) -> bool:
     """The files say which initiator ran, so where they say otherwise the word is the target."""
     agrees = _agreement(pieces, results, "initiator", _equals)
+    # "spdk" alone may be only the study's subject, unless the names also give a fabric.
+    on_fabric = all({"tcp", "rdma"}.intersection(piece.family.atoms) for piece in pieces)
+    if not agrees and len({piece.value for piece in pieces}) == 1 and not on_fabric:
+        return False
     for piece in pieces:
         if agrees:
             piece.kind, piece.key = "echo", "initiator"
         elif agrees is not None:
             piece.key = "target"
+    return True

@@ -10,6 +10,7 @@ from nvmelab.datasets.inference.results import results_of
 from nvmelab.datasets.inference.slots import find_slots
 from nvmelab.datasets.parts import Part
 from nvmelab.datasets.table import as_text
+from nvmelab.datasets.tuning import name_differing_options as name_differing_options
 
 Point = list[LooseRun]
 
@@ -24,7 +25,7 @@ def point_id(point: Point) -> str:
     return part.named.pattern if part.named else part.source
 
 
-def tell_apart(points: list[Point], assembly: Assembly, inferred: bool) -> None:
+def tell_apart(points: list[Point], assembly: Assembly, inferred: bool = False) -> None:
     """A variant is what differs between the paths, and is the same all along a curve."""
     by_factors: dict[Hashable, list[Point]] = defaultdict(list)
     for point in points:
