@@ -113,3 +113,16 @@ def test_the_table_of_all_points_sorts_and_filters(browser, shipped):
     chosen = [row for row in points if wanted.items() <= row.items()]
     assert chosen and iops() == expected(chosen)
     assert find(browser, "#points output").text.startswith(f"{len(chosen)} of {len(points)} points")
+
+
+def test_a_marker_gives_its_values_and_a_mark_its_reason(browser, shipped):
+    visit(browser, shipped / "intel-23.01/report.html", 1920)
+    figure = browser.find_element(By.XPATH, '//figure[.//span[starts-with(., "Figure 2 ")]]')
+    browser.execute_script("arguments[0].scrollIntoView()", figure)
+    marker = figure.find_element(By.CSS_SELECTOR, "use[aria-label]")
+    webdriver.ActionChains(browser).move_to_element(marker).perform()
+    assert find(browser, ".tip").text.endswith("1.6M IOPS")
+    table = '//figure[.//span[starts-with(., "Table 24 ")]]'
+    browser.find_element(By.XPATH, f'{table}//a[@class="mark"]').click()
+    assert "littles-law" in find(browser, "tr:target").text
+    assert browser.execute_script(IN_VIEW, find(browser, "tr:target"))

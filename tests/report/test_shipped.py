@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from html import unescape
 from html.parser import HTMLParser
 
 import nbformat
@@ -12,6 +13,7 @@ from nvmelab.report.inputs import shipped_datasets
 from tests.report.support import ROOT, csv_differences, pdf_pages, read_rows, snapshot
 
 DATASETS = shipped_datasets()
+READ_AND_WRITE = [("randread", 9000), ("randwrite", 3000)]
 
 
 def numbered(tables, figures):
@@ -95,6 +97,39 @@ def test_a_report_is_short_and_keeps_all_that_was_printed(shipped, dataset, most
     captions = re.findall(r"\(([^()]+) in the original\)", " ".join(pages))
     labels = {row["label"] for row in read_rows(shipped / dataset / "index.csv")} - {""}
     assert {label for caption in captions for label in caption.split(", ")} == labels
+
+
+@pytest.mark.parametrize("dataset", DATASETS)
+def test_page_one_has_the_findings_and_the_index_has_the_first(shipped, dataset):
+    findings = [row["sentence"] for row in read_rows(shipped / dataset / "summary.csv")]
+    first, second, *_ = pdf_pages(shipped / dataset / "report.pdf")
+    page = (shipped / dataset / "report.html").read_text()
+    header = page[page.index("<header") : page.index("</header>")]
+    assert [unescape(text) for text in re.findall('"headline">(.*)</p>', header)] == findings
+    assert header.count("<svg") == 1 and "<table" not in header
+    (caveat,) = map(unescape, re.findall('"caveat">(.*)</p>', header))
+    # A line may break within a word, after a hyphen or a slash.
+    letters = re.sub(r"\W", "", first)
+    assert findings and all(re.sub(r"\W", "", text) in letters for text in [*findings, caveat])
+    assert "Contents" in second and "Contents" not in first
+    index = unescape((shipped / "index.html").read_text())
+    assert findings[0] in index and caveat in index
+
+
+def test_a_selection_reaches_every_section(cli, tmp_path):
+    rows = [
+        f"{pattern},{depth},{iops * depth}" for pattern, iops in READ_AND_WRITE for depth in (1, 4)
+    ]
+    (tmp_path / "lab.csv").write_text("\n".join(["pattern,queue_depth,iops", *rows]))
+    done = cli("report", "lab.csv", "--where", "pattern=randwrite")
+    assert done.returncode == 0, done.stderr
+    folder = tmp_path / "figures/lab"
+    pages = pdf_pages(folder / "report.pdf")
+    assert len(pages) <= 4 and "the 2 of 4 points with pattern=randwrite" in pages[0]
+    assert not re.search("random read|of all points", " ".join(pages), re.IGNORECASE)
+    assert [row["iops"] for row in read_rows(folder / "points.csv")] == ["3000", "12000"]
+    done = cli("report", "lab.csv", "--where", "pattern=read")
+    assert done.returncode == 2 and "no point has pattern=read" in done.stderr
 
 
 @pytest.mark.skipif("vm-sample" not in DATASETS, reason="there is no data/vm-sample")

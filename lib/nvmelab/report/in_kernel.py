@@ -24,6 +24,7 @@ def warm_up() -> None:
     sources.keep_datasets()
     sys.path.append(os.path.join(_FOLDER, "notebooks"))  # Its modules import as in JupyterLab.
     gc.freeze()  # Each reset collects garbage, and need not search the libraries for it.
+    gc.set_threshold(50_000)  # A figure is thousands of objects, and none is garbage while drawn.
 
 
 def reset() -> None:

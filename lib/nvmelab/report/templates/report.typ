@@ -95,7 +95,7 @@
   set text(size: data.size_pt * 1pt, number-width: "tabular")
   set par(leading: 0.45em)
   set table.cell(breakable: false)
-  block(below: 0.7em, sticky: true, table(
+  block(table(
     columns: data.widths.map(width => width * 1fr),
     align: (x, y) => (if data.numeric.at(x) { right } else { left }) + (if y == 0 { bottom } else { top }),
     inset: (x, y) => (y: 0.38em) + if data.numeric.at(x) { (left: 0.3em, right: 0.7em) } else { (left: 0.7em, right: 0.3em) },
@@ -104,8 +104,10 @@
     table.header(..data.headings.map(strong)),
     ..data.rows.enumerate().map(pair => row-of(exhibit, ..pair)).flatten(),
     table.hline(stroke: 0.8pt + ink),
+    // As part of the table, its note is never alone on a page.
+    table.footer(repeat: false, table.cell(colspan: data.widths.len(), align: left, fill: none,
+      inset: (x: 0pt, top: 5pt, bottom: 0pt), footnote-of(exhibit))),
   ))
-  footnote-of(exhibit)
 }
 
 // A figure of many panels shrinks to the height that it is given.
@@ -120,7 +122,7 @@
 #let blocks-of(section, figure-height: 205mm) = {
   let first-exhibit = section.blocks.position(item => item.kind == "exhibit")
   for (place, item) in section.blocks.enumerate() {
-    if item.kind == "prose" and first-exhibit != none and place < first-exhibit and item.form == "paragraph" {
+    if item.kind == "prose" and section.number > 0 and first-exhibit != none and place < first-exhibit and item.form != "headline" {
       // A section's question stays with its first answer.
       block(sticky: true, prose(item))
     } else if item.kind == "prose" {
