@@ -107,7 +107,7 @@ def test_the_table_of_all_points_sorts_and_filters(browser, shipped):
     assert iops() == expected(points)[::-1]
     heading.click()
     assert iops() == expected(points)
-    Select(find(browser, 'select[aria-label="Target"]')).select_by_visible_text("kernel")
+    Select(find(browser, 'select[aria-label="Stack"]')).select_by_visible_text("kernel pair")
     find(browser, "#points input").send_keys("Connections random write")
     wanted = {"target": "kernel", "experiment": "connections", "pattern": "randwrite"}
     chosen = [row for row in points if wanted.items() <= row.items()]

@@ -18,6 +18,8 @@ from nvmelab.report.kernels import Kernel, KernelPool, kernel_pool
 def rebuild(jobs: Sequence[Job], staging: Path, say: Callable[[str], None]) -> None:
     """A job that fails is given its `error`."""
     with kernel_pool(notebooks.warm_up) as pool:
+        # The largest first, so that it is bound while the kernels work on the others.
+        jobs = sorted(jobs, key=lambda job: -sum(1 for _ in job.request.path.rglob("*")))
         drafts = [_Draft(job, staging / str(number), pool) for number, job in enumerate(jobs)]
         for draft in drafts:
             try:

@@ -51,6 +51,7 @@
 
 #let footnote-of(exhibit) = {
   let checks = with-reason(exhibit.doubts)
+  if exhibit.footnote == "" and checks == () and exhibit.grid == none { return }
   set par(leading: 0.45em)
   block(above: 0.6em, small({
     exhibit.footnote
@@ -193,6 +194,6 @@ figure as SVG and PNG, listed in index.csv.
 
 #if report.skipped.len() > 0 {
   minor[Questions that do not apply]
-  list(spacing: 0.6em, ..report.skipped.map(section => strong(section.title + ". ") + section.skipped))
+  report.skipped.map(section => strong(section.title + ". ") + section.skipped).join(" ")
 }
 #context [#metadata(here().page() - 1 + here().position().y / 297mm)<pages>]
