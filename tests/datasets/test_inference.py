@@ -77,6 +77,8 @@ def varied(data):
         ("{0}/qd{1}", ["2024-01-05", "2024-02-01"], {"date": ["2024-01-05", "2024-02-01"]}),
         ("{0}/qd{1}", ["raid0", "raid10", "one"], {"setup": ["one", "raid0", "raid10"]}),
         ("{0}/qd{1}", ["xfs", "ext4", "raw"], {"filesystem": ["ext4", "raw", "xfs"]}),
+        ("{0}_result/qd{1}", ["nvme_local", "nvmf_tcp"], {"transport": ["pcie", "tcp"]}),
+        ("qd{1}{0}.txt", ["", "_node1"], {"case": ["node1", "plain"]}),
         ("digest_{0}/qd{1}", ["on", "off"], {"digest": ["off", "on"]}),
         ("wait_{0}/qd{1}", ["0", "500us", "2ms"], {"wait_us": [0, 500, 2000]}),
         ("{0}/qd{1}", ["a{b}", "ü *"], {"setup": ["a{b", "ü"]}),

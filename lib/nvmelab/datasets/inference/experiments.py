@@ -11,6 +11,7 @@ from nvmelab.datasets.parts import Part
 # Two ways of naming are more often the two sides of one comparison.
 _LEAST_SCHEMES = 3
 _LEAST_RESULTS = 4
+_STACKS = "stacks"
 _WORD = re.compile(r"[^\W\d_]+")
 
 Study = list[Part]
@@ -63,8 +64,10 @@ def _scheme(part: Part, folder: str) -> tuple[int, str]:
 
 def _kind(folder: str) -> str:
     """Folders of one kind are the values of a factor: "tcp" and "rdma", or "lbaf0" and "lbaf3"."""
+    found = map(words.VALUES.get, _WORD.findall(folder.lower()))
+    names_a_stack = any(value and value[0] not in ("pattern", "jobs") for value in found)
     is_value = "".join(_WORD.findall(folder.lower())) in words.VALUES
-    return "/" if is_value else re.sub(r"\d+", "0", folder)
+    return _STACKS if names_a_stack else "/" if is_value else re.sub(r"\d+", "0", folder)
 
 
 def _linked(names: list[str], tie: Callable[[str, str], bool]) -> list[list[str]]:
@@ -77,6 +80,8 @@ def _linked(names: list[str], tie: Callable[[str, str], bool]) -> list[list[str]
 
 
 def _title(names: list[str]) -> str:
+    if len(names) > 2 and set(map(_kind, names)) == {_STACKS}:
+        return _STACKS
     if len(names) <= 2:
         return " and ".join(filter(None, names))
     start = os.path.commonprefix(names).rstrip("-_. 0123456789")

@@ -82,8 +82,11 @@ def find_other_numbers(families: list[Family]) -> None:
 
 def is_named(piece: Piece) -> bool:
     """Whether the number's key is certainly a key, and no part of a name such as "pm1733"."""
-    stated = piece.key_at and piece.family.atom(piece.key_at.stop) in "=:"
-    return bool(stated) or piece.key in _OWN_KEYS or piece.key in words.KEYS
+    return is_paired(piece) or piece.key in _OWN_KEYS or piece.key in words.KEYS
+
+
+def is_paired(piece: Piece) -> bool:
+    return bool(piece.key_at) and piece.family.atom(piece.key_at.stop) in "=:"
 
 
 def _free_numbers(family: Family) -> list[Piece]:

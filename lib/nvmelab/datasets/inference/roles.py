@@ -59,7 +59,11 @@ def _adds_nothing(slot: Slot, live: list[Slot], results: Results) -> bool:
     if slot.kind in ("word", "pair"):
         stated = (value in results.stated(index).values() for index, value in slot.values.items())
         earlier = (other for other in live[: live.index(slot)] if other.kind == "word")
-        return all(stated) or any(_change_together(slot, other) for other in earlier)
+        # In "nvme_local" and "nvmf_tcp", the transport has said it all.
+        is_implied = any(other.key == "transport" for other in live) and all(
+            map(words.NVME.fullmatch, set(slot.values.values()))
+        )
+        return is_implied or all(stated) or any(_change_together(slot, other) for other in earlier)
     if slot.kind == "column" or (slot.key and slot.key not in words.COUNTING_KEYS):
         return False
     # A time or a serial number would give each point of a curve a series of its own.

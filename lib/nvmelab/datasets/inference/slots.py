@@ -13,6 +13,7 @@ from nvmelab.datasets.inference.numbers import (
     find_other_numbers,
     find_stated_numbers,
     is_named,
+    is_paired,
 )
 from nvmelab.datasets.inference.results import Results
 
@@ -138,7 +139,7 @@ def _free_rare_numbers(families: list[Family]) -> None:
         everywhere = sum(len(piece.family.members) for piece in pieces) > _NEARLY_ALL * names
         if count == 1 or (count <= _FEW_VALUES and not everywhere):
             for piece in pieces:
-                if not is_named(piece) or (count == 1 and len(piece.key) == 1):
+                if not is_named(piece) or (count == 1 and not is_paired(piece)):
                     piece.family.remove(piece)
 
 
