@@ -6,10 +6,11 @@ from pathlib import Path
 import pytest
 
 import nvmelab
-from nvmelab.checks import CHECKS, run_checks
+from nvmelab.checks import CHECKS, plausibility, run_checks
 from nvmelab.checks.check import fold
 from nvmelab.checks.evidence import Evidence
 from nvmelab.model.finding import Finding
+from tests.checks import test_in_effect
 from tests.checks.made import cpu, dataset, fact, point
 
 BY_NAME = {check.name: check for check in CHECKS}
@@ -258,7 +259,9 @@ def test_a_check_stays_quiet(case):
 
 def test_every_check_has_a_case_and_is_in_the_manual():
     manual = (Path(__file__).parents[2] / "docs/verdicts.md").read_text()
-    assert {check.name for check in CHECKS} == {case[0] for case in CASES}
+    tried = {case[0] for case in [*CASES, *test_in_effect.CASES]}
+    tried |= {check.name for check in plausibility.CHECKS}  # Each on a file, in its own tests.
+    assert {check.name for check in CHECKS} == tried
     assert [check.name for check in CHECKS if f"`{check.name}`" not in manual] == []
 
 

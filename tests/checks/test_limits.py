@@ -2,6 +2,7 @@ import pytest
 
 import nvmelab
 from nvmelab.checks.limits import limits
+from tests.analysis import made
 from tests.checks.made import cpu, dataset, point
 
 IDLE = [cpu("initiator"), cpu("target", busy=8, peak=100)]  # The target polls.
@@ -93,3 +94,9 @@ def test_drives_that_gave_more_to_perf_did_not_limit_fio():
     found = limits(nvmelab.load("hitachi-2018")).set_index("where")["limit"]
     assert found["Table 10: tool=perf initiator=spdk initiator_cores=8"] == "drives"
     assert found["Table 10: tool=fio initiator=spdk initiator_cores=8"] == UNKNOWN
+
+
+@pytest.mark.parametrize(("value", "held"), [("off", False), ("default", False), ("500", True)])
+def test_an_option_that_is_off_holds_nothing_back(value, held):
+    point = {"queue_depth": 32, "devices": 1, "iops": 500, "lat_mean_us": 100, "rate_iops": value}
+    assert (limits(made.dataset([point]))["limit"] == "rate limit").all() == held

@@ -1,8 +1,8 @@
 import pytest
-from nvmelab.present.plots import marks
 
 from nvmelab.analysis import efficiency, latency, scaling, sweeps
 from nvmelab.present import plots, theme
+from nvmelab.present.plots import marks
 from tests.analysis.made import grid, points, published, repeated
 
 

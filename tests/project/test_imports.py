@@ -3,6 +3,7 @@ import re
 import subprocess
 import sys
 import tomllib
+from graphlib import TopologicalSorter
 from importlib.metadata import packages_distributions
 from importlib.util import resolve_name
 
@@ -88,3 +89,27 @@ def test_help_imports_nothing_heavy():
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in loaded
     assert not loaded & {"pandas", "numpy", "scipy", "matplotlib", "papermill", "rich"}
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    """A name counts as its module's, so a package that gathers its modules' names is no circle."""
+    modules = {name.removesuffix(".__init__"): name for name in SOURCES}
+    needs = {
+        module: {
+            name if name in modules else name.rpartition(".")[0]
+            for name in imports(source, SOURCES[source])
+        }
+        - {module}
+        for module, source in modules.items()
+    }
+    TopologicalSorter(needs).prepare()
+    assert "nvmelab.model.columns" in needs["nvmelab.model.dataset"]
+
+
+def test_nothing_imports_what_is_kept_for_released_notebooks():
+    kept = ROOT / "lib/nvmelab/legacy"
+    paths = (path.relative_to(kept).with_suffix("") for path in kept.glob("*/[a-z]*"))
+    old = ("nvmelab.legacy.", *(f"nvmelab.{'.'.join(path.parts)}." for path in paths))
+    assert "nvmelab.present.headlines." in old
+    used = {name for item in SOURCES.items() for name in imports(*item)}
+    assert [name for name in used if f"{name}.".startswith(old)] == []

@@ -178,10 +178,11 @@ def test_a_campaigns_topology_has_the_hosts_it_used_and_the_speeds_it_found():
         Link(initiator="a", target_address="192.0.2.1", initiator_address="192.0.2.2", gbps=100),
         Link(initiator="a", target_address="192.0.2.3", initiator_address="192.0.2.4"),
     ]
-    target = Host(name="t", drives=(Drive(serial="1"), Drive(serial="2")))
+    target = Host(name="t", drives=(Drive(serial="1"), Drive(serial="2"), Drive(serial="3")))
     rig = Rig(target=target, initiators=(Host(name="a"), Host(name="idle")), links=tuple(links))
     data = nvmelab.load("optane-2018")
     data.origin = "measured"
+    data.points = data.points.assign(transport="tcp", devices=[1, 2], initiators=1)
     data.campaigns = (Campaign(nvmelab="", origin="measured", plan="p", rig=rig, points=()),)
     facts = [(1, "a", "nic", "192.0.2.4", "speed_mbps", "25000"), (1, "t", "cpu", "", "cores", "2")]
     data.inventory = pd.DataFrame(facts, columns=data.inventory.columns)

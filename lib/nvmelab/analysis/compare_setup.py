@@ -17,11 +17,12 @@ Facts = dict[str, set[str]]  # Such as "drive firmware", with every value that i
 _LINK = ("link_speed", "link_width")
 # What changes with use or from one boot to the next is left out.
 _MACHINE = {
-    "system": ("vendor", "model", "bios", "os", "kernel", "virtual"),
+    "system": ("vendor", "model", "bios", "os", "kernel", "virtual", "iommu"),
     "cpu": ("model", "microcode", "sockets", "cores", "threads"),
     "tool": ("version",),
+    "mitigation": ("state",),
     "spdk": ("debug", "lto"),
-    "drive": ("model", "firmware", "size_bytes", *_LINK),
+    "drive": ("model", "firmware", "size_bytes", "block_bytes", "write_cache", *_LINK),
     "nic": ("driver", "firmware", "speed_mbps", "mtu", *_LINK),
     "scratch": ("filesystem",),
 }

@@ -1,29 +1,38 @@
 """Arranges the points of a sweep as the curves of figures."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from nvmelab.analysis import naming
-from nvmelab.analysis.selection import known, main_results, set_apart, stacked
+from nvmelab.analysis.selection import known, main_results, ranks, set_apart
 from nvmelab.model.columns import WORKLOAD
 from nvmelab.model.factors import (
     EXPERIMENT,
     Design,
-    count,
+    Key,
     declared,
     factors_of,
     groups,
     keys,
+    stated,
     values,
-    workloads,
 )
 
 MAX_CURVES = 10
 MAX_MATRIX_ROWS = 24
 ADDED = ("axis", "figure", "curve", "best_of", "ratio", "levels_off")
+
+
+class _Figure(NamedTuple):
+    name: str
+    axis: str
+    best_of: str
+    places: list[int]
+    curves: list[str]
 
 
 def along(
@@ -45,27 +54,23 @@ def along(
     ]
     # More load is another question for each workload. Any other factor may share a figure.
     by_workload = any(declared(frame, name).kind == "load" for name in axes)
-    figures: list[tuple[str, pd.DataFrame]] = []
-    for rows in workloads(frame) if by_workload else groups(frame, EXPERIMENT):
-        if not any(count(rows, [name]) > 1 for name in axes) or not main_results(rows):
-            continue
-        swept = Design(rows).swept
+    measured = frame[
+        frame[main_results(frame)].notna().any(axis="columns") | values(frame, "repeats").eq(0)
+    ]
+    whole, rates, figures = Design(measured), _rates(measured), list[_Figure]()
+    for rows in whole.workloads() if by_workload else whole.split(keys(whole, EXPERIMENT)):
+        swept = rows.swept if set(axes) & set(rows.codes) else []
         if (axis := next((name for name in axes if name in swept), "")) and unless not in swept:
-            figures += _figures(rows[values(rows, axis).notna()], axis, most, ())
-    return _numbered(frame, figures)
+            figures += _figures(rows.subset(rows.codes[axis] >= 0), axis, most, rates)
+    return _frame(measured, figures)
 
 
 def arranged(frame: pd.DataFrame, x: str) -> pd.DataFrame:
     """As `along`, for a column that is known to run through each workload."""
-    return _numbered(
-        frame, [each for rows in workloads(frame) for each in _figures(rows, x, MAX_CURVES, ())]
+    whole = Design(frame, dict.fromkeys([*factors_of(frame), x]))
+    return _frame(
+        frame, [one for rows in whole.workloads() for one in _figures(rows, x, MAX_CURVES, ())]
     )
-
-
-def _numbered(frame: pd.DataFrame, figures: list[tuple[str, pd.DataFrame]]) -> pd.DataFrame:
-    names = naming.distinct([name for name, _ in figures])
-    parts = [rows.assign(figure=name) for name, (_, rows) in zip(names, figures, strict=True)]
-    return stacked(parts or [frame.iloc[:0].assign(axis="", figure="", curve="")])
 
 
 def is_number(frame: pd.DataFrame, name: str) -> bool:
@@ -77,14 +82,9 @@ def fastest(frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
     """Of the rows that agree in `names`, the one with the most throughput.
 
     >>> fastest(nvmelab.load("intel-23.01").points, ["target"])["point"].tolist()
-    ['table-06-row-8', 'table-24-row-2']
+    ['table-08-row-8', 'table-28-row-2']
     """
-    rate = frame[(known(frame, "iops", "bw_mibps") or ["iops"])[0]].fillna(-1).tolist()
-    best: dict[object, int] = {}
-    for place, key in enumerate(keys(frame, names)):
-        if key not in best or rate[place] > rate[best[key]]:
-            best[key] = place
-    return frame.iloc[sorted(best.values())]
+    return frame.iloc[_fastest(keys(frame, names), _rates(frame))]
 
 
 def alike(others: pd.DataFrame, rows: pd.DataFrame, x: str) -> pd.DataFrame:
@@ -99,54 +99,89 @@ def alike(others: pd.DataFrame, rows: pd.DataFrame, x: str) -> pd.DataFrame:
     return max(figures, key=lambda one: [overlap(one, each) for each in ranked], default=swept[:0])
 
 
+def _rates(frame: pd.DataFrame) -> Any:
+    found = known(frame, "iops", "bw_mibps")
+    return frame[found[0]].fillna(-1).to_numpy() if found else np.zeros(len(frame))
+
+
+def _fastest(found: Sequence[Key], rates: Any) -> list[int]:
+    best: dict[Key, int] = {}
+    for place, key in enumerate(found):
+        if key not in best or rates[place] > rates[best[key]]:
+            best[key] = place
+    return sorted(best.values())
+
+
+def _frame(frame: pd.DataFrame, figures: list[_Figure]) -> pd.DataFrame:
+    """Without the figures in which no point has a result."""
+    has_result = values(frame, "repeats").ne(0).to_numpy()
+    figures = [one for one in figures if has_result[one.places].any()]
+    names, sizes = (
+        naming.distinct([one.name for one in figures]),
+        [len(one.places) for one in figures],
+    )
+    added = {
+        "axis": np.repeat([one.axis for one in figures], sizes),
+        "figure": np.repeat(names, sizes),
+        "curve": [name for one in figures for name in one.curves],
+        "best_of": np.repeat(np.array([one.best_of or None for one in figures], object), sizes),
+    }
+    rows = frame.iloc[[place for one in figures for place in one.places]].reset_index(drop=True)
+    return rows.assign(**{name: pd.Series(cells, dtype=str) for name, cells in added.items()})
+
+
 def _figures(
-    rows: pd.DataFrame, x: str, most: int, parting: tuple[str, ...]
-) -> Iterator[tuple[str, pd.DataFrame]]:
-    design = Design(rows, dict.fromkeys([*factors_of(rows), x]))
-    if design.count([x]) < 2:
+    rows: Design, x: str, most: int, rates: Any, parting: tuple[str, ...] = (), best_of: str = ""
+) -> Iterator[_Figure]:
+    if x not in rows.codes:
         return
-    numbers, series = _curves(rows, design, x)
-    loads = [name for name in series if design.columns[name].kind == "load"]
-    limit = most if is_number(rows, x) else MAX_MATRIX_ROWS
-    if len(set(numbers)) <= limit:
-        yield naming.subject(rows, *parting), _named(rows, numbers, series, x)
-    elif loads and design.columns[x].noun and design.columns[x].kind == "load":
+    numbers, series = _curves(rows, x, with_loads=not best_of)
+    kinds = {name: each.kind for name, each in rows.columns.items()}
+    loads = [name for name in series if kinds[name] == "load"]
+    limit = MAX_MATRIX_ROWS if isinstance(rows.cells[x][0], str) else most
+    whole = [name for name in series if not rows.decides([x], name)]
+    crowded = numbers.max() >= limit
+    if crowded and loads and rows.columns[x].noun and kinds[x] == "load":
         # A sweep of cores or jobs asks what they can do, at whichever depth suits them.
-        held = [name for name in design.codes if design.columns[name].kind != "load"]
-        yield from _figures(
-            fastest(rows, [*held, x]).assign(best_of=";".join(loads)), x, most, parting
-        )
-    elif whole := [name for name in series if not design.decides([x], name)]:
-        kinds = ["load", "workload", "stack"][:: -1 if design.columns[x].kind == "load" else 1]
-        name = min(whole, key=lambda n: (kinds.index(design.columns[n].kind), design.count([n])))
-        told = parting if name in WORKLOAD else (*parting, name, *design.together(name))
-        for _, part in rows.groupby(design.numbers([name]), sort=False):
-            yield from _figures(part, x, most, told)
+        held = keys(rows, [x, *(name for name in kinds if kinds[name] != "load")])
+        best = rows.subset(_fastest(held, rates[rows.places]))
+        yield from _figures(best, x, most, rates, parting, ";".join(loads))
+    elif crowded and whole:
+        order = ["load", "workload", "stack"][:: -1 if kinds[x] == "load" else 1]
+        name = min(whole, key=lambda n: (order.index(kinds[n]), rows.count([n])))
+        told = (*parting, name, *rows.together(name))
+        for part in rows.split(rows.codes[name]):
+            yield from _figures(part, x, most, rates, told, best_of)
     else:
-        for _, part in rows.assign(curve=numbers).groupby(
-            pd.factorize(pd.Series(numbers))[0] // limit
-        ):
-            yield naming.subject(part, *parting), _named(part, list(part["curve"]), series, x)
+        for start in range(0, numbers.max() + 1, limit):
+            own = (numbers >= start) & (numbers < start + limit)
+            part = rows.subset(own)
+            yield _Figure(
+                naming.subject(part, *parting), x, best_of, *_named(part, numbers[own], series, x)
+            )
 
 
-def _curves(rows: pd.DataFrame, design: Design, x: str) -> tuple[list[int], list[str]]:
+def _curves(rows: Design, x: str, *, with_loads: bool) -> tuple[Any, list[str]]:
     """Each row's curve, and the factors that tell the curves apart."""
-    free = design.fewest([name for name in design.codes if name != x], [x])
-    free = [name for name in free if name not in design.together(x)]
-    stacks = [name for name in free if design.columns[name].kind != "load"]
-    stacks = [n for n in stacks if design.columns[x].kind == "load" or not design.decides([x], n)]
-    loads = [name for name in free if design.columns[name].kind == "load"]
-    places, stack_of = design.numbers([x]), design.numbers(stacks)
-    numbers, needed = stack_of * len(rows) ** 2, set[str]()
+    free = rows.fewest([name for name in rows.codes if name != x], [x])
+    free = [name for name in free if name not in rows.together(x)]
+    stacks = [name for name in free if rows.columns[name].kind != "load"]
+    stacks = [n for n in stacks if rows.columns[x].kind == "load" or not rows.decides([x], n)]
+    loads = [name for name in free if rows.columns[name].kind == "load" and with_loads]
+    places, stack_of = rows.codes[x], rows.numbers(stacks)
+    held_at, needed = np.zeros(len(rows), int), set[str]()
     # One stack may move a load in step with x, while another holds it at several values.
-    for stack in range(design.count(stacks) if loads else 0):
+    for stack in range(rows.count(stacks) if loads else 0):
         own = stack_of == stack
-        held = [name for name in loads if _is_held(design.codes[name][own], places[own])]
+        held = [name for name in loads if _is_held(rows.codes[name][own], places[own])]
         needed.update(held)
-        numbers[own] += design.numbers(held)[own] * len(rows)
+        held_at[own] = rows.numbers(held)[own]
     # Points that no factor tells apart go on separate curves, since they are never pooled.
-    numbers += pd.Series(places).groupby([numbers, places]).cumcount().to_numpy()
-    return list(numbers), [name for name in free if name in stacks or name in needed]
+    seen, curves, numbers = Counter[Key](), dict[Key, int](), []
+    for key in zip(stack_of, held_at, places, strict=True):
+        numbers.append(curves.setdefault((*key[:2], seen[key]), len(curves)))
+        seen[key] += 1
+    return np.array(numbers), [name for name in free if name in stacks or name in needed]
 
 
 def _is_held(other: Any, places: Any) -> bool:
@@ -155,18 +190,19 @@ def _is_held(other: Any, places: Any) -> bool:
     return len(set(other)) > 1 and not pairs == len(set(other)) == len(set(places))
 
 
-def _named(rows: pd.DataFrame, numbers: list[int], series: list[str], x: str) -> pd.DataFrame:
-    rows = rows.assign(axis=x, curve=numbers)
+def _named(rows: Design, numbers: Any, series: list[str], x: str) -> tuple[list[int], list[str]]:
+    """The rows in the order of their curves and of x, and the name of each one's curve."""
     series = naming.by_pattern(rows, series)
-    order = [name for name in series if is_number(rows, name)]
-    stack = pd.factorize(pd.Series(keys(rows, [name for name in series if name not in order])))[0]
-    ranks: list[Any] = [
-        stack,
-        *(rows[name] for name in [*order, "curve", *[x] * is_number(rows, x)]),
+    words_first = sorted(series, key=lambda name: not isinstance([*stated(rows, name), 0][0], str))
+    firsts = [
+        pd.Series(ranks(rows, n)).groupby(numbers).transform("min") for n in words_first[::-1]
     ]
-    rows = rows.iloc[np.lexsort(ranks[::-1])]
-    curves = groups(rows, ["curve"])
+    keyed: list[Any] = [ranks(rows, x), numbers, *firsts]
+    order = np.lexsort(keyed)
+    curves = rows.subset(order).split(numbers[order])
     lone = [name for name in ("target", "initiator") if name != x]
-    names = [naming.shared(one, series or lone) or ("others" if series else "") for one in curves]
-    named = dict(zip(rows["curve"].unique(), naming.distinct(names), strict=True))
-    return rows.assign(curve=rows["curve"].map(named))
+    names = naming.distinct(
+        [naming.shared(c, series or lone) or "others" * bool(series) for c in curves]
+    )
+    named = [(place, name) for one, name in zip(curves, names, strict=True) for place in one.places]
+    return [int(place) for place, _ in named], [name for _, name in named]

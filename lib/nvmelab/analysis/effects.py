@@ -34,7 +34,7 @@ class Contrast(NamedTuple):
     new: list[Point]
     lead: Column  # The result that says which point is a side's best.
     choices: int  # How many pairs of values this one was picked from.
-    sweep: list[str]  # The points of this case at every value of the factor.
+    sweep: list[str]  # The points of this workload, at every value of the factor.
 
     def pairs(self, *, between: bool = False) -> dict[str, Pair]:
         """At the least load that both sides ran, and at each side's own best.
@@ -71,7 +71,7 @@ def effects(frame: pd.DataFrame, results: Sequence[str] | None = None) -> pd.Dat
 
     >>> found = effects(nvmelab.load("optane-2018").points, ["lat_mean_us"]).iloc[0]
     >>> found["factor"], found["new_value"], round(float(found["ratio"]), 2)
-    ('initiator', 'spdk', 0.45)
+    ('initiator', 'spdk', 0.44)
     """
     frame = set_apart(frame, (*_ADDED, *WEIGHED))
     found = weighed(frame, contrasts(frame), results or known(frame, *results_among(frame.columns)))
@@ -107,6 +107,7 @@ def weighed(
             row |= {"factor": ";".join(contrast.names), "result": result.name, "load": load}
             row |= {"base_value": _value(base), "new_value": _value(new), "size": size}
             held = pair.identity([name for name in contrast.held if name != "engine"])
+            del held["differs"]
             rows.append(held | row | {"contrast": contrast, "pair": pair})
     return rows
 
@@ -187,10 +188,10 @@ def _contrasts(
             or name in _ENDS
             or len({tuple(key[n] for n in (*work, at)) for key in both}) > kinds
         ]
-        whole = _by_key(points, held, " code")
+        whole = _by_key(points, [held[at] for at in work], " code")
         for key in both:
             parts = tuple(named), tuple(told), tuple(dict.fromkeys(loads))
-            sweep = [point["point"] for point in whole[key]]
+            sweep = [point["point"] for point in whole[tuple(key[at] for at in work)]]
             tries = len(choices) // len(picked)
             yield Contrast(*parts, cases[0][key], cases[1][key], lead, tries, sweep)
 

@@ -9,11 +9,12 @@ import pandas as pd
 from nvmelab.analysis.words import Own, amount, capital, listed, term
 from nvmelab.datasets.table import as_text
 from nvmelab.model.columns import WORKLOAD, own_columns
-from nvmelab.model.factors import EXPERIMENT, Design, count, factors_of, keys
+from nvmelab.model.factors import EXPERIMENT, Design, Rows, cells, count, factors_of, stated
 
 Row = Mapping[Any, Any]
 
 FABRICS = ("tcp", "rdma")
+UNNAMED = "results"  # The experiment of files that name none.
 _MOST_TERMS = 6
 
 
@@ -30,47 +31,60 @@ def describe(row: Row, names: Iterable[str], own: Own = None) -> str:
     return ", ".join(words.values())
 
 
-def common(rows: pd.DataFrame, names: Iterable[str]) -> dict[str, Any]:
+def common(rows: Rows, names: Iterable[str]) -> dict[str, Any]:
     """The known values in which all the rows agree."""
-    found = {name: set(keys(rows, [name])) for name in names}
-    single = {name: each.pop()[0] for name, each in found.items() if len(each) == 1}
-    return {name: value for name, value in single.items() if value is not None}
+    found = {name: set(cells(rows, name)) for name in names}
+    return {name: each.pop() for name, each in found.items() if len(each) == 1 and None not in each}
 
 
-def shared(rows: pd.DataFrame, names: Iterable[str]) -> str:
+def shared(rows: Rows, names: Iterable[str]) -> str:
     """Describes those of `names` in which all the rows agree."""
-    row = common(rows, names)
-    remote = "transport" in rows and rows["transport"].isin(FABRICS).any()
+    row = common(rows, names := list(names))
+    row |= _order(rows) if "pattern" in names and "pattern" not in row else {}
+    remote = "initiator" in row and set(cells(rows, "transport")) & set(FABRICS)
     return describe({"transport": FABRICS[0] if remote else None} | row, row, own_columns(rows))
 
 
-def workload(rows: pd.DataFrame) -> str:
-    """What all the rows have in common of "4 KiB random mixed, 70% reads"."""
-    row = common(rows, WORKLOAD)
+def _order(rows: Rows) -> dict[str, str]:
+    """Random or sequential, where several patterns share that."""
+    orders = {
+        "random" if name.startswith("rand") else "sequential" for name in stated(rows, "pattern")
+    }
+    return {"pattern": orders.pop()} if len(orders) == 1 else {}
+
+
+def workload(rows: Rows, *, by_order: bool = False) -> str:
+    """What all the rows that state it have in common of "4 KiB random mixed, 70% reads"."""
+    row = {name: known[0] for name in WORKLOAD if len(known := stated(rows, name)) == 1}
     load = " ".join(amount(name, row[name]) for name in ("block_kib", "pattern") if name in row)
     if "pattern" not in row:
+        load = " ".join(filter(None, [load, *(_order(rows).values() if by_order else ())]))
         return f"{load} I/O" if load else ""
     mixed = 0 < row.get("read_pct", 0) < 100
     return f"{load}, {amount('read_pct', row['read_pct'])}" if mixed else load
 
 
-def subject(rows: pd.DataFrame, *names: str) -> str:
+def subject(rows: Rows, *names: str) -> str:
     """What some rows are of: their workload, their values of `names`, and their experiment.
 
     >>> subject(nvmelab.load("optane-2018").points)
     '4 KiB random read (latency)'
     """
-    words = ", ".join(filter(None, [shared(rows, names), workload(rows)]))
-    experiment = shared(rows, ["experiment"]).removeprefix("results" if words else "")
-    return (
-        f"{words} ({experiment})" if words and experiment else words or experiment or "all points"
-    )
+    stack = shared(rows, (name for name in names if name not in WORKLOAD))
+    words = ", ".join(filter(None, [stack, workload(rows, by_order="pattern" in names)]))
+    experiment = shared(rows, ["experiment"])
+    experiment = "" if experiment == UNNAMED else experiment
+    bracket = f"({experiment})" if words and experiment else experiment
+    return f"{words} {bracket}".strip() or "all workloads"
 
 
 def conditions(rows: pd.DataFrame) -> str:
     """A caption: what was the same in all rows, and what a reader must know of them."""
-    same = shared(rows, (name for name in factors_of(rows) if name not in WORKLOAD))
+    differs = {name for each in stated(rows, "differs") for name in each.split(";")}
+    same = shared(rows, (name for name in factors_of(rows) if name not in {*WORKLOAD, *differs}))
     sentences = [f"Throughout: {same}."] if same else []
+    if len(mixes := set(stated(rows, "read_pct"))) > 1 and len(mixes - {0, 100}) == 1:
+        sentences.append(f"Mixed is {amount('read_pct', (mixes - {0, 100}).pop())}.")
     if best_of := common(rows, ["best_of"]).get("best_of"):
         over = ", ".join(term(name, own_columns(rows)) for name in best_of.split(";"))
         sentences.append(f"Each row is the fastest of the points that differ in {over}.")
@@ -86,7 +100,7 @@ def apart(rows: pd.DataFrame, beside: str | Sequence[str] = ()) -> list[str]:
 
     >>> points = nvmelab.load("intel-23.01").points
     >>> apart(points.query("experiment == 'connections'"), "connections")
-    ['target', 'pattern']
+    ['target', 'pattern', 'queue_depth']
     """
     given = [beside] if isinstance(beside, str) else list(beside)
     design = Design(rows, dict.fromkeys([*EXPERIMENT, *factors_of(rows), *given]))
@@ -94,7 +108,7 @@ def apart(rows: pd.DataFrame, beside: str | Sequence[str] = ()) -> list[str]:
     return by_pattern(rows, [name for name in free if not (given and design.decides(given, name))])
 
 
-def by_pattern(rows: pd.DataFrame, told: list[str]) -> list[str]:
+def by_pattern(rows: Rows, told: list[str]) -> list[str]:
     """A read mix is named by its pattern, where that is enough."""
     if "read_pct" in told and count(rows, ["pattern", "read_pct"]) == count(rows, ["pattern"]):
         return list(dict.fromkeys("pattern" if name == "read_pct" else name for name in told))
@@ -103,23 +117,22 @@ def by_pattern(rows: pd.DataFrame, told: list[str]) -> list[str]:
 
 def with_companions(rows: pd.DataFrame, names: Iterable[str]) -> list[str]:
     """Each factor, followed by those of its kind that change together with it."""
-    design, found = Design(rows), []
+    design, found = Design(rows), list[str]()
     for name in names:
         along = design.together(name) if name in design.independent else []
         found += [name, *(n for n in along if design.columns[n].kind == design.columns[name].kind)]
     return list(dict.fromkeys(found))
 
 
-def terms(rows: pd.DataFrame, names: Iterable[str]) -> str:
-    """Factors as a title, with any that change together with them in these rows.
+def terms(rows: pd.DataFrame, names: Iterable[str], *, title: bool = True) -> str:
+    """Columns as a title, with any that change together with them in these rows.
 
     >>> terms(nvmelab.load("intel-23.01").points, ["block_kib", "read_pct"])
     'Block size and read mix'
     """
     words = [term(name, own_columns(rows)) for name in with_companions(rows, names)]
-    return capital(
-        listed(words if len(words) <= _MOST_TERMS else [*words[: _MOST_TERMS - 1], "more"])
-    )
+    text = listed(words if len(words) <= _MOST_TERMS else [*words[: _MOST_TERMS - 1], "more"])
+    return capital(text) if title and not text.startswith("p9") else text
 
 
 def distinct(names: Sequence[str]) -> list[str]:

@@ -74,11 +74,17 @@ class Pair(NamedTuple):
         return Estimate(value)
 
     def identity(self, factors: Sequence[str]) -> dict[str, Any]:
-        """The new point's factors, the base's where the new one has none, and both ids."""
+        """The new point's factors, or else the base's; those in which it `differs`; both ids."""
         base, new = self
         names = [name for name in (*EXPERIMENT, "origin", *factors) if name in new]
-        row = {name: base[name] if pd.isna(new[name]) else new[name] for name in names}
+        row: dict[str, Any] = {
+            name: base[name] if pd.isna(new[name]) else new[name] for name in names
+        }
         row |= {"base_engine": base["engine"]} if "engine" in factors else {}
+        same = (base[n] == new[n] or (pd.isna(base[n]) and pd.isna(new[n])) for n in factors)
+        row["differs"] = ";".join(
+            name for name, alike in zip(factors, same, strict=True) if not alike
+        )
         repeats = min(point.get("repeats", math.nan) for point in self)
         return row | {
             "point": new.get("point"),
@@ -107,7 +113,7 @@ def ratio(
     """
     names = [factor] if isinstance(factor, str) else list(factor)
     require(frame, result, *names)
-    moved = set_apart(frame, (*WEIGHED, "base_point", "base_engine"))
+    moved = set_apart(frame, (*WEIGHED, "base_point", "base_engine", "differs"))
     result, *names = (name if name in moved else f"own_{name}" for name in (result, *names))
     sides = [_side(moved, names, value) for value in (base, new)]
     if sides[0] == sides[1]:
@@ -115,7 +121,7 @@ def ratio(
     found = pairs(moved[moved[result].notna()], *sides)
     factors, weights = factors_of(moved), weigh([(one, declared(moved, result)) for one in found])
     rows = (pair.identity(factors) | row for pair, row in zip(found, weights, strict=True))
-    return like(moved, rows, *factors, "point", "base_point", *WEIGHED)
+    return like(moved, rows, "experiment", *factors, "point", "base_point", *WEIGHED)
 
 
 def pairs(

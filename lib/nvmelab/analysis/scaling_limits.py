@@ -1,12 +1,14 @@
 """How IOPS grow along a sweep, and where they stop."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from nvmelab.analysis import rates
 from nvmelab.analysis.curves import is_number
-from nvmelab.analysis.selection import stacked
-from nvmelab.model.factors import groups
+from nvmelab.model.factors import stated
 
 WITHIN_PCT = 5.0
 NEAR_PEAK = 1 - WITHIN_PCT / 100
@@ -29,15 +31,14 @@ def growth(swept: pd.DataFrame, within_pct: float = WITHIN_PCT) -> pd.DataFrame:
     peak = swept.groupby(["figure", "curve"])["iops"].transform("max")
     rows = swept.assign(link_iops=traffic["link_iops"], link_pct=traffic["link_pct"])
     rows = rows.assign(**rates.scaled(rows, "iops", 100 / peak, "of_peak_pct"))
-    added = pd.DataFrame({"levels_off": False, "iops_r2": np.nan, "lat_r2": np.nan}, rows.index)
-    for curve in _measured_curves(rows):
-        near = np.flatnonzero(curve["of_peak_pct"] >= 100 - within_pct)
-        if len(near) and near[0] < len(curve) - 1 and is_sure(curve.iloc[near[0] :]):
-            added.loc[curve.index[near[0]], "levels_off"] = True
-        counts = curve[curve["axis"].iloc[0]]
-        for result, name in (("iops", "iops_r2"), ("lat_mean_us", "lat_r2")):
-            added.loc[curve.index, name] = _r2_so_far(counts, curve[result])
-    return rows.assign(**{name: added[name] for name in added.columns})
+    off, fits = np.zeros(len(rows), bool), np.full((2, len(rows)), np.nan)
+    results = rows[["iops", "lat_mean_us"]].to_numpy(float)
+    near, unsure = (rows["of_peak_pct"] >= 100 - within_pct).to_numpy(), _unsure(rows)
+    for places, counts in _measured_curves(rows):
+        first = int(near[places].argmax())
+        off[places[first]] = first < len(places) - 1 and not unsure[places[first:]].any()
+        fits[:, places] = [_r2_so_far(counts, each) for each in results[places].T]
+    return rows.assign(levels_off=off, iops_r2=fits[0], lat_r2=fits[1])
 
 
 def saturation(grown: pd.DataFrame) -> pd.DataFrame:
@@ -47,36 +48,41 @@ def saturation(grown: pd.DataFrame) -> pd.DataFrame:
     >>> saturation(swept)["peak_at"].tolist()[:2]
     [4.0, 4.0]
     """
+    off, r2, iops = (grown[name].to_numpy() for name in ("levels_off", "iops_r2", "iops"))
     found = []
-    for curve in _measured_curves(grown):
-        counts = curve[curve["axis"].iloc[0]]
-        row = curve[curve["levels_off"]] if curve["levels_off"].any() else curve.tail(1)
-        straight = (curve["iops_r2"] >= LINEAR_R2) & (counts <= counts[row.index[0]])
-        found.append(
-            row.assign(
-                **rates.scaled(row, "iops", 1 / counts[row.index], "iops_each"),
-                linear_up_to=counts[straight].max(),
-                peak_iops=curve["iops"].max(),
-                peak_at=counts[curve["iops"].idxmax()],
-            )
-        )
-    return stacked(found or [grown.iloc[:0]])
+    for places, counts in _measured_curves(grown):
+        last = int(off[places].argmax()) if off[places].any() else len(places) - 1
+        straight = counts[: last + 1][r2[places[: last + 1]] >= LINEAR_R2]
+        peak = iops[places].argmax()
+        linear = straight.max() if len(straight) else np.nan
+        found.append((places[last], counts[last], linear, iops[places[peak]], counts[peak]))
+    chosen, counts, *more = np.array(found, float).reshape(-1, 5).T
+    rows = grown.iloc[chosen.astype(int)].reset_index(drop=True)
+    named = dict(zip(("linear_up_to", "peak_iops", "peak_at"), more, strict=True))
+    return rows.assign(**rates.scaled(rows, "iops", 1 / pd.Series(counts), "iops_each"), **named)
 
 
 def is_sure(rows: pd.DataFrame) -> bool:
+    return not _unsure(rows).any()
+
+
+def _unsure(rows: pd.DataFrame) -> Any:
     wide = rows["iops_high"] > rows["iops"] * (1 + SURE_PCT / 100)
-    return not (wide & (rows["iops_interval"] == "ci95")).any()
+    return (wide & (rows["iops_interval"] == "ci95")).to_numpy()
 
 
-def _measured_curves(rows: pd.DataFrame) -> list[pd.DataFrame]:
-    """A curve with one measured point says nothing of scaling."""
-    curves = groups(rows[rows["iops"] > 0], ["figure", "curve"])
-    return [one for one in curves if len(one) > 1 and is_number(one, one["axis"].iloc[0])]
+def _measured_curves(rows: pd.DataFrame) -> Iterator[tuple[Any, Any]]:
+    """The places of each curve's points, and their x. One point says nothing of scaling."""
+    axes = {x: rows[x].to_numpy(float) for x in stated(rows, "axis") if is_number(rows, x)}
+    measured = (rows["iops"] > 0).to_numpy()
+    curves: Any = rows.groupby(["axis", "figure", "curve"], sort=False).indices
+    for (x, *_), places in sorted(curves.items(), key=lambda curve: curve[1][0]):
+        if x in axes and len(own := places[measured[places]]) > 1:
+            yield own, axes[x][own]
 
 
-def _r2_so_far(counts: "pd.Series[float]", results: "pd.Series[float]") -> list[float]:
+def _r2_so_far(x: Any, y: Any) -> list[float]:
     """R² of a straight line through each point and those before it. Any two points fit a line."""
-    x, y = counts.to_numpy(), results.to_numpy()
     return [
         np.corrcoef(x[:end], y[:end])[0, 1] ** 2 if end > 2 and np.ptp(y[:end]) > 0 else np.nan
         for end in range(1, len(x) + 1)

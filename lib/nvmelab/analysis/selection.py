@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from msgspec import structs
 
@@ -21,7 +22,7 @@ from nvmelab.model.columns import (
 )
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.errors import InputError, suggestion
-from nvmelab.model.factors import declared, factors_of, values
+from nvmelab.model.factors import Rows, cells, declared, factors_of, stated, values
 
 Where = str | Sequence[str] | Mapping[str, Any] | None
 
@@ -74,8 +75,8 @@ def conditions_in(where: Where) -> list[str | tuple[str, list[Any]]]:
 
 def having(frame: pd.DataFrame, name: str, wanted: Iterable[Any]) -> "pd.Series[bool]":
     """Where the column has one of these values, however they are spelt."""
-    cells, plain = values(frame, name), {_plain(value) for value in wanted}
-    return cells.isin([value for value in cells.dropna().unique() if _plain(value) in plain])
+    column, plain = values(frame, name), {_plain(value) for value in wanted}
+    return column.isin([value for value in column.dropna().unique() if _plain(value) in plain])
 
 
 def matching(frame: pd.DataFrame, where: Mapping[str, Any]) -> pd.DataFrame:
@@ -137,10 +138,26 @@ def brief(frame: pd.DataFrame, results: Sequence[str] | None = None) -> pd.DataF
     repeats = ["repeats"] if "repeats" in frame and (frame["repeats"] > 1).any() else []
     shown = [*repeats, *known(frame, *(main_results(frame) if results is None else results))]
     # Factors that follow are shown while there is room, since a depth can differ from its plan.
-    extra = [n for n in moving if n not in needed and n not in ("read_pct", "engine")]
+    extra = [
+        n for n in moving if n not in {*needed, "read_pct", "engine"} and frame[n].nunique() > 1
+    ]
+    extra = [n for n in extra if not any(frame[n].equals(frame[one]) for one in needed & {*moving})]
     room = max(0, _MOST_COLUMNS - len(shown) - len(needed & set(moving)))
     first = [name for name in moving if name in needed or name in extra[:room]]
     return frame[list(dict.fromkeys([*first, *shown]))]
+
+
+def ranks(rows: Rows, name: str) -> list[int]:
+    """Numbers go by size, the usual words in their usual order, and other words as they come."""
+    found = stated(rows, name)
+    words = any(isinstance(value, str) for value in found)
+    order = dict.fromkeys([*declared(rows, name).values, *found] if words else sorted(found))
+    places = {value: place for place, value in enumerate(order)}
+    return [places.get(value, len(places)) for value in cells(rows, name)]
+
+
+def ordered(frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    return frame.iloc[np.lexsort([ranks(frame, name) for name in names[::-1]])] if names else frame
 
 
 def set_apart(frame: pd.DataFrame, added: Iterable[str]) -> pd.DataFrame:
@@ -174,8 +191,8 @@ def stacked(frames: Iterable[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(filled, ignore_index=True) if filled else pd.DataFrame()
 
 
-def _moves(cells: "pd.Series[Any]") -> bool:
-    return cells.nunique(dropna=False) > 1
+def _moves(column: "pd.Series[Any]") -> bool:
+    return column.nunique(dropna=False) > 1
 
 
 def _plain(value: Any) -> str | float:

@@ -12,6 +12,7 @@ from nvmelab.datasets.published import SETUP_FILE
 from nvmelab.model.campaign import Role
 from nvmelab.model.columns import CHOICES, factors_among
 from nvmelab.model.dataset import Dataset
+from nvmelab.model.factors import factors_of
 from nvmelab.model.rig import Host, Rig
 from nvmelab.model.tomlfile import convert
 
@@ -88,7 +89,7 @@ def points_of(study: Study, points: pd.DataFrame) -> pd.DataFrame:
 
 def levels(points: pd.DataFrame) -> dict[str, list[Any]]:
     """The values of each factor that is known, in order."""
-    found = {name: list(points[name].dropna().unique()) for name in factors_among(points.columns)}
+    found = {name: list(points[name].dropna().unique()) for name in factors_of(points)}
     return {
         name: sorted(values, key=lambda value: (isinstance(value, str), value))
         for name, values in found.items()
@@ -137,7 +138,7 @@ def _topology(rig: Rig, data: Dataset) -> Topology:
     fabric = points[points["transport"].isin(["tcp", "rdma"])]
     asked = [point.settings for campaign in data.campaigns for point in campaign.points]
     # Without `links`, a point takes every link to its initiators.
-    most_links = max((one.get("links") or len(rig.links) for one in asked), default=0)
+    most_links = max((one.get("links") or len(rig.links) for one in asked), default=None)
     loaders = [host for host in rig.initiators if len(fabric)]
     loaders = loaders[: int(fabric["initiators"].fillna(len(loaders)).max()) if loaders else 0]
     nodes = []

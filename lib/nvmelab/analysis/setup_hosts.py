@@ -65,6 +65,14 @@ def _facts(inventory: pd.DataFrame) -> Facts:
         "Memory": _scaled(system, "memory_kib", 2**20, "GiB"),
         "Operating system": system.get("os", ""),
         "Kernel": system.get("kernel", ""),
+        "Kernel command line": system.get("cmdline", ""),
+        "IOMMU": system.get("iommu", ""),
+        "irqbalance": system.get("irqbalance", ""),
+        "Mitigated": ", ".join(
+            name
+            for name, found in things.get("mitigation", {}).items()
+            if found.get("state", "").startswith("Mitigation")
+        ),
         "Drives": _counted(map(_drive, things.get("drive", {}).values())),
         "Network": _counted(map(_nic, things.get("nic", {}).values())),
         "Scratch filesystem": _FILESYSTEMS.get(filesystem, filesystem),
@@ -83,6 +91,8 @@ def _drive(drive: Facts) -> str:
         drive.get("model", "NVMe drive"),
         _scaled(drive, "size_bytes", 1e9, "GB"),
         _say(drive, "firmware", "firmware {}"),
+        _say(drive, "block_bytes", "{}-byte blocks"),
+        _say(drive, "write_cache", "cache: {}"),
         *_placement(drive),
     )
 

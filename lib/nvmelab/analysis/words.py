@@ -20,7 +20,7 @@ _DERIVED = {
     "busy": "Busy cores",
     "softirq": "Soft IRQ",
     "second": "Time (s)",
-    "figure": "Of",
+    "figure": "Workload",
     "about": "Point",
     "queue_fill": "In flight ÷ asked for",
 }

@@ -17,6 +17,11 @@ _GRAVEST_FIRST = ("error", CAVEAT, "warning")
 # The values that are impossible are left out as a run loads, and those that remain stand.
 _DOUBTS = {CAVEAT: CAVEAT, "impossible-clat": "warning"}
 _NAMED = 2
+_DOUBTED = (
+    "The report gives cause to doubt this row. Its caveats say why.",
+    "Conclude nothing from it.",
+)
+_UNSTEADY = "It runs from fresh to steady, so its mean is of neither.", "Read its IOPS over time."
 
 
 def check(data: Dataset, *, where: Where = None, folded: bool = True) -> pd.DataFrame:
@@ -66,17 +71,13 @@ def with_doubts(data: Dataset) -> pd.DataFrame:
 
 
 def _caveats(seen: Evidence) -> list[Finding]:
-    """The points that a published report gives cause to doubt."""
+    """The points that are as they should be, and yet must carry no finding."""
+    doubted = seen.data.report.doubted if seen.data.report else ()
+    kinds = [(matching(seen.points, rows), *_DOUBTED) for rows in doubted]
     return [
-        Finding(
-            severity="warning",
-            check=CAVEAT,
-            where=where,
-            message="The report itself gives cause to doubt this row. Its caveats say why.",
-            advice="Draw no conclusion from it.",
-        )
-        for rows in (seen.data.report.doubted if seen.data.report else ())
-        for where in matching(seen.points, rows)["where"]
+        Finding(severity="warning", check=CAVEAT, where=where, message=message, advice=advice)
+        for rows, message, advice in [*kinds, (seen.unsteady, *_UNSTEADY)]
+        for where in rows["where"]
     ]
 
 

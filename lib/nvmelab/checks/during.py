@@ -50,6 +50,8 @@ def unequal_initiators(seen: Evidence) -> pd.DataFrame:
 )
 def drift(seen: Evidence) -> pd.DataFrame:
     line = seen.of_runs(seen.data.timeline).astype({"second": float, "iops": float})
+    meant = seen.runs.loc[seen.runs["point"].isin(seen.unsteady["point"]), "source"]
+    line = line[~line["source"].isin(meant)]
     # The last second may be a part of one.
     line = line[line["second"] < line.groupby("where")["second"].transform("max")]
     by_run = line.groupby("where")

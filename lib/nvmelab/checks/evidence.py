@@ -1,9 +1,11 @@
 """A dataset arranged for the checks, and the arithmetic that several of them share."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import pandas as pd
 
+from nvmelab.analysis.failures import plan_ids, plan_settings
 from nvmelab.analysis.naming import point_names
 from nvmelab.analysis.rates import with_traffic
 from nvmelab.analysis.selection import set_apart
@@ -17,13 +19,15 @@ class Evidence:
     """Each frame has a column `where`, which names its rows. Only runs that ended well count."""
 
     def __init__(self, data: Dataset) -> None:
-        self.data = data
+        # The checks add columns of these names, so a user's own make room.
+        apart = {name: set_apart(getattr(data, name), _ADDED) for name in ("points", "runs")}
+        self.data = replace(data, points=apart["points"], runs=apart["runs"], columns=())
         self.sources: dict[str, str] = {}  # The run behind each name that `of_runs` has given.
 
     @cached_property
     def points(self) -> pd.DataFrame:
         points = self.data.points.reset_index(drop=True)
-        return set_apart(points, _ADDED).assign(where=point_names(points))
+        return points.assign(where=point_names(points))
 
     @cached_property
     def measured(self) -> pd.DataFrame:
@@ -32,7 +36,7 @@ class Evidence:
 
     @cached_property
     def all_runs(self) -> pd.DataFrame:
-        runs = set_apart(self.data.runs.reset_index(drop=True), _ADDED)
+        runs = self.data.runs.reset_index(drop=True)
         return runs.assign(where=runs["source"].fillna(runs["point"]))
 
     @cached_property
@@ -44,6 +48,13 @@ class Evidence:
         """The finest results there are: runs, and the points that have none, as in a report."""
         printed = self.points[~self.points["point"].isin(self.all_runs["point"])]
         return pd.concat([self.runs, printed], ignore_index=True)
+
+    @cached_property
+    def unsteady(self) -> pd.DataFrame:
+        """The points that are written from fresh to steady, and so drift on purpose."""
+        asked = plan_settings(self.data).items()
+        ids = [point for point, own in asked if all(one.get("drive_writes") for one in own)]
+        return self.points[plan_ids(self.points).isin(ids)]
 
     def of_runs(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The rows of a frame of evidence that belong to good runs, named by run and host."""

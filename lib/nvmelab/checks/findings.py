@@ -9,15 +9,17 @@ from nvmelab.checks.arithmetic import CHECKS as ARITHMETIC
 from nvmelab.checks.check import fold
 from nvmelab.checks.during import CHECKS as DURING
 from nvmelab.checks.evidence import Evidence
+from nvmelab.checks.in_effect import CHECKS as IN_EFFECT
 from nvmelab.checks.limits import limit_findings
+from nvmelab.checks.plausibility import CHECKS as PLAUSIBILITY
 from nvmelab.checks.repeats import CHECKS as REPEATS
 from nvmelab.checks.setup import CHECKS as SETUP
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.finding import Finding, Severity
 
-CHECKS = (*REPEATS, *ARITHMETIC, *DURING, *SETUP)
+CHECKS = (*REPEATS, *ARITHMETIC, *PLAUSIBILITY, *DURING, *SETUP, *IN_EFFECT)
 # Folding keeps one message, and these hold a cause or numbers that are said nowhere else.
-_FOLDED_BY_MESSAGE = ("damaged-file", "harness-differs")
+_FOLDED_BY_MESSAGE = ("damaged-file", "harness-differs", "column-name")
 
 
 def run_checks(dataset: Dataset, *, folded: bool = True) -> list[Finding]:

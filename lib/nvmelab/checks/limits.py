@@ -57,7 +57,7 @@ def limits(data: Dataset) -> pd.DataFrame:
     'target CPU'
     """
     seen = Evidence(data)
-    return _limits(seen).assign(about=point_names(seen.points.drop(columns="where"), in_words=True))
+    return _limits(seen).assign(about=point_names(seen.points, in_words=True))
 
 
 def limit_findings(seen: Evidence) -> list[list[Finding]]:
@@ -116,7 +116,7 @@ def _rules(points: pd.DataFrame, seen: Evidence) -> Iterator[_Rule]:
     counts = [keys(points, [name]) for name, each in STANDARD.items() if each.kind == "load"]
     factors = [
         name
-        for name in factors_of(seen.points.drop(columns="where"))
+        for name in factors_of(seen.data.points)
         if name in STANDARD or keys(points, [name]) not in counts
     ]
     steps = {factor: _next_step(points, factor, factors) for factor in _RESOURCES}

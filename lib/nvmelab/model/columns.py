@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from functools import cache
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import msgspec
 
@@ -35,6 +35,11 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True):
     phrase: str = ""  # One value in a sentence, as in "depth {}".
     noun: str = ""  # What it counts, as in "4 jobs".
     percentile: float | None = None
+
+
+class _Declaring(Protocol):
+    @property
+    def attrs(self) -> Mapping[Any, Any]: ...
 
 
 def _text(name: str, role: Role, label: str = "", **more: Any) -> Column:
@@ -205,7 +210,7 @@ def followers(factor: str) -> tuple[str, ...]:
     return tuple(name for name in FACTORS if factor in STANDARD[name].follows)
 
 
-def own_columns(frame: "pd.DataFrame") -> Mapping[str, Column]:
+def own_columns(frame: _Declaring) -> Mapping[str, Column]:
     """The declarations that a frame carries, beside the standard ones."""
     return _decoded(frame.attrs.get(_ATTRIBUTE, "[]"))
 

@@ -26,7 +26,11 @@ def _frame(*columns: str) -> Any:
 
 @dataclass(kw_only=True, repr=False)
 class Dataset:
-    """Results and the evidence beside them. A frame that a source cannot fill has no rows."""
+    """Results and the evidence beside them. A frame that a source cannot fill has no rows.
+
+    >>> nvmelab.load("optane-2018").points[["initiator", "iops"]].to_numpy().tolist()
+    [['spdk', 150000.0], ['kernel', 66100.0]]
+    """
 
     name: str
     origin: str

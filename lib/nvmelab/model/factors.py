@@ -1,6 +1,7 @@
 """Which factors tell rows apart, and which only follow. Unknown is a value like any other."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import combinations
@@ -27,8 +28,8 @@ Key = tuple[Any, ...]
 _UNKNOWN: Any = None
 
 
-def declared(frame: pd.DataFrame, name: str) -> Column:
-    return column(name, own_columns(frame))
+def declared(rows: "Rows", name: str) -> Column:
+    return column(name, own_columns(rows))
 
 
 def values(frame: pd.DataFrame, name: str) -> "pd.Series[Any]":
@@ -44,15 +45,27 @@ def as_planned(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.assign(queue_depth=values(frame, "queue_depth"))
 
 
-def keys(frame: pd.DataFrame, names: Iterable[str]) -> list[Key]:
+def cells(rows: "Rows", name: str) -> Any:
+    """A column as an array of objects, with None for unknown."""
+    if isinstance(rows, Design):
+        return rows.cells[name] if name in rows.cells else np.full(len(rows), None)
+    return values(rows, name).to_numpy(object, na_value=_UNKNOWN)
+
+
+def keys(rows: "Rows", names: Iterable[str]) -> list[Key]:
     """Each row's values, with None for unknown."""
-    cells = [values(frame, name).to_numpy(object, na_value=_UNKNOWN) for name in names]
-    return list(zip(*cells, strict=True)) if cells else [()] * len(frame)
+    found = [cells(rows, name) for name in names]
+    return list(zip(*found, strict=True)) if found else [()] * len(rows)
 
 
-def count(frame: pd.DataFrame, names: Iterable[str]) -> int:
+def count(rows: "Rows", names: Iterable[str]) -> int:
     """How many combinations of `names` occur."""
-    return len(set(keys(frame, names)))
+    return len(set(keys(rows, names)))
+
+
+def stated(rows: "Rows", name: str) -> list[Any]:
+    """The values that are known, each once."""
+    return [value for value in dict.fromkeys(cells(rows, name)) if value is not None]
 
 
 def varying(frame: pd.DataFrame, names: Iterable[str]) -> list[str]:
@@ -61,19 +74,15 @@ def varying(frame: pd.DataFrame, names: Iterable[str]) -> list[str]:
 
 def groups(frame: pd.DataFrame, names: Iterable[str]) -> list[pd.DataFrame]:
     """The rows that agree in `names`, in order of first appearance."""
-    places: dict[Key, list[int]] = {}
-    for place, key in enumerate(keys(frame, names)):
+    places = _places(keys(frame, names))
+    return [frame] if len(places) == 1 else [frame.iloc[each] for each in places]
+
+
+def _places(found: Iterable[Any]) -> list[list[int]]:
+    places: dict[Any, list[int]] = {}
+    for place, key in enumerate(found):
         places.setdefault(key, []).append(place)
-    return [frame] if len(places) == 1 else [frame.iloc[each] for each in places.values()]
-
-
-def workloads(frame: pd.DataFrame) -> list[pd.DataFrame]:
-    """The rows of each workload of each experiment. Unknown joins the only value that is known."""
-    return [
-        each
-        for rows in groups(frame, EXPERIMENT)
-        for each in groups(rows, (name for name in WORKLOAD if values(rows, name).nunique() > 1))
-    ]
+    return list(places.values())
 
 
 def factors_of(frame: pd.DataFrame) -> list[str]:
@@ -83,46 +92,80 @@ def factors_of(frame: pd.DataFrame) -> list[str]:
     if not is_declared(frame):
         return known
     factors = [name for name in known if name in STANDARD or name in own]
-    for name in (name for name in known if name not in factors):
-        if (told := count(frame, [*EXPERIMENT, *factors])) == len(frame):
+    added = [name for name in known if name not in (*factors, "differs")]
+    told = keys(frame, [*EXPERIMENT, *factors]) if added else []
+    for name in added:
+        if len(set(told)) == len(frame):
             break
-        if count(frame, [*EXPERIMENT, *factors, name]) > told:
-            factors.append(name)
+        finer = list(zip(told, cells(frame, name), strict=True))
+        if len(set(finer)) > len(set(told)):
+            told, factors = finer, [*factors, name]
     return factors
 
 
 class Design:
-    """How some rows vary their factors."""
+    """How some rows vary their factors. It holds only those, since slicing a wide frame is slow."""
 
     def __init__(self, frame: pd.DataFrame, names: Iterable[str] | None = None) -> None:
-        names = factors_of(frame) if names is None else list(names)
-        cells = {name: values(frame, name) for name in names}
-        mix = cells.get("read_pct")
-        # Along a read mix the pattern changes name, and only random against sequential is left.
-        if "pattern" in cells and mix is not None and mix.notna().all():
-            shares = set(mix)
-            if len(shares) > 1 and shares - {0, 100}:
-                cells["pattern"] = cells["pattern"].str.replace("read$|write$|rw$", "", regex=True)
-        codes = {name: pd.factorize(each)[0] for name, each in cells.items()}
+        self._names = factors_of(frame) if names is None else list(names)
+        self.cells = {name: cells(frame, name) for name in {*EXPERIMENT, *self._names}}
+        self.places = np.arange(len(frame))  # Of its rows, in the frame.
+        self.attrs = frame.attrs
+        self._counts: dict[frozenset[str], int] = {}
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def subset(self, places: Any) -> "Design":
+        part = object.__new__(Design)
+        part._names, part.attrs, part._counts = self._names, self.attrs, {}
+        part.cells = {name: each[places] for name, each in self.cells.items()}
+        part.places = self.places[places]
+        return part
+
+    def split(self, by: Iterable[Any]) -> list["Design"]:
+        """By a key for each row, in order of first appearance."""
+        return [self.subset(places) for places in _places(by)]
+
+    def workloads(self) -> list["Design"]:
+        """Each experiment's. One that is not known joins the only one that is."""
+        return [
+            part
+            for own in self.split(keys(self, EXPERIMENT))
+            for part in own.split(keys(own, (n for n in WORKLOAD if len(stated(own, n)) > 1)))
+        ]
+
+    @cached_property
+    def codes(self) -> dict[str, Any]:
+        """For each factor that varies, a number for each row's value, and -1 for unknown."""
         # A tool that does not print its workload is taken to have run the only one there is.
-        codes = {
-            name: each
-            for name, each in codes.items()
-            if name not in WORKLOAD or each.max(initial=0)
-        }
-        self.codes = {name: each for name, each in codes.items() if len(each) and np.ptp(each)}
-        self.columns = {name: declared(frame, name) for name in self.codes}
-        self._size = len(frame)
+        least = {name: 2 if name in WORKLOAD else 1 for name in self._names}
+        found = {name: self.cells[name] for name in least if len(stated(self, name)) >= least[name]}
+        # Along a read mix the pattern changes name, and only random against sequential is left.
+        shares = set(found.get("read_pct", ()))
+        if "pattern" in found and None not in shares and shares - {0, 100}:
+            orders = [each and re.sub("read$|write$|rw$", "-", each) for each in found["pattern"]]
+            found["pattern"] = np.array(orders, dtype=object)
+        return {name: pd.factorize(each)[0] for name, each in found.items() if len(set(each)) > 1}
+
+    @cached_property
+    def columns(self) -> dict[str, Column]:
+        return {name: declared(self, name) for name in self.codes}
 
     def numbers(self, names: Iterable[str]) -> Any:
         """For each row, a number for its combination of these factors."""
-        combined = np.zeros(self._size, dtype=np.int64)
+        combined, most = np.zeros(len(self), dtype=np.int64), 1
         for codes in (self.codes[name] for name in names if name in self.codes):
-            combined = pd.factorize(combined * (codes.max() + 2) + codes + 1)[0]
-        return combined
+            if most > 2**30:
+                combined, most = pd.factorize(combined)[0], len(self)
+            base = int(codes.max()) + 2
+            combined, most = combined * base + codes + 1, most * base
+        return pd.factorize(combined)[0]
 
     def count(self, names: Iterable[str]) -> int:
-        return int(self.numbers(names).max(initial=-1)) + 1
+        if (key := frozenset(names)) not in self._counts:
+            self._counts[key] = int(self.numbers(key).max(initial=-1)) + 1
+        return self._counts[key]
 
     def decides(self, names: Sequence[str], other: str) -> bool:
         return self.count([*names, other]) == self.count(names)
@@ -200,10 +243,11 @@ class Design:
     def _repeats(self, name: str, other: str) -> bool:
         """Whether `name` is known for fewer rows than `other`, and there says just the same."""
         known, theirs = self.codes[name] >= 0, self.codes[other]
-        pairs = set(zip(self.codes[name][known], theirs[known], strict=True))
-        same = len(pairs) == len(set(theirs[known])) == self.codes[name].max() + 1 > 1
         loads = self.columns[name].kind == self.columns[other].kind == "load"
-        return bool(same and loads and (theirs >= 0).sum() > known.sum())
+        if not loads or (theirs >= 0).sum() <= known.sum():
+            return False
+        pairs = set(zip(self.codes[name][known], theirs[known], strict=True))
+        return bool(len(pairs) == len(set(theirs[known])) == self.codes[name].max() + 1 > 1)
 
     def _precedence(self, name: str) -> tuple[int, int]:
         if name not in STANDARD:
@@ -215,6 +259,9 @@ class Design:
         return int(each.kind == "stack"), {"tool": 1, "engine": 2, "read_pct": 1}.get(name, 0)
 
 
+Rows = pd.DataFrame | Design
+
+
 def sweeps(frame: pd.DataFrame) -> pd.DataFrame:
     """A row for each factor that an experiment varies on its own.
 
@@ -224,12 +271,10 @@ def sweeps(frame: pd.DataFrame) -> pd.DataFrame:
     >>> list(found.query("experiment == 'connections'")["factor"])
     ['read_pct', 'target', 'connections']
     """
-    found = []
-    for rows in groups(frame, EXPERIMENT):
-        design = Design(rows)
+    found, whole = [], Design(frame)
+    for design in whole.split(keys(whole, EXPERIMENT)):
         for name in design.swept:
-            known = values(rows, name).dropna().unique().tolist()
+            known = stated(design, name)
             ordered = known if isinstance(known[0], str) else sorted(known)
-            experiment = values(rows, "experiment").iloc[0]
-            found.append((experiment, name, ordered, design.together(name)))
+            found.append((design.cells["experiment"][0], name, ordered, design.together(name)))
     return pd.DataFrame(found, columns=["experiment", "factor", "values", "together"])

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from nvmelab.analysis import naming
 from nvmelab.analysis.curves import is_number
-from nvmelab.analysis.selection import main_results, require
+from nvmelab.analysis.selection import main_results, ordered, require
 from nvmelab.analysis.words import heading, listed, quantity, short, value_text
 from nvmelab.model.columns import STANDARD, is_declared, own_columns, results_among
 from nvmelab.model.errors import InputError
@@ -56,6 +56,7 @@ def plot(
     xs, hues = _names(x), _names(hue)
     rows = _plottable(frame, xs, y, hues)
     ax = ax or style.new_axes()
+    rows = ordered(rows, [*hues, *xs])
     own, series = own_columns(rows), groups(rows, hues)
     counts = [_repeats(each) for each in series]
     labels = [
@@ -66,7 +67,7 @@ def plot(
         _lines(ax, series, labels, xs[0], y, style.looks(series))
         _scale(ax, rows, xs[0], y)
     else:
-        _bars(ax, rows, series, labels, xs, y)
+        _bars(ax, ordered(rows, xs), series, labels, xs, y)
         axes.fit(ax, "y", rows, y, may_log=False)
     axes.link_ceiling(ax, rows, y)
     if ratios in rows and len(xs) == 1 and is_number(rows, xs[0]):
@@ -111,7 +112,7 @@ def matrix(frame: pd.DataFrame, *, x: str, y: Columns | None = None, hue: Column
     import seaborn as sns  # Here, since importing it takes longer than drawing most figures.
 
     hues, results = _names(hue), _drawable(frame, None if y is None else _names(y))
-    rows = _plottable(frame, [x], results[0], hues)
+    rows = ordered(_plottable(frame, [x], results[0], hues), [x])
     cases, kinds = (pd.factorize(pd.Series(keys(rows, names)))[0] for names in (hues, [x]))
     sides = [(cases, _labels(rows, hues)), (kinds, _labels(rows, [x], bare=True))]
     (down, left), (across, below) = sorted(sides, key=lambda side: -len(side[1]))
@@ -229,7 +230,9 @@ def _plottable(frame: pd.DataFrame, xs: list[str], y: str, hues: list[str]) -> p
 def _labels(rows: pd.DataFrame, names: list[str], *, bare: bool = False) -> list[str]:
     """A name for each group of rows. With `bare`, a lone factor gives only its value."""
     factors = {*EXPERIMENT, *STANDARD, *own_columns(rows)} if is_declared(rows) else {*rows}
-    told = naming.with_companions(rows, names) if len(names) == 1 else names
+    told = (
+        naming.with_companions(rows, names) if len({*names} & factors) == len(names) == 1 else names
+    )
     labels = []
     for each in groups(rows, names):
         plain = [name for name in told if name not in factors or (bare and len(told) == 1)]

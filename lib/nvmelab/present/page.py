@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 
 from nvmelab.analysis import naming
 from nvmelab.analysis.curves import alike
-from nvmelab.analysis.selection import brief, known, stacked
+from nvmelab.analysis.selection import brief, known, ordered, stacked
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.factors import keys
 from nvmelab.present import audit, axes, charts, numbering, printing, style, tables
@@ -28,6 +28,7 @@ Labels = str | Iterable[str]
 
 EMPTY = "The selection is empty: no point is left to show."
 _MAX_NAME = 90
+_USUAL_KIB = 4
 
 
 class _Stop(Exception):
@@ -164,7 +165,7 @@ class Page:
         if frame.empty:
             return
         if results is not None:
-            frame, columns = self._marked(frame), list(brief(frame, results).columns)
+            frame, columns = self._for_reading(frame, results)
             label = label or numbering.table_label(self.data, frame)
             caption = f"{caption} {naming.conditions(frame)}".strip()
         stem = Path(file).stem if file else self._file_stem(name or title)
@@ -207,7 +208,8 @@ class Page:
             name = name or (self.name_of(frame) if view else "")
             frame = self._with_baseline(figure, self._marked(frame))
             ys = [y for each in drawn for y in each.y.split(";")]
-            columns = list(brief(frame, [*ys, *(results or ())]).columns) if show_table else None
+            if show_table:
+                frame, columns = self._for_reading(frame, [*ys, *(results or ())])
         if drawn:
             axes.one_legend(figure)
         stem = self._file_stem(name or title)
@@ -252,8 +254,23 @@ class Page:
             self.table(title, saved, shown=shown, caption=caption, file="claims.csv", rank=0)
 
     def name_of(self, rows: pd.DataFrame) -> str:
-        """A short name for a file of these rows: their experiment and pattern."""
-        return " ".join(naming.common(rows, ["experiment", "pattern"]).values())
+        """A short name for a file of these rows: their experiment and workload."""
+        row = naming.common(rows, ["experiment", "pattern", "block_kib"])
+        points = self.data.points
+        several = (
+            points.loc[points["pattern"].isin([row.get("pattern")]), "block_kib"].nunique() > 1
+        )
+        size = f"{row.pop('block_kib'):g}k" if "block_kib" in row else ""
+        return " ".join([*(one for one in row.values() if one != naming.UNNAMED), size * several])
+
+    def _for_reading(
+        self, frame: pd.DataFrame, results: Sequence[str]
+    ) -> tuple[pd.DataFrame, list[str]]:
+        """In order, unless a report or curves have set one; and the columns to show."""
+        columns = list(brief(frame, results).columns)
+        if not self.data.report and "curve" not in frame:
+            frame = ordered(frame, [name for name in columns if name not in (*results, "repeats")])
+        return self._marked(frame), columns
 
     def _own(self, frame: pd.DataFrame) -> pd.DataFrame:
         return frame[frame["figure"].notna()] if self.baseline and "figure" in frame else frame
@@ -303,8 +320,9 @@ class Page:
             (self._out / file).write_bytes(content)
 
 
-def _worth(rows: pd.DataFrame) -> tuple[int, float]:
-    return -len(rows), -max((rows[n].max() for n in known(rows, "bw_mibps", "iops")[:1]), default=0)
+def _worth(rows: pd.DataFrame) -> tuple[int, bool, float]:
+    rates = (rows[name].mean() for name in known(rows, "bw_mibps", "iops")[:1])
+    return -len(rows), set(keys(rows, ["block_kib"])) != {(_USUAL_KIB,)}, -max(rates, default=0)
 
 
 def _labels(label: Labels) -> tuple[str, ...]:

@@ -180,12 +180,13 @@ def _with_titles(svg: str, texts: Sequence[list[str]]) -> str:
     """Puts a title into each marker of a line, or into the group that holds a bar."""
 
     def titled(group: re.Match[str]) -> str:
-        titles = [f"<title>{escape(text)!s}</title>" for text in texts[int(group[2])]]
+        titles = [f"<title>{escape(text)}</title>" for text in texts[int(group[2])]]
         markers = re.findall(r"<use [^>]*/>", body := group[3])
         if len(markers) != len(titles):
-            return group[1] + titles[0] * (len(titles) == 1) + str(body)
-        each = iter(titles)
-        return group[1] + re.sub(r"(<use [^>]*)/>", lambda m: m[1] + f">{next(each)}</use>", body)
+            return str(group[1] + titles[0] * (len(titles) == 1) + body)
+        for marker, title in zip(markers, titles, strict=True):
+            body = body.replace(marker, f"{marker[:-2]}>{title}</use>", 1)
+        return str(group[1] + body)
 
     return re.sub(r'(<g id="hover-(\d+)">)(.*?</g>)', titled, svg, flags=re.DOTALL)
 

@@ -16,12 +16,17 @@ from nvmelab.present.printing import as_html as as_html
 from nvmelab.present.printing import as_text as as_text
 
 UNKNOWN = "–"
-_HIDDEN = frozenset({"dataset", "origin", "point", "doubt", "doubted_by", *CONTEXT})
+_HIDDEN = frozenset({"dataset", "origin", "point", "doubt", "doubted_by", "differs", *CONTEXT})
 # Differences of latencies that were printed to the hundredth.
 _HUNDREDTHS = ("added_us", "saved_us", "saved_pct")
 # More digits than these would be noise, and a small value would force them on its column.
-_MOST_DECIMALS = dict.fromkeys(["busy", "user", "system", "irq", "softirq", "other"], 2) | {
-    "link_pct": 1
+_MOST_DECIMALS = {
+    **dict.fromkeys(["busy", "user", "system", "irq", "softirq", "other", "cores"], 2),
+    "saved_us": 2,
+    "added_us": 2,
+    "link_pct": 1,
+    "saved_pct": 1,
+    "miss_pct": 1,
 }
 _MEANINGS = {
     "ci95": "the 95% confidence interval over repeats",

@@ -10,19 +10,21 @@ from typing import Any
 
 import pandas as pd
 
+from nvmelab.analysis.compare_gate import NO_CHANGE
 from nvmelab.analysis.effects import BETWEEN, LIGHT, Contrast, contrasts, weighed
 from nvmelab.analysis.light_load import percentile_columns
 from nvmelab.analysis.naming import FABRICS
 from nvmelab.analysis.ratios import Pair, Point
 from nvmelab.analysis.scaling_limits import NEAR_PEAK
 from nvmelab.analysis.selection import known, main_results
-from nvmelab.analysis.words import amount, listed, short, term
+from nvmelab.analysis.words import amount, listed, quantity, short, term
 from nvmelab.summary.sentences import Finding, Speaker, fitted, times
 
 _MATTERS = 1.02  # A smaller change is no finding, however sure it is.
 # What a change must exceed without repeats. Tails vary far more from run to run than means do.
 _CLEAR, _CLEAR_TAIL = 1.1, 1.5
 _CLEAR_BETWEEN = 1.3  # The widest of many gaps is wide by chance too.
+_ENDS = {"target", "initiator", "engine"}
 _FEWER_CORES, _SAME_CORES = 1.25, 1.15
 
 Row = dict[str, Any]
@@ -85,7 +87,7 @@ class FactorFindings:
         rows, usual = max(strong, key=_prominence), median_high(sizes)
         contrast, shown = rows[0]["contrast"], max(rows, key=_shown)
         factor = self._say.column(contrast.names[0])
-        ends = {"target", "initiator", "engine"} & set(contrast.names)
+        ends = _ENDS & set(contrast.names)
         mix = factor.name == "pattern" or (factor.name == "read_pct" and contrast.choices <= 3)
         topic = "mix" if mix else "stack" if ends else factor.name
         topic += " latency" * (not mix and shown["result"].endswith("_us"))
@@ -95,9 +97,33 @@ class FactorFindings:
         size *= 0.4 if shown["load"] == BETWEEN else 1.15 if len(ends) > 1 else 1
         sentence = self._sentence(rows, "; elsewhere it matters little" * (usual == 1))
         found = _about(contrast, sentence, shown["ratio"], rows, [shown["result"]])
+        if shown["base_value"] == "pcie" and shown["result"] == "lat_mean_us":
+            found = self._fabric_cost([case[0] for case in cases]) or found
         if factor.kind == "workload" and not mix:
             found = found._replace(x=list(contrast.names), around=contrast.sweep)
         return found._replace(size=size, topic=topic)
+
+    def _fabric_cost(self, rows: list[Row]) -> Finding | None:
+        """What a fabric adds under SPDK and under the kernel, where both ran the same case."""
+        cases: dict[tuple[Any, ...], dict[str, Row]] = defaultdict(dict)
+        for row in sorted(rows, key=lambda row: row["pair"].base["pattern"] != "randread"):
+            new, held = row["pair"].new, [n for n in row["contrast"].held if n not in _ENDS]
+            if row["result"] == "lat_mean_us" and row["ratio"] > 1 and row["verdict"] != NO_CHANGE:
+                cases[tuple(str(new[name]) for name in held)][new["initiator"]] = row
+        if not (both := next((own for own in cases.values() if {"spdk", "kernel"} <= {*own}), {})):
+            return None
+        spdk, kernel = both["spdk"], both["kernel"]
+        added = [row["new"] - row["base"] for row in (spdk, kernel)]
+        new, contrast = spdk["pair"].new, spdk["contrast"]
+        ours, theirs = (quantity("lat_mean_us", each) for each in added)
+        text = f"{amount('transport', new['transport'])} adds {ours} to a local drive's latency"
+        text += f" with SPDK and {theirs} with the kernel"
+        work, held = self._say.workload(new, ()), [n for n in contrast.held if n not in _ENDS]
+        sentence = fitted(
+            f"for {work}, " * bool(work) + text, self._say.case(new, held, contrast.names)
+        )
+        found = _about(contrast, sentence, added[0], [spdk, kernel], ["lat_mean_us"])
+        return found._replace(around=found.points)
 
     def _sentence(self, rows: Case, remark: str) -> str:
         say, last, contrast = self._say, rows[-1], rows[0]["contrast"]
@@ -105,7 +131,7 @@ class FactorFindings:
         base, new = (say.side(point, contrast) for point in pair)
         was, now = (say.quantity(result, point).removesuffix(" IOPS") for point in pair)
         work = say.workload(pair.new, contrast.names) or say.workload(pair.base, contrast.names)
-        case, what = say.case(pair.new, contrast.held), term(result, say.own)
+        case, what = say.case(pair.new, contrast.held, contrast.names), term(result, say.own)
         plural = new.endswith(("reads", "writes")) and "%" not in base + new
         start = f"for {work}, " * bool(work and not (plural and " KiB" not in work))
         if not plural and not isinstance(pair.new[factor], str) and _shown(last) > 1:
@@ -141,10 +167,12 @@ class FactorFindings:
         say, contrast = self._say, rows[0]["contrast"]
         factor, sides = say.column(contrast.names[0]), (contrast.base, contrast.new)
         rates = [_shown(row) for row in rows if row["result"] in ("iops", "iops_per_core")]
-        if factor.kind != "stack" or factor.noun or max(rates, default=1) == 1:
+        # With one I/O at a time, busy cores are the cost of waiting and not of throughput.
+        unqueued = {row["load"] for row in rows} == {LIGHT}
+        if factor.kind != "stack" or factor.noun or unqueued or max(rates, default=1) == 1:
             return None
         remote = any(side[0]["transport"] in FABRICS for side in sides)
-        ends = {"target", "initiator", "engine"} & set(contrast.names)
+        ends = _ENDS & set(contrast.names)
         costs = ["busy_cores", "target_cores" if remote else "initiator_cores", "jobs"]
         if remote and ends and "target" not in ends:
             costs = ["initiator_busy_cores", "initiator_cores", "jobs"]
@@ -159,7 +187,9 @@ class FactorFindings:
             spends = spends if "busy" in cost else f"needs {amount(cost, less[cost])}"
             text = f"for {short(min(p['iops'] for p in pair))} {work or 'I/Os'} a second, "
             text += f"{say.side(less, contrast)} {spends} and {say.side(more, contrast)} "
-            sentence = fitted(text + short(more[cost]), say.case(less, contrast.held))
+            sentence = fitted(
+                text + short(more[cost]), say.case(less, contrast.held, contrast.names)
+            )
             results = ["iops", *[cost] * ("busy" in cost)]
             size = math.log(value) * (1 if ends else 0.2) * (1 if less["read_pct"] == 100 else 0.25)
             return _about(contrast, sentence, value, [{"pair": pair}], results)._replace(size=size)

@@ -7,14 +7,16 @@ import pandas as pd
 
 from nvmelab.analysis.light_load import depth
 from nvmelab.analysis.ratios import Point
-from nvmelab.analysis.scaling_limits import NEAR_PEAK, WITHIN_PCT, is_sure
+from nvmelab.analysis.scaling_limits import NEAR_PEAK, is_sure
 from nvmelab.analysis.selection import known
-from nvmelab.analysis.words import listed
+from nvmelab.analysis.sizing import sound
+from nvmelab.analysis.words import listed, quantity, short
 from nvmelab.model.columns import STANDARD
 from nvmelab.model.factors import EXPERIMENT, Design, groups
 from nvmelab.summary.sentences import Finding, Speaker, fitted
 
 _BULK_KIB = 16  # Sequential I/O in larger blocks is bought by the MiB/s.
+_LEAST_STEPS, _FALLS, _SETTLED = 20, 1.5, 0.2
 
 
 def peaks(points: pd.DataFrame, say: Speaker, limits: pd.DataFrame | None) -> Iterator[Finding]:
@@ -40,6 +42,27 @@ def peaks(points: pd.DataFrame, say: Speaker, limits: pd.DataFrame | None) -> It
         yield Finding(fitted(listed(parts), case), top[result], ids, ids, [], [result])
 
 
+def settling(points: pd.DataFrame, seconds: pd.DataFrame, say: Speaker) -> Iterator[Finding]:
+    """How the longest run ends, where that is far from how it starts, as on a fresh drive."""
+    seconds = seconds[seconds["point"].isin(sound(points, "error")["point"])]
+    if len(seconds) < _LEAST_STEPS:
+        return
+    run = seconds[seconds["run"] == seconds["run"].iloc[int(seconds["second"].argmax())]]
+    iops = run["iops"].rolling(max(1, len(run) // 20), center=True, min_periods=1).median()
+    first, last = iops.iloc[0], run["iops"].tail(len(run) // 5).mean()
+    if len(run) >= _LEAST_STEPS and first > _FALLS * last > 0:
+        (point,) = points[points["point"] == run["point"].iloc[0]].head(1).to_dict("records")
+        after = run.loc[(iops / last - 1).abs() > _SETTLED, "second"].max()
+        ends = (quantity("iops", value) for value in (first, last))
+        steady = after < 0.8 * run["second"].max()
+        text = f"{say.workload(point, ()) or 'I/Os'} start at {next(ends)} and "
+        text += f"{'settle at' if steady else 'fall to'} {next(ends)}"
+        took = f"{short(after / 60, 2)} minutes" if after > 90 else f"{short(after, 2)} s"
+        when = f", after about {took}" if steady else ", with no steady state yet"
+        sentence = fitted(text + when, say.case(point, say.choices))
+        yield Finding(sentence, last, [point["point"]], [], [], ["iops"])
+
+
 def least_latency(points: pd.DataFrame, say: Speaker) -> Iterator[Finding]:
     unqueued = (depth(points) <= 1) | (depth(points).isna() & points["iops"].isna())
     if len(rows := points[(points["lat_mean_us"] > 0) & unqueued]):
@@ -63,8 +86,8 @@ def _peak(
     stack = [name for name in design.independent if design.columns[name].kind != "load"]
     own = next(each for each in groups(rows, stack) if top["point"] in set(each["point"]))
     loads = Design(own).independent
-    work, rests, level = say.workload(top, ()), [top["point"]], ""
-    text = f"{work} {'peak at' if loads else 'reach'}" if work else "the peak is"
+    rests, level = [top["point"]], ""
+    text = f"{say.workload(top, ()) or 'I/Os'} {'peak at' if loads else 'reach'}"
     if loads:
         effort = own[loads].prod(axis="columns", numeric_only=True).to_numpy()
         is_near = (own[result] >= NEAR_PEAK * top[result]).to_numpy()
@@ -73,8 +96,8 @@ def _peak(
         if effort[is_near].min() == effort.max():
             level += ", the highest load tried"
         elif is_sure(own[is_near]) and first["point"] != top["point"]:
-            verb = "come" if work else "IOPS come"
-            level = f", and {verb} within {WITHIN_PCT:g}% of that at {say.amounts(first, loads)}"
+            share = min(first[result] / top[result], 0.99)
+            level = f", and reach {share:.0%} of that with only {say.amounts(first, loads)}"
             rests.append(first["point"])
     named: Any = {} if limits is None else limits.dropna(subset="value").set_index("point")["limit"]
     limit = f"; the limit is the {named[top['point']]}" if top["point"] in named else ""

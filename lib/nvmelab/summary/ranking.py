@@ -6,7 +6,7 @@ from nvmelab.analysis.sizing import sound
 from nvmelab.model.columns import WORKLOAD
 from nvmelab.model.factors import EXPERIMENT
 from nvmelab.summary.factors import FactorFindings
-from nvmelab.summary.peaks import least_latency, peaks
+from nvmelab.summary.peaks import least_latency, peaks, settling
 from nvmelab.summary.sentences import Finding, Speaker
 
 MOST_FINDINGS = 5
@@ -19,6 +19,7 @@ def findings(
     most: int = MOST_FINDINGS,
     *,
     limits: pd.DataFrame | None = None,
+    seconds: pd.DataFrame | None = None,
     workloads: bool = True,
 ) -> pd.DataFrame:
     """At `most` so many findings, the weightiest first: `sentence`, `value` and its `points`.
@@ -26,6 +27,7 @@ def findings(
     First comes what the varied factors do, then the peak, with what `limits` it, and the CPU cost
     at equal throughput. None rests on a point with an error. `around`, `x` and `y` are the points
     and columns of a figure of each. Without `workloads`, no workload is set against another.
+    The `seconds` of `over_time` add how a long run settles.
 
     >>> print(findings(nvmelab.load("optane-2018").points)["sentence"][0])
     Against the kernel, SPDK cuts mean latency for random reads from 14.3 µs to 6.35 µs.
@@ -42,6 +44,7 @@ def findings(
     leads = [one for one in costs if "busy" in one.y[-1] and one.size > rival]
     top = list(peaks(points, say, limits))
     first = [*leads, *effects[:_MOST_EFFECTS], *top[:1], *(c for c in costs if c not in leads)]
+    first += settling(frame, seconds, say) if seconds is not None else []
     said = {point for one in effects[:1] if one.topic == "mix" for point in one.points}
     later = [*factors.idle(), *(one for one in top[1:] if not said >= set(one.points))]
     if not any(one.y == ["lat_mean_us"] for one in first):

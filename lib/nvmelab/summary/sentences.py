@@ -106,10 +106,12 @@ class Speaker:
         others = naming.describe(point, (name for name in names if name not in ends), self.own)
         return f"{text} ({others})" if others else text
 
-    def case(self, point: Point, names: Sequence[str]) -> str:
-        """What else had to be chosen, in brackets."""
+    def case(self, point: Point, names: Sequence[str], changed: Sequence[str] = ()) -> str:
+        """What else had to be chosen, in brackets. Of several transports, always the one."""
+        names = [*(n for n in self.stacks if n == "transport" and n not in changed), *names]
         told = (name for name in dict.fromkeys(names) if name not in WORKLOAD)
-        text = naming.describe(point, told, self.own).replace(" pair", " at both ends")
+        text = naming.describe(point, told, self.own)
+        text = text.replace(" pair", " at both ends").replace("PCIe", "local drives")
         return f" ({text})" if text else ""
 
     def load(self, pair: Pair, contrast: Contrast) -> str:
