@@ -1,6 +1,7 @@
 """What is rebuilt, what is refused, and what survives a failure."""
 
 import json
+import re
 import shutil
 import signal
 import subprocess
@@ -124,6 +125,17 @@ def test_a_notebook_may_end_early_and_keeps_no_older_output(tmp_path, build):
     assert [output.output_type for output in ended.outputs] == ["display_data"]
     assert (after.execution_count, after.outputs) == (None, [])
     assert "<strong>A.</strong> No." in (job.folder / "report.html").read_text()
+
+
+def test_the_manuals_notebook_gives_a_section(tmp_path, build):
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/reports.md").read_text(), re.S)
+    write_notebook(tmp_path / "notebooks/20-bandwidth.ipynb", "# Bandwidth", "where = ''", example)
+    (tmp_path / "one.csv").write_text("queue_depth,iops,bw_mibps\n1,5120,20\n8,25600,100\n")
+    (job,) = build("one.csv")
+    assert job.error is None
+    assert "Bandwidth peaks at 100 MiB/s." in (job.folder / "report.html").read_text()
+    figure = read_rows(job.folder / "index.csv")[0]
+    assert (figure["x"], figure["y"]) == ("queue_depth", "bw_mibps")
 
 
 def test_a_notebook_is_the_users_own_once_its_cells_differ(tmp_path):

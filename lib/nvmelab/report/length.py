@@ -16,7 +16,7 @@ from nvmelab.report.prose import Prose
 
 _LONG_ROWS, _SHORT_ROWS = 24, 8
 _FEWEST_PAGES, _MOST_PAGES, _MOST_IMPORTED_PAGES = 4, 30, 16
-_BASELINE_PAGES = 2
+_BASELINE_PAGES, _CLAIMS_PAGES = 2, 1
 
 
 class _Cut(NamedTuple):
@@ -27,9 +27,10 @@ class _Cut(NamedTuple):
 def page_budget(about: About) -> int:
     """It grows with each experiment, which is a question, and ever more slowly with the points."""
     pages = max(_FEWEST_PAGES, int(about.experiments + 1.6 * math.sqrt(about.points)))
+    pages += _BASELINE_PAGES * about.has_baseline + _CLAIMS_PAGES * (about.origin == "published")
     # Imported files say little of their set-up and validity.
     most = _MOST_IMPORTED_PAGES if about.origin == "imported" else _MOST_PAGES
-    return min(most, pages + _BASELINE_PAGES * about.has_baseline)
+    return min(most, pages)
 
 
 def fitted(document: Document, budget: int, count_pages: Callable[[Document], float]) -> Document:

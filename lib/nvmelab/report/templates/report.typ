@@ -96,7 +96,7 @@
   set text(size: data.size_pt * 1pt, number-width: "tabular")
   set par(leading: 0.45em)
   set table.cell(breakable: false)
-  block(table(
+  block(below: 0.7em, table(
     columns: data.widths.map(width => width * 1fr),
     align: (x, y) => (if data.numeric.at(x) { right } else { left }) + (if y == 0 { bottom } else { top }),
     inset: (x, y) => (y: 0.38em) + if data.numeric.at(x) { (left: 0.3em, right: 0.7em) } else { (left: 0.7em, right: 0.3em) },
@@ -105,10 +105,8 @@
     table.header(..data.headings.map(strong)),
     ..data.rows.enumerate().map(pair => row-of(exhibit, ..pair)).flatten(),
     table.hline(stroke: 0.8pt + ink),
-    // As part of the table, its note is never alone on a page.
-    table.footer(repeat: false, table.cell(colspan: data.widths.len(), align: left, fill: none,
-      inset: (x: 0pt, top: 5pt, bottom: 0pt), footnote-of(exhibit))),
   ))
+  footnote-of(exhibit)
 }
 
 // A figure of many panels shrinks to the height that it is given.
