@@ -27,12 +27,13 @@ def test_status_gives_the_runs_own_estimate_the_step_the_results_and_the_warning
     assert "about 8 min 00 s left. The command" in "\n".join(describe_progress(out))
 
 
-def test_the_estimate_learns_the_time_between_runs_and_leaves_a_fill_out_of_it():
+def test_the_estimate_learns_the_time_between_runs_and_leaves_preparation_out_of_it():
     fill = Step(kind="prepare", reason="", phases=())
     run = Step(kind="measure", reason="", phases=(), load_s=3)
     display = Display()
-    display.expect([fill] + [run] * 11, 100 + 33)
+    display.expect([fill] + [run] * 11, 100 + 2 + 33)
     display.end(fill, 500, 100)
+    display.end(Step(kind="prepare", reason="a round", phases=(), load_s=2), 9, 2)
     display.end(run, 42, 3)
     display.end_run("")
     assert display.left_s() == 10 * 42

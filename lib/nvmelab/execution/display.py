@@ -60,7 +60,8 @@ class Display:
 
     def end(self, step: Step, seconds: float, expected_s: float) -> None:
         self._load_left_s -= expected_s
-        if expected_s == step.load_s:  # A fill happens once, and is no guide to the rest.
+        # What happens once, or takes as long as the drive needs, is no guide to the rest.
+        if step.kind not in ("prepare", "trial") and expected_s == step.load_s:
             self._overhead_s += max(0, seconds - step.load_s)
 
     def end_run(self, text: str) -> None:
