@@ -260,3 +260,27 @@ def test_tables_take_factors_from_their_names(tmp_path):
     }
     points = auto(tmp_path, files).points
     assert points["transport"].tolist() == ["rdma", "rdma", "tcp", "tcp"]
+
+
+def test_folders_of_spdks_harness_keep_their_own_rules(tmp_path, run):
+    names = itertools.product(("tcp", "rdma"), (16, 64), (1, 2), "ab")
+    files = {f"{t}/4k_{qd}_randread_m_100_run_{r}_{host}.json": run() for t, qd, r, host in names}
+    data = auto(tmp_path, files)
+    assert varied(data) == {"transport": ["rdma", "tcp"]}
+    assert data.points[["repeats", "initiators"]].to_numpy().tolist() == [[2, 2]] * 4
+
+
+def test_bench_fios_runs_that_fill_a_drive_are_no_repeats(tmp_path, run):
+    files = {}
+    for drive, folder in itertools.product(("sda", "sdb"), ("4k", "4k/run-1", "4k/run-2")):
+        logs = f"out/{drive}/{folder}/randread-iodepth-8-numjobs-1"
+        files[f"{drive}/{folder}/randread-8-1.json"] = run(write_iops_log=logs)
+    data = auto(tmp_path, files)
+    assert varied(data) == {"drive": ["sda", "sdb"], "run": [1, 2]}
+    assert set(data.points["repeats"]) == {1}
+
+
+def test_a_damaged_initiator_fails_its_inferred_run(tmp_path, run):
+    files = numbered(run, "qd{depth}_client{n}", wait_s=(12, 0, 1))
+    files["qd8_client2"] = files["qd8_client2"][:200]
+    assert auto(tmp_path, files).runs["status"].value_counts().to_dict() == {"ok": 3, "failed": 1}

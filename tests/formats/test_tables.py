@@ -92,6 +92,17 @@ def test_cores_with_a_fraction_are_busy_cores():
     assert rows("IOPS,# of Cores\n100,2 cores\n")[0]["cores"] == 2
 
 
+def test_columns_for_reads_and_for_writes_are_results_and_are_not_added():
+    (row,) = rows("bs,Read IOPS,Write IOPS,Read (MB/s)\n4k,100,200,0.41\n")
+    assert [*map(row.get, ("iops", "iops_read", "iops_write", "read_mb_s"))] == [
+        None,
+        100,
+        200,
+        0.41,
+    ]
+    assert row["read_mb_s_interval"] == "rounding"
+
+
 def test_a_latency_without_a_unit_is_not_guessed():
     table = read_content(b"jobs,iops,Latency\n1,100,52\n")
     assert "lat_mean_us" not in table.rows[2]

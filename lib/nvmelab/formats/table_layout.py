@@ -15,6 +15,7 @@ from nvmelab.model.errors import InputError
 _SUMMARY = re.compile(r"(?:grand |sub)?totals?:?|sum:?|average:?|mean:?", re.IGNORECASE)
 _BARE_NUMBER = re.compile(r"[-+]?[\d.,\s]+")
 _MAX_TITLE = 80
+_SIDES = {f"{side}_iops": Title(f"iops_{side}", True) for side in ("read", "write")}
 
 
 class Line(NamedTuple):
@@ -44,7 +45,7 @@ def known_titles(cells: list[str], own: Mapping[str, Column]) -> int:
         return 0
     titles = [read_title(cell, own) for cell in cells if cell.strip()]
     known = [columns.column(title.name, own) for title in titles]
-    results = sum(each.role == "result" for each in known)
+    results = sum(each.role == "result" or each.name in _SIDES for each in known)
     factors = sum(each.name in columns.STANDARD and each.role != "result" for each in known)
     if not results and factors:
         results = sum(title.is_result for title in titles)
@@ -68,7 +69,7 @@ def tables_in(lines: Iterable[Line], own: Mapping[str, Column], first: int = 0) 
         elif tables and not tables[-1].rows and _take_units(tables[-1], number, row, own):
             continue
         elif not tables or _is_remark(row, tables[-1]):
-            caption = filled[0] if len(filled) == 1 else caption
+            caption = filled[0].strip("*# ") if len(filled) == 1 else caption
             if tables:
                 tables[-1].skipped.append(number)
         else:
@@ -112,6 +113,9 @@ def _table(texts: list[str], own: Mapping[str, Column], caption: str) -> Table:
         is_taken = title.name != name and not title.is_result and meant.count(title.name) > 1
         if table.is_export or is_taken or name in plain or f"{name}_interval" in names:
             table.titles[place] = Title(name, name in results)
+    if not any(title.is_result and title.name in columns.STANDARD for title in table.titles):
+        # Nothing says whether the reads and the writes were one run, so they are not added.
+        table.titles = [_SIDES.get(title.name, title) for title in table.titles]
     return table
 
 

@@ -138,7 +138,8 @@ def read_title(text: str, own: Mapping[str, Column]) -> Title:
         return Title(declared_name, True)
     # "Max latency" and "SPDK IOPS" are results, although none of ours. An "IOPS limit" is not.
     is_setting = re.search("limit|target|rate|offered|cap|percentiles", name)
-    return Title(name, bool(_MEASURED.search(name)) and not is_setting)
+    has_rate = bool(parts and _rate_scale(parts[2] or ""))
+    return Title(name, (has_rate or bool(_MEASURED.search(name))) and not is_setting)
 
 
 def _without_unit(words: str) -> Title | None:

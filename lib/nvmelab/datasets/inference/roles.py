@@ -22,6 +22,9 @@ _MAX_DIGITS = 9
 def assign_roles(slots: list[Slot], results: Results, stated: Container[str]) -> None:
     """Set each slot's name. `stated` are the factors that the user gave for all results."""
     size = len(results.labels)
+    if any(slot.key == "transport" for slot in slots):
+        for slot in slots:
+            _merge_spellings_of_nvme(slot)
     live = [
         slot
         for slot in slots
@@ -48,6 +51,13 @@ def assign_roles(slots: list[Slot], results: Results, stated: Container[str]) ->
                 slot.absent = _PLAIN
 
 
+def _merge_spellings_of_nvme(slot: Slot) -> None:
+    """In "nvme_local" and "nvmf_tcp", the transport has said all that differs."""
+    texts = set(slot.values.values()) if slot.kind == "word" else ()
+    if len(same := set(filter(words.NVME.fullmatch, texts))) > 1:
+        slot.values = {at: _PLAIN if text in same else text for at, text in slot.values.items()}
+
+
 def _others(slot: Slot, live: list[Slot], results: Results) -> list[Hashable]:
     """All that tells each result apart, but for this slot."""
     indexes = range(len(results.labels))
@@ -59,11 +69,7 @@ def _adds_nothing(slot: Slot, live: list[Slot], results: Results) -> bool:
     if slot.kind in ("word", "pair"):
         stated = (value in results.stated(index).values() for index, value in slot.values.items())
         earlier = (other for other in live[: live.index(slot)] if other.kind == "word")
-        # In "nvme_local" and "nvmf_tcp", the transport has said it all.
-        is_implied = any(other.key == "transport" for other in live) and all(
-            map(words.NVME.fullmatch, set(slot.values.values()))
-        )
-        return is_implied or all(stated) or any(_change_together(slot, other) for other in earlier)
+        return all(stated) or any(_change_together(slot, other) for other in earlier)
     if slot.kind == "column" or (slot.key and slot.key not in words.COUNTING_KEYS):
         return False
     # A time or a serial number would give each point of a curve a series of its own.
@@ -118,7 +124,7 @@ def _readable_name(slot: Slot, results: Results) -> str:
     texts = set(slot.values.values())
     if slot.kind == "word":
         for name, known in words.KINDS.items():
-            if 2 * sum(bool(known.search(text)) for text in texts) >= len(texts):
+            if 2 * sum(bool(known.search(text)) for text in texts) > len(texts):
                 return name
         return _UNNAMED.get(slot.level, "setup")
     options = Counter(
