@@ -35,6 +35,7 @@ def test_what_follows_from_a_factor_is_not_swept():
 def test_jobs_that_come_with_the_depth_do_not_tear_its_curve():
     depths = {1: 1, 4: 1, 16: 1, 64: 4, 256: 4}
     rows = [{"queue_depth": d, "jobs": n, "iodepth": d / n, "iops": d} for d, n in depths.items()]
+    rows = [row | {"connections": min(row["jobs"], 2)} for row in rows]
     assert swept(rows) == {"queue_depth": []}
     assert nl.along(points(rows), "queue_depth")["curve"].nunique() == 1
 

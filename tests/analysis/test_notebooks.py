@@ -113,7 +113,7 @@ def test_what_is_not_drawn_is_counted_and_saved(monkeypatch, tmp_path):
     data = dataset(grid(block_kib=[1, 2, 4, 8, 16, 32], queue_depth=[1, 2], iops=9))
     items = run_notebooks(monkeypatch, tmp_path, data, only="08")
     (rest,) = (item for item in items if item.get("left_out"))
-    assert (len(said(items, "figure")), rest["left_out"], len(rest["frame"])) == (4, 2, 4)
+    assert (len(said(items, "figure")), rest["left_out"], len(rest["frame"])) == (3, 3, 6)
     assert "Scaling with depth: 4 KiB random read (trial)" in said(items, "figure")
     assert (
         len(said(run_notebooks(monkeypatch, tmp_path, data, only="08", full=True), "figure")) == 6

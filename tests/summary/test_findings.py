@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import nvmelab as nl
 from nvmelab.summary.sentences import MAX_WORDS, trust
 from tests.analysis.made import dataset, grid, points, repeated
+from tests.project.checkout import ROOT
 
 LEVELS = {
     "transport": ["rdma", "tcp"],
@@ -124,3 +125,11 @@ def test_a_long_run_that_settles_is_told_and_its_mean_is_no_peak():
 )
 def test_the_published_studies_main_results_are_on_page_one(report, said):
     assert set(said) <= set(sentences(nl.with_doubts(nl.load(report))))
+
+
+def test_the_readme_shows_intels_page_one_as_it_is():
+    said = pd.read_csv(ROOT / "figures/intel-23.01/summary.csv")["sentence"]
+    quoted = [
+        line[4:] for line in (ROOT / "README.md").read_text().splitlines() if line[:4] == "> - "
+    ]
+    assert quoted == list(said)

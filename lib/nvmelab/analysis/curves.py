@@ -148,7 +148,7 @@ def _figures(
         yield from _figures(best, x, most, rates, parting, ";".join(loads))
     elif crowded and whole:
         order = ["load", "workload", "stack"][:: -1 if kinds[x] == "load" else 1]
-        name = min(whole, key=lambda n: (order.index(kinds[n]), rows.count([n])))
+        name = min(whole[::-1], key=lambda n: (order.index(kinds[n]), rows.count([n])))
         told = (*parting, name, *rows.together(name))
         for part in rows.split(rows.codes[name]):
             yield from _figures(part, x, most, rates, told, best_of)
@@ -167,6 +167,10 @@ def _curves(rows: Design, x: str, *, with_loads: bool) -> tuple[Any, list[str]]:
     free = [name for name in free if name not in rows.together(x)]
     stacks = [name for name in free if rows.columns[name].kind != "load"]
     stacks = [n for n in stacks if rows.columns[x].kind == "load" or not rows.decides([x], n)]
+    # What only some places on x have, as a fabric has a target, parts no curves if it need not.
+    for name in [name for name in stacks if rows.codes[name].min() < 0]:
+        rest = [other for other in stacks if other != name]
+        stacks = rest if rest and rows.decides([x, *rest], name) else stacks
     loads = [name for name in free if rows.columns[name].kind == "load" and with_loads]
     places, stack_of = rows.codes[x], rows.numbers(stacks)
     held_at, needed = np.zeros(len(rows), int), set[str]()

@@ -71,7 +71,9 @@ def subject(rows: Rows, *names: str) -> str:
     '4 KiB random read (latency)'
     """
     stack = shared(rows, (name for name in names if name not in WORKLOAD))
-    words = ", ".join(filter(None, [stack, workload(rows, by_order="pattern" in names)]))
+    words = ", ".join(
+        filter(None, [stack, workload(rows, by_order="pattern" in names or not workload(rows))])
+    )
     experiment = shared(rows, ["experiment"])
     experiment = "" if experiment == UNNAMED else experiment
     bracket = f"({experiment})" if words and experiment else experiment

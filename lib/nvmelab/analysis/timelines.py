@@ -27,6 +27,7 @@ def over_time(data: Dataset, points: pd.DataFrame) -> pd.DataFrame:
     named = points[["experiment", "point", "target", "initiator"]]
     named = named.assign(run=point_names(points, in_words=True).to_numpy())
     rows = named.merge(seconds.astype({"point": str}))
+    rows.attrs = points.attrs
     number = rows.groupby("point")["source"].transform(lambda each: pd.factorize(each)[0] + 1)
     again = number.groupby(rows["point"]).transform("max") > 1
     return rows.assign(run=rows["run"].mask(again, rows["run"] + ", run " + number.astype(str)))

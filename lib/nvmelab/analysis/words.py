@@ -110,7 +110,7 @@ def short(value: float, digits: int = 3) -> str:
 def quantity(name: str, value: Any, own: Own = None) -> str:
     """A result with its unit: "10.8M IOPS", "4.77 µs", "26.5 ms"."""
     unit = label_and_unit(name, own)[1] or ("IOPS" if name == "iops" else "")
-    if value >= 1e4 and unit in ("µs", "MiB/s"):
+    if value >= {"µs": 1e3, "MiB/s": 1e4}.get(unit, math.inf):
         value, unit = (value / 1e3, "ms") if unit == "µs" else (value / 1024, "GiB/s")
     return f"{short(value)}{'' if unit == '%' else ' '}{unit}".strip()
 

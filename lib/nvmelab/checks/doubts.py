@@ -62,12 +62,17 @@ def with_doubts(data: Dataset) -> pd.DataFrame:
     for finding, own in zip(found, _points_of(found, seen), strict=True):
         for point in own:
             kinds[point].add(_DOUBTS.get(finding.check, finding.severity))
-            checks[point].append(finding.check)
+            checks[point].append(reason_name(finding.check, finding.severity))
     points = set_apart(data.points, ["doubt", "doubted_by"])
     gravest = {point: min(own, key=_GRAVEST_FIRST.index) for point, own in kinds.items()}
     named = {point: ";".join(dict.fromkeys(own)) for point, own in checks.items()}
     ids = points["point"]
     return points.assign(doubt=ids.map(gravest).astype(str), doubted_by=ids.map(named).astype(str))
+
+
+def reason_name(check: str, severity: str) -> str:
+    """One check may warn of one point and find an error in another."""
+    return f"{check} (error)" if severity == "error" else check
 
 
 def _caveats(seen: Evidence) -> list[Finding]:

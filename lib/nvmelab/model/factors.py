@@ -88,7 +88,8 @@ def _places(found: Iterable[Any]) -> list[list[int]]:
 def factors_of(frame: pd.DataFrame) -> list[str]:
     """The factors that have a value. A column added since loading counts only if it must."""
     own = own_columns(frame)
-    known = [name for name in factors_among(frame.columns, own) if frame[name].notna().any()]
+    filled = frame[factors_among(frame.columns, own)].notna().any()
+    known = [str(name) for name, has in filled.items() if has]
     if not is_declared(frame):
         return known
     factors = [name for name in known if name in STANDARD or name in own]
@@ -196,7 +197,10 @@ class Design:
 
         def suffices(dropped: Sequence[str]) -> bool:
             kept = [*beside, *(name for name in names if name not in dropped)]
-            return all(follows(name, kept) for name in dropped) and self.count(kept) == total
+            # One load may follow through another, as connections do through jobs from the depth.
+            between = [n for n in dropped if self.columns[n].kind == "load" and follows(n, kept)]
+            led = (follows(name, [*kept, *(n for n in between if n != name)]) for name in dropped)
+            return self.count(kept) == total and all(led)
 
         def merit(dropped: Sequence[str]) -> tuple[int, list[tuple[int, int]]]:
             spared = math.prod(levels[name] for name in dropped)

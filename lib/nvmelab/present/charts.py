@@ -22,7 +22,6 @@ from nvmelab.present import axes, style
 Columns = str | Sequence[str]
 
 _MOST_MARKERS = 40
-_FEW_IOS = 10
 
 
 class Drawn(NamedTuple):
@@ -53,7 +52,8 @@ def plot(
     >>> plot(reads, x="connections", y="iops_per_core", hue="target").get_ylabel()
     'IOPS per busy core'
     """
-    xs, hues = _names(x), _names(hue)
+    xs = _names(x)
+    hues = [name for name in _names(hue) if name not in xs]
     rows = _plottable(frame, xs, y, hues)
     ax = ax or style.new_axes()
     rows = ordered(rows, [*hues, *xs])
@@ -286,10 +286,10 @@ def _lines(
             axes.whiskers(ax, "x", rows[y], rows, x, look.color)
         axes.mark(ax, rows[x], rows[y], axes.doubts(rows), (5, 2))
         for flag, key, marker in (
-            (rows.get("levels_off") if y == "iops" else None, "where scaling stops", "o"),
+            (rows.get("levels_off") if y == "iops" else None, axes.LEVEL, "o"),
             (
-                rows["ios_beyond"] < _FEW_IOS if "ios_beyond" in rows else None,
-                f"under {_FEW_IOS} I/Os beyond it",
+                rows["ios_beyond"] < axes.FEW_IOS if "ios_beyond" in rows else None,
+                axes.THIN,
                 "X",
             ),
         ):

@@ -17,6 +17,7 @@ from matplotlib.figure import Figure
 from nvmelab.analysis import naming
 from nvmelab.analysis.curves import alike
 from nvmelab.analysis.selection import brief, known, ordered, stacked
+from nvmelab.checks.doubts import reason_name
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.factors import keys
 from nvmelab.present import audit, axes, charts, numbering, printing, style, tables
@@ -171,8 +172,9 @@ class Page:
         stem = Path(file).stem if file else self._file_stem(name or title)
         self._save(f"{stem}.csv", tables.as_csv(frame if file else self._sourced(frame, columns)))
         grid = tables.to_grid(frame if shown is None else shown, columns) if show else None
-        if grid and shown is not None and {"check", "advice"} <= set(shown):
-            grid = msgspec.structs.replace(grid, reasons=list(shown["check"]))
+        if grid and shown is not None and {"check", "severity", "advice"} <= set(shown):
+            reasons = list(map(reason_name, shown["check"], shown["severity"]))
+            grid = msgspec.structs.replace(grid, reasons=reasons)
         labels = _labels(numbering.view_label(self.data, view, frame) or label)
         about: dict[str, Any] = {"caption": caption, "footer": self._footer, "rank": rank}
         item = Item(kind="table", text=title, name=stem, labels=labels, grid=grid, **about)

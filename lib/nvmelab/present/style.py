@@ -7,12 +7,15 @@ import textwrap
 import warnings
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 from html import escape
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple, cast
 from weakref import WeakKeyDictionary
 
 import matplotlib as mpl
 import pandas as pd
+import typst
 from matplotlib import ticker
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -37,6 +40,7 @@ _SHADES = {
     "spdk": (SPDK, "#56b4e9", "#041f36", "#009e73", "#8c6bb1", "#1b9eb5", "#4d5d8f"),
     "kernel": (KERNEL, "#8c4a00", "#d55e00", "#cc79a7", "#7f0d1e", "#a39a1a", "#4a3a1c"),
 }
+_PICTURE = b"#set page(width: auto, height: auto, margin: 0pt)\n#image(bytes(sys.inputs.svg))"
 _MARKERS = "^DvPX<>h*"
 _DASHES = ("-", "--", "-.", ":")
 
@@ -167,13 +171,25 @@ def render(figure: Figure, title: str, footer: str) -> Rendered:
         # SVG keeps such letters as text, for a viewer that has the font.
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         title_pt = _frame(figure, title, footer)
-        svg, png = io.BytesIO(), io.BytesIO()
+        svg = io.BytesIO()
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-        figure.savefig(png, format="png", dpi=PNG_DPI, metadata={"Software": None})
     # XML has no way to write most control characters.
     drawing = _with_titles(svg.getvalue().decode(), [HOVER[artist] for artist in hovered])
     legal = re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", " ", drawing)
-    return Rendered(legal.encode(), png.getvalue(), title_pt)
+    # A third of the time that Matplotlib would take to draw it again.
+    png = typst.compile(
+        _PICTURE, format="png", ppi=PNG_DPI, font_paths=_fonts(), sys_inputs={"svg": legal}
+    )
+    return Rendered(legal.encode(), cast(bytes, png), title_pt)
+
+
+@cache
+def _fonts() -> typst.Fonts:
+    """Matplotlib's own, which the layout was made for."""
+    folder = str(Path(mpl.get_data_path(), "fonts/ttf"))
+    return typst.Fonts(
+        include_system_fonts=False, include_embedded_fonts=False, font_paths=[folder]
+    )
 
 
 def _with_titles(svg: str, texts: Sequence[list[str]]) -> str:

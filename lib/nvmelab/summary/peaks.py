@@ -15,6 +15,7 @@ from nvmelab.model.columns import STANDARD
 from nvmelab.model.factors import EXPERIMENT, Design, groups
 from nvmelab.summary.sentences import Finding, Speaker, fitted
 
+_USUAL_KIB = 4
 _BULK_KIB = 16  # Sequential I/O in larger blocks is bought by the MiB/s.
 _LEAST_STEPS, _FALLS, _SETTLED = 20, 1.5, 0.2
 
@@ -25,6 +26,9 @@ def peaks(points: pd.DataFrame, say: Speaker, limits: pd.DataFrame | None) -> It
     for rows in groups(points, ["pattern"] * (points["pattern"].nunique() > 1)):
         bulk = rows["pattern"].isin(["read", "write", "rw"]) & (rows["block_kib"] > _BULK_KIB)
         for result in known(rows, *["bw_mibps"] * bool(bulk.any()), "iops", "bw_mibps")[:1]:
+            # Random I/O is quoted at 4 KiB, wherever that was measured.
+            usual = rows[(rows["block_kib"] == _USUAL_KIB) & (rows[result] > 0)]
+            rows = usual if result == "iops" and len(usual) else rows
             if rows[result].max() > 0:
                 tops.append((result, rows, rows.iloc[int(rows[result].argmax())].to_dict()))
     order = [*STANDARD["pattern"].values]

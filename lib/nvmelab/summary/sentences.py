@@ -147,6 +147,7 @@ def tested(points: pd.DataFrame) -> str:
     fixed = [
         n for n in factors_of(points) if n in ("tool", "engine", "transport", "target", "backing")
     ]
+    fixed = [name for name in fixed if name != "transport" or "file" not in set(points["backing"])]
     setting = naming.shared(points, [*fixed, *["initiator"] * ("target" in fixed)])
     names = [term(name, own) for name in sorted(varied, key=lambda name: name in STANDARD)]
     names = names if len(names) <= _MOST_NAMED + 1 else [*names[:_MOST_NAMED], "more"]
@@ -189,12 +190,14 @@ def trust(points: pd.DataFrame) -> str:
         parts.append(f"{which}, so a small difference may be noise")
     elif len(measured):
         parts.append("No spread between runs is known, so a small difference may be noise")
-    unsound = points.drop(index=sound(points).index)
+    if missing := len(points) - len(measured):
+        parts.append(f"{counted(missing, 'point')} {'has' if missing == 1 else 'have'} no result")
+    unsound = measured.drop(index=sound(measured).index)
     if len(unsound):
         varied = [name for name in factors_of(points) if points[name].nunique() > 1]
         alike = naming.shared(unsound, varied) if len(unsound) > 1 else ""
         which = counted(len(unsound), "doubtful point") + f" ({alike})" * bool(alike)
         parts.append(f"The findings leave out {which}")
-    if doubted := int(values(points, "doubt").notna().sum()):
+    if doubted := int(values(measured, "doubt").notna().sum()):
         parts.append(f"A † marks the {counted(doubted, 'point')} with a warning or an error")
     return " ".join(f"{part}." for part in parts)
