@@ -192,6 +192,12 @@ def test_what_is_left_out_is_counted_and_indexed_and_full_prints_it(tmp_path):
     assert "249" in text and "On the last table." in text
 
 
+def test_a_users_own_table_stops_only_at_the_most_rows(tmp_path):
+    names = write(tmp_path, {"20-own.ipynb": [table("Mine", rows=250)]})
+    assembly.assemble(tmp_path, ABOUT, names, own=names)
+    assert "200 of 250 rows. Mine.csv has them all." in (tmp_path / "report.html").read_text()
+
+
 @pytest.mark.parametrize(("origin", "most"), [("imported", 16), ("emulated", 30)])
 def test_no_size_of_dataset_has_a_larger_budget(origin, most):
     huge = replace(ABOUT, origin=origin, points=10**5, experiments=500, has_baseline=True)

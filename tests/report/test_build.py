@@ -138,6 +138,15 @@ def test_the_manuals_notebook_gives_a_section(tmp_path, build):
     assert (figure["x"], figure["y"]) == ("queue_depth", "bw_mibps")
 
 
+def test_every_point_of_a_large_dataset_is_in_the_table_of_all_points(tmp_path, build):
+    rows = [f"drive {n // 50},{n % 50 + 1},{1000 + n}" for n in range(3000)]
+    (tmp_path / "large.csv").write_text("\n".join(["drive,queue_depth,iops", *rows]))
+    write_notebook(tmp_path / "notebooks/10-a.ipynb", "# A")
+    (job,) = build("large.csv")
+    assert len(read_rows(job.folder / "points.csv")) == 3000
+    assert (job.folder / "report.html").read_text().count('<td data-heading="IOPS"') == 3000
+
+
 def test_a_notebook_is_the_users_own_once_its_cells_differ(tmp_path):
     copy = Path(shutil.copy(ROOT / "notebooks/04-latency.ipynb", tmp_path))
     assert not inputs.is_own(copy)

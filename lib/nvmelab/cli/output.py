@@ -88,6 +88,8 @@ def _print_json(columns: dict[str, list[Any]]) -> None:
 def _print_csv(columns: dict[str, list[Any]]) -> None:
     cells = (
         [guard_cell(value) if isinstance(value, str) else value for value in (name, *values)]
+        if str in set(map(type, values))
+        else [guard_cell(name), *values]
         for name, values in columns.items()
     )
     csv.writer(sys.stdout, lineterminator="\n").writerows(zip(*cells, strict=True))

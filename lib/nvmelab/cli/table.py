@@ -53,7 +53,13 @@ def table(
 
     frames, doubts = [], []
     for dataset in datasets:
-        data = load_dataset(dataset, names=names or (), describe=describe, per_tenant=per_tenant)
+        data = load_dataset(
+            dataset,
+            names=names or (),
+            describe=describe,
+            per_tenant=per_tenant,
+            histograms=form == Format.LATEX,
+        )
         print_findings(data.findings)
         notes = list(data.caveats)
         if data.origin == "emulated":

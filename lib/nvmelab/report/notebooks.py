@@ -37,7 +37,10 @@ class _WarmEngine(Engine):  # type: ignore[misc]
     def execute_managed_notebook(cls, nb_man: Any, kernel_name: str, **options: Any) -> None:
         kernel: Kernel = options["kernel"]
         client = PapermillNotebookClient(
-            nb_man, km=kernel.manager, coalesce_streams=True, store_widget_state=False
+            nb_man,
+            km=kernel.manager,
+            coalesce_streams=options["coalesce"],
+            store_widget_state=False,
         )
         client.kc, client.log = kernel.client, logging.getLogger("papermill")
         client.execute()
@@ -55,7 +58,7 @@ def warm_up(kernel: Kernel) -> None:
 def call(kernel: Kernel, function: str, **arguments: object) -> str:
     """Call a function of `in_kernel`, and give what it printed."""
     cell = _nbformat.v4.new_code_cell(f"{_HELPERS}.{function}(**{arguments!r})")
-    done = _execute(kernel, _nbformat.v4.new_notebook(cells=[cell]), {}, "loading")
+    done = _execute(kernel, _nbformat.v4.new_notebook(cells=[cell]), {}, "loading", coalesce=False)
     return "".join(out.text for out in done.cells[0].outputs if out.get("name") == "stdout")
 
 
@@ -79,8 +82,13 @@ def write(notebook: Notebook, path: Path) -> None:
 
 
 def _execute(
-    kernel: Kernel, notebook: Notebook, parameters: Mapping[str, object], name: str
+    kernel: Kernel,
+    notebook: Notebook,
+    parameters: Mapping[str, object],
+    name: str,
+    coalesce: bool = True,
 ) -> Notebook:
+    """nbclient's time to `coalesce` printed output grows with the square of a line's length."""
     try:
         return papermill.execute_notebook(
             notebook,
@@ -91,6 +99,7 @@ def _execute(
             language="python",
             progress_bar=False,
             kernel=kernel,
+            coalesce=coalesce,
         )
     except DeadKernelError:
         raise NotebookError(f"{name}: its kernel died, perhaps for lack of memory.") from None

@@ -8,10 +8,10 @@ import msgspec
 
 from nvmelab.model.errors import InputError
 from nvmelab.report import assembly, folders, notebooks
-from nvmelab.report.build import Job
 from nvmelab.report.content import POINTS_FILE, Summary
 from nvmelab.report.folders import Part, State
 from nvmelab.report.inputs import Request, data_digest, file_digest
+from nvmelab.report.job import Job
 from nvmelab.report.kernels import Kernel, KernelPool, kernel_pool
 
 
