@@ -16,7 +16,7 @@ from tests.runners.hosts import LIBRARY
 
 # What no shipped plan asks for.
 RARE = [
-    "connect_options.dhchap_secret=a",
+    "connect_options.dhchap_secret=mistyped",
     "fio_options.hipri=true",
     "fio_options.verify=crc32c",
     "fio_options.verify_backlog=8",
@@ -73,3 +73,11 @@ def test_a_run_that_verified_no_block_fails(cli, tmp_path, pattern):
     assert done.returncode == 1
     assert re.search(r"backlog=1, repeat 1: \d+ IOPS", done.stderr), done.stderr
     assert re.search(r"backlog=100000000, repeat 1: failed.*read no block back", done.stderr)
+
+
+def test_fitting_asks_the_host_and_leaves_out_what_the_rig_lacks(cli, tmp_path):
+    write_plan(tmp_path, {"transport": ["file", "tcp"]})
+    (tmp_path / "rig.toml").write_text('[target]\nname = "local"\n[scratch]\nsize_mib = 16')
+    done = cli("run", "plan.toml", "--rig", "rig.toml", "--fit")
+    assert done.returncode == 0, done.stderr
+    assert "tcp is left out" in done.stderr

@@ -38,7 +38,7 @@ def look_step(points: Sequence[Planned], lab: Lab) -> Step:
         commands = _once(each for point in own for each in _offers(host, point, lab))
         calls.append(Call(host, (("facts_to", INVENTORY_FILE), *commands)))
     reason = "the plan is fitted to what the hosts have"
-    return Step(kind="check", reason=reason, phases=(), always=tuple(calls))
+    return Step(kind="survey", reason=reason, phases=(), always=tuple(calls))
 
 
 def survey_step(points: Sequence[Planned], lab: Lab) -> Step:
