@@ -42,6 +42,11 @@ place_interrupts() {
 		place_interrupt "$irq" "$VALUE" || state=left
 		echo "$state $irq" >>"$STATE/interrupts"
 	done < <(for address in "${@:2}"; do interrupts_of "$address"; done | sort -k1,1n -k2,2n --unique)
+	[[ ${OPTIONAL:-} ]] || has_placed_interrupts || fail "no interrupt of ${*:2} can be moved"
+}
+
+has_placed_interrupts() {
+	grep --quiet --no-messages ^placed "$STATE/interrupts"
 }
 
 # place_interrupt IRQ CPUS: on the next of them in turn, or else on any of them that has room.
@@ -70,7 +75,7 @@ pause_irqbalance() {
 
 interrupts_describe() {
 	local placement=unchanged
-	! grep --quiet --no-messages ^placed "$STATE/interrupts" || placement=numa-local
+	! has_placed_interrupts || placement=numa-local
 	option_found irq_placement "$placement"
 }
 

@@ -43,9 +43,6 @@ read_phantom_table() {
 # Takes phantoms off the kernel's list, and writes nothing. Left there, they would outlast the
 # bytes that account for them.
 forget_partitions() {
-	local folder
 	find_partitions "$1"
-	for folder in "${PARTITIONS[@]}"; do
-		[[ ! -e $folder ]] || delpart "$1" "${folder##*p}" 2>/dev/null || return 1
-	done
+	((${#PARTITIONS[@]} == 0)) || partx --delete "$1" 2>/dev/null
 }

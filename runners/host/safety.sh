@@ -62,10 +62,16 @@ exporter_of() {
 	return 1
 }
 
-# udev opens a device for a moment after each change, so only a lasting opener counts.
+# After each change to a device, udev opens it and has its partitions read again.
+holds_after_udev() {
+	holds_within 2 "$@" && return 0
+	udevadm settle --timeout=60 &>/dev/null || true
+	"$@"
+}
+
 opener_of() {
 	local opener=''
-	holds_within 3 has_no_opener "$1" && return 1
+	holds_after_udev has_no_opener "$1" && return 1
 	echo "process ${opener//[!0-9]/} has it open"
 }
 
@@ -84,8 +90,7 @@ signature_on() {
 	found=$(signatures_of "$1")
 	if [[ $found && $found != atari ]]; then
 		echo "it carries a filesystem or partition table ($found). If that is of no value, erase it with wipefs"
-	# After a write, udev takes a moment to have the partitions read again.
-	elif ! holds_within 3 has_no_real_partitions "$1" "$found"; then
+	elif ! holds_after_udev has_no_real_partitions "$1" "$found"; then
 		echo "it carries a filesystem or partition table (${found:-of an unclear kind})." \
 			"If that is of no value, erase it with: blkdiscard --force $1; blockdev --rereadpt $1"
 	fi

@@ -8,7 +8,7 @@ where_offered() {
 	turbo_set) find_turbo ;;
 	place_interrupts) interrupts_offered "${@:2}" ;;
 	esac && ((EUID == 0)) || return 0
-	"$@"
+	OPTIONAL=yes "$@"
 }
 
 governor_offered() {

@@ -53,5 +53,6 @@ def test_what_is_no_secret_stays():
         "--tls --hdr-digest dhchap_digests=sha256 width=4 dhcp=on connect_dhchap_secret=(hidden 2)"
     )
     assert hide(text) == text
+    assert points("labels.dhchap=on")[0].factors["dhchap"] == "on"
     assert not is_secret("tls") and is_secret("connect_dhchap_secret")
     assert hide('{"psk": "0011aa"}') == f'{{"psk": "{HIDDEN}"}}'

@@ -13,11 +13,13 @@ from tests.execution.running import runs_of, write_plan
 from tests.runners.hosts import (
     SERVER,
     THEIR_NQN,
+    THEIR_UUID,
     node_of,
     on_host,
     rig_arguments,
     server_arguments,
     shell,
+    their_array,
 )
 
 pytestmark = pytest.mark.guests
@@ -169,8 +171,8 @@ def test_what_no_guest_has_is_refused_too(guests):
 
 @contextmanager
 def unmovable(guests, port):
-    """As interrupts are when the CPU is full: they stay where they are."""
-    each = f"""for irq in $(ls /sys/class/net/{port}/device/../msi_irqs); do
+    """As when a CPU is full: all of a port's interrupts but its first stay where they are."""
+    each = f"""for irq in $(ls /sys/class/net/{port}/device/../msi_irqs | sort -n | tail -n +2); do
         f=/proc/irq/$irq/smp_affinity_list; """
     shell(guests, SERVER, each + "mount --bind -o ro $f $f; done")
     try:
@@ -201,7 +203,7 @@ def test_a_vlan_link_is_tuned_counted_and_has_its_numa_node(cli, guests, tmp_pat
         "connect_nr_io_queues": "2",
     }
     said = findings(data)
-    assert said["stray-interrupts"].startswith("100%") and "connect_tos" in said["unverified"]
+    assert "stray-interrupts" in said and "connect_tos" in said["unverified"]
     assert "not-as-asked" in said
 
 
@@ -254,6 +256,24 @@ def test_a_connection_counts_as_authenticated_only_if_the_target_asked(guests):
     done = on_host(guests, SERVER, f"scope target; {script}")
     assert done.stdout.splitlines() == ["refused", "accepted", "a (hidden)"], done.stderr
     assert "the target did not ask" in done.stderr and "with (hidden)" in done.stderr
+
+
+def test_two_paths_to_an_array_are_one_link_under_the_default_policy(guests):
+    device = f"namespace:{THEIR_UUID}@{THEIR_NQN}"
+    script = f"""scope initiator; facts_to found
+    for address in 192.0.2.1 192.0.2.5; do
+        kernel_initiator_connect tcp {THEIR_NQN} $address --trsvcid=4430 --data-digest
+    done
+    kernel_initiator_await {device}; both() {{ find_paths $NODE; ((${{#PATHS[@]}} == 2)); }}
+    wait_for 600 "both paths" both
+    option_asked links 2 required; external_target_links {device}; echo $MISSING
+    echo round-robin >/sys/block/${{NODE##*/}}/device/iopolicy
+    option_asked connect_data_digest on required; kernel_initiator_options {device}
+    external_target_links {device}; echo $MISSING; grep -c 'digest.found.on' found"""
+    with their_array(guests, node_of(guests, "DRIVE6")):
+        done = on_host(guests, "one", script)
+    assert done.stdout.split() == ["1", "1", "2"], done.stderr
+    assert "links is 1, and the plan asks for 2" in done.stderr
 
 
 @pytest.mark.spdk

@@ -76,13 +76,17 @@ def test_the_bdev_plugin_has_buffers_for_more_jobs_than_its_default_pools(cli, g
     assert list(measured(cli, guests, tmp_path, case, runtime_s=5).runs.jobs) == [34]
 
 
-@pytest.mark.parametrize(("transport", "idle"), [("rdma", 0), ("tcp", 1)])
-def test_queues_reach_the_reactors_that_the_planner_expects(cli, guests, tmp_path, transport, idle):
+def test_queues_reach_the_reactors_that_the_planner_expects(cli, guests, tmp_path):
     """Each of two CPUs loads one subsystem. Over TCP the admin queues shift the second's turn."""
-    case = {"transport": transport, "target": "spdk", "target_cores": 2, "connections": 1}
+    case = {"transport": ["rdma", "tcp"], "target": "spdk", "target_cores": 2, "connections": 1}
     data = measured(cli, guests, tmp_path, case, backing="null", devices=2, links=1, runtime_s=3)
-    served = data.counters[data.counters.kind == "reactor"].value
-    assert len(served) == 2 and (served < 0.05 * served.sum()).sum() == idle
+    reactors = data.counters[data.counters.kind == "reactor"]
+    idle = {}
+    for run in data.runs.itertuples():
+        served = reactors[reactors.source == run.source].value
+        assert len(served) == 2
+        idle[run.transport] = (served < 0.05 * served.sum()).sum()
+    assert idle == {"rdma": 0, "tcp": 1}
 
 
 def test_a_live_spdk_target_is_closed_and_takes_only_its_drives(guests, tmp_path):

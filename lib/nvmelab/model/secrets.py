@@ -16,6 +16,8 @@ _ASSIGNMENT = re.compile(rf"""(\b{_NAME}(?:=|\\?": \\?"))(?!{re.escape(HIDDEN[:-
 
 def is_secret(name: str, value: object = "") -> bool:
     """Whether an option or column holds a secret, by its name or by the form of its value."""
+    if isinstance(value, bool):
+        return False
     return bool(re.fullmatch(_NAME, name) or _KEY.search(str(value)))
 
 

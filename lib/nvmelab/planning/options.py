@@ -47,7 +47,7 @@ def check_options(table: str, name: str, value: object, where: str) -> None:
     if table == "labels":
         if name in (*FACTORS, *Settings.__struct_fields__) or not factors_among([name]):
             raise InputError(f"{place}: that name is taken by a column or a key of plans.")
-        if is_secret(name, value):
+        if is_secret("", value):
             raise InputError(f"{place}: a label is shown in every table, so it cannot be a secret.")
         return
     if _is_ours(table, name):

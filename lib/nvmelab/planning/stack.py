@@ -157,7 +157,8 @@ def _spdk_initiator(volumes: list[Volume], point: Settings, lab: Lab) -> Iterato
 
 
 def concealing(point: Settings) -> list[Command]:
-    return [("conceal", f"--secret={secret}") for secret in secrets_of(point)]
+    """A few characters are no key, and would be found in the results too."""
+    return [("conceal", f"--secret={each}") for each in secrets_of(point) if len(str(each)) >= 8]
 
 
 def _io_queues(volumes: list[Volume], jobs: int, lab: Lab) -> int:
