@@ -69,6 +69,13 @@ def test_a_column_added_to_a_frame_is_no_factor():
     assert len(nl.ratio(frame, "cost", factor="target", base="kernel", new="spdk")) == 2
 
 
+def test_the_checks_doubts_are_no_factors_of_the_set_up():
+    data = nl.load("intel-23.01")
+    tables = nl.setup(data, frame := nl.with_doubts(data))["experiments"]
+    assert not any(table.frame["item"].str.contains("Doubt").any() for table in tables)
+    assert "doubt" not in set(nl.sweeps(frame)["factor"])
+
+
 def test_a_declared_result_survives_selections():
     data = dataset(grid(jobs=[1, 2], gc_ms=[7]))
     data = nl.Dataset(**vars(data) | {"columns": (Column("gc_ms", "result", "Pause", "ms"),)})

@@ -225,7 +225,7 @@ def declare(frame: "pd.DataFrame", own: Iterable[Column] = ()) -> "pd.DataFrame"
     A column that is added later is thereby known to be derived, and is no factor.
     """
     known = {**own_columns(frame), **{each.name: each for each in own}}
-    names = [str(name) for name in frame.columns]
+    names = [] if is_declared(frame) else [str(name) for name in frame.columns]
     for name in results_among(names, known):
         known.setdefault(name, percentile_column(name) or Column(name, "result"))
     for name in factors_among(names, known):
