@@ -81,6 +81,13 @@ def test_one_stray_single_run_is_no_effect():
     assert "Changing digest moves IOPS by less than 10% in most cases." in sentences(points(rows))
 
 
+def test_a_wide_gap_in_noisy_repeats_is_not_called_no_difference():
+    rows = [{"gc": on} | repeated("iops", runs) for on, runs in [("off", [5, 15]), ("on", [9, 21])]]
+    assert "Changing gc gives gaps of up to 50%, all within the noise of the repeats." in sentences(
+        points(rows)
+    )
+
+
 def test_an_effect_on_the_tail_alone_is_found():
     rows = [
         {"gc": on, "iops": 9, "p99_us": p99, "queue_depth": 32}

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from functools import cache
 from html import escape
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import matplotlib as mpl
@@ -180,7 +180,7 @@ def render(figure: Figure, title: str, footer: str) -> Rendered:
     png = typst.compile(
         _PICTURE, format="png", ppi=PNG_DPI, font_paths=_fonts(), sys_inputs={"svg": legal}
     )
-    return Rendered(legal.encode(), cast(bytes, png), title_pt)
+    return Rendered(legal.encode(), png, title_pt)
 
 
 @cache

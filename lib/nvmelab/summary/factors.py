@@ -74,8 +74,11 @@ class FactorFindings:
         which = listed(names if len(names) < 5 else [*names[:3], "the other factors"], "or")
         text = f"moves {term(rows[0]['result'], self._say.own)} by less than {_CLEAR - 1:.0%}"
         if all(row["verdict"] for row in rows) and max(row["size"] for row in rows) == 1:
-            text = "makes no difference beyond the noise"
+            widest = max(max(row["ratio"], 1 / row["ratio"]) for row in rows)
+            gap = f"gives gaps of up to {widest - 1:.0%}, all within the noise of the repeats"
+            text = "makes no difference beyond the noise" if widest < _CLEAR else gap
         where = ", at light load or at peak" * (len({row["load"] for row in rows}) > 1)
+        where *= "gaps" not in text
         where = " in most cases" if max(map(_shown, rows)) > 1 else where
         sentence = fitted(f"changing {which} {text}{where}")
         yield _about(rows[0]["contrast"], sentence, 1.0, rows, [rows[0]["result"]])
