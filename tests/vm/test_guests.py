@@ -81,15 +81,30 @@ def test_check_names_every_missing_package(tmp_path):
         assert f"install {package}" in said
 
 
+CRASHING_ONCE = """#!/bin/sh
+case "$*" in *-kernel*) if mkdir crashed 2>/dev/null; then
+    echo 'Kernel panic - not syncing: Fatal exception in interrupt' >a.console.log; exit
+fi ;; esac
+exec {qemu} "$@"
+"""
+
+
 @needs_qemu
 @pytest.mark.guests
-def test_a_guest_is_shut_in_and_dies_with_its_parent(tmp_path):
+def test_a_guest_outlives_a_crash_at_boot_is_shut_in_and_dies_with_its_parent(
+    tmp_path, monkeypatch
+):
+    crashing = tmp_path / "qemu-system-x86_64"
+    crashing.write_text(CRASHING_ONCE.format(qemu=shutil.which(crashing.name)))
+    crashing.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
     shared = tmp_path / "shared $(x)"
     shared.mkdir()
     (shared / "file").write_text("seen")
     folder = tmp_path / "a b,%d 'é\""
     spec = {"hosts": [{"name": "a", "drives": ["S 1,x"]}], "share": [str(shared)]}
     with booted(spec, folder) as guests:
+        assert (folder / "crashed").exists()
         assert guests.run("a", "cat /sys/block/nvme0n1/device/serial").stdout.strip() == "S 1,x"
         assert guests.run("a", f"cat '{shared}/file'").stdout == "seen"
         assert guests.run("a", "command -v fio").stdout.strip() == shutil.which("fio")
