@@ -70,6 +70,10 @@ def varied(data):
         ("lbaf{0}/4096bs/{1}.json", [0, 1], {"lbaf": [0, 1]}),
         ("pool_size={0}/depth={1}/out", [1, 2], {"pool_size": [1, 2]}),
         ("mode={0},qd={1}.log", ["a_b", "c"], {"mode": ["a_b", "c"]}),
+        ("target={0}_qd{1}.json", ["kernel", "spdk"], {"target": ["kernel", "spdk"]}),
+        ("drive={0}_randread_{1}", ["sn_850", "pm_9"], {"drive": ["pm_9", "sn_850"]}),
+        ("cache={0}/qd{1}", ["none", "writeback"], {"cache": ["none", "writeback"]}),
+        ("limit={0}/qd{1}", ["none", "100"], {"limit": ["100", "none"]}),
         ("{0}-4k-{1}.txt", ["nvme0n1", "nvme1n1"], {"drive": ["nvme0n1", "nvme1n1"]}),
         ("{0}_qd{1}", ["samsung_980_pro", "wd"], {"drive": ["samsung_980_pro", "wd"]}),
         ("rr_qd{1}{0}.json", ["", "_poll"], {"polling": ["plain", "poll"]}),
@@ -139,6 +143,8 @@ def numbered(run, name="qd{depth}.json.{n}", numbers=(1, 2, 3), **each):
         ({}, 3),
         ({"name": "rep_{n}/qd{depth}", "iops": (1000, 2000, 500)}, 3),
         ({"name": "qd{depth}_round{n}"}, 3),
+        ({"name": "mode=fast_{depth}_run{n}.json"}, 3),
+        ({"name": "qd{depth}_mode=fast_{n}.json"}, 3),
         ({"numbers": (1, 2, 4)}, 1),
         ({"name": "qd{depth}_slot{n}"}, 1),
         ({"iops": (1000, 1060, 1120)}, 1),
@@ -166,6 +172,26 @@ def test_repeats_are_pooled_only_on_evidence(tmp_path, run, how, repeats):
 def test_initiators_are_summed_only_if_they_ran_together(tmp_path, run, name, waits_s, initiators):
     points = auto(tmp_path, numbered(run, name, wait_s=waits_s)).points
     assert points["iops"].tolist() == pytest.approx([1000 * initiators] * (12 // initiators), 0.02)
+
+
+@pytest.mark.parametrize(("waits_s", "initiators"), [((12, 0, 1), 3), ((12, 12, 12), 1)])
+def test_hosts_need_not_count_from_one(tmp_path, run, waits_s, initiators):
+    points = auto(tmp_path, numbered(run, "qd{depth}_node{n}", (11, 12, 14), wait_s=waits_s)).points
+    assert points["iops"].tolist() == pytest.approx([1000 * initiators] * (12 // initiators), 0.02)
+
+
+@pytest.mark.parametrize("mark", ["20250304-10{n:02}00", "{n:03}", "{pid}"])
+@pytest.mark.parametrize(("rates", "repeats"), [((1000,) * 3, 3), ((1000, 2000, 3000), 1)])
+def test_runs_with_their_own_times_make_whole_curves(tmp_path, run, mark, rates, repeats):
+    grid = enumerate(itertools.product(("tcp", "rdma"), (1, 4, 16), rates), start=1)
+    files = {
+        f"{fabric}_qd{depth}_{mark.format(n=n, pid=4000 + 37 * n)}.json": run(iops, iodepth=depth)
+        for n, (fabric, depth, iops) in grid
+    }
+    data = auto(tmp_path, files)
+    assert set(data.points["repeats"]) == {repeats}
+    assert set(varied(data)) == ({"transport"} if repeats > 1 else {"transport", "variant"})
+    assert set(data.points.groupby(list(varied(data))).size()) == {3}
 
 
 def test_a_count_of_jobs_is_no_repeat(tmp_path, run):

@@ -15,6 +15,7 @@ MAX_OPEN_PARTS = 12
 _TOKEN = re.compile(r"(\{[^{}]*\}|\*\*/?|\*)")
 _WILDCARDS = {"*": "[^/]*?", "**": ".*?", "**/": "(?:.*?/)?"}
 _NUMBER, _SHORT_NUMBER = r"\d+(?:\.\d+)?", r"\d+?(?:\.\d+?)??"
+_DATE_AND_TIME = r"20\d\d(?:[-_.:T ]?\d\d){2,5}"
 
 
 class Named(NamedTuple):
@@ -112,6 +113,8 @@ def _compile(body: str) -> re.Pattern[str]:
 def _field_regex(name: str) -> str:
     if name == "block_kib":
         return rf"{_NUMBER}(?i:[km]i?b?|b)?"
+    if name == REPEAT:
+        return f"{_NUMBER}|{_DATE_AND_TIME}"
     if name in columns.CHOICES:
         return f"(?i:{'|'.join(columns.CHOICES[name])})"
     return _NUMBER if name in NUMERIC else "[^/]+?"

@@ -1,6 +1,7 @@
 """Finds the words in names that are a column's value, where the files do not contradict them."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 from nvmelab.datasets.inference import vocabulary as words
@@ -32,24 +33,57 @@ def find_known_words(families: list[Family], results: Results) -> None:
             piece.family.add(piece)
 
 
-def find_pairs(family: Family) -> None:
-    """Take the text in "mode=fast" and "server:r7525-client:r6525" as the value of its key."""
-    atoms = family.atoms
-    marks = [at for at, atom in enumerate(atoms) if atom in "=:" and family.is_free_word(at - 1)]
-    for mark in marks:
+def find_pairs(families: list[Family]) -> None:
+    """Take the text in "mode=fast" and "server:r7525-client:r6525" as the value of its key.
+
+    A key whose values are all numbers, or all known words, is left to the rules for those.
+    """
+    by_key = defaultdict(list)
+    for family in families:
+        for piece in _pairs(family):
+            by_key[piece.key].append(piece)
+    for pieces in by_key.values():
+        values = {"".join(filter(str.isalnum, p.family.atoms[p.start : p.end])) for p in pieces}
+        if not all(value.startswith(NUMBER) for value in values) and values - words.VALUES.keys():
+            for piece in pieces:
+                piece.family.add(piece)
+
+
+def _pairs(family: Family) -> Iterator[Piece]:
+    for mark, atom in enumerate(family.atoms):
+        if atom not in "=:" or not family.is_free_word(mark - 1):
+            continue
         end = mark + 1
-        while family.atom(end) not in "/,;#" and end not in family.taken:
-            is_extension = atoms[end] == "." and family.atom(end + 1) in words.EXTENSIONS
-            if is_extension or (family.atom(end + 2) in "=:" and not atoms[end].isalnum()):
-                break
+        while not _ends_value(family, end):
             end += 1
         while end > mark + 1 and family.is_joint(end - 1):
             end -= 1
-        value = [atom for atom in atoms[mark + 1 : end] if atom.isalnum()]
-        if value and value[0] != NUMBER and "".join(value) not in words.VALUES:
+        if any(map(str.isalnum, family.atoms[mark + 1 : end])):
             key_at = range(key_start(family, mark - 1), mark)
-            key = "".join(atoms[key_at.start : mark])
-            family.add(Piece(family, mark + 1, end, "pair", key, key_at=key_at))
+            key = "".join(family.atoms[key_at.start : mark])
+            yield Piece(family, mark + 1, end, "pair", key, key_at=key_at)
+
+
+def _ends_value(family: Family, at: int) -> bool:
+    """A value ends with its name, or where a part begins that speaks for itself, as "run1" does."""
+    atom, after = family.atom(at), family.atom(at + 1)
+    if atom in "/,;#" or at in family.taken:
+        return True
+    if atom.isalnum():
+        return False
+    if family.atom(at + 2) in "=:" or (atom == "." and after in words.EXTENSIONS):
+        return True
+    if atom in "=:":
+        return False
+    if after == NUMBER:
+        texts = set(family.columns[at + 1])
+        is_last = family.atom(at + 2) == "/" or family.atom(at + 3) in words.EXTENSIONS
+        is_version = atom == "." and family.atom(at - 1) == NUMBER
+        return is_last and not is_version and {"1", "2"} <= {text.lstrip("0") for text in texts}
+    if after in words.KEYS or after in words.RELATION_KEYS:
+        return family.atom(at + 2 + family.is_joint(at + 2)) == NUMBER
+    column = words.VALUES.get(after, ("",))[0]
+    return column in ("pattern", "transport") and after not in words.PATTERN_PARTS
 
 
 def find_stamps(family: Family) -> None:

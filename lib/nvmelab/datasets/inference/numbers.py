@@ -13,7 +13,6 @@ Facts = dict[str, Any]
 Fact = Callable[[Facts], float | None]
 Seen = Counter[tuple[str, int]]  # How often each text goes with each set of facts.
 
-_OWN_KEYS = words.REPEAT_KEYS | words.INITIATOR_KEYS | words.HOST_KEYS | words.COUNTING_KEYS
 _MAX_DIGITS = 15
 _FEW = 2
 
@@ -82,7 +81,7 @@ def find_other_numbers(families: list[Family]) -> None:
 
 def is_named(piece: Piece) -> bool:
     """Whether the number's key is certainly a key, and no part of a name such as "pm1733"."""
-    return is_paired(piece) or piece.key in _OWN_KEYS or piece.key in words.KEYS
+    return is_paired(piece) or piece.key in words.RELATION_KEYS or piece.key in words.KEYS
 
 
 def is_paired(piece: Piece) -> bool:
@@ -216,7 +215,9 @@ def _name(piece: Piece) -> bool:
     glued = [at for _, at in keys if len(at) == 1 and at[0] in (piece.start - 1, piece.end)]
     known = [(key, at) for key, at in keys if key in words.KEYS]
     if len(glued) < 2:
-        known += [(key, at) for key, at in keys if key in _OWN_KEYS and at.start < piece.start]
+        known += [
+            (key, at) for key, at in keys if key in words.RELATION_KEYS and at.start < piece.start
+        ]
     if known and (not glued or any(known[0][1][0] <= at[0] <= known[0][1][-1] for at in glued)):
         piece.key, piece.key_at = known[0]
         return True

@@ -36,7 +36,9 @@ def relation(key: str, groups: list[Group]) -> str:
     if not counting and key not in words.INITIATOR_KEYS | words.HOST_KEYS:
         return ""
     numbers = sorted({number for group in groups for number in group})
-    if numbers[0] > 1 or numbers[-1] - numbers[0] >= len(numbers):
+    # Hosts keep the numbers that they have in the rack, such as "node11" and "node14".
+    counts_up = numbers[0] <= 1 and numbers[-1] - numbers[0] < len(numbers)
+    if counting and not counts_up:
         return ""
     good = [{n: part.load for n, part in group.items() if _iops(part.load)} for group in groups]
     several = [dict(sorted(group.items())) for group in good if len(group) > 1]
@@ -44,7 +46,7 @@ def relation(key: str, groups: list[Group]) -> str:
         return ""
     loads = [list(group.values()) for group in several]
     together = {_ran_together(group) for group in loads}
-    if key in words.INITIATOR_KEYS:
+    if key in words.INITIATOR_KEYS and counts_up:
         return "" if False in together else HOST
     if together == {True} and _options_agree(loads, _PER_HOST) and _clocks_are_real(loads):
         return HOST if not counting or median(map(_spread, loads)) < _WIDE_SPREAD else ""

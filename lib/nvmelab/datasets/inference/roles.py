@@ -6,7 +6,7 @@ from collections.abc import Container, Hashable
 
 from nvmelab.datasets.inference import vocabulary as words
 from nvmelab.datasets.inference.families import FILE, PLACE
-from nvmelab.datasets.inference.relations import Group, relation
+from nvmelab.datasets.inference.relations import relation
 from nvmelab.datasets.inference.results import Results
 from nvmelab.datasets.inference.slots import Slot
 from nvmelab.datasets.templates import HOST, REPEAT
@@ -17,6 +17,7 @@ from nvmelab.model import columns
 _PLAIN = "plain"
 _UNNAMED = {"stamp": "date", "number": "number", PLACE: "job", FILE: "case"}
 _MAX_DIGITS = 9
+_LEAST_ID = 1000
 
 
 def assign_roles(slots: list[Slot], results: Results, stated: Container[str]) -> None:
@@ -30,14 +31,19 @@ def assign_roles(slots: list[Slot], results: Results, stated: Container[str]) ->
         for slot in slots
         if slot.kind not in ("echo", "filler") and (slot.varies or len(slot.values) < size)
     ]
+    serials = []
     for slot in reversed(live.copy()):
-        if _adds_nothing(slot, live, results):
+        if is_serial := _marks_each_file(slot, live, results):
+            serials.append(slot)
+        if is_serial or _adds_nothing(slot, live, results):
             live.remove(slot)
     for slot in reversed(live):
         if slot.kind == "number" and (role := _relation(slot, live, results)):
             taken = (other for other in live if other.name == role)
             if not any(other.values.keys() & slot.values.keys() for other in taken):
                 slot.name = role
+    if serials and not any(slot.name for slot in live):
+        serials[-1].name = _repeats_in_order(serials[-1], live, results)
     used = {name for facts in results.facts for name in facts}
     for slot in slots:
         if slot.kind == "column" and (slot in live or slot.key not in stated):
@@ -72,11 +78,8 @@ def _adds_nothing(slot: Slot, live: list[Slot], results: Results) -> bool:
         return all(stated) or any(_change_together(slot, other) for other in earlier)
     if slot.kind == "column" or (slot.key and slot.key not in words.COUNTING_KEYS):
         return False
-    # A time or a serial number would give each point of a curve a series of its own.
     settings = {(value, results.settings[index]) for index, value in slot.values.items()}
     count = len(set(slot.values.values()))
-    if count == len(slot.values) and len({setting for _, setting in settings}) > max(1, count / 4):
-        return slot.kind == "stamp" or _is_serial(slot)
     others = _others(slot, live, results)
     needed = len({others[index] for index in slot.values}) < len(slot.values)
     if slot.level == PLACE or slot.kind == "stamp":
@@ -84,12 +87,48 @@ def _adds_nothing(slot: Slot, live: list[Slot], results: Results) -> bool:
     return not needed and len(settings) == count and _is_serial(slot)
 
 
+def _marks_each_file(slot: Slot, live: list[Slot], results: Results) -> bool:
+    """A time or a serial number would give each point of a curve a series of its own."""
+    if slot.kind not in ("stamp", "number") or (slot.key and slot.key not in words.COUNTING_KEYS):
+        return False
+    if len(set(slot.values.values())) < len(slot.values):
+        return False
+    if slot.kind != "stamp" and not _is_serial(slot):
+        return False
+    if len({results.settings[index] for index in slot.values}) > max(1, len(slot.values) / 4):
+        return True
+    return sum(len(group) > 1 for group in _alike(slot, live, results)) > 1
+
+
+def _alike(slot: Slot, live: list[Slot], results: Results) -> list[list[int]]:
+    """The results that differ in nothing but this slot."""
+    others = _others(slot, live, results)
+    groups = defaultdict(list)
+    for index in slot.values:
+        groups[others[index]].append(index)
+    return list(groups.values())
+
+
+def _repeats_in_order(slot: Slot, live: list[Slot], results: Results) -> str:
+    """Times and serial numbers count the runs of a point, if several points bear that out."""
+    groups = [
+        sorted(group, key=lambda index: (len(slot.values[index]), slot.values[index]))
+        for group in _alike(slot, live, results)
+    ]
+    numbered = [dict(enumerate(map(results.parts.__getitem__, group))) for group in groups]
+    if slot.level == PLACE or sum(len(group) > 1 for group in groups) < 2:
+        return ""
+    return REPEAT if relation("", numbered) == REPEAT else ""
+
+
 def _is_serial(slot: Slot) -> bool:
     texts = set(slot.values.values())
     if not all(text.isdigit() and len(text) <= _MAX_DIGITS for text in texts):
         return False
     numbers = set(map(int, texts))
-    return len(numbers) > 2 and max(numbers) - min(numbers) < 1.2 * len(numbers)
+    # The number of a process or of a batch job is long, and not round as a setting is.
+    is_id = min(numbers) > _LEAST_ID and 2 * sum(n % 4 == 0 for n in numbers) < len(numbers)
+    return len(numbers) > 2 and (is_id or max(numbers) - min(numbers) < 1.2 * len(numbers))
 
 
 def _change_together(slot: Slot, other: Slot) -> bool:
@@ -102,11 +141,11 @@ def _change_together(slot: Slot, other: Slot) -> bool:
 def _relation(slot: Slot, live: list[Slot], results: Results) -> str:
     if not all(text.isdigit() and len(text) <= _MAX_DIGITS for text in slot.values.values()):
         return ""
-    others = _others(slot, live, results)
-    groups: dict[Hashable, Group] = defaultdict(dict)
-    for index, text in slot.values.items():
-        groups[others[index]][int(text)] = results.parts[index]
-    return relation(slot.key, list(groups.values()))
+    groups = [
+        {int(slot.values[index]): results.parts[index] for index in group}
+        for group in _alike(slot, live, results)
+    ]
+    return relation(slot.key, groups)
 
 
 def _absence_tells(slot: Slot, live: list[Slot], results: Results) -> bool:

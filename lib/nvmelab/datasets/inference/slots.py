@@ -51,8 +51,8 @@ def find_slots(results: Results) -> tuple[list[Family], list[Slot]]:
     families = families_of(results.labels)
     for family in families:
         find_stamps(family)
-        find_pairs(family)
     find_stated_numbers(families, results)
+    find_pairs(families)
     find_known_words(families, results)
     find_other_numbers(families)
     _free_contested_columns(families)
