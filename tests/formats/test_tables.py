@@ -214,3 +214,33 @@ def test_our_own_csv_loads_back_whole(tmp_path, per_run):
     before, after = (nvmelab.load(path).points for path in (folder, tmp_path / "in.csv"))
     assert after["serial"].tolist() == ["007"] * 3
     pd.testing.assert_frame_equal(after, before, check_like=True)
+
+
+@pytest.mark.parametrize(
+    ("title", "cell", "factors"),
+    [
+        ("Transport", "NVMe/TCP", {"transport": "tcp"}),
+        ("Transport", "RoCEv2", {"transport": "rdma"}),
+        ("Transport", "iSCSI", {"transport_name": "iSCSI"}),
+        ("Target", "Linux Kernel", {"target": "kernel"}),
+        ("Target", "/dev/nvme0n1", {"target_name": "/dev/nvme0n1"}),
+        ("QD", "QD32", {"queue_depth": 32}),
+        ("Test", "4K Random Read", {"pattern": "randread", "block_kib": 4}),
+        ("Operation", "Read", {"operation": "Read"}),
+    ],
+)
+def test_factors_in_peoples_words(title, cell, factors):
+    (row,) = rows(f"{title},IOPS\n{cell},1000\n")
+    assert factors.items() <= row.items()
+
+
+@pytest.mark.parametrize("title", ["No.", "Date", "File"])
+def test_a_column_that_only_marks_rows_does_not_tear_a_curve(title):
+    assert rows(f"{title},QD,IOPS\n1,1,10\n2,4,40\n") == rows("QD,IOPS\n1,10\n4,40\n")
+    first, _ = rows(f"{title},QD,IOPS\n1,4,10\n2,4,40\n")
+    assert first[title.lower().rstrip(".")] == 1
+
+
+def test_the_average_of_the_runs_is_no_run():
+    runs = "QD,Run,IOPS\n4,Run 1,10\n4,Run 2,12\n"
+    assert rows(f"{runs}4,Average,11\n") == rows(runs)

@@ -12,7 +12,7 @@ from nvmelab.model import columns
 from nvmelab.model.columns import Column
 from nvmelab.model.errors import InputError
 
-_SUMMARY = re.compile(r"(?:grand |sub)?totals?:?|sum:?|average:?|mean:?", re.IGNORECASE)
+_SUMMARY = re.compile(r"(?:grand |sub)?totals?:?|sum:?|average:?|avg\.?|mean:?", re.IGNORECASE)
 _BARE_NUMBER = re.compile(r"[-+]?[\d.,\s]+")
 _MAX_TITLE = 80
 _SIDES = {f"{side}_iops": Title(f"iops_{side}", True) for side in ("read", "write")}
@@ -142,7 +142,8 @@ def _is_remark(row: list[str], table: Table) -> bool:
             title.name not in columns.STANDARD or title.name in ("label", "repeat", "experiment")
         )
         return not (is_label and any(cell[:1].isdigit() for cell in results))
-    if _SUMMARY.fullmatch(first) or not "".join(row).strip("-–—=:"):
+    runs = [cell for title, cell in zip(table.titles, row, strict=False) if title.name == "repeat"]
+    if any(map(_SUMMARY.fullmatch, (first, *runs))) or not "".join(row).strip("-–—=:"):
         return True
     words = len(first.split()) > 1 and read_decimal(first, ".") is None
     alone = len(table.titles) > 1 and not others and not first[0].isdigit()

@@ -12,7 +12,7 @@ from nvmelab.formats.spreadsheet import unguard_cell
 from nvmelab.formats.table_layout import Table, fill_down
 from nvmelab.formats.titles import ONE, Title, scale_of
 from nvmelab.formats.values import NUMERIC, column_name, stated_value
-from nvmelab.formats.workloads import read_caption, read_workload
+from nvmelab.formats.workloads import read_caption, read_choice, read_workload, states_order
 from nvmelab.model import columns
 from nvmelab.model.columns import Column
 from nvmelab.model.errors import InputError
@@ -24,8 +24,12 @@ Row = dict[str, Any]
 _KNOWN = NUMERIC | columns.TEXT
 _UNKNOWN = frozenset({"", "-", "--", "–", "—", "?", "n/a", "na", "#n/a", "nan", "null", "none"})
 _COMMENTS = frozenset({"comment", "comments", "note", "notes", "remark", "remarks"})
+_BOOKKEEPING = frozenset(
+    {"no", "nr", "id", "index", "row", "date", "time", "timestamp", "file", "filename", "file_name"}
+)
 _CORES = ("cores", "cpu_cores")
-_AMOUNT = re.compile(r"(-?)(.*?[\d.])\s*((?![eE][-+]?\d)(?:[^\W\d_]|%)\D*)?", re.S)
+# A depth may repeat its title, as "QD32" does.
+_AMOUNT = re.compile(r"(?i:qd ?=? ?)?(-?)(.*?[\d.])\s*((?![eE][-+]?\d)(?:[^\W\d_]|%)\D*)?", re.S)
 _NUMBERED = re.compile(r"(?:run|rep|repeat|trial)?\s*#?\s*(\d+)", re.IGNORECASE)
 _CAPTION = re.compile(r"table \d+", re.IGNORECASE)
 
@@ -95,6 +99,17 @@ def _settle_titles(
         if name in _COMMENTS:
             findings.append(remark("note", "column-name", f"The column '{name}' is left out."))
             title = Title("")
+        elif name in _BOOKKEEPING and name not in own and _only_marks_rows(table, place):
+            message = f"The column '{text}' is left out, since it would make each row a series."
+            findings.append(remark("note", "column-name", message))
+            title = Title("")
+        elif title.name in columns.CHOICES and _has_other_choices(title.name, cells):
+            listed = ", ".join(columns.CHOICES[title.name])
+            title = Title(f"{title.name}_name")
+            message = f"The column '{text}' has values other than {listed}, so it is {title.name}."
+            findings.append(remark("warning", "column-name", message))
+        elif name not in (*_KNOWN, *own) and _holds_workloads(table, title, cells):
+            title = Title("pattern")
         elif title.name in _CORES and any(re.fullmatch(r"\d+[.,]\d+", cell) for cell in cells):
             title = Title("busy_cores", True)
         elif title.name in _CORES:
@@ -120,6 +135,31 @@ def _settle_titles(
     meant = [title.name for title in table.titles if title.name]
     if twice := next((name for name in meant if meant.count(name) > 1), None):
         raise InputError(f"the header gives {twice} twice")
+
+
+def _only_marks_rows(table: Table, place: int) -> bool:
+    """Whether each row has its own value here, although its other factors tell it apart."""
+    factors = [
+        at
+        for at, title in enumerate(table.titles)
+        if title.name and not title.is_result and title.name not in _BOOKKEEPING | _COMMENTS
+    ]
+    settings = {tuple(row[at] for at in factors if at < len(row)) for _, row in table.rows}
+    return 1 < len(set(_cells(table, place))) == len(settings) == len(table.rows)
+
+
+def _has_other_choices(name: str, cells: list[str]) -> bool:
+    """A target may be a host's name, and a transport iSCSI. A slip of the pen is refused later."""
+    choices = columns.CHOICES[name]
+    others = {read_choice(name, cell).lower() for cell in cells}.difference(choices)
+    return any(not get_close_matches(other, choices, 1, 0.7) for other in others)
+
+
+def _holds_workloads(table: Table, title: Title, cells: list[str]) -> bool:
+    """Under a title such as "Test", only words that say random or sequential leave no doubt."""
+    if title.is_result or not cells or any(each.name == "pattern" for each in table.titles):
+        return False
+    return all(states_order(cell) and "pattern" in read_workload(cell) for cell in cells)
 
 
 def _fits(title: Title, cells: list[str]) -> bool:
@@ -185,7 +225,7 @@ def _row(
         ):
             if mark == "," and re.fullmatch(r"\d+,\d+", cell) and name not in columns.TEXT:
                 cell = cell.replace(",", ".")
-            row[name] = stated_value(name, unguard_cell(cell))
+            row[name] = stated_value(name, read_choice(name, unguard_cell(cell)))
     for name, value in described.items():
         if row.setdefault(name, value) != value:
             raise InputError(f"its workload says that {name} is {value:g}, not {row[name]:g}")

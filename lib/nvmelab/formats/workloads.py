@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from nvmelab.formats.units import size_bytes
-from nvmelab.model.columns import canonical_pattern
+from nvmelab.model.columns import CHOICES, canonical_pattern
 
 _SIZE = re.compile(r"(?<![\w.])(\d{1,9}(?:\.\d)? ?(?:[km]i?b?|b))\b(?! iops)")
 _MIX = re.compile(r"(\d{1,3}) ?%? ?[/:] ?(\d{1,3}) ?%?|(\d{1,3}) ?%")
@@ -12,12 +12,33 @@ _DEPTH = re.compile(r"\b(?:qd|queue depth) ?[=:]? ?(\d{1,6})\b")
 _ORDER = re.compile(r"\b(?:(rand(?:om)?|rnd)|seq(?:uential)?)\.?")
 _DIRECTION = re.compile(r"\b(?:(reads?)|(writes?)|rw|r/w|mixed|mix|readwrite)\b")
 _STACK = re.compile(r"\b(spdk|kernel)\b(?: nvme-of| rdma| tcp)* (target|initiator)\b")
+_FABRIC, _ROLE = "(?:nvme?(?:o?f|over)?)?", "(?:target|initiator)?"
+_SPELLINGS = {
+    "tcp": f"{_FABRIC}tcp",
+    "rdma": f"{_FABRIC}(?:rdma|roce(?:v2)?)",
+    "pcie": "(?:local)?(?:nvme)?pcie|local(?:nvme)?",
+    "spdk": f"spdk{_FABRIC}{_ROLE}",
+    "kernel": f"(?:linux|(?:linux)?kernel|nvmet){_FABRIC}{_ROLE}",
+}
 
 
 def read_workload(text: str) -> dict[str, Any]:
     """Nothing unless all of the words are understood, since the rest may tell rows apart."""
     factors, rest = _workload(text)
     return {} if re.search(r"[^\W_]", rest) else factors
+
+
+def states_order(text: str) -> bool:
+    return bool(_ORDER.search(text.lower().replace("_", " ")))
+
+
+def read_choice(name: str, text: str) -> str:
+    """Our word for a transport or a stack such as "NVMe/TCP" or "Linux kernel", or the text."""
+    if name not in CHOICES:
+        return text
+    words = re.sub(r"[\W_]+", "", text.lower())
+    fitting = (each for each in CHOICES[name] if re.fullmatch(_SPELLINGS.get(each, each), words))
+    return next(fitting, text)
 
 
 def read_caption(text: str) -> dict[str, Any]:
