@@ -72,6 +72,8 @@ def varied(data):
         ("mode={0},qd={1}.log", ["a_b", "c"], {"mode": ["a_b", "c"]}),
         ("target={0}_qd{1}.json", ["kernel", "spdk"], {"target": ["kernel", "spdk"]}),
         ("drive={0}_randread_{1}", ["sn_850", "pm_9"], {"drive": ["pm_9", "sn_850"]}),
+        ("{0}/qd{1}", ["nvme-tcp", "nvme-fc"], {"protocol": ["nvme-fc", "nvme-tcp"]}),
+        ("fw_{0}/qd{1}", ["GDC53Q", "GDC56Q"], {"firmware": ["GDC53Q", "GDC56Q"]}),
         ("cache={0}/qd{1}", ["none", "writeback"], {"cache": ["none", "writeback"]}),
         ("limit={0}/qd{1}", ["none", "100"], {"limit": ["100", "none"]}),
         ("{0}-4k-{1}.txt", ["nvme0n1", "nvme1n1"], {"drive": ["nvme0n1", "nvme1n1"]}),

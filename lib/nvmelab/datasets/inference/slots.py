@@ -164,6 +164,8 @@ def _free_alternatives(families: list[Family]) -> None:
     for family in families:
         for level in set(family.levels):
             name = [piece for piece in family.pieces if piece.level == level]
+            # "nvme-fc" is two words, whereas "nvme-tcp" has become one.
+            name = [piece for piece in name if not _is_nvme_prefix(piece)]
             shape = [piece.key or "".join(family.atoms[piece.start : piece.end]) for piece in name]
             for at, piece in enumerate(name):
                 if piece.kind == "word" or piece.key in ("transport", "scheduler", "target"):
@@ -179,6 +181,13 @@ def _free_alternatives(families: list[Family]) -> None:
         for piece in family.pieces:
             if piece.kind == "column" and piece.key in shared:
                 piece.kind, piece.key, piece.value = "word", "", None
+
+
+def _is_nvme_prefix(piece: Piece) -> bool:
+    family = piece.family
+    after = family.atom(piece.end + 1)
+    is_nvme = piece.kind == "word" and words.NVME.fullmatch(piece.texts()[0])
+    return bool(is_nvme and family.is_joint(piece.end) and words.KINDS["protocol"].fullmatch(after))
 
 
 def _word_slots(families: list[Family], level: int, is_optional: bool) -> Iterator[Slot]:

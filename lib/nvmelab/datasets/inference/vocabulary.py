@@ -119,6 +119,7 @@ NOUNS: dict[str, str] = _each(
         "server": "server",
         "machine": "host node machine",
         "mode": "mode",
+        "firmware": "fw firmware",
         "cores": "core cpu",
         "version": "v ver version",
     }
