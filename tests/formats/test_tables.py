@@ -53,6 +53,8 @@ def test_a_results_title(title, cell, name, value):
     [
         ("QD", "32", "queue_depth", 32),
         ("Block Size", "4096", "block_kib", 4),
+        ("Block Size", "4096.0", "block_kib", 4),
+        ("Run", "2.0", "repeat", 2),
         ("Block Size", "128", "block_kib", 128),
         ("bs", "1M", "block_kib", 1024),
         ("Block size (bytes)", "512", "block_kib", 0.5),
@@ -244,3 +246,14 @@ def test_a_column_that_only_marks_rows_does_not_tear_a_curve(title):
 def test_the_average_of_the_runs_is_no_run():
     runs = "QD,Run,IOPS\n4,Run 1,10\n4,Run 2,12\n"
     assert rows(f"{runs}4,Average,11\n") == rows(runs)
+
+
+def test_a_margin_gives_bounds():
+    (row,) = rows("QD,Latency\n4,0.5 ± 0.02 ms\n")
+    parts = [row[f"lat_mean_us{part}"] for part in ("", "_low", "_high", "_interval")]
+    assert parts == [500, 480, 520, "bounds"]
+
+
+def test_each_directions_iops_stay_results_beside_latency():
+    table = read_content(b"QD,Read IOPS,Write IOPS,Read Latency (us)\n4,700,300,90\n")
+    assert [each.name for each in table.declared] == ["iops_read", "iops_write"]

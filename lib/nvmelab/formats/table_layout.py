@@ -113,7 +113,7 @@ def _table(texts: list[str], own: Mapping[str, Column], caption: str) -> Table:
         is_taken = title.name != name and not title.is_result and meant.count(title.name) > 1
         if table.is_export or is_taken or name in plain or f"{name}_interval" in names:
             table.titles[place] = Title(name, name in results)
-    if not any(title.is_result and title.name in columns.STANDARD for title in table.titles):
+    if not table.is_export and "iops" not in meant:
         # Nothing says whether the reads and the writes were one run, so they are not added.
         table.titles = [_SIDES.get(title.name, title) for title in table.titles]
     return table

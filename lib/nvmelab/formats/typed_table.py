@@ -30,7 +30,8 @@ _BOOKKEEPING = frozenset(
 _CORES = ("cores", "cpu_cores")
 # A depth may repeat its title, as "QD32" does.
 _AMOUNT = re.compile(r"(?i:qd ?=? ?)?(-?)(.*?[\d.])\s*((?![eE][-+]?\d)(?:[^\W\d_]|%)\D*)?", re.S)
-_NUMBERED = re.compile(r"(?:run|rep|repeat|trial)?\s*#?\s*(\d+)", re.IGNORECASE)
+_MARGIN = re.compile(r"(?<=\d) ?(?:±|\+/-) ?(\d[\d.,]*)(?=[^%]*$)")
+_NUMBERED = re.compile(r"(?:run|rep|repeat|trial)?\s*#?\s*(\d+)(?:[.,]0{1,2})?", re.IGNORECASE)
 _CAPTION = re.compile(r"table \d+", re.IGNORECASE)
 
 
@@ -80,7 +81,7 @@ def _cells(table: Table, place: int) -> list[str]:
 
 def _split(cell: str) -> tuple[str, str, str]:
     """The sign, the digits and the unit in "1.2M" or "52 µs"."""
-    parts = _AMOUNT.fullmatch(cell)
+    parts = _AMOUNT.fullmatch(_MARGIN.sub("", cell))
     return (parts[1], parts[2], parts[3] or "") if parts else ("", cell, "")
 
 
@@ -118,9 +119,7 @@ def _settle_titles(
         elif title.name not in (name, *own) and not _fits(title, cells):
             title = Title(name)
         elif title.scale is None and title.name == "block_kib":
-            in_bytes = all(int(cell) % 512 == 0 for cell in cells if cell.isdecimal())
-            in_bytes &= any(map(str.isdecimal, cells))
-            title = title._replace(scale=ONE / 1024 if in_bytes else ONE)
+            title = title._replace(scale=ONE / 1024 if _are_bytes(cells) else ONE)
         elif title.scale is None and not all(_split(cell)[2] for cell in cells):
             message = f"The column '{text}' has no unit that is certain, so it is not {title.name}."
             advice = "Put the unit into its title, as in 'Latency (us)' or 'Bandwidth (MiB/s)'."
@@ -135,6 +134,13 @@ def _settle_titles(
     meant = [title.name for title in table.titles if title.name]
     if twice := next((name for name in meant if meant.count(name) > 1), None):
         raise InputError(f"the header gives {twice} twice")
+
+
+def _are_bytes(cells: list[str]) -> bool:
+    """Bare block sizes are bytes if all are multiples of 512, also as "4096.0" or "4,096"."""
+    readings = ({read_decimal(cell, mark) for mark in ".,"} for cell in cells)
+    sizes = [max(filter(None, each)) for each in readings if any(each)]
+    return bool(sizes) and all(int(size) == size and int(size) % 512 == 0 for size in sizes)
 
 
 def _only_marks_rows(table: Table, place: int) -> bool:
@@ -239,7 +245,8 @@ def _amount(title: Title, cell: str, mark: str, names: set[str], own: Mapping[st
         return {name: stated_value(name, numbered[1])}
     sign, digits, unit = _split(cell)
     number, scale = read_decimal(digits, mark), _scale(title, unit, own)
-    if number is None or scale is None or (sign and name in NUMERIC):
+    margin = read_decimal(given[1], mark) if (given := _MARGIN.search(cell)) else Decimal(0)
+    if number is None or scale is None or margin is None or (sign and name in NUMERIC):
         if name in _CORES:
             return {name: cell}
         raise InputError(f"{name} is '{cell}', which is not a number")
@@ -249,9 +256,11 @@ def _amount(title: Title, cell: str, mark: str, names: set[str], own: Mapping[st
     row = {name: stated_value(name, float(number * factor))}
     if title.is_result and not {f"{name}_low", f"{name}_interval"} & names:
         _, low, high = rounding_interval(number)
-        ends = (float(Decimal(repr(low)) * factor), float(Decimal(repr(high)) * factor))
-        row[f"{name}_low"], row[f"{name}_high"] = sorted(ends)
-        row[f"{name}_interval"] = "rounding"
+        ends = (
+            (number - margin, number + margin) if margin else map(Decimal, map(repr, (low, high)))
+        )
+        row[f"{name}_low"], row[f"{name}_high"] = sorted(float(end * factor) for end in ends)
+        row[f"{name}_interval"] = "bounds" if margin else "rounding"
     return row
 
 
