@@ -7,7 +7,7 @@ from collections import defaultdict
 import msgspec
 
 from nvmelab.formats.fio_options import describe_jobs, workload_of
-from nvmelab.formats.records import Flow, Load, Reading, remark
+from nvmelab.formats.records import Flow, Job, Load, Reading, remark
 from nvmelab.formats.units import duration_s
 from nvmelab.model.finding import Finding
 
@@ -20,29 +20,6 @@ _MIX_IOS, _MIX_POINTS = 2500, 5
 _SIGNAL = re.compile(r"terminating on signal \d+")
 _MESSAGE = re.compile(r"^(?:fio: |note: |.*\*(?:ERROR|WARNING)\*|.*: rounded (?:up|down) ).*", re.M)
 _TIME = re.compile(r"(\d\d):(\d\d):(\d\d)")
-
-
-class Job(msgspec.Struct, gc=False, kw_only=True):
-    """One job, or the jobs that group_reporting shows as one."""
-
-    name: str
-    group: int
-    host: str = ""
-    members: int | None = None
-    flows: list[Flow]
-    options: dict[str, str] = {}
-    devices: tuple[str, ...] = ()  # Empty where the report does not name them all.
-    error: str = ""
-    start_s: float | None = None
-    user_cpu_s: float | None = None
-
-    @property
-    def runtime_s(self) -> float:
-        return max([flow.runtime_s or 0.0 for flow in self.flows] or [0.0])
-
-    @property
-    def is_timed(self) -> bool:
-        return any(flow.lat_mean_us or flow.clat_mean_us for flow in self.flows)
 
 
 class Report(msgspec.Struct, gc=False, kw_only=True):

@@ -10,10 +10,10 @@ import msgspec
 from msgspec import Raw, field
 
 from nvmelab.formats.fio_direction import Direction, read_flow
-from nvmelab.formats.fio_jobs import Job, Report, read_reports, without_summary
+from nvmelab.formats.fio_jobs import Report, read_reports, without_summary
 from nvmelab.formats.fio_options import ALIASES, named_devices, whole
 from nvmelab.formats.nesting import TOO_DEEP, check_nesting
-from nvmelab.formats.records import Amount, Reading, remark
+from nvmelab.formats.records import Amount, Job, Reading, remark
 from nvmelab.model.errors import InputError
 
 START = re.compile(r'\{\s*"(?:fio version|disk_util|global options|client_stats|jobs)"\s*:')

@@ -1,17 +1,12 @@
 """The factors that fio's options, and the I/O that it counted, give."""
 
-from __future__ import annotations
-
 import re
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from nvmelab.formats.records import Flow, Job
 from nvmelab.formats.units import likely_block_kib, size_bytes
 from nvmelab.model.columns import WORKLOAD, canonical_pattern
-
-if TYPE_CHECKING:
-    from nvmelab.formats.fio_jobs import Job
-    from nvmelab.formats.records import Flow
 
 ALIASES = {"readwrite": "rw", "blocksize": "bs"}
 

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from nvmelab.formats.fio_jobs import SUMMARY_JOB, Job, Report, read_reports
-from nvmelab.formats.records import Flow, Reading, Tail, remark
+from nvmelab.formats.fio_jobs import SUMMARY_JOB, Report, read_reports
+from nvmelab.formats.records import Flow, Job, Reading, Tail, remark
 from nvmelab.formats.units import NUMBER
 from nvmelab.model.errors import InputError
 

@@ -6,8 +6,8 @@ import time
 from calendar import timegm
 from dataclasses import dataclass, field
 
-from nvmelab.formats.fio_jobs import SUMMARY_JOB, Job, Report, read_reports, without_summary
-from nvmelab.formats.records import Flow, Reading, Tail, remark
+from nvmelab.formats.fio_jobs import SUMMARY_JOB, Report, read_reports, without_summary
+from nvmelab.formats.records import Flow, Job, Reading, Tail, remark
 from nvmelab.formats.units import NUMBER, size_bytes
 from nvmelab.model.errors import InputError
 

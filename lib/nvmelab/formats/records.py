@@ -36,6 +36,29 @@ class Flow(msgspec.Struct, gc=False, kw_only=True):
     tail: Tail | None = None
 
 
+class Job(msgspec.Struct, gc=False, kw_only=True):
+    """One fio job, or the jobs that group_reporting shows as one."""
+
+    name: str
+    group: int
+    host: str = ""
+    members: int | None = None
+    flows: list[Flow]
+    options: dict[str, str] = {}
+    devices: tuple[str, ...] = ()  # Empty where the report does not name them all.
+    error: str = ""
+    start_s: float | None = None
+    user_cpu_s: float | None = None
+
+    @property
+    def runtime_s(self) -> float:
+        return max([flow.runtime_s or 0.0 for flow in self.flows] or [0.0])
+
+    @property
+    def is_timed(self) -> bool:
+        return any(flow.lat_mean_us or flow.clat_mean_us for flow in self.flows)
+
+
 class Load(msgspec.Struct, gc=False, kw_only=True):
     """All the I/O in a file that ran at one time."""
 
