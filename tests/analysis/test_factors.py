@@ -116,7 +116,7 @@ def test_scaling_is_said_to_stop_only_where_the_repeats_can_tell(runs, stops):
     [
         "target == 'spdk' and jobs > 1",
         ["TARGET=SPDK", "jobs=2,4.0"],
-        "target=spdk,jobs=2,4",
+        "target=spdk,jobs=2,4,block_kib=4k",
         {"target": "spdk", "jobs": [2, 4]},
     ],
 )

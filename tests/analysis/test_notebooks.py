@@ -193,3 +193,22 @@ def test_findings_name_points_in_words_and_are_saved_whole(monkeypatch, tmp_path
     assert list(found["about"]) == ["1 job", "2 jobs"]
     assert "only 3.1% of the 32 I/Os" in found["message"].iloc[0]
     assert "queue-not-full" in table["grid"]["reasons"]
+
+
+def test_real_verdicts_and_bounded_percentiles_reach_the_page(monkeypatch, tmp_path):
+    rows = grid(target=["kernel", "spdk"], connections=[1, 4], repeat=[1, 2, 3], queue_depth=1)
+    frame = (
+        pd.DataFrame(rows).eval("iops = 1000 * connections + repeat").eval("p99_us = 9 + repeat")
+    )
+    frame["busy_cores"] = frame["lat_mean_us"] = frame["target"].map({"kernel": 4, "spdk": 2})
+    frame.to_csv(path := tmp_path / "mine.csv", index=False)
+    among = [*NOTEBOOKS[4:6], ROOT / "notebooks/compare.ipynb"]
+    items = run_notebooks(monkeypatch, tmp_path, str(path), among=among)
+    cells = {cell for item in items for row in item.get("grid", {}).get("rows", ()) for cell in row}
+    assert {"better", "~"} <= cells
+    assert "p99 (µs), at most" in next(tmp_path.glob("connections*.svg")).read_text()
+    points = nvmelab.load(path).points
+    tails = nvmelab.ratio(points, "p99_us", factor="target", base="kernel", new="spdk")
+    assert tails["ratio_high"].tolist() == [pytest.approx(1.2, rel=0.1)] * 2
+    assert nvmelab.size(points, at_most={"p99_us": 13})["met"].all()
+    assert not nvmelab.size(points, at_most={"p99_us": 11})["met"].any()

@@ -106,3 +106,18 @@ def test_a_goal_is_met_in_full_unless_a_tolerance_is_given():
     frame = points([{"initiator_cores": 1, "iops": 4.58e6}, {"initiator_cores": 2, "iops": 4.7e6}])
     assert nl.cores_needed(frame, [5e6])["outcome"].tolist() == ["not reached"]
     assert nl.cores_needed(frame, [5e6], tolerance_pct=10)["cores"].tolist() == [1]
+
+
+def test_rows_that_nothing_tells_apart_are_not_paired():
+    frame = points(grid(target=["kernel", "spdk"], sched=["a", "b"], iops=1)).drop(columns="sched")
+    with pytest.raises(nl.InputError, match="agree in every factor"):
+        nl.ratio(frame, "iops", **KERNEL_TO_SPDK)
+
+
+def test_a_few_columns_are_enough_and_a_dataset_is_no_frame(reads):
+    few = reads.query("experiment == 'connections'")[["target", "connections", "iops"]]
+    assert set(nl.effects(few)["factor"]) == {"target", "connections"}
+    assert "10.8M IOPS" in nl.findings(few)["sentence"][1]
+    for call in (nl.sweeps, nl.effects, nl.findings):
+        with pytest.raises(nl.InputError, match="points"):
+            call(nl.load("optane-2018"))

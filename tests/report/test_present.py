@@ -181,7 +181,7 @@ def test_a_campaigns_topology_has_the_hosts_it_used_and_the_speeds_it_found():
     target = Host(name="t", drives=(Drive(serial="1"), Drive(serial="2"), Drive(serial="3")))
     rig = Rig(target=target, initiators=(Host(name="a"), Host(name="idle")), links=tuple(links))
     data = nvmelab.load("optane-2018")
-    data.origin = "measured"
+    data.origin, data.setup = "measured", {}
     data.points = data.points.assign(transport="tcp", devices=[1, 2], initiators=1)
     data.campaigns = (Campaign(nvmelab="", origin="measured", plan="p", rig=rig, points=()),)
     facts = [(1, "a", "nic", "192.0.2.4", "speed_mbps", "25000"), (1, "t", "cpu", "", "cores", "2")]

@@ -19,7 +19,7 @@ def unchecked_by_nbval(notebook):
     marks = " ".join(cell.source + str(cell.metadata) for cell in cells)
     faults = {
         "a cell was not run": any(cell.execution_count is None for cell in cells),
-        "no table": not any("<table>" in data.get("text/html", "") for data in shown),
+        "no table": not any("<table" in data.get("text/html", "") for data in shown),
         "a table is cut short": any(re.search(r" \.\.\. ", d.get("text/plain", "")) for d in shown),
         "a cell is exempt": bool(re.search("nbval|pytest_validate", marks, re.IGNORECASE)),
     }

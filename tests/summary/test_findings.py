@@ -122,8 +122,8 @@ def test_a_long_run_that_settles_is_told_and_its_mean_is_no_peak():
         (
             "hitachi-2018",
             [
-                "For 2.14M random reads a second, SPDK needs 1 initiator core and the kernel 8 "
-                "(local drives, perf).",
+                "For 2.14M random reads a second, SPDK needs 1 initiator core where the kernel "
+                "needs 8 (local drives, perf).",
                 "For random reads, RDMA adds 0.69 µs to a local drive's latency with SPDK and "
                 "16.2 µs with the kernel (perf).",
             ],
@@ -140,3 +140,27 @@ def test_the_readme_shows_intels_page_one_as_it_is():
         line[4:] for line in (ROOT / "README.md").read_text().splitlines() if line[:4] == "> - "
     ]
     assert quoted == list(said)
+
+
+def test_an_effect_that_reverses_says_so():
+    rows = grid(drive=["A", "B"], sched=["none", "bfq"])
+    rows = [
+        row | {"iops": 300 if (row["drive"] == "A") == (row["sched"] == "none") else 150}
+        for row in rows
+    ]
+    assert all("but the reverse (" in text for text in sentences(points(rows))[:2])
+
+
+def test_block_size_is_judged_by_bandwidth_alone():
+    rows = [
+        {"block_kib": k, "bw_mibps": 1000, "iops": 1e6 / k, "lat_mean_us": k} for k in (4, 16, 64)
+    ]
+    assert not any("latency" in text for text in sentences(points(rows)))
+    assert "Changing block size moves bandwidth by at most 1%." in sentences(points(rows))
+
+
+def test_the_fewest_jobs_are_compared_at_each_sides_best_depth():
+    rows = grid(target=["kernel", "spdk"], jobs=[1, 8], iodepth=[1, 64])
+    each = {"kernel": 10, "spdk": 40}
+    rows = [r | {"iops": min(r["jobs"] * min(r["iodepth"], each[r["target"]]), 80)} for r in rows]
+    assert "4 times the IOPS of the kernel target at 1 job and about" in sentences(points(rows))[0]

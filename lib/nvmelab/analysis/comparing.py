@@ -36,6 +36,8 @@ def comparison(
     """
     if (new is None) == (factor is None):
         raise InputError("Give two datasets, or one and a factor with its two values.")
+    if isinstance(base, pd.DataFrame) or isinstance(new, pd.DataFrame):
+        raise InputError("A comparison needs the runs of whole datasets. For a frame, use `ratio`.")
     sides = [
         side if isinstance(side, Dataset) else compare_sides.load_side(os.fspath(side))
         for side in (base, new)

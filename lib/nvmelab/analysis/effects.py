@@ -12,9 +12,9 @@ from nvmelab.analysis.compare_gate import NO_CHANGE, RISK
 from nvmelab.analysis.light_load import depth
 from nvmelab.analysis.ratios import WEIGHED, Pair, Point, weigh
 from nvmelab.analysis.scaling_limits import NEAR_PEAK
-from nvmelab.analysis.selection import known, like, main_results, set_apart
+from nvmelab.analysis.selection import complete, known, like, main_results, set_apart
 from nvmelab.analysis.sizing import sound
-from nvmelab.model.columns import Column, Kind, results_among
+from nvmelab.model.columns import Column, Kind, column, results_among
 from nvmelab.model.factors import EXPERIMENT, Design, Key, declared, groups, keys
 
 LIGHT, BETWEEN, PEAK = "light", "between", "peak"
@@ -35,6 +35,18 @@ class Contrast(NamedTuple):
     lead: Column  # The result that says which point is a side's best.
     choices: int  # How many pairs of values this one was picked from.
     sweep: list[str]  # The points of this workload, at every value of the factor.
+
+    @property
+    def counts(self) -> tuple[str, ...]:
+        """The jobs or cores, where the depth varies beside them."""
+        counts = tuple(name for name in self.loads if column(name).noun)
+        few = {tuple(point[" key"][name] for name in counts) for point in self.new}
+        return counts if 1 < len(few) < len(_by_key(self.new, self.loads)) else ()
+
+    def fewest_jobs(self) -> Pair | None:
+        """What the fewest jobs or cores can do, each side at whichever depth suits it."""
+        found = self._replace(loads=self.counts).pairs() if self.counts else {}
+        return found.get(LIGHT)
 
     def pairs(self, *, between: bool = False) -> dict[str, Pair]:
         """At the least load that both sides ran, and at each side's own best.
@@ -73,7 +85,7 @@ def effects(frame: pd.DataFrame, results: Sequence[str] | None = None) -> pd.Dat
     >>> found["factor"], found["new_value"], round(float(found["ratio"]), 2)
     ('initiator', 'spdk', 0.44)
     """
-    frame = set_apart(frame, (*_ADDED, *WEIGHED))
+    frame = complete(set_apart(frame, (*_ADDED, *WEIGHED)))
     found = weighed(frame, contrasts(frame), results or known(frame, *results_among(frame.columns)))
     head = ["experiment", "factor", "base_value", "new_value", "result", "load", "size"]
     table = like(frame, found, *head, *WEIGHED, "contrast", "pair").drop(
@@ -90,8 +102,10 @@ def weighed(
     asked = [
         (contrast, load, pair, declared(frame, result))
         for contrast in found
-        for load, pair in contrast.pairs(between=between).items()
+        for load, matched in contrast.pairs(between=between).items()
+        for jobs in [contrast.fewest_jobs() if load == LIGHT else None]
         for result in results
+        for pair in [jobs if jobs and result == contrast.lead.name else matched]
         if pair.base[result] > 0 < pair.new[result]
         and (load != BETWEEN or result == contrast.lead.name)
     ]

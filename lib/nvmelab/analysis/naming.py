@@ -89,7 +89,7 @@ def conditions(rows: pd.DataFrame) -> str:
         sentences.append(f"Mixed is {amount('read_pct', (mixes - {0, 100}).pop())}.")
     if best_of := common(rows, ["best_of"]).get("best_of"):
         over = ", ".join(term(name, own_columns(rows)) for name in best_of.split(";"))
-        sentences.append(f"Each row is the fastest of the points that differ in {over}.")
+        sentences.append(f"Each point is the fastest of those that differ in {over}.")
     kinds = set(rows["percentile_of"].dropna()) if "percentile_of" in rows else set()
     if "clat" in kinds:
         which = "Percentiles" if len(kinds) == 1 else "Some percentiles"

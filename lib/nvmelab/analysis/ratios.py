@@ -12,7 +12,16 @@ from nvmelab.analysis.compare_match import agreeing
 from nvmelab.analysis.selection import having, like, require, set_apart
 from nvmelab.model.columns import INTERVAL_PARTS, STANDARD, Column, followers
 from nvmelab.model.errors import InputError
-from nvmelab.model.factors import EXPERIMENT, Design, declared, factors_of, groups, keys, values
+from nvmelab.model.factors import (
+    EXPERIMENT,
+    Design,
+    count,
+    declared,
+    factors_of,
+    groups,
+    keys,
+    values,
+)
 from nvmelab.stats.intervals import deviation_behind
 from nvmelab.stats.ratios import Sample, welch_half_width
 
@@ -35,6 +44,10 @@ class Estimate(NamedTuple):
         value, low, high, kind = (point.get(name, math.nan) for name in _names(result))
         return cls(value, low, high, kind if isinstance(kind, str) else None)
 
+    def ends(self) -> tuple[float, float]:
+        """Its bounds, where it has no value."""
+        return (self.low, self.high) if math.isnan(self.value) else (self.value, self.value)
+
     def named(self, name: str) -> dict[str, Any]:
         return dict(zip(_names(name), self, strict=True))
 
@@ -53,6 +66,10 @@ class Pair(NamedTuple):
     def ratio(self, result: Column) -> Estimate:
         """New ÷ base: with its interval over repeats, or with all that rounding allows."""
         base, new = (Estimate.of(point, result.name) for point in self)
+        if "bounds" in (base.interval, new.interval) and not self._unlike(result):
+            (least, most), (low, high) = base.ends(), new.ends()
+            if least > 0 and math.isnan(base.value + new.value):
+                return Estimate(math.nan, low / most, high / least, "bounds")
         if self._unlike(result) or not base.value > 0:
             return Estimate(math.nan)
         if change := self.change(result):
@@ -118,10 +135,17 @@ def ratio(
     sides = [_side(moved, names, value) for value in (base, new)]
     if sides[0] == sides[1]:
         raise InputError(f"'{base}' is both the base and the new value of {', '.join(names)}.")
-    found = pairs(moved[moved[result].notna()], *sides)
+    rows = moved[moved[result].notna() | values(moved, f"{result}_low").notna()]
+    for side in (_having_all(rows, each) for each in sides):
+        if count(side, [*EXPERIMENT, *factors_of(moved)]) < len(side):
+            raise InputError(
+                "Some rows agree in every factor, so their pairs would be a guess. Give the points "
+                "and not the runs, with every column that tells them apart."
+            )
+    found = pairs(rows, *sides)
     factors, weights = factors_of(moved), weigh([(one, declared(moved, result)) for one in found])
-    rows = (pair.identity(factors) | row for pair, row in zip(found, weights, strict=True))
-    return like(moved, rows, "experiment", *factors, "point", "base_point", *WEIGHED)
+    told = (pair.identity(factors) | row for pair, row in zip(found, weights, strict=True))
+    return like(moved, told, "experiment", *factors, "point", "base_point", *WEIGHED)
 
 
 def pairs(

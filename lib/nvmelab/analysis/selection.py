@@ -12,8 +12,15 @@ from msgspec import structs
 
 from nvmelab.analysis.naming import apart
 from nvmelab.datasets.table import as_text
+from nvmelab.formats.values import stated_value
 from nvmelab.model.columns import (
+    CONTEXT,
+    FACTORS,
+    IDENTITY,
+    RESULTS,
     STANDARD,
+    TEXT,
+    UNCERTAINTY,
     declare,
     factors_among,
     is_declared,
@@ -75,7 +82,7 @@ def conditions_in(where: Where) -> list[str | tuple[str, list[Any]]]:
 
 def having(frame: pd.DataFrame, name: str, wanted: Iterable[Any]) -> "pd.Series[bool]":
     """Where the column has one of these values, however they are spelt."""
-    column, plain = values(frame, name), {_plain(value) for value in wanted}
+    column, plain = values(frame, name), {_plain(_stated(name, value)) for value in wanted}
     return column.isin([value for value in column.dropna().unique() if _plain(value) in plain])
 
 
@@ -103,6 +110,7 @@ def factor_named(name: str, *frames: pd.DataFrame) -> str:
 
 
 def require(frame: pd.DataFrame, *names: str) -> None:
+    own_columns(frame)  # Refuses what is no frame.
     for name in names:
         if name not in frame:
             raise InputError(f"'{name}' is not a column. {suggestion(name, list(frame.columns))}")
@@ -160,8 +168,24 @@ def ordered(frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
     return frame.iloc[np.lexsort([ranks(frame, name) for name in names[::-1]])] if names else frame
 
 
+def complete(frame: pd.DataFrame) -> pd.DataFrame:
+    """With the standard columns that a selection lacks, as unknown, and an id for each row."""
+    names = [*IDENTITY, *FACTORS, *RESULTS, *UNCERTAINTY, *CONTEXT]
+    lacking = {
+        name: pd.Series(np.nan, frame.index, str if name in TEXT else float)
+        for name in names
+        if name not in frame
+    }
+    if "point" in lacking:
+        lacking["point"] = pd.Series(frame.index.astype(str), frame.index)
+    whole = pd.concat([frame, pd.DataFrame(lacking)], axis="columns") if lacking else frame
+    whole.attrs = frame.attrs
+    return whole.reset_index(drop=True)
+
+
 def set_apart(frame: pd.DataFrame, added: Iterable[str]) -> pd.DataFrame:
     """Makes room for derived columns: a user's own of the same name becomes `own_<name>`."""
+    require(frame)
     frame = frame if is_declared(frame) else declare(frame.copy(deep=False))
     own = own_columns(frame)
     clashing = [name for name in added if name in own and name in frame and name not in STANDARD]
@@ -193,6 +217,17 @@ def stacked(frames: Iterable[pd.DataFrame]) -> pd.DataFrame:
 
 def _moves(column: "pd.Series[Any]") -> bool:
     return column.nunique(dropna=False) > 1
+
+
+def _stated(name: str, value: Any) -> Any:
+    """As a file would state it: a block size may be "4k"."""
+    with suppress(InputError):
+        return (
+            stated_value(name, value.strip())
+            if name in FACTORS and isinstance(value, str)
+            else value
+        )
+    return value
 
 
 def _plain(value: Any) -> str | float:

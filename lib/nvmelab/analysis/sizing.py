@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 import pandas as pd
 
 from nvmelab.analysis.naming import FABRICS
-from nvmelab.analysis.selection import known, like, matching, require, set_apart
+from nvmelab.analysis.selection import complete, known, like, matching, require, set_apart
 from nvmelab.model.columns import FACTORS, INTERVAL_PARTS, WORKLOAD
 from nvmelab.model.errors import InputError
 from nvmelab.model.factors import EXPERIMENT, count, declared, factors_of, groups, keys, varying
@@ -34,9 +35,13 @@ def size(frame: pd.DataFrame, *, at_least: Bounds = None, at_most: Bounds = None
     if not bounded:
         raise InputError("Give a bound to size for, such as at least 5M iops.")
     require(frame, *bounded)
-    if unknown := [name for name in bounded if len(frame) and not frame[name].notna().any()]:
+    if not all(
+        isinstance(one, Real) for each in (at_least, at_most) for one in (each or {}).values()
+    ):
+        raise InputError("A bound is a number, such as 5e6.")
+    if unknown := [name for name in bounded if len(frame) and not known(frame, name)]:
         raise InputError(f"No point has a value of {unknown[0]}, so none can meet a bound on it.")
-    frame = sound(set_apart(frame, _ADDED)).reset_index(drop=True)
+    frame = sound(complete(set_apart(frame, _ADDED))).reset_index(drop=True)
     rows = frame.assign(**_cores(frame, None), miss_pct=_miss_pct(frame, at_least, at_most))
     factors = factors_of(frame)
     # More drives and hosts are things to buy, like cores, and make no other stack.

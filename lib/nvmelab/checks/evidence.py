@@ -10,6 +10,7 @@ from nvmelab.analysis.naming import point_names
 from nvmelab.analysis.rates import with_traffic
 from nvmelab.analysis.selection import set_apart
 from nvmelab.model.dataset import Dataset
+from nvmelab.model.errors import InputError
 
 LOCAL = ("pcie", "file")  # The transports without a link.
 _ADDED = ("where", "limit", "value", "evidence", "series", "queue_fill", "about")
@@ -19,6 +20,8 @@ class Evidence:
     """Each frame has a column `where`, which names its rows. Only runs that ended well count."""
 
     def __init__(self, data: Dataset) -> None:
+        if not isinstance(data, Dataset):
+            raise InputError("The checks need the whole dataset, as `load` gives it.")
         # The checks add columns of these names, so a user's own make room.
         apart = {name: set_apart(getattr(data, name), _ADDED) for name in ("points", "runs")}
         self.data = replace(data, points=apart["points"], runs=apart["runs"], columns=())

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import msgspec
 
+from nvmelab.model.errors import InputError
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -212,6 +214,8 @@ def followers(factor: str) -> tuple[str, ...]:
 
 def own_columns(frame: _Declaring) -> Mapping[str, Column]:
     """The declarations that a frame carries, beside the standard ones."""
+    if not hasattr(frame, "attrs"):
+        raise InputError("Give a DataFrame, such as a dataset's `points`.")
     return _decoded(frame.attrs.get(_ATTRIBUTE, "[]"))
 
 

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from nvmelab.analysis import naming
 from nvmelab.analysis.curves import is_number
-from nvmelab.analysis.selection import main_results, ordered, require
+from nvmelab.analysis.selection import known, main_results, ordered, require
 from nvmelab.analysis.words import heading, listed, quantity, short, value_text
 from nvmelab.model.columns import STANDARD, is_declared, own_columns, results_among
 from nvmelab.model.errors import InputError
@@ -75,7 +75,7 @@ def plot(
         axes.mark(ax, rows[xs[0]], rows[y], texts, (0, 6))
     told = naming.with_companions(rows, xs) if len(xs) == 1 else xs
     title = listed([heading(name, own) for name in told]) if len(xs) == 1 else ""
-    ax.set(xlabel=axes.literal(axes.wrapped(title, 45)), ylabel=axes.literal(heading(y, own)))
+    ax.set(xlabel=axes.literal(axes.wrapped(title, 45)), ylabel=axes.literal(_y_label(rows, y)))
     style.plain_ticks(ax)
     if ax is ax.figure.axes[0] and len(entries := axes.legend_entries([ax])) > (not hues):
         ax.legend(entries.values(), entries.keys())
@@ -123,7 +123,7 @@ def matrix(frame: pd.DataFrame, *, x: str, y: Columns | None = None, hue: Column
     )
     for ax, result in zip(all_axes, results, strict=False):
         cells, lower = (
-            rows[result].where(rows[result] > 0),
+            rows[result].fillna(values(rows, f"{result}_high")),
             declared(rows, result).better == "lower",
         )
         best = cells.groupby(cases).transform("min" if lower else "max")
@@ -185,13 +185,18 @@ def underlay(ax: Axes, baseline: pd.DataFrame) -> None:
         _scale(ax, pd.concat([rows, baseline]), x, y, may_log=True)
 
 
+def _y_label(rows: pd.DataFrame, y: str) -> str:
+    bounded = (values(rows, f"{y}_interval") == "bounds").any()
+    return heading(y, own_columns(rows)) + ", at most" * bool(bounded)
+
+
 def _names(given: Columns | None) -> list[str]:
     return [given] if isinstance(given, str) else list(given or ())
 
 
 def _drawable(frame: pd.DataFrame, results: Sequence[str] | None) -> list[str]:
     require(frame, *results or ())
-    shown = [n for n in dict.fromkeys(results or main_results(frame)) if frame[n].notna().any()]
+    shown = known(frame, *results or main_results(frame))
     about = naming.common(frame, ["axis", "best_of"])
     if "best_of" in about:  # The best rows differ in their depth, so their latency makes no curve.
         shown = [name for name in shown if not name.endswith("_us")] or shown
@@ -209,6 +214,9 @@ def _plottable(frame: pd.DataFrame, xs: list[str], y: str, hues: list[str]) -> p
     if not is_number(frame, y):
         raise InputError(f"'{y}' holds no numbers, so it cannot be y.")
     rows = frame[frame[xs].notna().any(axis="columns")] if xs else frame
+    # Percentiles without histograms are never averaged, so the worst run's stands for them.
+    if (bounded := values(rows, f"{y}_interval") == "bounds").any():
+        rows = rows.assign(**{y: rows[y].fillna(rows[f"{y}_high"].where(bounded))})
     if not rows[y].notna().any():
         raise InputError(f"No row has both {listed([*xs, y])}.")
     # A point without this result stands in no other's way.
@@ -219,6 +227,10 @@ def _plottable(frame: pd.DataFrame, xs: list[str], y: str, hues: list[str]) -> p
     ):
         if len(alike) > 1:
             apart = naming.apart(alike)
+            # Along a result, more load may well give the same: IOPS do so once they level off.
+            loads = [name for name in apart if declared(rows, name).kind == "load"]
+            if apart and apart == loads and xs[0] in results_among(rows.columns):
+                continue
             remedy = f"They differ in {listed(apart)}: select one value, or add it to hue."
             raise InputError(
                 f"{len(alike)} rows share {listed([*xs, *hues])}, and are never averaged. "

@@ -170,6 +170,8 @@ def render(figure: Figure, title: str, footer: str) -> Rendered:
     with warnings.catch_warnings():
         # SVG keeps such letters as text, for a viewer that has the font.
         warnings.filterwarnings("ignore", "Glyph .* missing from")
+        # Names too long for any layout leave the panels where they are.
+        warnings.filterwarnings("ignore", "constrained_layout not applied")
         title_pt = _frame(figure, title, footer)
         svg = io.BytesIO()
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})

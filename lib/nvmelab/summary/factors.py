@@ -24,6 +24,7 @@ _MATTERS = 1.02  # A smaller change is no finding, however sure it is.
 # What a change must exceed without repeats. Tails vary far more from run to run than means do.
 _CLEAR, _CLEAR_TAIL = 1.1, 1.5
 _CLEAR_BETWEEN = 1.3  # The widest of many gaps is wide by chance too.
+_BY_FAR = 1.5
 _ENDS = {"target", "initiator", "engine"}
 _FEWER_CORES, _SAME_CORES = 1.25, 1.15
 
@@ -34,6 +35,8 @@ Case = list[Row]  # The weighed rows of one contrast.
 class FactorFindings:
     def __init__(self, points: pd.DataFrame, say: Speaker, workloads: bool) -> None:
         self._say, self._tails = say, percentile_columns(points)
+        # A setting that only one of the stacks has is a detail of that stack.
+        self._partial = [name for name in say.own if name in points and points[name].isna().any()]
         found = contrasts(points, ["stack", *["workload"] * workloads])
         wide = any(contrast.lead.name == "bw_mibps" for contrast in found)
         spare = {"busy_cores", "" if wide else "bw_mibps"}
@@ -46,11 +49,12 @@ class FactorFindings:
         self._cases = list(cases.values())
         # The cases of one change, such as from the kernel to SPDK, in one experiment.
         self._changes: dict[tuple[Any, ...], list[Case]] = defaultdict(list)
-        for rows in map(_telling, self._cases):
+        own = [name for name in results if name in say.own and not say.own[name].percentile]
+        for rows in (each for case in self._cases for each in _tellings(case, own)):
             change = (
                 rows[0].get(name) for name in ("experiment", "factor", "base_value", "new_value")
             )
-            self._changes[tuple(map(str, change))].append(rows)
+            self._changes[*map(str, change), rows[0]["result"] in own].append(rows)
 
     @cached_property
     def costs(self) -> list[Finding]:
@@ -60,28 +64,28 @@ class FactorFindings:
     def effects(self) -> list[Finding]:
         found = [self._effect(cases) for cases in self._changes.values() if _matters(cases)]
         found = _largest(one for one in found if not (self.costs and one.y == ["iops_per_core"]))
-        # That writes differ from reads is news only where nothing else does more.
-        return [one for place, one in enumerate(found) if place == 0 or one.topic != "mix"]
+        # That writes differ from reads is news only where nothing else does more, or by far.
+        return [
+            one
+            for place, one in enumerate(found)
+            if place == 0 or one.topic != "mix" or (one.x and not 1 / _BY_FAR < one.value < _BY_FAR)
+        ]
 
     def idle(self) -> Iterator[Finding]:
-        """One sentence for the choices that change nothing."""
+        """The choices that change nothing, in one sentence for each result."""
         changes = [(cases[0][0]["contrast"].names, cases) for cases in self._changes.values()]
         moved = {name for names, cases in changes if _matters(cases) for name in names}
         idle = [(names, own) for names, own in changes if not {*moved, "pattern"} & set(names)]
-        if not (rows := [row for _, cases in idle for case in cases for row in case]):
-            return
-        names = list(dict.fromkeys(term(name, self._say.own) for each, _ in idle for name in each))
-        which = listed(names if len(names) < 5 else [*names[:3], "the other factors"], "or")
-        text = f"moves {term(rows[0]['result'], self._say.own)} by less than {_CLEAR - 1:.0%}"
-        if all(row["verdict"] for row in rows) and max(row["size"] for row in rows) == 1:
-            widest = max(max(row["ratio"], 1 / row["ratio"]) for row in rows)
-            gap = f"gives gaps of up to {widest - 1:.0%}, all within the noise of the repeats"
-            text = "makes no difference beyond the noise" if widest < _CLEAR else gap
-        where = ", at light load or at peak" * (len({row["load"] for row in rows}) > 1)
-        where *= "gaps" not in text
-        where = " in most cases" if max(map(_shown, rows)) > 1 else where
-        sentence = fitted(f"changing {which} {text}{where}")
-        yield _about(rows[0]["contrast"], sentence, 1.0, rows, [rows[0]["result"]])
+        for result in dict.fromkeys(cases[0][0]["result"] for _, cases in idle):
+            own = [(names, cases) for names, cases in idle if cases[0][0]["result"] == result]
+            rows = [row for _, cases in own for case in cases for row in case]
+            words = list(dict.fromkeys(term(n, self._say.own) for names, _ in own for n in names))
+            which = listed(words if len(words) < 5 else [*words[:3], "the other factors"], "or")
+            sentence = fitted(f"changing {which} {_no_change(rows, term(result, self._say.own))}")
+            found = _about(rows[0]["contrast"], sentence, 1.0, rows, [result])
+            if (name := rows[0]["contrast"].names[0]) == "block_kib":
+                found = found._replace(x=[name], around=rows[0]["contrast"].sweep)
+            yield found
 
     def _effect(self, cases: list[Case]) -> Finding:
         sizes = [max(map(_shown, rows)) for rows in cases]
@@ -94,16 +98,36 @@ class FactorFindings:
         mix = factor.name == "pattern" or (factor.name == "read_pct" and contrast.choices <= 3)
         topic = "mix" if mix else "stack" if ends else factor.name
         topic += " latency" * (not mix and shown["result"].endswith("_us"))
+        topic += shown["result"] * (
+            shown["result"] in self._say.own and shown["result"][-3:] != "_us"
+        )
         size = math.log(usual) or math.log(max(sizes)) / len(sizes)
         # More drives, the usual workloads or the load generator are less news than a choice.
         size *= 0.1 if factor.noun else 0.4 if mix or factor.name == "tool" else 1
+        size *= 0.25 if factor.name in self._partial else 1
         size *= 0.4 if shown["load"] == BETWEEN else 1.15 if len(ends) > 1 else 1
-        sentence = self._sentence(rows, "; elsewhere it matters little" * (usual == 1))
+        remark = "; elsewhere it matters little" * (usual == 1)
+        for row in (row for case in cases for row in case if row["result"] == shown["result"]):
+            if (
+                _shown(row) > _CLEAR
+                and (row["ratio"] > 1) != (shown["ratio"] > 1)
+                and row["contrast"] is not contrast
+            ):
+                other = row["contrast"]
+                where = self._say.case(row["pair"].new, other.held, other.names)
+                same = where == self._say.case(shown["pair"].new, other.held, other.names)
+                where = (
+                    f" for {self._say.workload(row['pair'].new, other.names)}" if same else where
+                )
+                remark = f", but the reverse{where}"
+        sentence = self._sentence(rows, remark)
         found = _about(contrast, sentence, shown["ratio"], rows, [shown["result"]])
         if shown["base_value"] == "pcie" and shown["result"] == "lat_mean_us":
             found = self._fabric_cost([case[0] for case in cases]) or found
-        if factor.kind == "workload" and not mix:
-            found = found._replace(x=list(contrast.names), around=contrast.sweep)
+        if factor.kind == "workload":
+            # Two patterns make no curve, and a mix that changes with more makes a false one.
+            drawn = not mix or contrast.names == ("read_pct",)
+            found = found._replace(x=list(contrast.names) * drawn, around=contrast.sweep)
         return found._replace(size=size, topic=topic)
 
     def _fabric_cost(self, rows: list[Row]) -> Finding | None:
@@ -135,7 +159,7 @@ class FactorFindings:
         was, now = (say.quantity(result, point).removesuffix(" IOPS") for point in pair)
         work = say.workload(pair.new, contrast.names) or say.workload(pair.base, contrast.names)
         case, what = say.case(pair.new, contrast.held, contrast.names), term(result, say.own)
-        plural = new.endswith(("reads", "writes")) and "%" not in base + new
+        plural = factor in ("pattern", "read_pct") and "%" not in base + new
         start = f"for {work}, " * bool(work and not (plural and " KiB" not in work))
         if not plural and not isinstance(pair.new[factor], str) and _shown(last) > 1:
             go = f"{'peak ' * (len(rows) > 1)}{what} {'go' if result == 'iops' else 'goes'}"
@@ -150,7 +174,9 @@ class FactorFindings:
         if len(rows) > 1:
             same = "the same, within noise," if last["verdict"] else "about the same"
             peak = f"{times(last['ratio'])} times" if _shown(last) > 1 else same
-            text += f" at {say.load(rows[0]['pair'], contrast)} and {peak} at peak"
+            peak = "" if first.startswith(peak) else f"{peak} "
+            light = say.load(rows[0]["pair"], contrast)
+            text += f"{' both' * (not peak)} at {light} and {peak}at peak"
         elif len(contrast.base) + len(contrast.new) > 2:
             text += " at peak"
         return fitted(text, f": {now} against {was}", case, remark, keep=[2, 0, 1])
@@ -176,7 +202,8 @@ class FactorFindings:
             return None
         remote = any(side[0]["transport"] in FABRICS for side in sides)
         ends = _ENDS & set(contrast.names)
-        costs = ["busy_cores", "target_cores" if remote else "initiator_cores", "jobs"]
+        costs = ["busy_cores", "target_cores" if remote else "initiator_cores"]
+        costs += ["jobs"] * bool(ends)
         if remote and ends and "target" not in ends:
             costs = ["initiator_busy_cores", "initiator_cores", "jobs"]
         for cost, pair in ((cost, _at_equal_iops(sides, cost)) for cost in costs):
@@ -189,7 +216,9 @@ class FactorFindings:
             spends = f"keeps {count} core{'s' * (count != '1')} busy"
             spends = spends if "busy" in cost else f"needs {amount(cost, less[cost])}"
             text = f"for {short(min(p['iops'] for p in pair))} {work or 'I/Os'} a second, "
-            text += f"{say.side(less, contrast)} {spends} and {say.side(more, contrast)} "
+            other = say.side(more, contrast)
+            text += f"{say.side(less, contrast)} {spends} "
+            text += f"and {other} " if "busy" in cost else f"where {other} needs "
             sentence = fitted(
                 text + short(more[cost]), say.case(less, contrast.held, contrast.names)
             )
@@ -220,6 +249,25 @@ def _matters(cases: list[Case]) -> bool:
     return sure or median_high(sizes) > 1
 
 
+def _no_change(rows: list[Row], what: str) -> str:
+    widest = max(max(row["ratio"], 1 / row["ratio"]) for row in rows)
+    where = ", at light load or at peak" * (len({row["load"] for row in rows}) > 1)
+    if all(row["verdict"] for row in rows) and max(row["size"] for row in rows) == 1:
+        gap = f"gives gaps of up to {widest - 1:.0%}, all within the noise of the repeats"
+        return f"makes no difference to {what} beyond the noise{where}" if widest < _CLEAR else gap
+    if widest >= _CLEAR:
+        return f"moves {what} by less than {_CLEAR - 1:.0%} in most cases"
+    return f"moves {what} by at most {max(1, math.ceil(100 * (widest - 1)))}%{where}"
+
+
+def _tellings(rows: Case, own: list[str]) -> Iterator[Case]:
+    """What a contrast does to throughput and latency, and what to the dataset's own results."""
+    ours = [row for row in rows if row["result"] not in own]
+    yield _telling(ours or rows)
+    if ours and (theirs := [row for row in rows if row["result"] in own and _shown(row) > 1]):
+        yield [max(theirs, key=_shown)]
+
+
 def _telling(rows: Case) -> Case:
     """Of one contrast's rows, those that a sentence would give."""
     lead = rows[0]["contrast"].lead.name
@@ -233,7 +281,8 @@ def _telling(rows: Case) -> Case:
         return chosen[-1:] if one_load else chosen
     # Each side peaks at its own depth, so latencies there say nothing of the factor.
     others = [r for r in rows if len(loads) == 1 or r["load"] == LIGHT or r["result"][-3:] != "_us"]
-    other = max(others or chosen, key=_shown)
+    # Larger blocks take longer and are fewer. Only their bandwidth says anything.
+    other = max(chosen if lead == "bw_mibps" else others or chosen, key=_shown)
     return [*between, chosen[-1]] if between else [other] if _shown(other) > 1 else chosen
 
 
@@ -247,6 +296,10 @@ def _at_equal_iops(sides: Sequence[list[Point]], cost: str) -> Pair | None:
     sides = [[point for point in side if point[cost] > 0 < point["iops"]] for side in sides]
     busy = "busy" in cost
     if not all(sides) or not (busy or all(len({p[cost] for p in side}) > 1 for side in sides)):
+        return None
+    # Where more jobs or cores give next to nothing, the count that happens to be best is chance.
+    spans = [[point["iops"] for point in side] for side in sides]
+    if not busy and max(slower := min(spans, key=max)) < _FEWER_CORES * min(slower):
         return None
     goal, found = min(max(point["iops"] for point in side) for side in sides), []
     for near in ([p for p in side if p["iops"] >= NEAR_PEAK * goal] for side in sides):

@@ -101,7 +101,7 @@ def _peak(
             level += ", the highest load tried"
         elif is_sure(own[is_near]) and first["point"] != top["point"]:
             share = min(first[result] / top[result], 0.99)
-            level = f", and reach {share:.0%} of that with only {say.amounts(first, loads)}"
+            level = f", and reach {share:.0%} of that with {say.amounts(first, loads)}"
             rests.append(first["point"])
     named: Any = {} if limits is None else limits.dropna(subset="value").set_index("point")["limit"]
     limit = f"; the limit is the {named[top['point']]}" if top["point"] in named else ""

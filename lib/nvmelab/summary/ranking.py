@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from nvmelab.analysis.selection import complete, set_apart
 from nvmelab.analysis.sizing import sound
 from nvmelab.model.columns import WORKLOAD
 from nvmelab.model.factors import EXPERIMENT
@@ -32,6 +33,7 @@ def findings(
     >>> print(findings(nvmelab.load("optane-2018").points)["sentence"][0])
     Against the kernel, SPDK cuts mean latency for random reads from 14.3 µs to 6.35 µs.
     """
+    frame = complete(set_apart(frame, ()))
     points = sound(frame).drop_duplicates([*EXPERIMENT, "point"])
     # A tool that does not print its workload is taken to have run the only one there is.
     only = {name: points[name].dropna().unique() for name in WORKLOAD}

@@ -117,6 +117,8 @@ class Speaker:
     def load(self, pair: Pair, contrast: Contrast) -> str:
         """The load that both points ran at, by what varies along the contrast."""
         moving = [n for n in contrast.loads if len({point[n] for point in contrast.new}) > 1]
+        if contrast.counts and len({point[" depth"] for point in pair} - {1}):
+            return self.amounts(pair.new, contrast.counts)
         named = [name for name in moving if name != "queue_depth"] or moving
         return "depth 1" if pair.new[" depth"] == 1 else self.amounts(pair.new, named)
 
@@ -198,6 +200,10 @@ def trust(points: pd.DataFrame) -> str:
         alike = naming.shared(unsound, varied) if len(unsound) > 1 else ""
         which = counted(len(unsound), "doubtful point") + f" ({alike})" * bool(alike)
         parts.append(f"The findings leave out {which}")
+    if values(measured, "doubted_by").astype(str).str.contains("impossible-clat").any():
+        parts.append("Where only completion latency is in error, IOPS and mean latency stand")
     if doubted := int(values(measured, "doubt").notna().sum()):
-        parts.append(f"A † marks the {counted(doubted, 'point')} with a warning or an error")
+        parts.append(
+            f"In this report † marks the {counted(doubted, 'point')} with a warning or an error"
+        )
     return " ".join(f"{part}." for part in parts)
