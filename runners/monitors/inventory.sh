@@ -21,7 +21,8 @@ inventory_system() {
 # What a host is set to, where that bears on its speed.
 inventory_settings() {
 	local file name irqbalance=stopped
-	fact_from system '' cmdline /proc/cmdline
+	read_value /proc/cmdline
+	fact system '' cmdline "$(tuning_parameters "$VALUE")"
 	for file in /sys/devices/system/cpu/vulnerabilities/*; do
 		fact_from mitigation "${file##*/}" state "$file"
 	done
@@ -32,6 +33,24 @@ inventory_settings() {
 		net.ipv4.tcp_{congestion_control,ecn,mem,rmem,wmem,sack,timestamps}; do
 		fact_from sysctl "$name" value "/proc/sys/${name//.//}"
 	done
+}
+
+# A kernel command line, with the values of only those parameters that bear on speed.
+# The others can hold passwords, addresses and the names of a lab's disks.
+tuning_parameters() {
+	local word words kept=()
+	local tuning='mitigations|spectre.*|spec_.*|pti|l1tf|mds|retbleed|tsx.*|nosmt|.*iommu(\..*)?|isolcpus'
+	tuning+='|nohz.*|rcu_nocbs|irqaffinity|.*hugepage.*|idle|.*\.max_cstate|.*_pstate|cpufreq\..*'
+	tuning+='|numa.*|pci|pcie_.*|nvme(_core)?\..*|maxcpus|nr_cpus|mem|preempt|tsc|clocksource'
+	read -r -a words <<<"$1"
+	for word in "${words[@]}"; do
+		if [[ $word =~ ^($tuning)=[[:alnum:],:._-]*$ ]]; then
+			kept+=("$word")
+		elif [[ $word =~ ^([[:alpha:]][[:alnum:]._-]*)(=|$) ]]; then
+			kept+=("${BASH_REMATCH[1]}")
+		fi
+	done
+	printf '%s' "${kept[*]}"
 }
 
 # How the kernel maps the devices that its own drivers have.

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 
 import msgspec
 import pytest
@@ -9,10 +10,14 @@ import pytest
 import nvmelab
 from nvmelab.execution import repeating, resuming
 from nvmelab.execution.archive import pack
+from nvmelab.execution.pseudonyms import Pseudonyms
 from nvmelab.model import resources
 from nvmelab.model.campaign import Campaign, read_campaign
 from nvmelab.model.errors import InputError
+from nvmelab.planning import preparation
+from nvmelab.planning.lab import Lab
 from nvmelab.planning.points import plan_points
+from nvmelab.planning.rig_file import read_rig
 from tests.execution.running import edit_json, write_toml
 from tests.planning.labs import lab_of, points_of
 
@@ -154,3 +159,58 @@ def test_a_stored_id_cannot_lead_out_of_the_campaign():
     stored = campaign_of("quick", lab_of("local"))
     astray = tuple(msgspec.structs.replace(each, id=f"../{each.id}") for each in stored.points)
     assert resuming.as_begun(points, msgspec.structs.replace(stored, points=astray)) == points
+
+
+def test_a_stored_drive_state_never_reaches_a_drive_that_is_not_expendable(cli, tmp_path):
+    drives = [{"serial": "KEEP01", "expendable": False}]
+    write_toml(
+        tmp_path / "lab.toml", target={"name": "store", "ssh": "a.example", "drives": drives}
+    )
+    lab = Lab(read_rig(str(tmp_path / "lab.toml")))
+    record = json.loads(msgspec.json.encode(campaign_of("drive", lab)))
+    record["points"][0]["settings"]["drive_state"] = "purged"
+    (tmp_path / "begun").mkdir()
+    (tmp_path / "begun/campaign.json").write_text(json.dumps(record))
+    done = cli("run", "drive", "--rig", "lab.toml", "--out", "begun", "--dry-run")
+    assert done.returncode == 2 and "drive_state was purged" in done.stderr
+    assert "purge_devices" not in done.stdout
+
+    (first, *_) = points_of("drive", lab)
+    purged = msgspec.structs.replace(first.settings, drive_state="purged")
+    with pytest.raises(InputError, match="KEEP01"):
+        next(preparation.prepare(purged, first.topology.volumes, {}, lab))
+
+
+def test_a_received_campaign_chooses_no_path_even_with_the_users_rig():
+    lab, option = lab_of("local"), "fio_options.mem=mmapshared:/var/tmp/theirs"
+    campaign = campaign_of("quick", lab, option)
+    with pytest.raises(InputError, match=r"--set fio_options\.mem="):
+        repeated(campaign, lab)
+    assert len(repeated(campaign, lab, option)) == len(campaign.points)
+    with pytest.raises(InputError, match="fio would write its buffers"):
+        points_of("quick", lab, "fio_options.iomem=mmapshared:/dev/example0")
+
+
+def test_runners_that_came_beside_a_campaign_are_not_run(cli, out, tmp_path):
+    (tmp_path / "runners").mkdir()
+    (tmp_path / "runners/run").touch()
+    done = cli("run", out, "--out", "again", "--dry-run")
+    assert done.returncode == 2 and "may have come with the campaign" in done.stderr
+
+
+def test_a_secret_without_its_equals_sign_is_not_echoed(cli):
+    done = cli("run", "quick", "--set", "connect_options.dhchap_secret", "DHHC-1:00:QQQQQQQQ:")
+    assert done.returncode == 2 and "QQQQ" not in done.stdout + done.stderr
+
+
+def test_the_kernels_command_line_keeps_only_the_values_that_bear_on_speed():
+    line = "root=UUID=ab-12 ro rd.iscsi.password=Sup3r mitigations=off iommu=pt url=https://a.example/?t=1"
+    script = 'source "$1"; tuning_parameters "$2"'
+    call = ["bash", "-c", script, "-", resources.find("runners/monitors/inventory.sh"), line]
+    kept = subprocess.run(call, capture_output=True, text=True, check=True).stdout
+    assert kept == "root ro rd.iscsi.password mitigations=off iommu=pt url"
+
+
+def test_redaction_knows_the_kernels_own_nqn_and_an_ipv6_prefix():
+    text = Pseudonyms().in_prose("nqn.2014.08.org.nvmexpress:144dS64HN on fd00:aa:bb::/64")
+    assert "S64HN" not in text and "aa:bb" not in text

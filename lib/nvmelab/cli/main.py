@@ -25,7 +25,7 @@ from nvmelab.cli import (
     table,
 )
 from nvmelab.model.errors import Exit, InputError
-from nvmelab.model.secrets import hide
+from nvmelab.model.secrets import hide, is_secret
 
 # Plain help, because importing rich takes longer than all the rest of --help.
 app = typer.Typer(
@@ -76,6 +76,9 @@ def main() -> None:
         # Whatever the locale, so that no label is lost. A path keeps its bytes.
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
+        # The parser would repeat it in its message about an argument too many.
+        if any(is_secret("", word.partition("=")[0]) for word in sys.argv[1:]):
+            raise InputError("A secret must follow its option's name and =, with no space between.")
         app(prog_name="nvmelab")
     except InputError as error:
         print(f"nvmelab: {hide(str(error))}", file=sys.stderr)

@@ -9,11 +9,11 @@ from functools import cached_property
 # fio's file names escape a colon, and JSON escapes the escape.
 _COLON = r"\\*:"
 _FORMS = {
-    "nqn": rf"nqn\.\d{{4}}-\d\d\.(?:[\w.-]|{_COLON})*\w",
+    "nqn": rf"nqn\.\d{{4}}[-.]\d\d\.(?:[\w.-]|{_COLON})*\w",
     "uuid": r"(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})",
     "mac": r"(?<![\w:])(?i:[0-9a-f]{2}(?::[0-9a-f]{2}){5,})(?![\w:])|(?<=enx)[0-9a-f]{12}",
     "address": r"(?<![\w.])\d{1,3}(?:\.\d{1,3}){3}(?!\.?\d)"
-    rf"|(?<!\w)(?i:(?:[0-9a-f]{{0,4}}{_COLON}){{2,8}}[0-9a-f]{{1,4}})(?!\w)",
+    rf"|(?<!\w)(?i:(?:[0-9a-f]{{0,4}}{_COLON}){{2,8}}(?:[0-9a-f]{{1,4}}|(?<=::)(?=/)))(?!\w)",
     "path": r"(?<![\w./)}%])/(?!(?:dev|sys|proc)\b)[\w.+@~-]*\w(?:/[\w.+@~-]*\w)*",
 }
 

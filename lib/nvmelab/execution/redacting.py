@@ -28,7 +28,9 @@ _WORDY_LINE = re.compile(r'^(?!\s*"[^"\n]*" : "?[-\d.]*[\[{"]?,?\s*$).*[A-Za-z].
 # These can look like an address.
 _VERSIONS = ("version", "firmware", "bios", "kernel", "os", "microcode")
 # These say nothing of a lab, and are words in many messages.
-_PLAIN_NAMES = re.compile(r"local|localhost|target|initiator\d*|lab|rig|vm")
+_PLAIN_NAMES = re.compile(
+    r"local|localhost|target|initiator\d*|lab|rig|vm|nvme|spdk|fio|tcp|rdma|drive"
+)
 
 
 class Redactor(Copier):

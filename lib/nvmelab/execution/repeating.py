@@ -39,6 +39,7 @@ def plan_of(campaign: Campaign, source: Path, rig: Rig, assignments: Sequence[st
     experiments = [{"name": name, "case": list(_cases(own, rig))} for name, own in groups.items()]
     table = {"description": campaign.description, "experiment": experiments}
     plan = plan_of_table(table, source, assignments)
+    given = {tuple(each.partition("=")[0].strip().split(".", 1)) for each in assignments}
     for settings in (each for experiment in plan.experiments for each in experiment.grid):
         for options in OPTION_TABLES:
             for name, value in getattr(settings, options).items():
@@ -46,6 +47,11 @@ def plan_of(campaign: Campaign, source: Path, rig: Rig, assignments: Sequence[st
                     raise InputError(
                         f"{source} keeps no secrets. Give this one again: "
                         f"--set {options}.{name}=SECRET"
+                    )
+                if "/" in str(value) and (options, name) not in given:
+                    raise InputError(
+                        f"{source} names a path, which a campaign may not choose. If you want "
+                        f"{value!r}, or another, give it: --set {options}.{name}=VALUE"
                     )
     return replace(plan, name=campaign.plan)
 
@@ -123,3 +129,8 @@ def refuse_own_files(source: Path, rig: str | None) -> None:
     for path in filter(None, found):
         if path.absolute().is_relative_to(source.resolve()):
             raise InputError(f"{path} came with the campaign. Repeat it from another folder.")
+        if not rig and not path.resolve().is_relative_to(resources.shipped_root()):
+            raise InputError(
+                f"{path} may have come with the campaign. Repeat it from another folder, or name "
+                "a rig of your own with --rig if these runners are yours."
+            )

@@ -101,8 +101,11 @@ def as_begun(
             for key in old.settings | new.settings
             if old.settings.get(key) != new.settings.get(key)
         }
+        # The stored record was not checked against today's rig, so it may not bring a write.
+        kept = not all(each.device.expendable for each in planned.topology.volumes)
         if (
             not changed <= set(revised)
+            or (kept and old.settings.get("drive_state"))
             or old.experiment != new.experiment
             or not _PLAIN_ID.fullmatch(old.id)
         ):

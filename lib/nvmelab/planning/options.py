@@ -33,6 +33,7 @@ _OURS = {
     "transport_options": "trtype tgt_name",
     "port_options": "addr_trtype addr_traddr addr_trsvcid addr_adrfam",
 }
+_DEVICE = re.compile(r"/dev/(?!(?:hugepages|shm)/[^/]+$)")
 _ON_COMMAND_LINE = ("perf_options", "connect_options")
 
 
@@ -57,6 +58,8 @@ def check_options(table: str, name: str, value: object, where: str) -> None:
             f"{place}: fio would choose the depth itself, and the table would show another. "
             "Sweep queue_depth instead."
         )
+    if table == "fio_options" and name in ("mem", "iomem") and _DEVICE.search(str(value)):
+        raise InputError(f"{place}: fio would write its buffers to that device.")
     # A job file has no quoting: fio would expand a $, and cut a line at # or ;.
     forbidden = r"[\x00-\x1f$#;]" if table == "fio_options" else r"[\x00-\x1f]"
     if found := re.search(forbidden, str(value)):

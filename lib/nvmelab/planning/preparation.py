@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterator, Sequence
 
+from nvmelab.model.errors import InputError
 from nvmelab.model.plan import Options, Settings
 from nvmelab.model.step import SET_UP_DEADLINE_S, Call, Command, Outcome, Step
 from nvmelab.planning.lab import Lab
@@ -73,6 +74,8 @@ def prepare(
     point: Settings, volumes: Sequence[Volume], states: dict[str, str], lab: Lab
 ) -> Generator[Step, Outcome, bool]:
     """Takes the volumes from their `states` to the point's, and returns whether that went well."""
+    if kept := [each.device.name for each in volumes if not each.device.expendable]:
+        raise InputError(f"{', '.join(kept)} is not expendable, so it is never prepared.")
     in_rounds = point.drive_state == "steady" and not point.precondition_s
     worn = in_rounds and all(states.get(each.device.key) == _under(point, WORN) for each in volumes)
     for step in () if worn else _fixed_steps(point, volumes, states, lab):
