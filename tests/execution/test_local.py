@@ -81,7 +81,7 @@ def test_a_campaign_keeps_the_raw_files_and_loads_to_what_fio_said(cli, run, tmp
 def test_a_dry_run_touches_nothing_and_an_example_rig_can_only_be_dry_run(cli, tmp_path):
     ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     done = cli("run", "intel-all", "--rig", "intel-23.01", "--dry-run", env=ascii_only)
-    assert "306 runs  30 h 36 min" in done.stdout
+    assert "306 runs  30 h 51 min" in done.stdout  # With three times five rounds to steady.
     assert "target$ drive_to_spdk EXAMPLE14" in done.stdout
     assert not list(tmp_path.iterdir())
     rig = write_toml(tmp_path / "rig.toml", example=True, target={"name": "here"})

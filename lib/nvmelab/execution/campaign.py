@@ -118,6 +118,8 @@ class CampaignRun:
             points = tuple(each.point for each in self.points)
             if stored:
                 resuming.refuse_changes(self.folder, stored, points, self.lab)
+            # Before the history is read, so that their retries take the next attempt's name.
+            self._close_killed_runs()
             earlier = campaign_folder.read_log(self.folder)
             self.history = resuming.read_history(self.folder, points)
             resuming.recall_states(self.history, earlier, self.lab)
@@ -125,7 +127,6 @@ class CampaignRun:
             self._require_room()
             if not stored:
                 self._begin_campaign()
-            self._close_killed_runs()
             self._invocation = campaign_folder.keep_inventory(self.folder, surveyed)
         self._step_number = earlier[-1][0].number if earlier else 0
         for step, outcome in checks:
