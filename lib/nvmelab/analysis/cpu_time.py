@@ -13,7 +13,7 @@ def cpu_time(data: Dataset, points: pd.DataFrame) -> pd.DataFrame:
 
     `reactor_headroom_pct` is the time in which a polling target found no work.
 
-    >>> data = nvmelab.load("data/vm-sample")
+    >>> data = nvmelab.load("vm-sample")
     >>> sorted(cpu_time(data, data.points)["role"].unique())
     ['both', 'initiator', 'target']
     """

@@ -12,7 +12,7 @@ MOST_STEPS = 400  # Of one run. A longer run is averaged over equal spans of sec
 def over_time(data: Dataset, points: pd.DataFrame) -> pd.DataFrame:
     """The `iops` at each `second` of the points' good runs, each with the name of its `run`.
 
-    >>> data = nvmelab.load("data/vm-sample")
+    >>> data = nvmelab.load("vm-sample")
     >>> sorted(over_time(data, data.points))[:4]
     ['experiment', 'initiator', 'iops', 'point']
     """
