@@ -14,13 +14,21 @@ monitors_end() {
 	MONITORS=$STATE/monitors
 	undo_through run
 	[[ -d $MONITORS ]] || return 0
-	sar_convert
+	# shellcheck disable=SC1091
+	[[ ! -e $MONITORS/at-end ]] || source "$MONITORS/at-end"
 	kernel_messages_since "$(<"$MONITORS/last-message")" >"$MONITORS/kernel.log"
-	local file
-	for file in "$MONITORS"/{kernel.log,power.tsv,reactors.jsonl}; do
-		[[ ! -s $file ]] || mv "$file" .
-	done
+	keep_monitor_file kernel.log
 	rm -rf "$MONITORS"
+}
+
+# at_monitors_end COMMAND...: runs in the run's folder, once the monitors' processes have ended.
+at_monitors_end() {
+	printf '%q ' "$@" >>"$MONITORS/at-end"
+	echo >>"$MONITORS/at-end"
+}
+
+keep_monitor_file() {
+	[[ ! -s $MONITORS/$1 ]] || mv "$MONITORS/$1" .
 }
 
 last_kernel_message() {
@@ -37,16 +45,6 @@ kernel_messages_since() {
 	else
 		echo "$messages"
 	fi
-}
-
-# reactors_start PERIOD_S PROCESSES
-reactors_start() {
-	local process sockets=()
-	for ((process = 0; process < $2; process++)); do sockets+=("$STATE/target-$process.socket"); done
-	# shellcheck disable=SC2016
-	start_tagged "$MONITORS/reactors.jsonl" sh -c 'exec "$@" 2>/dev/null' - \
-		python3 -I -S -c "$SPDK_RPC" --reactors "$1" "${sockets[@]}"
-	wait_for 60 "the SPDK target to report its reactors" has_written_or_ended "$MONITORS/reactors.jsonl" $!
 }
 
 has_written_or_ended() {

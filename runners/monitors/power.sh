@@ -12,6 +12,7 @@ power_start() {
 	done
 	[[ ! -w /dev/ipmi0 ]] || ! has_command ipmitool || ipmi=yes
 	[[ ${zones[*]}$ipmi ]] || return 0
+	at_monitors_end keep_monitor_file power.tsv
 	start_tagged "$MONITORS/power.tsv" bash -c \
 		"$(declare -f read_clock power_sample); power_sample \"\$@\" 2>/dev/null" - "$1" "$ipmi" "${zones[@]}"
 }

@@ -22,7 +22,7 @@ FAULTS = {
 IMPATIENT = """
 from nvmelab.planning import measure
 original = measure.Call
-measure.Call = lambda host, calls, s=900: original(host, calls, 60 if s > 900 else s)
+measure.Call = lambda host, calls, s=900, **kw: original(host, calls, 60 if s > 900 else s, **kw)
 """
 
 

@@ -57,7 +57,7 @@ def test_every_function_that_the_planner_names_exists():
     listing = ["bash", "-ec", f"{LIBRARY}; compgen -A function"]
     defined = set(subprocess.run(listing, capture_output=True, text=True).stdout.split())
     planned = {name for each in CAMPAIGNS for name in planned_names(*each)}
-    sources = (path.read_text() for path in (ROOT / "lib/nvmelab/planning").glob("*.py"))
+    sources = (path.read_text() for path in (ROOT / "lib/nvmelab/planning").rglob("*.py"))
     written = {name for source in sources for name in yielded_names(source)}
     assert len(written) > 50 and len(planned) > 50
     spdk_methods = {name for name in written if name.startswith("nvmf_")}

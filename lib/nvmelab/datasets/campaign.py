@@ -78,6 +78,8 @@ def _load(root: Path, folders: Sequence[Path], name: str, about: Description) ->
         elif not own:
             continue
         for reader in own:
+            if reader.run.slot.is_extra:
+                continue
             points[reader.run.point].runs.append((reader.run, reader.read()))
             invocation = {"source": reader.source, "invocation": earlier + reader.run.invocation}
             assembly.evidence["invocations"].append(invocation)

@@ -11,8 +11,9 @@ import numpy as np
 from nvmelab.datasets.assembly import Assembly
 from nvmelab.datasets.cpu import in_window, usage
 from nvmelab.datasets.cpu_columns import quick_usage
-from nvmelab.datasets.pooling import PooledRun, add_ratios, pool_flows
+from nvmelab.datasets.pooling import PooledRun, add_ratios
 from nvmelab.datasets.run_loads import read_loads
+from nvmelab.datasets.run_results import pool_run
 from nvmelab.datasets.table import Row
 from nvmelab.formats import monitors
 from nvmelab.formats.facts import Fact, read_facts
@@ -67,7 +68,7 @@ class RunReader:
         for name, load in self._loads.items():
             self.assembly.add_part(self.source, name, load.flows, run.hosts[name].devices or None)
         self._read_timeline(list(self._loads))
-        pooled = pool_flows(self._flows())
+        pooled = pool_run(self.folder, run, self._loads)
         pooled.row = row | pooled.row | self._read_monitors()
         add_ratios(pooled.row)
         return pooled

@@ -7,7 +7,6 @@ from statistics import fmean
 
 import msgspec
 
-from nvmelab.datasets.table import Row
 from nvmelab.formats.records import Flow, Tail
 from nvmelab.model.columns import (
     INTERVAL_PARTS,
@@ -15,6 +14,7 @@ from nvmelab.model.columns import (
     PERCENTILES,
     RESULTS,
     RUN_IDENTITY,
+    Row,
     column,
     results_among,
 )

@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 
 from nvmelab.model import columns
+from nvmelab.model.columns import Row as Row
 
 TEXT = pd.StringDtype(na_value=np.nan)
-
-Row = dict[str, Any]
 
 
 def standard_frame(

@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -18,7 +18,8 @@ from nvmelab.execution.outcomes import loaders, read_outcome
 from nvmelab.execution.records import bare_record, full_record
 from nvmelab.execution.request import Asked
 from nvmelab.execution.runner import Runner, RunnerEndedError
-from nvmelab.execution.wording import counted, duration, fitted_lines, point_names, size
+from nvmelab.execution.stored_runs import read_results
+from nvmelab.execution.wording import counted, duration, fitted_lines, point_names, run_name, size
 from nvmelab.model.campaign import (
     CAMPAIGN_FILE,
     Campaign,
@@ -36,7 +37,8 @@ from nvmelab.planning.estimate import Estimates
 from nvmelab.planning.forecast import forecast, is_long
 from nvmelab.planning.history import History
 from nvmelab.planning.lab import Lab
-from nvmelab.planning.points import plan_points
+from nvmelab.planning.made_points import made_now, with_expected, with_stored
+from nvmelab.planning.points import Planned, plan_points
 from nvmelab.planning.schedule import HostsStuckError, Schedule, Steps
 
 # The estimate of a campaign's size is rough, so a smaller shortfall refuses nothing.
@@ -68,14 +70,30 @@ class CampaignRun:
         self._plan_points()
 
     def _plan_points(self) -> None:
-        self.points, self.fitted = plan_points(self.plan, self.lab, shrink=self.shrink)
+        points, self.fitted = plan_points(self.plan, self.lab, shrink=self.shrink)
         if stored := self._stored():
-            revised = () if stored.request else self._revised
-            self.points = resuming.as_begun(self.points, stored, revised)
-        self._by_id = {each.id: each for each in self.points}
-        self._names = point_names([each.point for each in self.points])
+            points = resuming.as_begun(points, stored, () if stored.request else self._revised)
+        self._set_points(points)
         self._secrets = hiding.secrets_of(self.points)
-        self._estimates = Estimates(self.points, self.lab)
+
+    def _set_points(self, points: Sequence[Planned]) -> None:
+        self.points = points
+        self._by_id = {each.id: each for each in points}
+        self._names = point_names([each.point for each in points])
+        self._estimates = Estimates(points, self.lab)
+
+    def _keep_made_points(self) -> None:
+        """They are on disk before their first run, so that every run's point is in the record."""
+        self._set_points(self._schedule.points)
+        points = tuple(each.point for each in self.points)
+        campaign = replace(read_campaign(self.folder), points=points)
+        campaign_folder.write_campaign(self.folder, campaign)
+        self._expect(self._forecast())
+
+    def _forecast(self) -> list[Step]:
+        expected = with_expected(self.points, self.lab, self.history)
+        self._estimates = Estimates(expected, self.lab)
+        return forecast(expected, self.lab, self.history)
 
     def _stored(self) -> Campaign | None:
         return read_campaign(self.folder) if (self.folder / CAMPAIGN_FILE).exists() else None
@@ -118,12 +136,13 @@ class CampaignRun:
             points = tuple(each.point for each in self.points)
             if stored:
                 resuming.refuse_changes(self.folder, stored, points, self.lab)
+                self._set_points(with_stored(self.points, stored.points, self.lab))
             # Before the history is read, so that their retries take the next attempt's name.
             self._close_killed_runs()
             earlier = campaign_folder.read_log(self.folder)
-            self.history = resuming.read_history(self.folder, points)
+            self.history = resuming.read_history(self.folder, [each.point for each in self.points])
             resuming.recall_states(self.history, earlier, self.lab)
-            self._ahead = forecast(self.points, self.lab, self.history)
+            self._ahead = self._forecast()
             self._require_room()
             if not stored:
                 self._begin_campaign()
@@ -180,7 +199,7 @@ class CampaignRun:
             campaign_folder.finish_run(self.folder, run)
 
     def _measure(self) -> bool:
-        self._schedule = Schedule(self.points, self.lab, self.history)
+        self._schedule = Schedule(self.points, self.lab, self.history, self._keep_made_points)
         ahead = self._ahead
         self._expect(ahead)
         runs = sum(step.kind == "measure" for step in ahead)
@@ -201,7 +220,11 @@ class CampaignRun:
             pass
         self.interrupts.on_first = None
         closed = self._take(survey.close_step(self.points, self.lab)).ok
-        lacking = sum(not self.history.enough(each.id, each.settings).stop for each in self.points)
+        lacking = sum(
+            not self.history.is_complete(each.id, each.settings)
+            or bool(made_now(each, self.points, self.lab, self.history))
+            for each in self.points
+        )
         if lacking:
             self.display.say(
                 f"{lacking} of {len(self.points)} points lack runs. Run the same command to resume."
@@ -276,19 +299,24 @@ class CampaignRun:
         run = bare_record(planned.point, slot, self._invocation, status, reason)
         if outcome.ok:
             run = full_record(run, planned, self._schedule, outcome, unfinished)
+            if run.status == "ok":  # As a resumed campaign will read them.
+                try:
+                    outcome = replace(outcome, results=read_results(unfinished, run))
+                except InputError as error:
+                    run = replace(run, status="failed", reason=str(error))
             if run.status != "ok":
-                outcome = replace(outcome, errors=(run.reason,), iops=None)
-        self.history.add_run(slot, outcome.iops)
+                outcome = replace(outcome, errors=(run.reason,), iops=None, results={})
+        self.history.add_run(slot, outcome.iops, outcome.results)
         result = f"{outcome.iops:,.0f} IOPS" if outcome.iops else f"{run.status}: {run.reason}"
-        adaptive = outcome.ok and planned.settings.precision_pct
+        adaptive = outcome.ok and planned.settings.precision_pct and not slot.is_extra
         if adaptive and (decision := self.history.enough(slot.point, planned.settings)).stop:
             run = replace(run, stop=decision.reason, converged=decision.converged)
             result += f"; {decision.reason}"
         final = campaign_folder.finish_run(self.folder, run)
         logs = f". Its logs are in {final}" if run.status == "failed" else ""
-        self.display.end_run(f"{self._names[slot.point]}, repeat {slot.repeat}: {result}{logs}")
+        self.display.end_run(f"{self._names[slot.point]}, {run_name(slot)}: {result}{logs}")
         if adaptive or self._off_forecast:
-            self._expect(forecast(self.points, self.lab, self.history))
+            self._expect(self._forecast())
         return outcome
 
     def _log_step(self, step: Step) -> Step:

@@ -8,7 +8,7 @@ from nvmelab.execution import folder as campaign_folder
 from nvmelab.execution import hiding, resuming
 from nvmelab.execution.erasing import describe_erasing
 from nvmelab.execution.outcomes import loaders
-from nvmelab.execution.wording import duration, point_names
+from nvmelab.execution.wording import duration, follow_up_notes, point_names
 from nvmelab.model.campaign import CAMPAIGN_FILE, read_campaign
 from nvmelab.model.step import Command, Step
 from nvmelab.planning import survey
@@ -16,11 +16,14 @@ from nvmelab.planning.estimate import Estimates
 from nvmelab.planning.forecast import forecast, forecast_trials, is_long
 from nvmelab.planning.history import History
 from nvmelab.planning.lab import Lab
+from nvmelab.planning.made_points import with_expected, with_stored
 from nvmelab.planning.points import Planned
 
 
 def describe_campaign(points: Sequence[Planned], lab: Lab, folder: Path) -> Iterator[str]:
-    history = _so_far(points, lab, folder)
+    notes = follow_up_notes([each.point for each in points])
+    points, history = _so_far(points, lab, folder)
+    points = with_expected(points, lab, history)
     ahead = forecast(points, lab, history)
     steps = [
         survey.survey_step(points, lab),
@@ -44,17 +47,18 @@ def describe_campaign(points: Sequence[Planned], lab: Lab, folder: Path) -> Iter
             yield from _calls(hiding.entry_without(step, secrets))
     yield ""
     yield from _totals(ahead, points, folder)
+    yield from notes
     yield from describe_erasing(ahead, Estimates(points, lab))
 
 
-def _so_far(points: Sequence[Planned], lab: Lab, folder: Path) -> History:
+def _so_far(points: Sequence[Planned], lab: Lab, folder: Path) -> tuple[Sequence[Planned], History]:
     if not (folder / CAMPAIGN_FILE).exists():
-        return History()
+        return points, History()
     stored = read_campaign(folder)
     resuming.refuse_changes(folder, stored, [each.point for each in points], lab)
     history = resuming.read_history(folder, stored.points)
     resuming.recall_states(history, campaign_folder.read_log(folder), lab)
-    return history
+    return with_stored(points, stored.points, lab), history
 
 
 def _calls(step: Step) -> Iterator[str]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from nvmelab.execution.wording import listed
 from nvmelab.model.step import Command, Step
 from nvmelab.planning.estimate import commands_of
+from nvmelab.planning.parts import parts
 
 # Each takes the first arguments of its command, all of their values over the campaign.
 _CHANGES = {
@@ -15,24 +16,14 @@ _CHANGES = {
     "reserve_hugepages": "reserves {} MiB of hugepages",
     "drive_to_spdk": "takes drives from the kernel's driver for SPDK ({})",
     "device_tune": "sets the devices' I/O scheduler or merging",
-    "spdk_target_up": "starts SPDK's target",
-    "kernel_target_up": "loads nvmet and exports subsystems over {}",
-    "kernel_target_null": "loads null_blk and makes null devices",
-    "kernel_initiator_connect": "loads the initiator's modules and connects over {}",
-    "kernel_initiator_authenticate": "loads the initiator's modules and authenticates over {}",
-    "spdk_initiator_connect": "opens the devices with SPDK's driver",
     "scratch_make": "writes scratch files in {}",
+} | {
+    name: words
+    for kind in ("targets", "initiators", "loads")
+    for part in parts(kind).values()
+    for name, words in part.changes.items()
 }
-# These look, or are a part of a change above.
-_NO_CHANGE = (
-    "scope",
-    "conceal",
-    "fact",
-    "facts_to",
-    "kernel_target_subsystem",
-    "kernel_target_namespace",
-    "kernel_target_port",
-)
+_NO_CHANGE = ("scope", "conceal", "fact", "facts_to")
 _LOOKING = ("_describe", "_await", "_verify", "_requires")
 
 
@@ -55,5 +46,5 @@ def _change(command: Command) -> Iterator[tuple[str, str]]:
     name, *arguments = command
     if name == "where_offered":
         yield from ((f"{words}, if it can", each) for words, each in _change(command[1:]))
-    elif name not in _NO_CHANGE and not name.endswith(_LOOKING):
+    elif name not in _NO_CHANGE and not name.endswith(_LOOKING) and _CHANGES.get(name) != "":
         yield _CHANGES.get(name, f"runs {name}"), arguments[0] if arguments else ""

@@ -2,13 +2,15 @@
 
 from pathlib import Path
 
-from nvmelab.datasets.loads import summarise_load
+from nvmelab.datasets.loads import read_load
+from nvmelab.datasets.run_results import pool_loads, results_of
 from nvmelab.formats.facts import read_facts
-from nvmelab.model.step import Call, Outcome, Step
+from nvmelab.formats.records import Load
+from nvmelab.model.errors import InputError
+from nvmelab.model.step import Outcome, Step
 from nvmelab.model.text import decode_text
 from nvmelab.planning.survey import INVENTORY_FILE
 
-_LOADS = ("fio_run", "perf_run")
 # A load that ends this much before its time was stopped by something.
 _SHORTEST_SHARE = 0.9
 
@@ -18,26 +20,30 @@ def read_outcome(step: Step, folder: Path, *, ended_well: bool, runtime_s: float
     errors = [] if ended_well else [line for host in hosts for line in _errors(host)]
     if not ended_well and not errors:
         errors = ["the step failed without a message. Is the disk full?"]
-    iops = None
+    loads = []
     for host in [] if errors else loaders(step):
-        load = summarise_load(folder / host)
-        iops = (iops or 0) + load.iops
-        if load.error or not load.total_ios:
-            errors.append(f"{host}: {load.error or 'the load completed no I/O'}")
-        elif load.runtime_s < _SHORTEST_SHARE * runtime_s:
-            errors.append(f"{host}: the load ended after {load.runtime_s:.1f} s of {runtime_s:g}")
+        try:
+            loads.append(_whole_load(folder / host, runtime_s))
+        except InputError as error:
+            errors.append(f"{host}: {error}")
+    results = results_of(pool_loads(loads)) if loads and not errors else {}
     facts = {
         host.name: facts_in(host / INVENTORY_FILE) | facts_in(host / "stack.tsv") for host in hosts
     }
-    return Outcome(errors=tuple(errors), iops=None if errors else iops, facts=facts)
+    return Outcome(errors=tuple(errors), iops=results.get("iops"), results=results, facts=facts)
+
+
+def _whole_load(host_folder: Path, runtime_s: float) -> Load:
+    load = read_load(host_folder)
+    if not round(sum(flow.ios or 0 for flow in load.flows)):
+        raise InputError("the load completed no I/O")
+    if (lasted_s := load.runtime_s or 0) < _SHORTEST_SHARE * runtime_s:
+        raise InputError(f"the load ended after {lasted_s:.1f} s of {runtime_s:g}")
+    return load
 
 
 def loaders(step: Step) -> list[str]:
-    return [call.host for phase in step.phases for call in phase if _is_load(call)]
-
-
-def _is_load(call: Call) -> bool:
-    return call.commands[-1][0] in _LOADS
+    return [call.host for phase in step.phases for call in phase if call.is_load]
 
 
 def facts_in(path: Path) -> dict[str, str]:

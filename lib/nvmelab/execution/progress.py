@@ -6,18 +6,22 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
 
+from msgspec.structs import replace
+
 from nvmelab.execution import folder as campaign_folder
 from nvmelab.execution.stored_runs import StoredRun, history_of, stored_runs
-from nvmelab.execution.wording import counted, duration, point_names
+from nvmelab.execution.wording import counted, duration, point_names, run_name
 from nvmelab.formats.monitors import kernel_messages
-from nvmelab.model.campaign import CAMPAIGN_FILE, Campaign, read_campaign, read_secrets
+from nvmelab.model.campaign import CAMPAIGN_FILE, Campaign, Point, read_campaign, read_secrets
 from nvmelab.model.errors import InputError
 from nvmelab.model.plan import Settings
 from nvmelab.model.step import Outcome, Step
 from nvmelab.model.stored_secrets import without
 from nvmelab.model.text import decode_text
 from nvmelab.model.tomlfile import convert
+from nvmelab.planning.follow_ups import Measured, expected_points
 from nvmelab.planning.history import History, least_repeats
+from nvmelab.planning.parts import needs_extra_run
 
 SHOWN_POINTS = 10
 SHOWN_WARNINGS = 5
@@ -58,16 +62,35 @@ def _count(campaign: Campaign, history: History) -> tuple[Counter[str], Counter[
     done: Counter[str] = Counter()
     left: Counter[str] = Counter()
     load_s = 0
-    for point in campaign.points:
-        settings = convert(point.settings, Settings, f"{CAMPAIGN_FILE}: {point.id}")
+    for point, settings in _with_expected(campaign, history):
         good = len(history.results[point.id])
-        lacking = (
-            0 if history.enough(point.id, settings).stop else max(1, least_repeats(settings) - good)
-        )
-        done[point.experiment] += good
+        is_enough = history.enough(point.id, settings).stop
+        lacking = 0 if is_enough else max(1, least_repeats(settings) - good)
+        lacks_extra = history.lacks_extra_run(point.id, settings)
+        lacking += lacks_extra
+        done[point.experiment] += good + (needs_extra_run(settings) and not lacks_extra)
         left[point.experiment] += lacking
         load_s += 0 if settings.drive_writes else lacking * (settings.ramp_s + settings.runtime_s)
     return done, left, load_s
+
+
+def _with_expected(campaign: Campaign, history: History) -> Iterator[tuple[Point, Settings]]:
+    """Each point with its settings. One that is still to be made is its base, without an id."""
+    measured = {
+        point.id: Measured(
+            convert(point.settings, Settings, f"{CAMPAIGN_FILE}: {point.id}"),
+            history.runs(point.id),
+        )
+        for point in campaign.points
+    }
+    for point in campaign.points:
+        yield point, measured[point.id].settings
+        if point.follow_ups:
+            for follow_up in point.follow_ups:  # It may be damaged.
+                convert(follow_up, Settings, f"{CAMPAIGN_FILE}: {point.id}")
+            made = [measured[each.id] for each in campaign.points if each.made_from == point.id]
+            for settings in expected_points(point.follow_ups, measured[point.id], made):
+                yield replace(point, id=""), settings
 
 
 def _times(
@@ -104,7 +127,7 @@ def _between_runs_s(log: Log) -> float:
 def _results(stored: Sequence[StoredRun], names: dict[str, str], folder: Path) -> Iterator[str]:
     by_point: dict[str, dict[int, StoredRun]] = {}
     for run in stored:
-        if run.iops is not None:
+        if run.iops is not None and not run.slot.is_extra:
             by_point[run.slot.point] = by_point.pop(run.slot.point, {}) | {run.slot.repeat: run}
     if not by_point:
         return
@@ -116,7 +139,7 @@ def _results(stored: Sequence[StoredRun], names: dict[str, str], folder: Path) -
     width = max(len(names[point]) for point in shown)
     for point in shown:
         runs = by_point[point].values()
-        latencies = [run.lat_mean_us for run in runs if run.lat_mean_us]
+        latencies = [each for run in runs if (each := (run.results or {}).get("lat_mean_us"))]
         latency = f"{fmean(latencies):9,.1f} µs" if latencies else " " * 12
         iops = fmean(run.iops or 0 for run in runs)
         yield f"  {names[point]:{width}} {iops:11,.0f} IOPS {latency}  {counted(len(runs), 'run')}"
@@ -129,8 +152,8 @@ def _warnings(
         if outcome and outcome.errors and not step.run:
             yield f"Failed: step {step.number}, {step.kind}: {'; '.join(outcome.errors)}"
     for each in stored:
-        place = f"{names[each.slot.point]}, repeat {each.slot.repeat}"
-        if each.failure and each.slot.repeat not in history.results[each.slot.point]:
+        place = f"{names[each.slot.point]}, {run_name(each.slot)}"
+        if each.failure and not history.has_run(each.slot.point, each.slot.repeat):
             yield f"Failed: {place}: {each.failure}"
         if not each.run or each.iops is None:
             continue

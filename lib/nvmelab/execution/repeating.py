@@ -34,7 +34,7 @@ _HARMLESS_FIO_OPTIONS = """
 def plan_of(campaign: Campaign, source: Path, rig: Rig, assignments: Sequence[str]) -> Plan:
     """The campaign's points as they were measured, with `--set` applied."""
     groups: dict[str, list[Point]] = {}
-    for point in campaign.points:
+    for point in campaign.planned_points:
         groups.setdefault(point.experiment, []).append(point)
     experiments = [{"name": name, "case": list(_cases(own, rig))} for name, own in groups.items()]
     table = {"description": campaign.description, "experiment": experiments}
@@ -78,7 +78,7 @@ def _cases(points: list[Point], rig: Rig) -> Iterator[dict[str, Any]]:
         if case.get("use_drive") and case["use_drive"] not in serials:  # It is another lab.
             labels = {key: each for key, each in _table(case, "labels").items() if key != "drive"}
             case |= {"use_drive": FIRST, "labels": labels}
-        yield case
+        yield from (case | follow_up for follow_up in point.follow_ups or ({},))
 
 
 def _table(settings: dict[str, Any], name: str) -> dict[str, Any]:

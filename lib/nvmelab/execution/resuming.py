@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from nvmelab.execution.outcomes import facts_in
 from nvmelab.execution.stored_runs import history_of, stored_runs
+from nvmelab.execution.wording import follow_ups_in_words
 from nvmelab.model.campaign import CAMPAIGN_FILE, Campaign, Point, invocations
 from nvmelab.model.errors import InputError
 from nvmelab.model.plan import TUNING, Settings
@@ -88,12 +89,13 @@ def as_begun(
     `revised` names the keys in which nvmelab's own plan may have changed since the campaign began.
     They keep their old values. Any other change is left for `refuse_changes` to name.
     """
-    if len(points) != len(stored.points):
+    begun = stored.planned_points
+    if len(points) != len(begun):
         return list(points)
-    by_id = {point.id: point for point in stored.points}
+    by_id = {point.id: point for point in begun}
     same_ids = by_id.keys() == {each.id for each in points}
     adopted = []
-    for planned, in_order in zip(points, stored.points, strict=True):
+    for planned, in_order in zip(points, begun, strict=True):
         old = by_id[planned.id] if same_ids else in_order
         new = planned.point
         changed = {
@@ -107,6 +109,7 @@ def as_begun(
             not changed <= set(revised)
             or (kept and old.settings.get("drive_state"))
             or old.experiment != new.experiment
+            or old.follow_ups != new.follow_ups
             or not _PLAIN_ID.fullmatch(old.id)
         ):
             return list(points)
@@ -119,7 +122,7 @@ def as_begun(
 def refuse_changes(folder: Path, stored: Campaign, points: Sequence[Point], lab: Lab) -> None:
     changes = [
         *_differences("the rig's ", _comparable(stored.rig), _comparable(lab.rig)),
-        *_plan_changes(stored.points, points),
+        *_plan_changes(stored.planned_points, points),
         *_host_changes(folder, lab),
     ]
     if changes := list(dict.fromkeys(changes)):
@@ -156,7 +159,10 @@ def _plan_changes(old: Sequence[Point], new: Sequence[Point]) -> Iterator[str]:
     if {point.id for point in old} == {point.id for point in new}:
         old, new = (sorted(points, key=lambda point: point.id) for points in (old, new))
     for before, now in zip(old, new, strict=True):
-        named = ({"name": point.experiment} | point.settings for point in (before, now))
+        named = (
+            {"name": point.experiment} | point.settings | follow_ups_in_words([point])
+            for point in (before, now)
+        )
         differences = list(_differences(f"in experiment {before.experiment}, ", *named))
         yield from differences
         if not differences and before.id != now.id:

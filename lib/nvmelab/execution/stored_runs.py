@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nvmelab.datasets.run_loads import read_loads
+from nvmelab.datasets.run_results import pool_run, results_of
 from nvmelab.model.campaign import Point, Run, read_run, run_folders, slot_of
 from nvmelab.model.errors import InputError
-from nvmelab.model.step import Slot
+from nvmelab.model.step import Results, Slot
 from nvmelab.planning.history import History
 
 
@@ -15,9 +16,12 @@ class StoredRun(NamedTuple):
     folder: Path
     slot: Slot
     run: Run | None  # None if its record cannot be read.
-    iops: float | None = None  # None unless it counts.
+    results: Results | None = None  # None unless it ended well and is whole.
     failure: str = ""  # Why it failed or is damaged. An interrupted run has none.
-    lat_mean_us: float | None = None
+
+    @property
+    def iops(self) -> float | None:
+        return self.results.get("iops", 0) if self.results else None
 
 
 def stored_runs(folder: Path, points: Sequence[Point]) -> list[StoredRun]:
@@ -32,20 +36,21 @@ def _stored_run(folder: Path) -> StoredRun | None:
         run = read_run(folder)
         if run.status != "ok":
             return StoredRun(folder, run.slot, run, None, run.reason * (run.status == "failed"))
-        flows = [flow for load in read_loads(folder, run).values() for flow in load.flows]
-        iops = sum(flow.iops or 0 for flow in flows)
-        in_flight = sum((flow.iops or 0) * (flow.lat_mean_us or 0) for flow in flows)
-        return StoredRun(folder, run.slot, run, iops, "", in_flight / iops if iops else None)
+        return StoredRun(folder, run.slot, run, read_results(folder, run))
     except InputError as error:
         slot = run.slot if run else slot_of(folder)
         cause = str(error).removeprefix(f"{folder}/").rstrip(".")
         return StoredRun(folder, slot, run, None, f"a file is damaged: {cause}") if slot else None
 
 
+def read_results(folder: Path, run: Run) -> Results:
+    return results_of(pool_run(folder, run, read_loads(folder, run)))
+
+
 def history_of(runs: Sequence[StoredRun]) -> History:
     history = History()
     for each in runs:
-        history.add_run(each.slot, each.iops)
+        history.add_run(each.slot, each.iops, each.results)
         if named := slot_of(each.folder):  # A copy may have taken the name of another repeat.
             history.add_run(named, None)
     return history

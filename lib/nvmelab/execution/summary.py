@@ -5,7 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from nvmelab.execution.erasing import describe_erasing
 from nvmelab.execution.host_changes import describe_host_changes
-from nvmelab.execution.wording import counted, duration, listed, size
+from nvmelab.execution.wording import (
+    counted,
+    duration,
+    follow_up_notes,
+    follow_ups_in_words,
+    listed,
+    size,
+)
 from nvmelab.model.campaign import Point
 from nvmelab.model.plan import Plan
 from nvmelab.model.step import Step
@@ -15,6 +22,7 @@ from nvmelab.planning.estimate import Estimates
 from nvmelab.planning.forecast import forecast
 from nvmelab.planning.history import History
 from nvmelab.planning.lab import Lab
+from nvmelab.planning.made_points import with_expected
 from nvmelab.planning.points import Planned
 
 MOST_LINES = 80
@@ -27,13 +35,15 @@ def summarise(
     plan: Plan, points: Sequence[Planned], lab: Lab, overrides: Sequence[str], notes: Sequence[str]
 ) -> list[str]:
     """`notes` are sentences on what was changed to suit the rig."""
+    planned = [each.point for each in points]
+    points = with_expected(points, lab, History())
     steps, estimates = forecast(points, lab, History()), Estimates(points, lab)
     published = departures(plan)
     changed = [*(f"--set {each}" for each in overrides), *notes]
     heading = f"{plan.name} on {lab.rig.name}{': ' if plan.description else ''}{plan.description}"
     sections = {
-        "Experiments": _experiments(points, steps),
-        "Time": _time(points, steps, estimates),
+        "Experiments": _experiments(planned, points, steps),
+        "Time": [*_time(points, steps, estimates), *follow_up_notes(planned)],
         "Drives": _drives(points, steps, estimates),
         "Changes to the hosts, all undone at the end": describe_host_changes(steps),
         "Disk space": [_disk(points, steps, estimates)],
@@ -67,7 +77,10 @@ def _within(sections: dict[str, list[str]], room: int) -> dict[str, list[str]]:
     }
 
 
-def _experiments(points: Sequence[Planned], steps: Sequence[Step]) -> Iterator[str]:
+def _experiments(
+    asked: Sequence[Point], points: Sequence[Planned], steps: Sequence[Step]
+) -> Iterator[str]:
+    """`points` are those that the plan `asked` for, and those that are expected to follow."""
     groups: dict[str, list[Planned]] = {}
     for planned in points:
         groups.setdefault(planned.point.experiment, []).append(planned)
@@ -76,7 +89,7 @@ def _experiments(points: Sequence[Planned], steps: Sequence[Step]) -> Iterator[s
         runs = [s for s in steps if s.kind == "measure" and s.run and s.run.point in ids]
         load_s = sum(step.load_s for step in runs)
         length = duration(load_s) if load_s else "as long as the drive needs"
-        grid = "; ".join(_grid([each.point for each in own]))
+        grid = "; ".join(_grid([each for each in asked if each.experiment == name]))
         yield f"{name}: {counted(len(own), 'point')}, {counted(len(runs), 'run')}, {length}. {grid}"
 
 
@@ -95,6 +108,7 @@ def _grid(points: Sequence[Point]) -> Iterator[str]:
         if values[1:] and name not in follows:
             ordered = sorted(values, key=lambda value: (isinstance(value, str), value))
             yield f"{name} {listed(list(map(str, ordered)), _MOST_VALUES).replace(', ', '/')}"
+    yield from (f"{key} {values}" for key, values in follow_ups_in_words(points).items())
     same = (*_STACK_AND_LOAD, "iodepth" if "iodepth" in asked else "queue_depth", "drive_state")
     yield ", ".join(
         f"{name} {columns[name][0]}" for name in same if len(columns.get(name, ())) == 1

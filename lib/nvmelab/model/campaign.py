@@ -28,13 +28,16 @@ Role = Literal["target", "initiator", "both"]
 T = TypeVar("T")
 
 
-class Point(msgspec.Struct, frozen=True, kw_only=True):
+class Point(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One combination of factors and options in an experiment."""
 
     id: str
     experiment: str
     factors: dict[str, Value]  # Columns of the table, as in effect. What is unknown is left out.
     settings: dict[str, Any]  # What the plan asked for, durations and options included.
+    # Keys of the plan that wait for this point's results, each with its value.
+    follow_ups: tuple[dict[str, Any], ...] = ()
+    made_from: str = ""  # If it was made during the run: the point that it follows up.
 
 
 class Request(msgspec.Struct, frozen=True, kw_only=True):
@@ -55,6 +58,11 @@ class Campaign(msgspec.Struct, frozen=True, kw_only=True):
     request: Request | None = None  # Version 0.1.0 kept none.
     rig: Rig
     points: tuple[Point, ...]
+
+    @property
+    def planned_points(self) -> tuple[Point, ...]:
+        """Those that were known before the first run."""
+        return tuple(point for point in self.points if not point.made_from)
 
 
 class HostRecord(msgspec.Struct, frozen=True, kw_only=True):
@@ -96,7 +104,7 @@ def point_id(experiment: str, factors: dict[str, Value], queue_depth: int | None
 
 def shown_id(point: Point) -> str:
     """Version 0.1.0 made the id, which names a folder, from any secret that the plan swept."""
-    if not any(map(is_stand_in, point.factors.values())):
+    if point.made_from or not any(map(is_stand_in, point.factors.values())):
         return point.id
     return point_id(point.experiment, point.factors, point.settings.get("queue_depth"))
 

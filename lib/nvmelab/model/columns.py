@@ -12,6 +12,7 @@ from nvmelab.model.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
+Row = dict[str, Any]  # Of the table.
 Role = Literal["identity", "factor", "result", "context"]
 Better = Literal["higher", "lower"]
 # A factor chooses what is measured, what is asked of it, or how hard it is driven.

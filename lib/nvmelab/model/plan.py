@@ -98,8 +98,13 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         return self.transport in ("tcp", "rdma")
 
     @property
+    def workloads(self) -> "dict[str, Settings]":
+        """The loads that run together, by name. A point's only load has no name."""
+        return {"": self}
+
+    @property
     def writes(self) -> bool:
-        return self.pattern not in ("read", "randread")
+        return any(each.pattern not in ("read", "randread") for each in self.workloads.values())
 
     @property
     def in_order(self) -> bool:

@@ -6,8 +6,10 @@ import msgspec
 
 STEPS_FILE = "steps.jsonl"
 SET_UP_DEADLINE_S = 900
+EXTRA_REPEAT = 0  # The number of a point's extra run, which only a monitor needs.
 
 Command = tuple[str, ...]  # A function of the runners, and its arguments.
+Results = dict[str, float]  # Of one load, by the names of the table's columns.
 Kind = Literal[
     "survey", "check", "up", "down", "reset", "trial", "prepare", "warm-up", "measure", "close"
 ]
@@ -19,6 +21,7 @@ class Call(msgspec.Struct, frozen=True):
     host: str
     commands: tuple[Command, ...]
     deadline_s: int = SET_UP_DEADLINE_S
+    is_load: bool = False  # It leaves a load generator's output, which gives the step's results.
 
 
 class Slot(msgspec.Struct, frozen=True):
@@ -27,6 +30,11 @@ class Slot(msgspec.Struct, frozen=True):
     point: str
     repeat: int
     attempt: int
+
+    @property
+    def is_extra(self) -> bool:
+        """Whether the run counts in no result."""
+        return self.repeat == EXTRA_REPEAT
 
 
 class Step(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, tag="step"):
@@ -47,6 +55,7 @@ class Outcome(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, tag
     errors: tuple[str, ...] = ()
     interrupted: bool = False
     iops: float | None = None
+    results: Results = {}  # IOPS, latencies and whatever else the step's loads gave.
     # By host, then by "kind/name/key". The log keeps only those of a closing step.
     facts: dict[str, dict[str, str]] = {}
     number: int = 0

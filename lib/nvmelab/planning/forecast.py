@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from nvmelab.model.step import Outcome, Step
 from nvmelab.planning.history import History
 from nvmelab.planning.lab import Lab
+from nvmelab.planning.made_points import with_expected
 from nvmelab.planning.points import Planned
 from nvmelab.planning.schedule import Schedule, Steps
 
@@ -16,7 +17,9 @@ LONG_CAMPAIGN_S = 600
 def forecast(points: Sequence[Planned], lab: Lab, history: History) -> list[Step]:
     """Every load is taken to be steady at once, so adaptive parts come out at their shortest."""
     history = copy.deepcopy(history)
-    return list(_rehearse(Schedule(points, lab, history).steps(), history))
+    return list(
+        _rehearse(Schedule(with_expected(points, lab, history), lab, history).steps(), history)
+    )
 
 
 def forecast_trials(points: Sequence[Planned], lab: Lab, history: History) -> list[Step]:

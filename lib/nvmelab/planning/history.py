@@ -4,24 +4,36 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from nvmelab.model.plan import Settings
-from nvmelab.model.step import Outcome, Slot, Step
+from nvmelab.model.step import EXTRA_REPEAT, Outcome, Results, Slot, Step
+from nvmelab.planning.parts import needs_extra_run
 from nvmelab.stats.steady import Decision
 from nvmelab.stats.stopping import MAX_REPEATS, MIN_REPEATS, repeat_decision
 
 
 @dataclass
 class History:
-    # Each point's good runs: the repeat and its IOPS, which only precision_pct needs.
+    # Each point's good runs: the repeat and its IOPS. `runs` gives all their results.
     results: dict[str, dict[int, float]] = field(default_factory=lambda: defaultdict(dict))
     attempts: dict[tuple[str, int], int] = field(default_factory=dict)
     states: dict[str, str] = field(default_factory=dict)  # Of the devices, by key.
+    _measured: dict[tuple[str, int], Results] = field(default_factory=dict)
 
-    def add_run(self, slot: Slot, iops: float | None) -> None:
-        """A run has ended, and well if it has a result."""
+    def add_run(self, slot: Slot, iops: float | None, results: Results | None = None) -> None:
+        """A run has ended, and well if it has IOPS."""
         key = (slot.point, slot.repeat)
         self.attempts[key] = max(slot.attempt, self.attempts.get(key, 0))
         if iops is not None:
-            self.results[slot.point][slot.repeat] = iops
+            self._measured[key] = {"iops": iops, **(results or {})}
+            if not slot.is_extra:
+                self.results[slot.point][slot.repeat] = iops
+
+    def has_run(self, point: str, repeat: int) -> bool:
+        """Whether an attempt at this repeat has ended well."""
+        return (point, repeat) in self._measured
+
+    def runs(self, point: str) -> list[Results]:
+        """Those that count, in the order of their repeats."""
+        return [self._measured[point, repeat] for repeat in sorted(self.results[point])]
 
     def add_step(self, step: Step, outcome: Outcome | None) -> None:
         well = outcome is not None and outcome.ok
@@ -31,12 +43,18 @@ class History:
         return Slot(point, repeat, self.attempts.get((point, repeat), 0) + 1)
 
     def enough(self, point: str, settings: Settings) -> Decision:
-        """Whether the point needs no more runs."""
+        """Whether the point needs no more repeats."""
         values = list(self.results[point].values())
         if settings.precision_pct is None:
             done = len(values) >= settings.repeats
             return Decision(done, done, f"{len(values)} of {settings.repeats} repeats")
         return repeat_decision(values, settings.precision_pct, MIN_REPEATS, most_repeats(settings))
+
+    def lacks_extra_run(self, point: str, settings: Settings) -> bool:
+        return not self.has_run(point, EXTRA_REPEAT) and needs_extra_run(settings)
+
+    def is_complete(self, point: str, settings: Settings) -> bool:
+        return self.enough(point, settings).stop and not self.lacks_extra_run(point, settings)
 
 
 def least_repeats(settings: Settings) -> int:

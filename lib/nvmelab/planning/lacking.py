@@ -4,20 +4,21 @@ from collections.abc import Iterator
 
 from nvmelab.model.plan import Settings
 from nvmelab.planning.lab import Lab
+from nvmelab.planning.parts import generator_of, initiator_of, target_of
 from nvmelab.planning.topology import Topology, addresses_on
 
 
 def spdk_hosts_of(point: Settings, topology: Topology, lab: Lab) -> list[str]:
-    loaders = topology.loaders if point.load_uses_spdk else []
-    return loaders + ([lab.target] if point.target == "spdk" else [])
+    loads = initiator_of(point).uses_spdk or generator_of(point).uses_spdk
+    loaders = topology.loaders if loads else []
+    return loaders + ([lab.target] if target_of(point).uses_spdk else [])
 
 
 def transport_modules(host: str, point: Settings, topology: Topology, lab: Lab) -> Iterator[str]:
-    if point.target == "kernel" and host == lab.target:
-        yield f"nvmet_{point.transport}"
-    uses_kernel = point.initiator == "kernel" or point.target == "external"
-    if point.on_fabric and uses_kernel and host in topology.loaders:
-        yield f"nvme_{point.transport}"
+    if host in target_of(point).hosts(topology, lab):
+        yield from target_of(point).modules(point)
+    if host in topology.loaders:
+        yield from initiator_of(point).modules(point)
 
 
 def lacks(point: Settings, topology: Topology, lab: Lab) -> Iterator[str]:

@@ -5,12 +5,14 @@ None may change where the load goes, whether it writes, or what the table says a
 
 import math
 import re
+from collections.abc import Iterator
 
 from nvmelab.model.campaign import Value
 from nvmelab.model.columns import FACTORS, factors_among
 from nvmelab.model.errors import InputError
 from nvmelab.model.plan import OPTION_TABLES, TUNING, Options, Settings
 from nvmelab.model.secrets import is_secret
+from nvmelab.model.step import Command
 
 _OURS = {
     "fio_options": """
@@ -123,3 +125,12 @@ def as_assignments(options: Options) -> list[str]:
         f"{name}={int(value) if isinstance(value, bool) else value}"
         for name, value in options.items()
     ]
+
+
+def on_off(value: bool | None) -> str:
+    return "" if value is None else ("off", "on")[value]
+
+
+def queue_tuning(key: str, point: Settings) -> Iterator[Command]:
+    if point.scheduler or point.merges is not None:
+        yield "device_tune", key, point.scheduler or "", on_off(point.merges)

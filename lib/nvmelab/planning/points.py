@@ -13,10 +13,12 @@ from nvmelab.model.errors import InputError
 from nvmelab.model.plan import OPTION_TABLES, Experiment, Plan, Settings
 from nvmelab.model.secrets import HIDDEN, is_secret
 from nvmelab.planning.drive_choice import choose_drives
+from nvmelab.planning.follow_ups import FollowUp, split
 from nvmelab.planning.jobs import Job, Queues, connections, plan_jobs
 from nvmelab.planning.lab import Lab
 from nvmelab.planning.lacking import lacks, spdk_hosts_of
 from nvmelab.planning.options import extras, secrets_of
+from nvmelab.planning.parts import target_of
 from nvmelab.planning.settle import MisfitError, NoTransportError, fit, settle
 from nvmelab.planning.topology import Topology, lay_out
 
@@ -54,6 +56,7 @@ def plan_points(plan: Plan, lab: Lab, *, shrink: bool) -> tuple[list[Planned], l
                 settings, shrunk = fit(settle(asked, lab), lab, swept)
                 if shrunk and not shrink:
                     raise MisfitError(_too_large(shrunk, lab))
+                settings, follow_ups = split(settings)
                 planned = _planned(experiment.name, settings, swept, stand_ins, lab)
                 if reason := _reason_to_leave_out(planned, experiment, lab, shrink=shrink):
                     left_out[reason] = None
@@ -62,6 +65,7 @@ def plan_points(plan: Plan, lab: Lab, *, shrink: bool) -> tuple[list[Planned], l
                     lowered.setdefault((key, most), set()).add(wanted)
                 if by_id.setdefault(planned.id, planned).settings != settings:
                     raise MisfitError(_indistinct(by_id[planned.id].settings, settings))
+                by_id[planned.id] = _followed_up(by_id[planned.id], follow_ups)
             except MisfitError as error:
                 if shrink and isinstance(error, NoTransportError):
                     left_out["{} is left out, as it needs {}".format(*error.args)] = None
@@ -78,6 +82,12 @@ def plan_points(plan: Plan, lab: Lab, *, shrink: bool) -> tuple[list[Planned], l
         listed = "".join(f"\n  {change}." for change in changes)
         raise InputError(f"No point of {plan.name} can run on the rig '{lab.rig.name}':{listed}")
     return points, changes
+
+
+def _followed_up(base: Planned, follow_ups: list[FollowUp]) -> Planned:
+    known = base.point.follow_ups
+    new = (each for each in follow_ups if each not in known)
+    return base._replace(point=replace(base.point, follow_ups=(*known, *new)))
 
 
 def _too_large(shrunk: dict[str, tuple[int, int]], lab: Lab) -> str:
@@ -206,8 +216,12 @@ def _unsafe(settings: Settings, topology: Topology, lab: Lab) -> Iterator[str]:
         if block_bytes and settings.block_kib * 1024 % block_bytes:
             name = volume.device.name.partition("@")[0]
             yield f"block_kib: {name} is formatted with blocks of {block_bytes / 1024:g} KiB"
-    if settings.target == "kernel" and settings.target_cores and lab.target in topology.loaders:
-        yield "target_cores: a kernel target cannot be confined on its own initiator's host"
+    confined = target_of(settings).confined_by_interrupts and settings.target_cores
+    if confined and lab.target in topology.loaders:
+        yield (
+            f"target_cores: a {settings.target} target cannot be confined "
+            "on its own initiator's host"
+        )
 
 
 def spdk_hosts(planned: Planned, lab: Lab) -> list[str]:

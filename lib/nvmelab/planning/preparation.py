@@ -6,7 +6,7 @@ from nvmelab.model.errors import InputError
 from nvmelab.model.plan import Options, Settings
 from nvmelab.model.step import SET_UP_DEADLINE_S, Call, Command, Outcome, Step
 from nvmelab.planning.lab import Lab
-from nvmelab.planning.loads import job_file, kernel_devices, variable
+from nvmelab.planning.loads.fio import plain_commands
 from nvmelab.planning.topology import Volume
 from nvmelab.stats.steady import snia_decision
 
@@ -145,21 +145,19 @@ def _write(
 ) -> Step:
     """Writes for `seconds`, or once over everything when that is 0."""
     largest = max(lab.size_bytes(volume.device, volume.host) for volume in volumes)
-    options: Options = {"ioengine": "libaio", "iodepth": 32, "refill_buffers": 1, **load}
+    options: Options = {"iodepth": 32, "refill_buffers": 1, **load}
     if seconds:
         options |= {"time_based": 1, "runtime": seconds}
     commands: list[Command] = []
     if volumes[0].key.startswith("scratch:"):
         options |= {"size": largest, "allow_file_create": 1}
         commands.append(("scratch_make", lab.scratch_dir, str(volumes[-1].number + 1)))
-    commands += kernel_devices(volumes, writes=True)
-    sections: list[Options] = [{"filename": variable(volume)} for volume in volumes]
-    commands += [("write_file", "job.fio", job_file(options, sections)), ("fio_run", "")]
+    commands += plain_commands(options, volumes)
     deadline_s = SET_UP_DEADLINE_S + int(seconds or largest / SLOWEST_FILL_BYTES_PER_S)
     return Step(
         kind="prepare",
         reason=reason,
-        phases=((Call(volumes[0].host, tuple(commands), deadline_s),),),
+        phases=((Call(volumes[0].host, tuple(commands), deadline_s, is_load=True),),),
         load_s=seconds,
         leaves={volume.device.key: state for volume in volumes},
     )

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from nvmelab.model.plan import Settings
+from nvmelab.planning.parts import initiator_of, target_of
 from nvmelab.planning.topology import Topology, by_subsystem
 
 # A volume's number to the kernel queue that each CPU feeds.
@@ -13,7 +14,7 @@ Reactor = tuple[int, int]  # Its process, and its turn there.
 def deals_queues(point: Settings, topology: Topology) -> bool:
     """Whether the choice of queues decides how evenly the reactors are loaded."""
     several = any(len(cpus) > 1 for cpus in topology.target_cpus)
-    return point.target == "spdk" and point.initiator == "kernel" and several
+    return several and target_of(point).has_reactors and initiator_of(point).queues_follow_cpus
 
 
 def reactors_of(

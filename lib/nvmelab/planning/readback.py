@@ -7,6 +7,7 @@ from nvmelab.model.secrets import HIDDEN, is_secret
 from nvmelab.model.step import Command
 from nvmelab.planning.lab import Lab
 from nvmelab.planning.options import extras, is_authentication
+from nvmelab.planning.parts import generator_of, initiator_of, is_multipath, target_of
 from nvmelab.planning.points import Planned
 from nvmelab.planning.stack import places_interrupts_locally
 
@@ -33,7 +34,7 @@ def _is_shown_by(host: str, name: str, value: Value, planned: Planned, lab: Lab)
         case "irq":
             return places_interrupts_locally(host, point, lab)
         case "links":
-            return loads and point.target == "external" and point.initiator == "kernel"
+            return loads and is_multipath(point)
         case "connect":
             return loads and not is_authentication(name.removeprefix("connect_"), value)
         case "attach":
@@ -48,12 +49,8 @@ def found_commands(host: str, planned: Planned, lab: Lab) -> Iterator[Command]:
     point, topology = planned.settings, planned.topology
     if places_interrupts_locally(host, point, lab):
         yield ("interrupts_describe",)
-    if host == lab.target and point.transport_options:
-        yield ("spdk_target_options",)
-    if host == lab.target and point.port_options:
-        yield "kernel_target_options", *dict.fromkeys(volume.nqn for volume in topology.volumes)
-    for volume in topology.on(host):
-        if point.connect_options:
-            yield "kernel_initiator_options", volume.key
-        if point.links and point.target == "external" and point.initiator == "kernel":
-            yield "external_target_links", volume.key
+    if host == lab.target:
+        yield from target_of(point).read_back(host, point, topology, lab)
+    if host in topology.loaders:
+        for part in (initiator_of(point), generator_of(point)):
+            yield from part.read_back(host, point, topology, lab)

@@ -5,16 +5,18 @@ A fixed schedule, a resumed one and one that stops when the answer is known are 
 
 import itertools
 from collections import Counter
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 
 from msgspec.structs import replace
 
 from nvmelab.model.plan import OPTION_TABLES, TUNING, Settings
-from nvmelab.model.step import Call, Outcome, Slot, Step
+from nvmelab.model.step import EXTRA_REPEAT, Call, Outcome, Slot, Step
 from nvmelab.planning.history import History, most_repeats
 from nvmelab.planning.jobs import Job, Queues, connections, plan_jobs, read_queues
 from nvmelab.planning.lab import Device, Lab
+from nvmelab.planning.made_points import made_now, merged
 from nvmelab.planning.measure import load_calls, measure_step
+from nvmelab.planning.parts import target_of
 from nvmelab.planning.points import Planned
 from nvmelab.planning.preparation import is_ready, prepare, state_after, wanted_state, worn_state
 from nvmelab.planning.reactors import deals_queues
@@ -36,8 +38,16 @@ class HostsStuckError(Exception):
 class Schedule:
     """Whoever executes the steps keeps `history` up to date before sending each outcome."""
 
-    def __init__(self, points: Sequence[Planned], lab: Lab, history: History) -> None:
+    def __init__(
+        self,
+        points: Sequence[Planned],
+        lab: Lab,
+        history: History,
+        on_made: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`on_made` is called when `points` has grown, before a new point's first step."""
         self.points = points
+        self._on_made = on_made
         self.lab = lab
         self.history = history
         self.jobs: list[Job] = []  # Of the load that was planned last.
@@ -48,25 +58,49 @@ class Schedule:
 
     def steps(self) -> Steps:
         """Repeats interleave, to spread drift over the points, but only within a drive state."""
-        for _, group in itertools.groupby(self.points, key=lambda each: each.point.experiment):
+        planned = [each for each in self.points if not each.point.made_from]
+        for _, group in itertools.groupby(planned, key=lambda each: each.point.experiment):
             blocks: dict[str, list[Planned]] = {}
             for point in group:
                 blocks.setdefault(wanted_state(point.settings), []).append(point)
             for block in blocks.values():
-                for repeat in range(1, max(most_repeats(each.settings) for each in block) + 1):
-                    for point in block:
-                        if self._is_due(point, repeat):
-                            yield from self._attempt(point, repeat)
+                yield from self._block(block)
         return not self._failures
+
+    def _block(self, planned: list[Planned]) -> Generator[Step, Outcome, None]:
+        """The planned points, then those that follow from their results, then the extra runs."""
+        yield from self._rounds(planned)
+        yield from self._rounds(self._made_from(planned))
+        while made := [
+            point
+            for base in planned
+            for point in made_now(base, self.points, self.lab, self.history)
+        ]:
+            self.points = merged(self.points, made)
+            self._on_made()
+            yield from self._rounds(made)
+        for point in (*planned, *self._made_from(planned)):
+            has_failed = self._failures[point.id] >= MAX_FAILURES
+            if self.history.lacks_extra_run(point.id, point.settings) and not has_failed:
+                yield from self._attempt(point, EXTRA_REPEAT)
+
+    def _made_from(self, bases: list[Planned]) -> list[Planned]:
+        ids = {each.id for each in bases}
+        return [each for each in self.points if each.point.made_from in ids]
+
+    def _rounds(self, points: list[Planned]) -> Generator[Step, Outcome, None]:
+        most = max((most_repeats(each.settings) for each in points), default=0)
+        for repeat in range(1, most + 1):
+            for point in points:
+                if self._is_due(point, repeat):
+                    yield from self._attempt(point, repeat)
 
     def trials(self) -> Steps:
         """Each stack that is still needed, at its largest, reads for a second."""
         largest: dict[str, Planned] = {}
         for point in sorted(self.points, key=lambda each: _size(each.settings)):
-            if (
-                point.settings.transport != "file"
-                and not self.history.enough(point.id, point.settings).stop
-            ):
+            is_done = self.history.is_complete(point.id, point.settings)
+            if point.settings.transport != "file" and not is_done:
                 largest[_stack_name(point.settings) + _options_of(point.settings)] = point
         all_well = True
         for point in largest.values():
@@ -114,6 +148,8 @@ class Schedule:
             if not (yield from self._warm_up(settings, slot, spoilt)):
                 return False
             reason = self.history.enough(point.id, settings).reason
+        if slot.is_extra:
+            reason = "an extra run for a monitor that disturbs the load, which counts in no result"
         step = measure_step(point, self.jobs, slot, reason, self.lab)
         outcome = yield replace(step, leaves=spoilt)
         # A run that met its limit of time has not written all that it was to.
@@ -151,7 +187,7 @@ class Schedule:
         }
         if not due:
             return True
-        if settings.target == "external":
+        if target_of(settings).is_external:
             plain = replace(
                 settings,
                 initiator="kernel",

@@ -6,13 +6,23 @@ from typing import Any
 from msgspec.structs import replace
 
 from nvmelab.model.columns import canonical_pattern
-from nvmelab.model.plan import Settings
+from nvmelab.model.plan import OPTION_TABLES, Settings
 from nvmelab.planning.lab import Lab
 from nvmelab.planning.options import fio_flag, verifies_writes
+from nvmelab.planning.parts import (
+    default_target,
+    generator_of,
+    initiator_of,
+    is_multipath,
+    parts_of,
+    target_of,
+)
 from nvmelab.stats.stopping import MEASUREMENT_S
 
 RAMP_AFTER_WARM_UP_S = 2
-_SPDK_ENGINES = ("spdk_bdev", "spdk")
+DRIVE_WRITES_NEEDS = (
+    "drive_writes: needs fio, a pattern that only writes, and a fixed number of repeats"
+)
 
 
 class MisfitError(Exception):
@@ -29,19 +39,11 @@ class NoTransportError(MisfitError):
 def settle(asked: Settings, lab: Lab) -> Settings:
     """The settings with defaults filled in. Points that would run alike come out equal."""
     settled = _load(_stack(asked, lab))
-    unused: dict[str, Any] = {
-        table: {}
-        for table, applies in (
-            ("fio_options", settled.tool == "fio"),
-            ("perf_options", settled.tool == "perf"),
-            ("connect_options", settled.on_fabric and settled.initiator == "kernel"),
-            ("attach_options", settled.engine == "spdk_bdev"),
-            ("transport_options", settled.target == "spdk"),
-            ("port_options", settled.target == "kernel"),
-        )
-        if not applies
-    }
-    if not settled.uses_spdk:
+    for part in parts_of(settled):
+        settled = part.settle(settled)
+    read = {table for part in parts_of(settled) for table in part.option_tables(settled)}
+    unused: dict[str, Any] = {table: {} for table in OPTION_TABLES if table not in read}
+    if not any(part.uses_spdk for part in parts_of(settled)):
         unused["hugepages_mib"] = None
     if not settled.on_fabric:
         unused["irq_placement"] = None
@@ -59,14 +61,14 @@ def settle(asked: Settings, lab: Lab) -> Settings:
 
 def _stack(asked: Settings, lab: Lab) -> Settings:
     if asked.on_fabric:
-        target = asked.target or ("external" if lab.rig.external else "kernel")
-        stack = replace(asked, target=target)
+        stack = replace(asked, target=asked.target or default_target(lab))
+        is_external = target_of(stack).is_external
         if not lab.rig.initiators:
             raise NoTransportError(asked.transport, "a rig with initiators and links")
-        if (target == "external") != bool(lab.rig.external):
-            kind = "[external]" if target == "external" else "[target]"
-            raise MisfitError(f"target: {target} needs a rig with a {kind} table")
-        if target == "external":
+        if is_external != bool(lab.rig.external):
+            kind = "[external]" if is_external else "[target]"
+            raise MisfitError(f"target: {stack.target} needs a rig with a {kind} table")
+        if is_external:
             stack = replace(stack, backing=None, layout=None, target_cores=None)
         else:
             layout = asked.layout or "subsystem-per-device"
@@ -88,25 +90,17 @@ def _stack(asked: Settings, lab: Lab) -> Settings:
         stack = replace(stack, drive_state=None)
     elif stack.backing == "file":
         stack = replace(stack, drive_state=stack.drive_state or "filled")
-    stack = replace(stack, devices=stack.devices or max(1, len(lab.devices(stack))))
-    if stack.target == "spdk" and not stack.target_cores:
-        stack = replace(
-            stack, target_cores=stack.devices if stack.layout == "process-per-device" else 1
-        )
-    return stack
+    return replace(stack, devices=stack.devices or max(1, len(lab.devices(stack))))
 
 
 def _load(asked: Settings) -> Settings:
     pattern: Any
     pattern, read_pct = canonical_pattern(asked.pattern, asked.read_pct)
-    engine = asked.engine or ("spdk_bdev" if asked.initiator == "spdk" else "libaio")
-    if asked.tool == "perf" and asked.initiator == "spdk":
-        engine = "spdk"  # perf drives the NVMe driver itself.
     return replace(
         asked,
         pattern=pattern,
         read_pct=None if read_pct is None else int(read_pct),
-        engine=engine,
+        engine=asked.engine or initiator_of(asked).engines[0],
         queue_depth=asked.queue_depth or (None if asked.iodepth else 1),
     )
 
@@ -116,29 +110,29 @@ def _impossible(point: Settings) -> Iterator[str]:
         yield f"read_pct: {point.pattern} needs the percentage of reads"
     if point.queue_depth and point.iodepth:
         yield "iodepth: give either it or queue_depth"
-    if (point.engine in _SPDK_ENGINES) != (point.initiator == "spdk"):
+    if point.engine not in initiator_of(point).engines:
         yield f"engine: {point.engine} is not the {point.initiator} initiator's. Pair them in cases"
-    if point.tool == "perf" and point.engine == "psync":
-        yield "engine: perf drives kernel devices through libaio or io_uring only"
+    for part in parts_of(point):
+        yield from part.impossible(point)
+    if len(point.workloads) > 1 and not generator_of(point).runs_several_workloads:
+        yield f"tool: {point.tool} runs only one workload at a time"
     if (point.backing == "file") != (point.transport == "file"):
         yield f"backing: {point.backing} does not go with the {point.transport} transport"
     if point.backing == "null" and not point.on_fabric:
         yield "backing: null devices need a target, and so tcp or rdma"
     if point.transport == "file":
-        if point.uses_spdk:
+        if any(part.uses_spdk for part in parts_of(point)):
             yield "transport: SPDK and perf cannot load a file"
         if point.drive_state == "purged":
             yield "drive_state: a file cannot be purged"
         if point.connections or point.scheduler or point.merges is not None:
             yield "transport: a file has no connections, scheduler or merges"
-    if point.layout == "process-per-device" and point.target != "spdk":
+    if point.layout == "process-per-device" and not target_of(point).has_processes:
         yield "layout: only SPDK's target has processes. Use cases to pair layouts with targets"
     if point.jobs and point.connections:
         yield "jobs: they follow from connections, so give only one of the two"
-    if point.tool == "perf" and point.initiator_cores and (point.jobs or point.connections):
-        yield "initiator_cores: perf has one job on each core, so jobs or connections set its cores"
-    if point.drive_writes and (point.tool == "perf" or point.read_pct or point.precision_pct):
-        yield "drive_writes: needs fio, a pattern that only writes, and a fixed number of repeats"
+    if point.drive_writes and (point.read_pct or point.precision_pct):
+        yield DRIVE_WRITES_NEEDS
     if point.max_repeats and not point.precision_pct:
         yield "max_repeats: applies only with precision_pct"
     # Without a backlog fio reads back only after a whole pass of writes, and a mix hides whether
@@ -177,8 +171,8 @@ def fit(
 
 def _loaded_links(point: Settings) -> int:
     """The most that each initiator can load. It reaches one of our subsystems over one link."""
-    if point.target == "external":
-        return (point.links or 1) if point.initiator == "kernel" else 1
+    if target_of(point).is_external:
+        return (point.links or 1) if is_multipath(point) else 1
     return 1 if point.layout == "one-subsystem" else (point.devices or 1) // point.initiators
 
 
@@ -186,6 +180,7 @@ def _most(key: str, point: Settings, lab: Lab) -> int:
     initiators = [host.name for host in lab.rig.initiators[: point.initiators]]
     hosts = initiators if point.on_fabric else [lab.target]
     cpus = min(len(lab.cpus(host)) for host in hosts)
+    job_is_a_core = generator_of(point).job_is_a_core
     match key:
         case "target_cores":
             return len(lab.cpus(lab.target))
@@ -199,9 +194,9 @@ def _most(key: str, point: Settings, lab: Lab) -> int:
             return min(len(lab.links_of(host)) for host in hosts)
         case "initiator_cores":
             return cpus * len(hosts)
-        case "jobs" if point.tool == "perf":
+        case "jobs" if job_is_a_core:
             return cpus * len(hosts)
         # The kernel has at most one queue on each CPU, and perf one job.
-        case "connections" if point.initiator == "kernel" or point.tool == "perf":
+        case "connections" if initiator_of(point).queues_follow_cpus or job_is_a_core:
             return min(cpus, (point.initiator_cores or cpus * len(hosts)) // len(hosts) or 1)
     return int(getattr(point, key))

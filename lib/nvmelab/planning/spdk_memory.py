@@ -50,8 +50,7 @@ def target_hugepages(point: Settings, topology: Topology, lab: Lab) -> Command:
     return _reserve(lab.target, needs_mib, point, lab)
 
 
-def load_hugepages(host: str, point: Settings, jobs: int, lab: Lab) -> Command:
-    pools = plugin_pools(jobs) if point.engine == "spdk_bdev" else Pools()
+def load_hugepages(host: str, point: Settings, pools: Pools, lab: Lab) -> Command:
     return _reserve(host, [_need_mib(pools)], point, lab)
 
 

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from msgspec.structs import replace
-
 from nvmelab.model.cpus import format_cpus, parse_cpus
 from nvmelab.model.step import Call, Command, Step
+from nvmelab.planning.initiators.kernel import connect_kernel
 from nvmelab.planning.lab import Device, Lab
 from nvmelab.planning.lacking import transport_modules
-from nvmelab.planning.loads import PLUGINS
+from nvmelab.planning.loads.fio import plain_requires
 from nvmelab.planning.options import fio_flag
+from nvmelab.planning.parts import generator_of, initiator_of, monitors_of, parts_of, target_of
 from nvmelab.planning.points import Planned, spdk_hosts
 from nvmelab.planning.preparation import begins_with_purge
-from nvmelab.planning.stack import concealing, connect_kernel, spdk_drives
+from nvmelab.planning.stack import concealing, spdk_drives
 from nvmelab.planning.topology import Volume, addresses_on
 
 INVENTORY_FILE = "inventory.tsv"
@@ -89,7 +89,8 @@ def _inventory(host: str, point: Planned, lab: Lab) -> Iterator[Command]:
 
 def _requirements(host: str, planned: Planned, lab: Lab) -> Iterator[Command]:
     point, topology = planned.settings, planned.topology
-    yield ("sar_requires",)
+    for monitor in monitors_of(point, extra_run=True):
+        yield from monitor.requires(host, planned, lab)
     yield "require_command", "setsid", "util-linux"
     if point.governor and not point.tuning_optional:
         yield "governor_requires", point.governor
@@ -114,10 +115,7 @@ def _requirements(host: str, planned: Planned, lab: Lab) -> Iterator[Command]:
 
 def _holder_requirements(planned: Planned, lab: Lab) -> Iterator[Command]:
     point = planned.settings
-    if point.target == "spdk":
-        yield ("spdk_target_requires",)
-    elif point.target == "kernel":
-        yield "kernel_target_requires", point.transport, point.backing or ""
+    yield from target_of(point).requires(point, planned.topology)
     if point.backing == "file":
         yield (
             "scratch_requires",
@@ -139,8 +137,8 @@ def _drive_requirements(planned: Planned) -> Iterator[Command]:
             each.device.name for each in bound if each.process == volume.process and each != volume
         )
         yield "rebind_requires", volume.device.name, *others
-        if point.target == "spdk" or point.engine == "spdk_bdev":
-            yield "spdk_format_requires", volume.device.name
+        for part in parts_of(point):
+            yield from part.drive_requires(point, volume)
     for device in devices_of([planned]):
         if point.drive_state == "purged":
             yield "purge_method_requires", device.key
@@ -153,26 +151,15 @@ def _preparation_requirements(planned: Planned) -> Iterator[Command]:
     if begins_with_purge(point) and point.backing != "file":
         yield ("purge_requires",)
     if point.drive_state in ("filled", "steady"):
-        yield "fio_requires", "libaio"
+        yield plain_requires()
 
 
 def _loader_requirements(planned: Planned, lab: Lab) -> Iterator[Command]:
     point = planned.settings
-    engine = point.engine or ""
-    if point.tool == "perf":
-        yield "perf_requires", engine
-        if point.connections:
-            yield ("perf_connections_requires",)
-    elif engine in PLUGINS:
-        yield "fio_plugin_requires", PLUGINS[engine], engine
-    else:
-        yield "fio_requires", engine
-    if point.initiator == "spdk":
-        yield ("spdk_initiator_requires",)
-    if point.on_fabric and (point.initiator == "kernel" or point.target == "external"):
-        yield "kernel_initiator_requires", point.transport
-    if point.target == "external":
-        yield from (("external_target_requires", device.nqn) for device in devices_of([planned]))
+    for part in (generator_of(point), initiator_of(point)):
+        yield from part.requires(point, planned.topology)
+    if (target := target_of(point)).is_external:
+        yield from target.requires(point, planned.topology)
         yield from _preparation_requirements(planned)
 
 
@@ -190,7 +177,7 @@ def external_check_steps(points: Sequence[Planned], lab: Lab) -> Iterator[Step]:
     """
     if not lab.rig.external:
         return
-    point = replace(points[0].settings, initiator="kernel")
+    point = points[0].settings
     to_purge = devices_of([each for each in points if each.settings.drive_state == "purged"])
     for host in hosts_of(points, lab):
         own = {each.device for planned in points for each in planned.topology.on(host)}

@@ -1,65 +1,16 @@
 """Spreads a point's devices over subsystems, initiators and links, and picks the target's cores."""
 
 import itertools
-import uuid
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from nvmelab.model.plan import Settings
 from nvmelab.model.rig import Link
 from nvmelab.planning.lab import Device, Lab
+from nvmelab.planning.parts import is_multipath, target_of
+from nvmelab.planning.volumes import Topology as Topology
+from nvmelab.planning.volumes import Volume as Volume
 
 NQN_PREFIX = "nqn.2026-12.invalid.nvmelab"
-
-
-class Volume(NamedTuple):
-    """A device as one initiator reaches it."""
-
-    number: int
-    device: Device
-    host: str  # The host that loads it.
-    links: tuple[Link, ...] = ()  # More than one under multipath.
-    nqn: str = ""
-    nsid: str = "1"
-    process: int = 0
-
-    @property
-    def uuid(self) -> str:
-        """What our own targets call it."""
-        return str(uuid.uuid5(uuid.NAMESPACE_URL, f"{self.nqn}/{self.device.key}"))
-
-    @property
-    def key(self) -> str:
-        """How the kernel of the loading host finds it."""
-        ours = self.links and not self.device.nqn
-        return f"namespace:{self.uuid}@{self.nqn}" if ours else self.device.key
-
-    @property
-    def subsystem(self) -> str:
-        return self.nqn or self.device.key
-
-    def port(self, link: Link) -> int:
-        return link.port + self.process
-
-
-class Topology(NamedTuple):
-    volumes: tuple[Volume, ...]
-    target_cpus: tuple[tuple[int, ...], ...]  # For each process; empty when unrestricted.
-
-    @property
-    def loaders(self) -> list[str]:
-        return list(dict.fromkeys(volume.host for volume in self.volumes))
-
-    @property
-    def links(self) -> list[Link]:
-        return list(dict.fromkeys(link for volume in self.volumes for link in volume.links))
-
-    @property
-    def all_target_cpus(self) -> list[int]:
-        return sorted(itertools.chain(*self.target_cpus))
-
-    def on(self, host: str) -> list[Volume]:
-        return [volume for volume in self.volumes if volume.host == host]
 
 
 def by_subsystem(volumes: Sequence[Volume]) -> list[list[Volume]]:
@@ -100,10 +51,8 @@ def lay_out(point: Settings, lab: Lab) -> Topology:
         zip(devices, _assign(devices, point, lab), strict=True)
     ):
         volume = Volume(number, device, link.initiator, (link,))
-        if point.target == "external":
-            paths = lab.links_of(link.initiator)[
-                : point.links if point.initiator == "kernel" else 1
-            ]
+        if target_of(point).is_external:
+            paths = lab.links_of(link.initiator)[: point.links if is_multipath(point) else 1]
             volume = volume._replace(
                 links=tuple(paths), nqn=device.nqn, nsid=lab.nsid(device, link.initiator)
             )

@@ -1,0 +1,27 @@
+"""What the loads of a run gave, alike for the table and for the planner. Does not import pandas."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from nvmelab.datasets.pooling import PooledRun, pool_flows
+from nvmelab.formats.records import Load
+from nvmelab.model.campaign import Run
+from nvmelab.model.columns import column
+from nvmelab.model.step import Results
+
+
+def pool_loads(loads: Iterable[Load]) -> PooledRun:
+    return pool_flows([flow for load in loads for flow in load.flows])
+
+
+def pool_run(folder: Path, run: Run, loads: Mapping[str, Load]) -> PooledRun:
+    """The results of a run that ended well. `loads` are those of its initiators, by host."""
+    return pool_loads(loads.values())
+
+
+def results_of(pooled: PooledRun) -> Results:
+    return {
+        name: value
+        for name, value in pooled.row.items()
+        if value is not None and column(name).role == "result"
+    }

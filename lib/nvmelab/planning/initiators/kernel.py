@@ -1,0 +1,100 @@
+"""The kernel's NVMe driver, on local drives or over a fabric. It also stands for a scratch file."""
+
+import uuid
+from collections.abc import Iterable, Iterator
+from typing import ClassVar
+
+from nvmelab.model.cpus import parse_cpus
+from nvmelab.model.plan import Options, Settings
+from nvmelab.model.step import Command
+from nvmelab.planning.jobs import job_count
+from nvmelab.planning.lab import Lab
+from nvmelab.planning.options import as_flags, is_authentication, queue_tuning
+from nvmelab.planning.parts import Commands, Initiator, target_of
+from nvmelab.planning.topology import by_subsystem, host_nqn
+from nvmelab.planning.volumes import Topology, Volume
+
+# A lost controller fails the run. Left to reconnect, it would hide a gap in the load.
+_CONNECT_DEFAULTS: Options = {"ctrl-loss-tmo": 0, "keep-alive-tmo": 30}
+# The kernel would make a queue for each CPU, and connecting 112 to each subsystem times out.
+_IO_QUEUES = 32
+
+
+class KernelInitiator(Initiator):
+    engines = ("libaio", "io_uring", "psync")
+    has_block_devices = queues_follow_cpus = can_multipath = True
+    changes: ClassVar = {
+        "kernel_initiator_connect": "loads the initiator's modules and connects over {}",
+        "kernel_initiator_authenticate": "loads the initiator's modules and authenticates over {}",
+    }
+
+    def option_tables(self, point: Settings) -> Iterable[str]:
+        if point.on_fabric:
+            yield "connect_options"
+
+    def modules(self, point: Settings) -> Iterable[str]:
+        if point.on_fabric:
+            yield f"nvme_{point.transport}"
+
+    def requires(self, point: Settings, topology: Topology) -> Commands:
+        if point.on_fabric:
+            yield "kernel_initiator_requires", point.transport
+
+    def up(self, host: str, point: Settings, topology: Topology, lab: Lab) -> Commands:
+        if point.transport == "file":
+            return
+        volumes = topology.on(host)
+        yield from connect_kernel(volumes, point, lab, job_count(point, topology, host))
+        yield "facts_to", "stack.tsv"
+        for volume in volumes:
+            yield from queue_tuning(volume.key, point)
+            yield "kernel_initiator_describe", str(volume.number), volume.key
+
+    def describe(self, host: str, point: Settings, topology: Topology, lab: Lab) -> Commands:
+        for volume in topology.on(host) if point.transport != "file" else ():
+            yield "kernel_initiator_describe", str(volume.number), volume.key
+            yield from target_of(point).describe_volume(volume)
+
+    def read_back(self, host: str, point: Settings, topology: Topology, lab: Lab) -> Commands:
+        for volume in topology.on(host):
+            if point.connect_options:
+                yield "kernel_initiator_options", volume.key
+            yield from target_of(point).read_back_volume(point, volume)
+
+
+def _io_queues(volumes: list[Volume], jobs: int, lab: Lab) -> int:
+    """Enough for a queue to each job, where queues are spread over CPUs that the rig keeps out."""
+    host = volumes[0].host
+    usable = len(lab.cpus(host))
+    online = len(parse_cpus(lab.fact(host, "cpu", "", "online"))) or usable
+    each = -(-jobs // len(by_subsystem(volumes)))
+    return max(_IO_QUEUES, min(online, -(-each * online // usable) if each > 1 else 1))
+
+
+def connect_kernel(
+    volumes: list[Volume], point: Settings, lab: Lab, jobs: int = 1
+) -> Iterator[Command]:
+    secret = any(is_authentication(*option) for option in point.connect_options.items())
+    connect = "kernel_initiator_authenticate" if secret else "kernel_initiator_connect"
+    own = {name.replace("_", "-"): value for name, value in point.connect_options.items()}
+    for volume, *_ in by_subsystem(volumes):
+        nqn = host_nqn(lab, volume.host)
+        identity = [f"--hostnqn={nqn}"]
+        # Newer kernels refuse to pair a host id with a second name, or a name with a second id.
+        if nqn != lab.fact(volume.host, "system", "", "hostnqn"):
+            identity.append(f"--hostid={uuid.uuid5(uuid.NAMESPACE_URL, nqn)}")
+        for link in volume.links:
+            yield (
+                *(connect, point.transport, volume.nqn, link.target_address),
+                *as_flags(
+                    _CONNECT_DEFAULTS | {"nr-io-queues": _io_queues(volumes, jobs, lab)} | own
+                ),
+                f"--trsvcid={volume.port(link)}",
+                f"--host-traddr={link.initiator_address}",
+                *identity,
+            )
+    for volume in volumes:
+        yield "kernel_initiator_await", volume.key
+
+
+PART = KernelInitiator()

@@ -1,0 +1,195 @@
+"""fio, on kernel devices and files or through one of SPDK's plugins."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+
+from nvmelab.model.plan import Options, Settings
+from nvmelab.model.step import Command
+from nvmelab.planning.jobs import job_count, whole_depth
+from nvmelab.planning.lab import Lab
+from nvmelab.planning.load_devices import kernel_devices, variable, variable_name, volumes_of
+from nvmelab.planning.options import as_assignments, fio_flag, verifies_writes
+from nvmelab.planning.parts import Commands, Generator, initiator_of
+from nvmelab.planning.settle import MisfitError
+from nvmelab.planning.spdk_config import controller_name, initiator_config, namespace
+from nvmelab.planning.spdk_memory import Pools, load_hugepages, plugin_pools
+from nvmelab.planning.topology import by_subsystem, host_nqn, shares
+from nvmelab.planning.volumes import Job, Topology, Volume
+
+PLUGINS = {"spdk_bdev": "spdk_bdev", "spdk": "spdk_nvme"}
+_PLAIN_ENGINE = "libaio"
+
+
+class Fio(Generator):
+    runs_several_workloads = True
+    spdk_queue_size = 256
+
+    def option_tables(self, point: Settings) -> Iterable[str]:
+        yield "fio_options"
+        if point.engine == "spdk_bdev":
+            yield "attach_options"
+
+    def requires(self, point: Settings, topology: Topology) -> Commands:
+        if (engine := point.engine or "") in PLUGINS:
+            yield "fio_plugin_requires", PLUGINS[engine], engine
+        else:
+            yield "fio_requires", engine
+
+    def drive_requires(self, point: Settings, volume: Volume) -> Commands:
+        if point.engine == "spdk_bdev":
+            yield "spdk_format_requires", volume.device.name
+
+    def up(self, host: str, point: Settings, topology: Topology, lab: Lab) -> Commands:
+        if point.engine == "spdk_bdev":
+            yield load_hugepages(host, point, plugin_pools(job_count(point, topology, host)), lab)
+        elif point.engine in PLUGINS:
+            yield load_hugepages(host, point, Pools(), lab)
+
+    def jobs(self, point: Settings, volumes: list[Volume], count: int, lab: Lab) -> list[Job]:
+        jobs = _jobs(point, volumes, count or len(volumes))
+        if point.engine == "psync" and any(job.iodepth > 1 for job in jobs):
+            raise MisfitError(
+                "engine: psync has one I/O in flight for each job, so add jobs for more depth"
+            )
+        return jobs
+
+    def queue_pair(self, point: Settings, job: int, volume: Volume) -> Hashable:
+        """A thread has one for each controller under bdev, or else for each namespace."""
+        return job if point.engine == "spdk_bdev" else (job, volume.number)
+
+    def commands(self, point: Settings, jobs: Sequence[Job], lab: Lab) -> Commands:
+        volumes = volumes_of(jobs)
+        yield from _variables(point, volumes, lab)
+        yield from _conditions(point, len(jobs), volumes)
+        shared, sections = _options_and_sections(point, jobs)
+        if point.engine == "spdk_bdev":
+            yield "write_file", "bdev.json", initiator_config(volumes, point, lab, len(jobs))
+        elif point.engine == "spdk" and point.on_fabric:
+            # Before 24.09 the plugin takes it only here, and not from a file's name.
+            shared["hostnqn"] = host_nqn(lab, jobs[0].host)
+        yield "write_file", "job.fio", job_file(shared, sections)
+        guard = () if point.writes else ("--readonly",)
+        yield "fio_run", PLUGINS.get(point.engine or "", ""), *guard
+
+
+def _jobs(point: Settings, volumes: list[Volume], count: int) -> list[Job]:
+    if point.connections:
+        groups = [group for group in by_subsystem(volumes) for _ in range(point.connections)]
+    elif count <= len(volumes):
+        remaining = iter(volumes)
+        groups = [[next(remaining) for _ in range(size)] for size in shares(len(volumes), count)]
+    else:
+        sizes = zip(volumes, shares(count, len(volumes)), strict=True)
+        groups = [[volume] for volume, size in sizes for _ in range(size)]
+    sharing = Counter(volume for group in groups for volume in group)
+    return [
+        Job(
+            tuple(group),
+            point.iodepth or whole_depth((point.queue_depth or 1) * len(group) / sharing[group[0]]),
+        )
+        for group in groups
+    ]
+
+
+def _options_and_sections(point: Settings, jobs: Sequence[Job]) -> tuple[Options, list[Options]]:
+    """What all workloads share is global. Each named one is a group, which fio reports apart."""
+    options = {name: _fio_options(workload) for name, workload in point.workloads.items()}
+    first, *others = options.values()
+    shared = {
+        key: value for key, value in first.items() if all(each.get(key) == value for each in others)
+    }
+    sections: list[Options] = []
+    for name, workload in point.workloads.items():
+        own_jobs = [job for job in jobs if job.workload == name]
+        own = {key: value for key, value in options[name].items() if key not in shared}
+        for number in range(len(own_jobs)):
+            group: Options = {"name": name, "new_group": int(number == 0)} if name else {}
+            sections.append(group | own | _section(workload, own_jobs, number))
+    return shared, sections
+
+
+def _conditions(point: Settings, jobs: int, volumes: list[Volume]) -> Iterator[Command]:
+    """For the options that fio accepts even where they do nothing."""
+    if fio_flag(point, "hipri") and initiator_of(point).has_block_devices:
+        yield from (("need_polling", volume.key) for volume in volumes)
+    if verifies_writes(point) and point.read_pct:
+        backlog = point.fio_options["verify_backlog"]
+        yield "fio_verifies_after", "write", str(backlog * jobs if isinstance(backlog, int) else 1)
+    elif verifies_writes(point):
+        yield "fio_verifies_after", "read", "1"
+
+
+def _section(point: Settings, jobs: Sequence[Job], number: int) -> Options:
+    job = jobs[number]
+    section: Options = {"filename": ":".join(map(variable, job.volumes)), "iodepth": job.iodepth}
+    if job.cpu is not None:
+        section["cpus_allowed"] = job.cpu
+    sharing = [each for each, other in enumerate(jobs) if other.volumes == job.volumes]
+    if point.in_order and sharing[0] != number:
+        # In step on the same blocks, they would measure a cache.
+        section["offset"] = f"{100 * sharing.index(number) // len(sharing)}%"
+    if point.drive_writes:  # Each loop of each job writes the device's size.
+        section |= {"time_based": 0, "loops": -(-point.drive_writes // len(sharing)), "exitall": 1}
+    return section
+
+
+def _variables(point: Settings, volumes: list[Volume], lab: Lab) -> Iterator[Command]:
+    if initiator_of(point).has_block_devices:
+        yield from kernel_devices(volumes, writes=point.writes)
+        return
+    for group in by_subsystem(volumes):
+        for volume in group:
+            if point.engine == "spdk_bdev":
+                value = f"{controller_name(group[0])}n{volume.nsid}"
+            else:
+                # fio splits a file name at colons. In a PCI address the plugin takes dots instead.
+                colon = r"\:" if volume.links else "."
+                keys = namespace(volume, point, lab)
+                keys.pop("hostnqn", None)
+                value = " ".join(f"{key}={each}" for key, each in keys.items()).replace(":", colon)
+            yield "load_variable", variable_name(volume), value
+
+
+def _fio_options(point: Settings) -> Options:
+    options: Options = {"ioengine": point.engine or ""}
+    if point.engine == "spdk_bdev":
+        options["spdk_json_conf"] = "bdev.json"
+    options |= {"rw": point.pattern, "bs": int(point.block_kib * 1024)}
+    if point.pattern.endswith("rw"):
+        options["rwmixread"] = point.read_pct or 0
+    return {
+        **options,
+        "time_based": 1,
+        "ramp_time": point.ramp_s,
+        "runtime": point.runtime_s,
+        "norandommap": 1,
+        "randrepeat": 0,  # Otherwise each repeat would go to the same blocks in the same order.
+        "lat_percentiles": 1,
+        "percentile_list": "50:99:99.9:99.99:99.999",
+        "write_iops_log": "second",
+        "log_avg_msec": 1000,
+        **point.fio_options,
+    }
+
+
+def job_file(options: Options, sections: Sequence[Options]) -> str:
+    common: Options = {"thread": 1, "direct": 1, "group_reporting": 1, "allow_file_create": 0}
+    named = {"global": common | options} | {f"job{n}": each for n, each in enumerate(sections)}
+    return "\n".join(
+        "\n".join([f"[{name}]", *as_assignments(each), ""]) for name, each in named.items()
+    )
+
+
+def plain_requires() -> Command:
+    return "fio_requires", _PLAIN_ENGINE
+
+
+def plain_commands(options: Options, volumes: Sequence[Volume]) -> Iterator[Command]:
+    """Writes to the kernel's devices, with a job for each. This is how they are prepared."""
+    yield from kernel_devices(volumes, writes=True)
+    sections: list[Options] = [{"filename": variable(volume)} for volume in volumes]
+    yield "write_file", "job.fio", job_file({"ioengine": _PLAIN_ENGINE, **options}, sections)
+    yield "fio_run", ""
+
+
+PART = Fio()

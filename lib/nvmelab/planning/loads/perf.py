@@ -1,0 +1,102 @@
+"""spdk_nvme_perf, on SPDK's driver or on kernel devices."""
+
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
+
+from nvmelab.model.cpus import format_cpus
+from nvmelab.model.plan import Settings
+from nvmelab.planning.jobs import whole_depth
+from nvmelab.planning.lab import Lab
+from nvmelab.planning.load_devices import kernel_devices, variable_name, volumes_of
+from nvmelab.planning.options import as_flags
+from nvmelab.planning.parts import Commands, Generator, initiator_of
+from nvmelab.planning.settle import DRIVE_WRITES_NEEDS, MisfitError
+from nvmelab.planning.spdk_config import namespace, transport_id
+from nvmelab.planning.spdk_memory import Pools, load_hugepages
+from nvmelab.planning.volumes import Job, Topology, Volume
+
+# Given no controller, perf would load every drive that is bound to SPDK's drivers, anyone's.
+_NO_PCI_DEVICE = "--allowed-pci-addr=ffff:ff:1f.7"
+
+
+class Perf(Generator):
+    uses_spdk = job_is_a_core = True
+    spdk_queue_size = 65536  # It asks for the largest that the controller has.
+
+    def option_tables(self, point: Settings) -> Iterable[str]:
+        yield "perf_options"
+
+    def settle(self, point: Settings) -> Settings:
+        """Without block devices, perf drives SPDK's NVMe driver itself."""
+        return point if initiator_of(point).has_block_devices else replace(point, engine="spdk")
+
+    def impossible(self, point: Settings) -> Iterable[str]:
+        if point.engine == "psync":
+            yield "engine: perf drives kernel devices through libaio or io_uring only"
+        if point.initiator_cores and (point.jobs or point.connections):
+            yield (
+                "initiator_cores: perf has one job on each core, "
+                "so jobs or connections set its cores"
+            )
+        if point.drive_writes:
+            yield DRIVE_WRITES_NEEDS
+
+    def requires(self, point: Settings, topology: Topology) -> Commands:
+        yield "perf_requires", point.engine or ""
+        if point.connections:
+            yield ("perf_connections_requires",)
+
+    def up(self, host: str, point: Settings, topology: Topology, lab: Lab) -> Commands:
+        yield load_hugepages(host, point, Pools(), lab)
+
+    def jobs(self, point: Settings, volumes: list[Volume], count: int, lab: Lab) -> list[Job]:
+        return _jobs(point, volumes, count or min(len(volumes), len(lab.cpus(volumes[0].host))))
+
+    def commands(self, point: Settings, jobs: Sequence[Job], lab: Lab) -> Commands:
+        volumes = volumes_of(jobs)
+        arguments = [
+            *as_flags(point.perf_options),
+            f"--io-depth={jobs[0].iodepth // len(jobs[0].volumes)}",
+            f"--io-size={int(point.block_kib * 1024)}",
+            f"--io-pattern={point.pattern}",
+            f"--time={point.runtime_s}",
+            f"--core-mask=[{format_cpus(job.cpu or 0 for job in jobs)}]",
+            "-LL",
+        ]
+        if point.pattern.endswith("rw"):
+            arguments.append(f"--rwmixread={point.read_pct}")
+        if point.ramp_s:
+            arguments.append(f"--warmup-time={point.ramp_s}")
+        if point.connections:
+            arguments.append("--use-every-core")
+        if not initiator_of(point).has_block_devices:
+            for volume in volumes:
+                keys = namespace(volume, point, lab)
+                arguments.append(f"--transport={transport_id(keys)}")
+            yield "perf_run", *arguments, "--"
+        else:
+            yield from kernel_devices(volumes, writes=point.writes)
+            uring = ["--enable-uring"] if point.engine == "io_uring" else []
+            yield "perf_run", *arguments, *uring, _NO_PCI_DEVICE, "--", *map(variable_name, volumes)
+
+
+def _jobs(point: Settings, volumes: list[Volume], cores: int) -> list[Job]:
+    """As perf pairs cores with namespaces. It has one depth, which each pair gets."""
+    if point.connections:
+        groups = [volumes] * point.connections
+    elif cores > len(volumes) and cores % len(volumes):
+        raise MisfitError(
+            f"initiator_cores: perf would load {len(volumes)} devices unequally from {cores}"
+        )
+    else:
+        pairs = range(max(cores, len(volumes)))
+        groups = [
+            [volumes[pair % len(volumes)] for pair in pairs[core::cores]] for core in range(cores)
+        ]
+    per_volume = sum(map(len, groups)) / len(volumes)
+    depth = point.iodepth or whole_depth((point.queue_depth or 1) / per_volume)
+    return [Job(tuple(group), depth * len(group)) for group in groups]
+
+
+PART = Perf()

@@ -1,0 +1,1 @@
+"""A module for each thing that watches a run. `parts.Monitor` says what each gives."""

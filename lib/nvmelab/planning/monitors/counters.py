@@ -1,0 +1,38 @@
+"""The running totals of CPUs, networks and drives, before and after a run."""
+
+from nvmelab.planning.lab import Lab
+from nvmelab.planning.parts import Commands, Monitor, Placed, target_of
+from nvmelab.planning.topology import addresses_on
+
+
+class Counters(Monitor):
+    def start(self, host: str, planned: Placed, lab: Lab) -> Commands:
+        yield "facts_to", "counters-before.tsv"
+        yield from _counters(host, planned, lab)
+
+    def end(self, host: str, planned: Placed, lab: Lab) -> Commands:
+        yield "facts_to", "counters-after.tsv"
+        yield from _counters(host, planned, lab)
+
+
+def _counters(host: str, planned: Placed, lab: Lab) -> Commands:
+    yield ("cpu_counters",)
+    if planned.settings.transport == "tcp":
+        yield ("tcp_counters",)
+    addresses = addresses_on(host, planned.topology, lab)
+    ports = (port for each in addresses for port in lab.ports(host, each) or [f"<NIC of {each}>"])
+    yield from (("nic_counters", port) for port in dict.fromkeys(ports))
+    if planned.settings.transport == "rdma":
+        devices = dict.fromkeys(lab.fact(host, "nic", each, "rdma_device") for each in addresses)
+        yield from (("rdma_counters", device) for device in devices if device)
+    if addresses:
+        yield ("interrupt_counters",)
+    if host == lab.target:
+        target = target_of(planned.settings)
+        yield from target.counters(planned.topology)
+        for volume in planned.topology.volumes:
+            if volume.device.is_drive:
+                yield "drive_counters", volume.device.name, *target.drive_handle(volume)
+
+
+PART = Counters()

@@ -1,0 +1,14 @@
+"""Power, where RAPL or IPMI offers it."""
+
+from nvmelab.planning.lab import Lab
+from nvmelab.planning.parts import Commands, Monitor, Placed, sample_period_s
+
+
+class Power(Monitor):
+    order = 2
+
+    def start(self, host: str, planned: Placed, lab: Lab) -> Commands:
+        yield "power_start", sample_period_s(planned.settings)
+
+
+PART = Power()

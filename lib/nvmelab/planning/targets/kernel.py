@@ -1,0 +1,85 @@
+"""The kernel's target, nvmet."""
+
+from collections.abc import Iterable
+from typing import ClassVar
+
+from nvmelab.model.cpus import format_cpus
+from nvmelab.model.plan import Options, Settings
+from nvmelab.planning import spdk_config
+from nvmelab.planning.lab import Lab
+from nvmelab.planning.options import (
+    as_assignments,
+    queue_tuning,
+)
+from nvmelab.planning.parts import Commands, Target
+from nvmelab.planning.topology import addresses_on, by_subsystem, host_nqn
+from nvmelab.planning.volumes import Topology
+
+
+class KernelTarget(Target):
+    confined_by_interrupts = True
+    changes: ClassVar = {
+        "kernel_target_up": "loads nvmet and exports subsystems over {}",
+        "kernel_target_null": "loads null_blk and makes null devices",
+        "kernel_target_subsystem": "",
+        "kernel_target_namespace": "",
+        "kernel_target_port": "",
+    }
+
+    def option_tables(self, point: Settings) -> Iterable[str]:
+        yield "port_options"
+
+    def modules(self, point: Settings) -> Iterable[str]:
+        yield f"nvmet_{point.transport}"
+
+    def requires(self, point: Settings, topology: Topology) -> Commands:
+        yield "kernel_target_requires", point.transport, point.backing or ""
+
+    def up(self, host: str, point: Settings, topology: Topology, lab: Lab) -> Commands:
+        yield "kernel_target_up", point.transport
+        if cpus := topology.all_target_cpus:
+            yield "place_interrupts", format_cpus(cpus), *addresses_on(host, topology, lab)
+        for group in by_subsystem(topology.volumes):
+            hosts = dict.fromkeys(host_nqn(lab, volume.host) for volume in group)
+            yield "kernel_target_subsystem", group[0].nqn, *hosts
+            for volume in group:
+                if not volume.device.is_drive:
+                    size = str(spdk_config.NULL_SIZE_MIB), str(spdk_config.null_block_bytes(point))
+                    yield "kernel_target_null", volume.device.name, *size
+                yield from queue_tuning(volume.device.key, point)
+                yield (
+                    "kernel_target_namespace",
+                    volume.nqn,
+                    volume.nsid,
+                    volume.uuid,
+                    volume.device.key,
+                )
+        ports: dict[tuple[str, int], dict[str, None]] = {}
+        for volume in topology.volumes:
+            link = volume.links[0]
+            ports.setdefault((link.target_address, link.port), {})[volume.nqn] = None
+        for (address, port), nqns in ports.items():
+            attributes: Options = {
+                **point.port_options,
+                "addr_trtype": point.transport,
+                "addr_adrfam": spdk_config.address_family(address).lower(),
+                "addr_traddr": address,
+                "addr_trsvcid": port,
+            }
+            yield "kernel_target_port", *as_assignments(attributes), "--", *nqns
+
+    def describe(self, host: str, point: Settings, topology: Topology, lab: Lab) -> Commands:
+        yield "kernel_target_describe", *_subsystems(topology)
+        for volume in topology.volumes:
+            yield "device_describe", f"backing{volume.number}", volume.device.key
+
+    def read_back(self, host: str, point: Settings, topology: Topology, lab: Lab) -> Commands:
+        if point.port_options:
+            yield "kernel_target_options", *_subsystems(topology)
+
+
+def _subsystems(topology: Topology) -> Iterable[str]:
+    return dict.fromkeys(volume.nqn for volume in topology.volumes)
+
+
+PART = KernelTarget()
