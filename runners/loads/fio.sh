@@ -40,6 +40,18 @@ fio_run() {
 	local PLUGIN=$1
 	load_run fio fio_logged "${@:2}" --output-format=json+ --output=fio.json --eta=never job.fio
 	[[ ! ${VERIFYING:-} ]] || fio_confirm_verifying
+	[[ ! ${DEPTH_ASKED:-} ]] || fio_confirm_depth
+}
+
+# fio_reaches_depth DEPTH: under latency_target fio chooses a depth, which must be the table's.
+fio_reaches_depth() {
+	DEPTH_ASKED=$1
+}
+
+fio_confirm_depth() {
+	read_json_number latency_depth "$(grep latency_depth fio.json)"
+	((${VALUE:-0} >= DEPTH_ASKED)) ||
+		fail "fio_options.latency_target held a job at depth $VALUE, not $DEPTH_ASKED: sweep queue_depth instead"
 }
 
 # fio_verifies_after DIRECTION COUNT: so many I/Os show that written blocks were read back.

@@ -168,7 +168,6 @@ def test_a_column_of_links_counts_only_those_that_carry_load(tmp_path, lab, keys
 @pytest.mark.parametrize(
     ("keys", "said"),
     [
-        ("fio_options.latency_target = 100", "fio would choose the depth"),
         ('pattern = "randwrite"\nfio_options.verify = "crc32c"', "no block would be read back"),
         ("block_kib = 6", "EXAMPLE03 is formatted with blocks of 4 KiB"),
     ],

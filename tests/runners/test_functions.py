@@ -75,6 +75,16 @@ def test_a_run_that_verified_no_block_fails(cli, tmp_path, pattern):
     assert re.search(r"backlog=100000000, repeat 1: failed.*read no block back", done.stderr)
 
 
+def test_a_run_that_latency_target_held_below_its_depth_fails(cli, tmp_path):
+    options = {"latency_target": "1s", "latency_window": ["10ms", "60s"]}
+    write_plan(tmp_path, {"queue_depth": 4}, fio_options=options)
+    (tmp_path / "rig.toml").write_text('[target]\nname = "local"\n[scratch]\nsize_mib = 16')
+    done = cli("run", "plan.toml", "--rig", "rig.toml")
+    assert done.returncode == 1
+    assert re.search(r"window=10ms, repeat 1: [\d,]+ IOPS", done.stderr), done.stderr
+    assert re.search(r"window=60s, repeat 1: failed.*at depth 1, not 4", done.stderr)
+
+
 def test_fitting_asks_the_host_and_leaves_out_what_the_rig_lacks(cli, tmp_path):
     write_plan(tmp_path, {"transport": ["file", "tcp"]})
     (tmp_path / "rig.toml").write_text('[target]\nname = "local"\n[scratch]\nsize_mib = 16')

@@ -55,11 +55,6 @@ def check_options(table: str, name: str, value: object, where: str) -> None:
         return
     if _is_ours(table, name):
         raise InputError(f"{place}: nvmelab sets this itself, from the plan's keys and the rig.")
-    if (table, name) == ("fio_options", "latency_target") and value:
-        raise InputError(
-            f"{place}: fio would choose the depth itself, and the table would show another. "
-            "Sweep queue_depth instead."
-        )
     if table == "fio_options" and name in ("mem", "iomem") and _DEVICE.search(str(value)):
         raise InputError(f"{place}: fio would write its buffers to that device.")
     # A job file has no quoting: fio would expand a $, and cut a line at # or ;.

@@ -60,7 +60,7 @@ class Fio(Generator):
     def commands(self, point: Settings, jobs: Sequence[Job], lab: Lab) -> Commands:
         volumes = volumes_of(jobs)
         yield from _variables(point, volumes, lab)
-        yield from _conditions(point, len(jobs), volumes)
+        yield from _conditions(point, jobs, volumes)
         shared, sections = _options_and_sections(point, jobs)
         if point.engine == "spdk_bdev":
             yield "write_file", "bdev.json", initiator_config(volumes, point, lab, len(jobs))
@@ -108,13 +108,16 @@ def _options_and_sections(point: Settings, jobs: Sequence[Job]) -> tuple[Options
     return shared, sections
 
 
-def _conditions(point: Settings, jobs: int, volumes: list[Volume]) -> Iterator[Command]:
+def _conditions(point: Settings, jobs: Sequence[Job], volumes: list[Volume]) -> Iterator[Command]:
     """For the options that fio accepts even where they do nothing."""
     if fio_flag(point, "hipri") and initiator_of(point).has_block_devices:
         yield from (("need_polling", volume.key) for volume in volumes)
+    if fio_flag(point, "latency_target"):
+        yield "fio_reaches_depth", str(min(job.iodepth for job in jobs))
     if verifies_writes(point) and point.read_pct:
         backlog = point.fio_options["verify_backlog"]
-        yield "fio_verifies_after", "write", str(backlog * jobs if isinstance(backlog, int) else 1)
+        writes = backlog * len(jobs) if isinstance(backlog, int) else 1
+        yield "fio_verifies_after", "write", str(writes)
     elif verifies_writes(point):
         yield "fio_verifies_after", "read", "1"
 
