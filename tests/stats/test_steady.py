@@ -1,6 +1,6 @@
 import pytest
 
-from nvmelab.stats.steady import snia_decision, warm_up_decision
+from nvmelab.stats.steady import Settling, settling_of, snia_decision, warm_up_decision
 
 
 @pytest.mark.parametrize(
@@ -28,6 +28,26 @@ def test_snias_rule_gives_up_after_25_rounds_and_says_so():
 def test_warm_up_ends_once_the_transient_has_left_the_window():
     rounds = [50, 80] + [100] * 8
     assert [warm_up_decision(rounds[:n], 24).stop for n in range(11)] == [False] * 10 + [True]
+
+
+@pytest.mark.parametrize(
+    ("rounds", "needed"),
+    [
+        ([50, 80] + [100] * 9, 4),
+        ([100] * 9, 4),  # It may be passing through that level.
+        ([50, 60, 70, 80, 98, 90] + [100] * 9, 8),
+        ([50, 80] + [110] * 9, 10),  # Another level must meet the whole rule.
+    ],
+)
+def test_a_later_warm_up_ends_once_it_has_gone_as_the_first_did(rounds, needed):
+    earlier = settling_of([50, 80] + [100] * 8)
+    assert earlier == Settling(2, 100)
+    stops = [warm_up_decision(rounds[:n], earlier=earlier).stop for n in range(needed + 1)]
+    assert stops == [False] * needed + [True]
+
+
+def test_a_warm_up_that_never_settled_teaches_nothing():
+    assert settling_of([100, 200] * 12) is None
 
 
 def test_a_bound_below_the_window_stops_without_converging():

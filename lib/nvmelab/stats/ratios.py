@@ -1,10 +1,12 @@
-"""The ratio of two independent means, with Fieller's interval."""
+"""The ratio of two means: Fieller's interval, and one for runs that come in pairs."""
 
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from nvmelab.stats.intervals import t_multiplier
+
+_WIDEST_LOG = 100  # Two pairs can give an interval whose end would overflow.
 
 
 class Sample(NamedTuple):
@@ -33,6 +35,18 @@ class Ratio(NamedTuple):
 def ratio_interval(new: Sequence[float], base: Sequence[float], confidence: float = 0.95) -> Ratio:
     """mean(new) ÷ mean(base), where each value is one repeat's."""
     return fieller(Sample.of(new), Sample.of(base), confidence)
+
+
+def log_ratios(new: Sequence[float], base: Sequence[float]) -> Sample:
+    """Of runs in pairs. Whatever slows both runs of a pair by the same share drops out."""
+    return Sample.of([math.log(top / bottom) for top, bottom in zip(new, base, strict=True)])
+
+
+def paired_interval(logs: Sample, confidence: float = 0.95) -> Ratio:
+    """The ratio of the geometric means, with Student's interval on the pairs' `log_ratios`."""
+    half = t_multiplier(logs.n - 1, confidence) * logs.deviation / math.sqrt(logs.n)
+    high = math.exp(logs.mean + half) if half < _WIDEST_LOG else math.inf
+    return Ratio(math.exp(logs.mean), math.exp(logs.mean - half), high)
 
 
 def welch_half_width(*samples: Sample) -> float:

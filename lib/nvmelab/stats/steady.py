@@ -27,6 +27,15 @@ SNIA = Rule(rounds=5, range_pct=20, drift_pct=10)
 # On 5 s rounds SNIA's limits pass a drift of 20% a minute. Under 1% noise, eight rounds put a
 # drift of 10% a minute four standard errors beyond this limit; five rounds would often miss it.
 WARM_UP = Rule(rounds=8, range_pct=5, drift_pct=1.5)
+# A later warm-up needs only this many rounds at the level that an earlier one showed to be steady.
+CONFIRMING_ROUNDS = 2
+
+
+class Settling(NamedTuple):
+    """How a point's warm-up went when it was last shown to be steady."""
+
+    rounds: int  # Before the steady ones.
+    iops: float
 
 
 def snia_decision(rounds: Sequence[float]) -> Decision:
@@ -34,9 +43,26 @@ def snia_decision(rounds: Sequence[float]) -> Decision:
     return _decide(rounds, SNIA, MAX_SNIA_ROUNDS)
 
 
-def warm_up_decision(rounds: Sequence[float], max_rounds: int = MAX_WARM_UP_ROUNDS) -> Decision:
-    """Whether a run's warm-up may end."""
+def warm_up_decision(
+    rounds: Sequence[float], max_rounds: int = MAX_WARM_UP_ROUNDS, earlier: Settling | None = None
+) -> Decision:
+    """Whether a run's warm-up may end: by the rule, or since it went as the `earlier` one did."""
+    if earlier and len(rounds) >= earlier.rounds + CONFIRMING_ROUNDS:
+        gap_pct = max(100 * abs(iops / earlier.iops - 1) for iops in rounds[-CONFIRMING_ROUNDS:])
+        if gap_pct <= (limit_pct := WARM_UP.range_pct / 2):
+            reason = (
+                f"steady after {len(rounds)} rounds: the last {CONFIRMING_ROUNDS} are within "
+                f"{gap_pct:.1f}% (limit {limit_pct:g}%) of where an earlier run settled"
+            )
+            return Decision(True, True, reason)
     return _decide(rounds, WARM_UP, max_rounds)
+
+
+def settling_of(rounds: Sequence[float]) -> Settling | None:
+    """What a warm-up teaches the point's later ones, if it ended steady by the whole rule."""
+    if not warm_up_decision(rounds).converged:
+        return None
+    return Settling(len(rounds) - WARM_UP.rounds, fmean(rounds[-WARM_UP.rounds :]))
 
 
 def _decide(rounds: Sequence[float], rule: Rule, max_rounds: int) -> Decision:
