@@ -1,21 +1,23 @@
 """Seeded simulations of the intervals, the stopping rules and the gate, on the production code.
 
-`.venv/bin/python bench/simulate.py` prints the table of docs/method.md.
+`.venv/bin/python bench/simulate.py` prints the tables of docs/method.md.
 """
 
 import math
 import random
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import count, islice, product
 from pathlib import Path
 from statistics import fmean
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from nvmelab.analysis.compare_gate import NO_CHANGE, Change, judge
 from nvmelab.datasets.pooling import PooledRun, pool_runs
+from nvmelab.model.columns import column
+from nvmelab.model.rounds import Paired
 from nvmelab.model.step import Outcome
 from nvmelab.planning.history import History
 from nvmelab.planning.lab import Lab
@@ -24,10 +26,15 @@ from nvmelab.planning.points import plan_points
 from nvmelab.planning.rig_file import read_rig
 from nvmelab.planning.schedule import Schedule
 from nvmelab.stats.ratios import Sample, ratio_interval
+from nvmelab.stats.shuffling import shuffled
+from nvmelab.stats.steady import ROUND_S
 from nvmelab.stats.stopping import STOPPING_CONFIDENCE, repeat_decision
 
 Noise = Callable[[random.Random], Iterator[float]]  # Of mean 0 and deviation 1.
+# Two campaigns, or one whose sides share a target, or one whose sides each need their own.
+Design = Literal["separate", "one target", "two targets"]
 
+_OUTCOMES = ("pass", "fail", "undecided", "verdict")
 FAMILY = 30
 PRECISION_PCT = 2
 FIXED_PLAN = """
@@ -52,12 +59,22 @@ def skewed(rng: random.Random) -> Iterator[float]:
         yield 1 - rng.expovariate(1)
 
 
-def autocorrelated(rng: random.Random) -> Iterator[float]:
-    """Each value has a correlation of 0.5 with the one before."""
+def autocorrelated(rng: random.Random, correlation: float = 0.5) -> Iterator[float]:
+    """Each value has this correlation with the one before."""
     value = rng.gauss()
     while True:
         yield value
-        value = 0.5 * value + math.sqrt(0.75) * rng.gauss()
+        value = correlation * value + math.sqrt(1 - correlation**2) * rng.gauss()
+
+
+def wandering(rng: random.Random) -> Iterator[float]:
+    """Runs a whole round of a family apart still have a correlation of 0.5."""
+    return autocorrelated(rng, 0.5 ** (1 / (2 * FAMILY)))
+
+
+def drift(rng: random.Random) -> Iterator[float]:
+    """Normal noise on a slope. At 2% it loses 10% over eight rounds of a family."""
+    return (rng.gauss() - 5 * run / (8 * 2 * FAMILY) for run in count())
 
 
 def _repeats(
@@ -114,11 +131,55 @@ def gate_rates(
                 for each in (1, level)
             )
             changes.append(Change(metric, base, new, new.mean / base.mean))
-        judged = judge(changes, fail_over_pct=5)
-        gates = {each.gate for each in judged}
-        counts["fail" if "fail" in gates else "undecided" if "undecided" in gates else "pass"] += 1
-        counts["verdict"] += any(each.verdict != NO_CHANGE for each in judged)
-    return {name: counts[name] / trials for name in ("pass", "fail", "undecided", "verdict")}
+        counts.update(_outcomes(changes))
+    return {name: counts[name] / trials for name in _OUTCOMES}
+
+
+def _outcomes(changes: Sequence[Change]) -> Iterator[str]:
+    judged = judge(changes, fail_over_pct=5)
+    gates = {each.gate for each in judged}
+    yield "fail" if "fail" in gates else "undecided" if "undecided" in gates else "pass"
+    if any(each.verdict != NO_CHANGE for each in judged):
+        yield "verdict"
+
+
+def design_rates(
+    noise: Noise,
+    design: Design,
+    trials: int,
+    *,
+    repeats: int = 8,
+    loss_pct: float = 0,
+    family: int = FAMILY,
+) -> dict[str, float]:
+    """As `gate_rates`, but the noise is the rig's: it passes from each run to the one after it."""
+    rng, counts = random.Random(6), Counter[str]()
+    for _ in range(trials):
+        order, changes = _order(design, family, repeats, rng.getrandbits(32)), []
+        for result in map(column, ("iops", "p99_us")):
+            runs = defaultdict(list)
+            for point, value in zip(order, _repeats(rng, noise, 2), strict=False):
+                loses = (point, result.name) == ("new 0", "iops")
+                runs[point].append(value * (1 - loss_pct / 100 * loses))
+            for base, new in ((runs[f"base {n}"], runs[f"new {n}"]) for n in range(family)):
+                ratio = fmean(new) / fmean(base)
+                changes.append(
+                    Change(result.name, Sample.of(base), Sample.of(new), ratio)
+                    if design == "separate"
+                    else Change.by_round(result, Paired(base, new, False), ratio)
+                )
+        counts.update(_outcomes(changes))
+    return {name: counts[name] / trials for name in _OUTCOMES}
+
+
+def _order(design: Design, family: int, repeats: int, seed: int) -> list[str]:
+    sides = {side: [f"{side} {number}" for number in range(family)] for side in ("base", "new")}
+    if design == "separate":
+        return sides["base"] * repeats + sides["new"] * repeats
+    layers = {
+        point: [side] * (design == "two targets") for side, own in sides.items() for point in own
+    }
+    return [point for repeat in range(repeats) for point in shuffled(layers, seed, repeat + 1)]
 
 
 class Campaigns(NamedTuple):
@@ -133,6 +194,18 @@ def warming(age_s: float) -> float:
     return min(1, 0.5 + age_s / 40)
 
 
+def uneven_warming() -> Callable[[float], float]:
+    """As `warming`, but each run takes its own time, from 10 to 60 s."""
+    rng, length_s = random.Random(7), 20.0
+
+    def level(age_s: float) -> float:
+        nonlocal length_s
+        length_s = rng.uniform(10, 60) if age_s < ROUND_S else length_s
+        return warming(age_s * 20 / length_s)
+
+    return level
+
+
 def drifting(age_s: float) -> float:
     return 1 - 0.1 * age_s / 60
 
@@ -140,7 +213,7 @@ def drifting(age_s: float) -> float:
 def campaigns(
     noise: Noise,
     level: Callable[[float], float],
-    count: int,
+    trials: int,
     precision_pct: float | None = PRECISION_PCT,
 ) -> Campaigns:
     """The planner's own schedule on a system with 1% noise in each round and in each run.
@@ -154,8 +227,8 @@ def campaigns(
     lab, rng = Lab(read_rig("local")), random.Random(5)
     points, _ = plan_points(plan, lab, shrink=False)
     load_s, steady, converged, covered = 0.0, [], [], []
-    for _ in range(count):
-        schedule = Schedule(points, lab, History())
+    for seed in range(trials):
+        schedule = Schedule(points, lab, History(seed=seed))
         for seconds, settled in _execute(schedule, lambda: _repeats(rng, noise, 1), level):
             load_s += seconds
             steady.append(settled)
@@ -188,6 +261,7 @@ def _execute(
 
 def _column(noise: Noise) -> dict[str, str]:
     unchanged, warm = gate_rates(noise, 2000), campaigns(noise, warming, 200)
+    uneven = campaigns(noise, uneven_warming(), 100)
     fixed_s = campaigns(noise, warming, 1, precision_pct=None).seconds_per_point
     shares = {
         "A mean's interval covers the truth, 3 repeats": mean_coverage(noise, 20_000),
@@ -211,13 +285,43 @@ def _column(noise: Noise) -> dict[str, str]:
         / fixed_s,
         "20 s warm-up: points that reach 2%": warm.converged,
         "20 s warm-up: intervals that cover the truth": warm.covered,
+        "Warm-ups of 10 to 60 s: load time": uneven.seconds_per_point / fixed_s,
+        "Warm-ups of 10 to 60 s: intervals that cover the truth": uneven.covered,
         "A drift of 10% a minute is called steady": campaigns(noise, drifting, 50).steady,
     }
     return {name: f"{share:.1%}" for name, share in shares.items()}
 
 
+def _paired_column(noise: Noise) -> dict[str, str]:
+    designs: tuple[Design, ...] = ("separate", "one target", "two targets")
+    unchanged = {design: design_rates(noise, design, 2000) for design in designs}
+    shares = {
+        **{f"Any false verdict: {name}": rates["verdict"] for name, rates in unchanged.items()},
+        "Any false verdict: two targets, 3 rounds": design_rates(
+            noise, "two targets", 1000, repeats=3
+        )["verdict"],
+        "A false verdict on a single pair": design_rates(noise, "one target", 4000, family=1)[
+            "verdict"
+        ],
+        "Unchanged, two targets: the gate passes": unchanged["two targets"]["pass"],
+        **{
+            f"A 10% loss fails the gate: {design}, {repeats} rounds": design_rates(
+                noise, design, 500, repeats=repeats, loss_pct=10
+            )["fail"]
+            for design, repeats in [(designs[1], 8), *product(designs[2:], (8, 5, 3))]
+        },
+    }
+    return {name: f"{share:.1%}" for name, share in shares.items()}
+
+
 def main() -> None:
-    columns = {noise.__name__: _column(noise) for noise in (normal, skewed, autocorrelated)}
+    _print({each.__name__: _column(each) for each in (normal, skewed, autocorrelated)})
+    print()
+    noises = (normal, skewed, autocorrelated, wandering, drift)
+    _print({each.__name__: _paired_column(each) for each in noises})
+
+
+def _print(columns: dict[str, dict[str, str]]) -> None:
     print(f"| Noise | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}")
     for name in columns["normal"]:
         print(f"| {name} | {' | '.join(column[name] for column in columns.values())} |")

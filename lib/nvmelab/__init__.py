@@ -16,10 +16,12 @@ if TYPE_CHECKING:
     from nvmelab.analysis.effects import effects
     from nvmelab.analysis.light_load import fabric_cost, lightest, savings, tails
     from nvmelab.analysis.naming import apart, subject, terms
+    from nvmelab.analysis.offered import load_curves
     from nvmelab.analysis.ratios import ratio
     from nvmelab.analysis.scaling_limits import growth, saturation
     from nvmelab.analysis.selection import brief, select
     from nvmelab.analysis.sizing import cores_needed, size
+    from nvmelab.analysis.tenants import interference
     from nvmelab.analysis.timelines import over_time
     from nvmelab.analysis.words import heading
     from nvmelab.checks.doubts import check, with_doubts
@@ -45,10 +47,12 @@ _HOMES = {
     "analysis.effects": "effects",
     "analysis.light_load": "fabric_cost lightest savings tails",
     "analysis.naming": "apart subject terms",
+    "analysis.offered": "load_curves",
     "analysis.ratios": "ratio",
     "analysis.scaling_limits": "growth saturation",
     "analysis.selection": "brief select",
     "analysis.sizing": "cores_needed size",
+    "analysis.tenants": "interference",
     "analysis.timelines": "over_time",
     "analysis.words": "heading",
     "checks.doubts": "check with_doubts",
@@ -66,9 +70,9 @@ _HOMES = {
 __all__ = [
     "Dataset", "Explorer", "InputError", "Page", "along", "apart", "audit", "brief", "check",
     "compare", "comparison", "cores_needed", "cpu_time", "effects", "fabric_cost", "fastest",
-    "findings", "growth", "heading", "lightest", "limits", "load", "matrix", "over_time",
-    "panels", "plot", "plot_ratios", "ratio", "saturation", "savings", "select", "setup", "size",
-    "stack", "subject", "sweeps", "tails", "terms", "with_doubts",
+    "findings", "growth", "heading", "interference", "lightest", "limits", "load", "load_curves",
+    "matrix", "over_time", "panels", "plot", "plot_ratios", "ratio", "saturation", "savings",
+    "select", "setup", "size", "stack", "subject", "sweeps", "tails", "terms", "with_doubts",
 ]  # fmt: skip
 
 
@@ -77,20 +81,21 @@ def load(
     *,
     names: str | Sequence[str] = (),
     describe: str | PathLike[str] | None = None,
+    per_tenant: bool = False,
 ) -> Dataset:
     """Load a campaign, a published report by name, or any file or folder of results.
 
     `names` holds templates that take factors from paths, or is "auto" to infer them. `describe`
-    is a `dataset.toml` kept outside the folder.
+    is a `dataset.toml` kept outside the folder. `per_tenant` gives each of the loads that ran
+    together a row, in place of their sum.
 
     >>> load("intel-23.01")
     <Dataset intel-23.01: published, 99 points, 0 runs>
     """
     from nvmelab.datasets.loading import load_dataset
 
-    return load_dataset(
-        dataset, names=[names] if isinstance(names, str) else names, describe=describe
-    )
+    templates = [names] if isinstance(names, str) else names
+    return load_dataset(dataset, names=templates, describe=describe, per_tenant=per_tenant)
 
 
 def __getattr__(name: str) -> Any:

@@ -71,7 +71,7 @@ host_call() {
 	set -eEuo pipefail
 	is_owner && [[ ! -e $STATE/closing ]] || fail "this run no longer holds the host"
 	exec 3>&1 >&2
-	CALL_FOLDER=$STATE/call.$$ SCOPE=run MISSING=0 SPDK_DIR='' SPDK_FIO=''
+	CALL_FOLDER=$STATE/call.$$ SCOPE=run MISSING=0 SPDK_DIR='' SPDK_FIO='' SPDK_BUILD=''
 	recall_secrets
 	mkdir "$CALL_FOLDER"
 	cd "$CALL_FOLDER"
@@ -103,6 +103,11 @@ use_tools() {
 	local IFS=:
 	SPDK_DIR=$1 SPDK_FIO=$2
 	(($# == 2)) || PATH="${*:3}:$PATH"
+}
+
+# use_build NAME SPDK_DIR
+use_build() {
+	SPDK_BUILD=$1 SPDK_DIR=$2
 }
 
 write_file() {

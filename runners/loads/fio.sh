@@ -64,3 +64,40 @@ fio_confirm_verifying() {
 	((${VALUE:-0} >= VERIFYING_IOS)) ||
 		fail "fio_options.verify read no block back: set fio_options.verify_backlog, or lower it"
 }
+
+# Sets what marks this run's blocks and seeds its offsets: 16 digits, so 8 bytes as hexadecimal.
+fio_draw_token() {
+	read_clock
+	local digits=${NOW//./}000000
+	load_variable VERIFY_TOKEN "${digits:0:16}"
+}
+
+# fio_note_writes JOB...: keeps for fio_read_back how many I/Os each of these jobs surely did.
+fio_note_writes() {
+	local job count reads writes least=1000000 # fio holds about 100 bytes for each.
+	mapfile -t reads < <(fio_counts read fio.json)
+	mapfile -t writes < <(fio_counts write fio.json)
+	for job; do
+		count=$((reads[job] + writes[job]))
+		((count >= least)) || least=$count
+	done
+	echo "$VERIFY_TOKEN $least" >"$STATE/verify"
+}
+
+# fio_counts DIRECTION REPORT: a line for each job.
+fio_counts() {
+	sed -n "/\"$1\" : {/,/total_ios/s/.*\"total_ios\" : \([0-9]*\).*/\1/p" "$2"
+}
+
+# fio_read_back PLUGIN: runs verify.fio.
+fio_read_back() {
+	local program=fio PLUGIN=$1
+	[[ ! $PLUGIN ]] || program=fio_with_plugin
+	rm -f load.tsv # That name is the measurement's.
+	read -r VERIFY_TOKEN VERIFY_IOS <"$STATE/verify"
+	export VERIFY_TOKEN VERIFY_IOS
+	((VERIFY_IOS)) || fail "verify read no block back, as a job wrote none"
+	"$program" --output-format=json --output=verify.json --eta=never verify.fio >verify.log 2>&1 3>&- ||
+		fail "verify failed: $(grep -h -E 'verify failed|err=|rror ' verify.log verify.json | head -n 1 || true)"
+	[[ -s verify.log ]] || rm -f verify.log
+}

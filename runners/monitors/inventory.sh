@@ -115,13 +115,13 @@ inventory_tools() {
 inventory_spdk() {
 	local setting value built=no
 	[[ ! -e $SPDK_DIR/build/bin/nvmf_tgt && ! -e $SPDK_DIR/$(perf_path) ]] || built=yes
-	fact spdk '' built "$built"
-	version_of spdk "$SPDK_DIR/build/bin/nvmf_tgt" --version
-	version_of spdk-fio "$(plugin_fio)" --version
+	fact spdk "$SPDK_BUILD" built "$built"
+	version_of "spdk${SPDK_BUILD:+ $SPDK_BUILD}" "$SPDK_DIR/build/bin/nvmf_tgt" --version
+	version_of "spdk-fio${SPDK_BUILD:+ $SPDK_BUILD}" "$(plugin_fio)" --version
 	for setting in debug lto rdma; do
 		value=$(spdk_setting "${setting^^}")
 		value=${value/#y*/yes}
-		fact spdk '' "$setting" "${value/#n*/no}"
+		fact spdk "$SPDK_BUILD" "$setting" "${value/#n*/no}"
 	done
 }
 

@@ -1,20 +1,11 @@
-"""Points that are made during a run, extra runs and several workloads, with real fio."""
-
-import json
-import subprocess
+"""Points that are made during a run, and extra runs, with real fio."""
 
 import pytest
 
 import nvmelab
 from nvmelab.execution.folder import read_log
 from nvmelab.model.campaign import read_campaign
-from nvmelab.model.plan import Settings
-from nvmelab.planning.jobs import plan_jobs
-from nvmelab.planning.loads import load_commands
-from nvmelab.planning.settle import settle
-from nvmelab.planning.topology import lay_out
 from tests.execution.running import digests, runs_of, start, write_plan, write_toml
-from tests.planning.labs import lab_of
 
 # A key whose one point has a depth that follows from the base's results, and a monitor that wants
 # an extra run of that point.
@@ -69,27 +60,3 @@ def test_made_points_and_extra_runs_are_forecast_run_stored_and_resumed(tmp_path
     nvmelab_says(*run)
     assert before.items() <= digests(out).items() and len(runs_of(out)) == 4
     assert "complete, 3 of 3 runs" in nvmelab_says("status", "out")
-
-
-def test_each_workload_of_a_point_has_its_own_jobs_options_and_results(tmp_path, monkeypatch):
-    lab = lab_of("local")
-    point = settle(Settings(runtime_s=1, ramp_s=0), lab)
-    asked = {"reader": {"jobs": 2}, "writer": {"pattern": "write", "block_kib": 64}}
-    workloads = {n: settle(Settings(runtime_s=1, ramp_s=0, **k), lab) for n, k in asked.items()}
-    alone = Settings.workloads.fget
-    together = property(lambda self: workloads if self is point else alone(self))
-    monkeypatch.setattr(Settings, "workloads", together)
-    jobs = plan_jobs(point, lay_out(point, lab), lab, {})
-    assert [job.workload for job in jobs] == ["reader", "reader", "writer"]
-    device, (*_, text), fio_run = load_commands(point, jobs, lab)
-    assert device[-1] == "writes" and "--readonly" not in fio_run
-    (tmp_path / "scratch").write_bytes(bytes(1 << 20))
-    text = text.replace("${DEVICE0}", "scratch").replace("direct=1", "direct=0")
-    (tmp_path / "job.fio").write_text(text)
-    fio = ["fio", "--output-format=json", "--output=fio.json", "job.fio"]
-    subprocess.run(fio, cwd=tmp_path, check=True)
-    reader, writer = json.loads((tmp_path / "fio.json").read_text())["jobs"]
-    assert (reader["jobname"], reader["write"]["total_ios"]) == ("reader", 0)
-    assert (writer["jobname"], writer["read"]["total_ios"]) == ("writer", 0)
-    for side, size in ((reader["read"], 4096), (writer["write"], 65536)):
-        assert side["io_bytes"] / side["total_ios"] == pytest.approx(size, rel=0.05)

@@ -105,7 +105,7 @@ def test_precision_repeats_a_point_until_its_interval_is_narrow(tmp_path, spread
 
     taken, _ = follow(one_experiment(tmp_path, 'transport = "pcie"'), answer, "precision_pct=2")
     kinds = Counter(step.kind for step in taken)
-    assert (kinds["measure"], kinds["warm-up"]) == (repeats, 8 * repeats)
+    assert (kinds["measure"], kinds["warm-up"]) == (repeats, 8 + 2 * (repeats - 1))
 
 
 @pytest.mark.parametrize(

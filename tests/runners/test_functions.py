@@ -76,7 +76,7 @@ def test_a_run_that_verified_no_block_fails(cli, tmp_path, pattern):
 
 
 def test_a_run_that_latency_target_held_below_its_depth_fails(cli, tmp_path):
-    options = {"latency_target": "1s", "latency_window": ["10ms", "60s"]}
+    options = {"latency_target": "1s", "latency_run": 1, "latency_window": ["10ms", "60s"]}
     write_plan(tmp_path, {"queue_depth": 4}, fio_options=options)
     (tmp_path / "rig.toml").write_text('[target]\nname = "local"\n[scratch]\nsize_mib = 16')
     done = cli("run", "plan.toml", "--rig", "rig.toml")

@@ -223,3 +223,16 @@ def test_the_vm_rig_boots_its_own_guests(cli, tmp_path):
         "kernel",
         True,
     )
+
+
+def test_a_job_file_trims_and_tenants_are_verified_over_tcp(cli, guests, tmp_path):
+    (tmp_path / "my.fio").write_text("[discard]\nrw=randtrim\nbs=64k\n[look]\nrw=randread\n")
+    victim = {"offered_iops": 40, "queue_depth": 4, "alone": False}
+    tenants = {"victim": victim, "bully": {"pattern": "write", "alone": False}}
+    cases = {"job_file": "my.fio"}, {"tenants": tenants, "verify": True}
+    write_plan(tmp_path, *cases, transport="tcp", runtime_s=3)
+    done = cli(*rig_arguments(guests, tmp_path))
+    assert done.returncode == 0, done.stderr
+    job, victim, bully = nvmelab.load(tmp_path / "out").points.itertuples()
+    assert (job.jobs, job.write_iops) == (4, 0) and job.iops > job.read_iops > 0
+    assert victim.scheduled_p99_us >= victim.p99_us and bully.verified_ios > 0

@@ -98,3 +98,16 @@ def test_a_live_spdk_target_is_closed_and_takes_only_its_drives(guests, tmp_path
         serials = shell(guests, "target", "cat /sys/class/nvme/*/serial").split()
         assert sorted(serials) == [f"DRIVE{number}" for number in range(1, 8)]
         process.terminate()
+
+
+def test_rates_tenants_and_verifying_under_both_plugins(cli, guests, tmp_path):
+    stack = {"transport": "tcp", "target": "spdk", "initiator": "spdk", "devices": 1}
+    tenants = {
+        "victim": {"offered_iops": 50, "alone": False},
+        "bully": {"pattern": "randwrite", "alone": False},
+    }
+    case = stack | {"engine": ["spdk_bdev", "spdk"], "tenants": tenants, "verify": True}
+    runs = measured(cli, guests, tmp_path, case, runtime_s=5).runs
+    victims, bullies = (runs[runs.tenant == name] for name in tenants)
+    assert len(victims) == 2 and (victims.scheduled_p99_us >= victims.p99_us).all()
+    assert (bullies.verified_ios > 0).all()

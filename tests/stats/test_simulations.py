@@ -2,8 +2,8 @@
 
 import pytest
 
-from bench import simulate
-from bench.simulate import normal
+from bench import simulate, simulate_limit
+from bench.simulate import autocorrelated, drift, normal
 
 
 def test_intervals_cover_the_truth():
@@ -33,14 +33,41 @@ def test_one_loss_of_ten_percent_is_caught_and_never_passes():
     assert rates["pass"] == 0
 
 
-def test_stopping_takes_a_third_of_the_fixed_schedule_at_most():
+@pytest.mark.parametrize("design", ["one target", "two targets"])
+@pytest.mark.parametrize("noise", [autocorrelated, drift])
+def test_shuffled_rounds_seldom_raise_an_alarm_and_catch_a_loss_of_ten_percent(noise, design):
+    unchanged = simulate.design_rates(noise, design, 400)
+    assert unchanged["verdict"] <= 0.06
+    assert unchanged["fail"] == 0
+    assert simulate.design_rates(noise, design, 60, loss_pct=10)["fail"] >= 0.9
+
+
+def test_the_same_drift_fools_a_comparison_of_separate_campaigns():
+    assert simulate.design_rates(drift, "separate", 20)["verdict"] >= 0.9
+
+
+def test_stopping_takes_22_percent_of_the_fixed_schedule_at_most():
     fixed = simulate.campaigns(normal, simulate.warming, 1, precision_pct=None)
     adaptive = simulate.campaigns(normal, simulate.warming, 30)
     assert fixed.seconds_per_point == 3 * 360
-    assert adaptive.seconds_per_point <= fixed.seconds_per_point / 3
+    assert adaptive.seconds_per_point <= 0.22 * fixed.seconds_per_point
     assert adaptive.converged >= 0.99
     assert adaptive.covered >= 0.93
 
 
+def test_a_run_that_warms_up_more_slowly_than_the_first_is_waited_for():
+    assert simulate.campaigns(normal, simulate.uneven_warming(), 15).covered >= 0.93
+
+
 def test_a_drift_of_ten_percent_a_minute_is_not_called_steady():
     assert simulate.campaigns(normal, simulate.drifting, 4).steady == 0
+
+
+@pytest.mark.parametrize(
+    ("shape", "knee"),
+    [(simulate_limit.queueing, 0.5), (simulate_limit.queueing, 0.9), (simulate_limit.cliff, 0.8)],
+)
+def test_the_search_lands_within_three_percent_in_ten_probes(shape, knee):
+    found = simulate_limit.searches(shape, knee, 100)
+    assert found.within >= 0.95 and found.covered >= 0.93
+    assert found.most_probes <= 10

@@ -21,6 +21,7 @@ from nvmelab.model.columns import Column, column, own_columns, results_among
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.errors import InputError, suggestion
 from nvmelab.model.factors import as_planned, declared, factors_of
+from nvmelab.model.rounds import paired, records
 from nvmelab.stats.ratios import Sample
 from nvmelab.stats.stopping import STOPPING_CONFIDENCE
 
@@ -29,7 +30,7 @@ _OUTCOME = (
     *("metric", "base", "new", "ratio", "ratio_low", "ratio_high", "ratio_interval"),
     *("family_low", "family_high", "n_base", "n_new", "verdict", "gate", "repeats_needed"),
     *("note", "base_point", "new_point", "base_min", "base_max", "new_min", "new_max"),
-    *("verdict_low", "verdict_high"),
+    *("verdict_low", "verdict_high", "paired_rounds"),
 )
 
 
@@ -43,6 +44,24 @@ class Comparison:
     needs: Sequence[str] = ()  # What stands in the way of a verdict on the whole.
     fail_over_pct: float | None = None
     gate: Gate | None = None  # None without a limit.
+    factor: str | None = None  # The one that split a single dataset.
+
+    @property
+    def caveat(self) -> str:
+        """Empty if every verdict rests on rounds that ran both sides in a random order."""
+        judged = self.rows[self.rows["verdict"].notna()]
+        if not (apart := judged["paired_rounds"].isna().sum()):
+            return ""
+        if not self.factor:
+            return (
+                "The sides were measured separately, so drift between them cannot be excluded. "
+                "To exclude it, sweep the change in one campaign and compare with --factor."
+            )
+        which = "The sides" if apart == len(judged) else f"The sides of {apart} results"
+        return (
+            f"{which} are not known to have run in the same shuffled rounds, so drift between "
+            "them cannot be excluded."
+        )
 
     @property
     def summary(self) -> str:
@@ -75,7 +94,7 @@ def compare(
     loose = compare_match.FOLLOWERS.get(factor or "", ())
     pairs = compare_match.match(base.points, new.points, ignored, loose)
     sides = _Side("base", base, [a for a, _ in pairs]), _Side("new", new, [b for _, b in pairs])
-    rows = _rows(*sides, list(dict.fromkeys(metrics)), fail_over_pct)
+    rows = _rows(*sides, list(dict.fromkeys(metrics)), fail_over_pct, by_round=bool(factor))
     # Once every new point has its match, the rest of a longer baseline is of no concern.
     needs = sides[0].needs(only_matched=len(pairs) == len(new.points)) + sides[1].needs()
     needs += _needs(rows, fail_over_pct)
@@ -99,6 +118,7 @@ def compare(
         needs,
         fail_over_pct,
         None if fail_over_pct is None else gate,
+        factor,
     )
 
 
@@ -203,7 +223,9 @@ class _Side:
         return compare_setup.setup_facts(self.data, self.matched["point"])
 
 
-def _rows(base: _Side, new: _Side, metrics: list[str], limit_pct: float | None) -> pd.DataFrame:
+def _rows(
+    base: _Side, new: _Side, metrics: list[str], limit_pct: float | None, *, by_round: bool
+) -> pd.DataFrame:
     stopped_early = base.stopped_early() or new.stopped_early()
     risk = 1 - STOPPING_CONFIDENCE if stopped_early else compare_gate.RISK
     values = {m: (base.values(m), new.values(m)) for m in metrics or DEFAULT_METRICS}
@@ -212,8 +234,8 @@ def _rows(base: _Side, new: _Side, metrics: list[str], limit_pct: float | None) 
     factors = factors_of(new.matched)
     rows, judged = [], []
     for old, point, where in zip(
-        base.matched.to_dict("records"),
-        new.matched.to_dict("records"),
+        records(base.matched) if by_round else base.matched.to_dict("records"),
+        records(new.matched),
         named.names.loc[named.matched.index],
         strict=True,
     ):
@@ -258,6 +280,9 @@ def _row(
     if math.isnan(ratio):
         ratio, row["note"] = new.mean / base.mean, "without histograms, each run's own percentile"
     change = Change(metric, base, new, ratio, risk, result)
+    if runs := paired(*pair, metric):
+        change = Change.by_round(result, runs, ratio)
+        row["paired_rounds"] = change.rounds
     _, low, high = change.interval()
     ends = {"ratio_low": low, "ratio_high": high, "ratio_interval": "ci95"}
     return row | {"ratio": ratio} | ends, change

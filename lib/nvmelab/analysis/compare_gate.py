@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from nvmelab.model.columns import Column, column
+from nvmelab.model.rounds import Paired
 from nvmelab.stats.histogram import BIN_ERROR
-from nvmelab.stats.ratios import Ratio, Sample, fieller
+from nvmelab.stats.ratios import Ratio, Sample, fieller, log_ratios, paired_interval
+from nvmelab.stats.stopping import STOPPING_CONFIDENCE
 
 BETTER, WORSE, NO_CHANGE = "better", "worse", "~"
 Gate = Literal["pass", "fail", "undecided"]
@@ -15,6 +17,7 @@ Gate = Literal["pass", "fail", "undecided"]
 _UNDIRECTED = {WORSE: "higher", BETTER: "lower"}  # For a result that is better neither way.
 
 RISK = 0.05
+_AFTER_STOPPING = (1 - STOPPING_CONFIDENCE) / RISK
 GRAIN_PCT = 200 * BIN_ERROR  # The width of a histogram's bin.
 _REPEATS_TO_TRY = (*range(3, 21), 25, 30, 40, 50, 75, 100)
 
@@ -29,6 +32,15 @@ class Change:
     ratio: float  # Of the pooled values, which for a percentile is not that of the runs' means.
     risk: float = RISK
     declared: Column | None = None  # Needed only for a dataset's own result.
+    rounds: int = 0  # In how many both sides ran in a random order. The samples are of those.
+    logs: Sample | None = None  # Of the ratios within those rounds.
+
+    @classmethod
+    def by_round(cls, result: Column, runs: Paired, ratio: float, risk: float = RISK) -> "Change":
+        risk *= _AFTER_STOPPING if runs.stopped_early else 1
+        logs = log_ratios(runs.new, runs.base) if min(*runs.base, *runs.new) > 0 else None
+        base, new = Sample.of(runs.base), Sample.of(runs.new)
+        return cls(result.name, base, new, ratio, risk, result, base.n, logs)
 
     @property
     def result(self) -> Column:
@@ -36,7 +48,17 @@ class Change:
 
     def interval(self, shares: float = 1) -> Ratio:
         """The interval that spends one of `shares` equal parts of the risk."""
-        runs = fieller(self.new, self.base, 1 - self.risk / shares)
+        risk = self.risk / shares
+        if not self.logs:
+            return self._around(fieller(self.new, self.base, 1 - risk))
+        # Pairing removes drift, but halves the degrees of freedom, and three rounds have none to
+        # spare. In a random order both intervals are sound, so they may share the risk.
+        spared = risk / self.logs.n
+        paired = self._around(paired_interval(self.logs, 1 - (risk - spared)))
+        apart = self._around(fieller(self.new, self.base, 1 - spared))
+        return Ratio(self.ratio, max(paired.low, apart.low), min(paired.high, apart.high))
+
+    def _around(self, runs: Ratio) -> Ratio:
         # One odd run can move a pooled percentile far, so the runs themselves must agree too.
         shift = self.ratio / runs.value if runs.value else 1
         grain = 1 + (GRAIN_PCT / 100 if self.result.percentile else 1e-9)
@@ -102,6 +124,9 @@ def _repeats_needed(change: Change, limit_pct: float, suspects: int) -> float:
     """With which the gate would decide, if the means and the spread stayed as they are."""
     for count in _REPEATS_TO_TRY:
         base, new = (side._replace(n=max(count, side.n)) for side in (change.base, change.new))
-        if _gate(replace(change, base=base, new=new), limit_pct, suspects) != "undecided":
+        more = replace(
+            change, base=base, new=new, logs=change.logs and change.logs._replace(n=new.n)
+        )
+        if _gate(more, limit_pct, suspects) != "undecided":
             return float(count)
     return math.inf

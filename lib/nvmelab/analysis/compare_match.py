@@ -11,7 +11,7 @@ from nvmelab.analysis.naming import point_names
 from nvmelab.datasets.table import as_text
 from nvmelab.model.columns import FACTORS, followers
 from nvmelab.model.errors import InputError
-from nvmelab.model.factors import as_planned, factors_of
+from nvmelab.model.factors import as_matched, as_planned, factors_of
 
 Pair = tuple[Hashable, Hashable]  # Index labels in the base's points and in the new side's.
 Known = dict[str, str]  # A point's factors, without the unknown ones.
@@ -32,6 +32,7 @@ def match(
     base: pd.DataFrame, new: pd.DataFrame, ignore: Collection[str] = (), loose: Collection[str] = ()
 ) -> list[Pair]:
     """Points that agree on every factor that both know. `loose` ones only settle ties."""
+    base, new = as_matched(base, new)
     sides = _known(base), _known(new)
     ignored = {*ignore, *_settings(*sides)}
     shared = set(base["experiment"].dropna()) & set(new["experiment"].dropna())
@@ -62,7 +63,7 @@ def match(
 
 def why_none(base: pd.DataFrame, new: pd.DataFrame, ignore: Collection[str]) -> str:
     """A sentence for two sides without a match, which names the factors that keep them apart."""
-    ours, theirs = (_values(_known(side).values()) for side in (base, new))
+    ours, theirs = (_values(_known(side).values()) for side in as_matched(base, new))
     apart = [
         name
         for name, values in ours.items()

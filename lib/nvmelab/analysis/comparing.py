@@ -28,7 +28,8 @@ def comparison(
     """Two datasets point by point, or within one the two values of `factor=(name, base, new)`.
 
     It has the `rows`, a `summary`, the `gate`, what a verdict still `needs`, the points that are
-    `unmatched` and the `differences` of set-up. `ignore` names factors that may differ.
+    `unmatched`, the `differences` of set-up, and a `caveat` where drift could pass for a change.
+    `ignore` names factors that may differ.
 
     >>> found = comparison("intel-23.01", factor=("target", "kernel", "spdk"), metrics="iops")
     >>> len(found.rows), found.gate

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from nvmelab.analysis import naming
-from nvmelab.analysis.selection import known, main_results, ranks, set_apart
+from nvmelab.analysis.selection import known, main_results, ranks, set_apart, single_loads
 from nvmelab.model.columns import WORKLOAD
 from nvmelab.model.factors import (
     EXPERIMENT,
@@ -47,7 +47,7 @@ def along(
     >>> list(swept["curve"].unique())
     ['kernel target', 'SPDK target']
     """
-    frame = set_apart(frame, ADDED)
+    frame = single_loads(set_apart(frame, ADDED))
     wanted = [x] if isinstance(x, str) else list(x)
     axes = [
         name if name in frame or f"own_{name}" not in frame else f"own_{name}" for name in wanted
@@ -65,9 +65,9 @@ def along(
     return _frame(measured, figures)
 
 
-def arranged(frame: pd.DataFrame, x: str) -> pd.DataFrame:
+def arranged(frame: pd.DataFrame, x: str, ignoring: Sequence[str] = ()) -> pd.DataFrame:
     """As `along`, for a column that is known to run through each workload."""
-    whole = Design(frame, dict.fromkeys([*factors_of(frame), x]))
+    whole = Design(frame, dict.fromkeys([*(n for n in factors_of(frame) if n not in ignoring), x]))
     return _frame(
         frame, [one for rows in whole.workloads() for one in _figures(rows, x, MAX_CURVES, ())]
     )

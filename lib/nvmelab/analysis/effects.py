@@ -16,6 +16,7 @@ from nvmelab.analysis.selection import complete, known, like, main_results, set_
 from nvmelab.analysis.sizing import sound
 from nvmelab.model.columns import Column, Kind, column, results_among
 from nvmelab.model.factors import EXPERIMENT, Design, Key, declared, groups, keys
+from nvmelab.model.rounds import records
 
 LIGHT, BETWEEN, PEAK = "light", "between", "peak"
 _ALL_PAIRS = 4  # A factor with more values than this is judged by its best and its worst.
@@ -135,9 +136,7 @@ def contrasts(frame: pd.DataFrame, kinds: Sequence[str] = get_args(Kind)) -> lis
         design = Design(rows)
         cells = {name: [key[0] for key in keys(rows, [name])] for name in design.codes}
         filled = rows.dropna(axis="columns", how="all").assign(**{" depth": depth(rows)})
-        points: list[Any] = [
-            defaultdict(lambda: math.nan, row) for row in filled.to_dict("records")
-        ]
+        points: list[Any] = [defaultdict(lambda: math.nan, row) for row in records(filled)]
         for place, point in enumerate(points):
             point[" key"] = {name: cells[name][place] for name in cells}
             point[" code"] = {name: design.codes[name][place] for name in cells}

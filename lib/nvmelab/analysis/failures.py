@@ -10,8 +10,8 @@ from nvmelab.stats.stopping import MIN_REPEATS
 
 
 def plan_ids(points: pd.DataFrame) -> "pd.Series[str]":
-    """Namesakes that could not be pooled have their campaign before the id."""
-    return points["point"].str.replace(r".*/", "", regex=True)
+    """Namesakes that could not be pooled have their campaign before the id, and tenants follow."""
+    return points["point"].str.replace(r".*/|#[^/]*$", "", regex=True)
 
 
 def plan_settings(data: Dataset) -> dict[str, list[dict[str, Any]]]:
@@ -31,7 +31,8 @@ def runs_lacking(data: Dataset) -> "pd.Series[float]":
         name: sum(MIN_REPEATS if one.get("precision_pct") else one.get("repeats", 1) for one in own)
         for name, own in settings.items()
     }
-    lacking = ids.map(least).astype(float) - points["repeats"].groupby(ids).transform("sum")
+    namesakes = points["point"].str.replace(r".*/", "", regex=True)
+    lacking = ids.map(least).astype(float) - points["repeats"].groupby(namesakes).transform("sum")
     # Under precision_pct a point is finished only once it says why.
     adaptive = [n for n, own in settings.items() if all(one.get("precision_pct") for one in own)]
     unfinished = ids.isin(adaptive) & points["reason"].isna()

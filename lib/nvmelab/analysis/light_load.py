@@ -7,7 +7,7 @@ import pandas as pd
 from nvmelab.analysis import ratios
 from nvmelab.analysis.curves import arranged
 from nvmelab.analysis.ratios import Estimate
-from nvmelab.analysis.selection import known, like, matching, set_apart
+from nvmelab.analysis.selection import known, like, matching, set_apart, single_loads
 from nvmelab.model.columns import FACTORS, STANDARD, results_among
 from nvmelab.model.factors import EXPERIMENT, declared, factors_of, keys
 
@@ -28,7 +28,7 @@ def lightest(frame: pd.DataFrame) -> pd.DataFrame:
     >>> lightest(nvmelab.load("intel-23.01").points)["experiment"].unique().tolist()
     ['latency']
     """
-    timed = frame[frame[_LATENCY].notna()]
+    timed = single_loads(frame[frame[_LATENCY].notna()])
     factors = factors_of(timed)
     loads = [name for name in factors if declared(timed, name).kind == "load"]
     by_load = timed[loads].reset_index(drop=True).assign(**{" ": depth(timed).to_numpy()})

@@ -15,6 +15,7 @@ from nvmelab.model.errors import InputError
 from nvmelab.model.factors import (
     EXPERIMENT,
     Design,
+    as_matched,
     count,
     declared,
     factors_of,
@@ -22,6 +23,7 @@ from nvmelab.model.factors import (
     keys,
     values,
 )
+from nvmelab.model.rounds import paired, records
 from nvmelab.stats.intervals import deviation_behind
 from nvmelab.stats.ratios import Sample, welch_half_width
 
@@ -29,7 +31,7 @@ Point = Mapping[Any, Any]
 
 WEIGHED = (
     *(f"{name}{part}" for name in ("base", "new", "ratio") for part in ("", *INTERVAL_PARTS)),
-    *("verdict", "verdict_low", "verdict_high"),
+    *("verdict", "verdict_low", "verdict_high", "paired_rounds"),
 )
 
 
@@ -61,6 +63,8 @@ class Pair(NamedTuple):
         base, new = (_sample(point, result.name) for point in self)
         if not (base and new and base.mean > 0) or self._unlike(result):
             return None
+        if runs := paired(*self, result.name):
+            return Change.by_round(result, runs, new.mean / base.mean, risk)
         return Change(result.name, base, new, new.mean / base.mean, risk, result)
 
     def ratio(self, result: Column) -> Estimate:
@@ -120,8 +124,9 @@ def ratio(
     """A row for each pair of points that differ in `factor` alone: new ÷ base.
 
     `ratio_low` and `ratio_high` are the pair's own interval. The verdicts hold together at 95%,
-    and rest on `verdict_low` and `verdict_high`. Only repeats give one. Several factors that
-    switch at once take one value for all, or one each.
+    and rest on `verdict_low` and `verdict_high`. Only repeats give one. Runs of the same shuffled
+    round are paired, and `paired_rounds` counts those rounds: without any, drift can pass for a
+    change. Several factors that switch at once take one value for all, or one each.
 
     >>> points = nvmelab.load("intel-23.01").points
     >>> pairs = ratio(points, "iops_per_core", factor="target", base="kernel", new="spdk")
@@ -169,11 +174,12 @@ def pairs(
         free |= {"engine"} if "initiator" in base else set()
         held = [name for name in factors_of(both) if name not in free]
         loose = [name for name in held if any(name in followers(one) for one in base)]
-        records = [side.to_dict("records") for side in sides]
+        points = [records(side) for side in sides]
+        sides = as_matched(*sides)
         for size in range(len(loose) + 1):
             ways = [_matched(sides, set(held) - set(way)) for way in combinations(loose, size)]
             if best := max(ways, key=len):
-                found += [Pair(records[0][a], records[1][b]) for a, b in best]
+                found += [Pair(points[0][a], points[1][b]) for a, b in best]
                 break
     return found
 
@@ -185,7 +191,9 @@ def weigh(questions: Iterable[tuple[Pair, Column]], risk: float = RISK) -> list[
         row = Estimate.of(pair.base, result.name).named("base")
         row |= Estimate.of(pair.new, result.name).named("new") | pair.ratio(result).named("ratio")
         rows.append(row | {"verdict": None, "verdict_low": math.nan, "verdict_high": math.nan})
-        if change := pair.change(result, risk):
+        change = pair.change(result, risk)
+        rows[-1]["paired_rounds"] = change.rounds if change and change.rounds else math.nan
+        if change:
             judged.append((rows[-1], change))
     for (row, _), found in zip(judged, judge([one for _, one in judged], None), strict=True):
         row |= {"verdict": found.verdict, "verdict_low": found.basis.low}

@@ -125,6 +125,12 @@ def known(frame: pd.DataFrame, *names: str) -> list[str]:
     ]
 
 
+def single_loads(frame: pd.DataFrame) -> pd.DataFrame:
+    """Without the sums of tenants, which are of no workload and lie on no curve."""
+    summed = values(frame, "tenants_summed").notna()
+    return frame[~summed] if summed.any() else frame
+
+
 def main_results(frame: pd.DataFrame) -> list[str]:
     """Throughput, latency and CPU where they are known, then the dataset's own results."""
     own = [name for name, each in own_columns(frame).items() if each.role == "result"]
@@ -196,7 +202,7 @@ def set_apart(frame: pd.DataFrame, added: Iterable[str]) -> pd.DataFrame:
         kept = [each for name, each in own.items() if name not in clashing]
         moved = [structs.replace(own[name], name=f"own_{name}") for name in clashing]
         carrier = declare(renamed[[]].copy(), [*kept, *moved])
-        renamed.attrs = carrier.attrs
+        renamed.attrs = frame.attrs | carrier.attrs
     return renamed
 
 

@@ -8,10 +8,20 @@ from typing import Any
 import pandas as pd
 
 from nvmelab.analysis.naming import FABRICS
+from nvmelab.analysis.offered import fell_behind, kept_up
 from nvmelab.analysis.selection import complete, known, like, matching, require, set_apart
 from nvmelab.model.columns import FACTORS, INTERVAL_PARTS, WORKLOAD
 from nvmelab.model.errors import InputError
-from nvmelab.model.factors import EXPERIMENT, count, declared, factors_of, groups, keys, varying
+from nvmelab.model.factors import (
+    EXPERIMENT,
+    count,
+    declared,
+    factors_of,
+    groups,
+    keys,
+    values,
+    varying,
+)
 from nvmelab.model.published import Goals
 
 Bounds = Mapping[str, float] | None
@@ -48,7 +58,8 @@ def size(frame: pd.DataFrame, *, at_least: Bounds = None, at_most: Bounds = None
     stack = [
         n for n in factors if declared(frame, n).kind != "load" and not declared(frame, n).noun
     ]
-    results = [f"{n}{p}" for n in ("iops", "lat_mean_us", *bounded) for p in ("", *INTERVAL_PARTS)]
+    shown = ("iops", "lat_mean_us", *bounded, *known(frame, "scheduled_p99_us"))
+    results = [f"{name}{part}" for name in shown for part in ("", *INTERVAL_PARTS)]
     rest = [*factors, *results, "link_gbps", "repeats", "miss_pct", "experiment", "point", "doubt"]
     best = [_cheapest(each) for each in groups(rows[rows["miss_pct"].notna()], stack)]
     columns = list(dict.fromkeys([*stack, "met", "cores", "cores_of", *rest]))
@@ -111,6 +122,10 @@ def _miss_pct(rows: pd.DataFrame, at_least: Bounds, at_most: Bounds) -> "pd.Seri
         for name, bound in (bounds or {}).items():
             # A percentile that is known only by its bounds counts at the less favourable one.
             cells = rows[name].fillna(rows.get(f"{name}{end}", rows[name]))
+            if name == "iops" and sign < 0:  # Counting makes 9,998 of the 10,000 that were met.
+                cells = cells.clip(lower=values(rows, "offered_iops").where(kept_up(rows)))
+            if name.endswith("_us") and not name.startswith("scheduled_"):
+                cells = cells.mask(fell_behind(rows))  # It leaves out a backlog that only grows.
             gaps.append(100 * sign * (cells - bound) / (abs(bound) or 1))
     return pd.concat(gaps, axis=1).max(axis=1, skipna=False)
 

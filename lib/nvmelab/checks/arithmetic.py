@@ -52,7 +52,10 @@ def queue_not_full(seen: Evidence) -> pd.DataFrame:
     rows = seen.rows
     # At depth 1 the gap is only the generator's untimed work between two I/Os.
     deep = slots(rows) > rows["jobs"].fillna(rows["devices"])
-    tripped = deep & (queue_fill(rows, "high") + _edge(rows) < FULL_QUEUE)
+    # Under an offered load the depth is only a limit, and `fell-behind` says if the rate was met.
+    tripped = (
+        deep & rows["offered_iops"].isna() & (queue_fill(rows, "high") + _edge(rows) < FULL_QUEUE)
+    )
     return hits(rows, tripped, queue_fill(rows), slots=slots(rows), lowest_first=True)
 
 
@@ -80,7 +83,8 @@ def bandwidth(seen: Evidence) -> pd.DataFrame:
     "read-mix",
     "warning",
     "Reads were {achieved:.1f}% of the I/Os, {value:.1f} points from the {asked:g}% asked for.",
-    "Look in the job file for rate limits, or for jobs with another pattern.",
+    "Look in the job file for jobs with another pattern, or for a rate limit: fio's holds for each "
+    "direction, where a plan's offered_iops keeps the mix.",
 )
 def read_mix(seen: Evidence) -> pd.DataFrame:
     rows = seen.rows

@@ -11,13 +11,14 @@ from nvmelab.checks.during import CHECKS as DURING
 from nvmelab.checks.evidence import Evidence
 from nvmelab.checks.in_effect import CHECKS as IN_EFFECT
 from nvmelab.checks.limits import limit_findings
+from nvmelab.checks.offered import CHECKS as OFFERED
 from nvmelab.checks.plausibility import CHECKS as PLAUSIBILITY
 from nvmelab.checks.repeats import CHECKS as REPEATS
 from nvmelab.checks.setup import CHECKS as SETUP
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.finding import Finding, Severity
 
-CHECKS = (*REPEATS, *ARITHMETIC, *PLAUSIBILITY, *DURING, *SETUP, *IN_EFFECT)
+CHECKS = (*REPEATS, *ARITHMETIC, *OFFERED, *PLAUSIBILITY, *DURING, *SETUP, *IN_EFFECT)
 # Folding keeps one message, and these hold a cause or numbers that are said nowhere else.
 _FOLDED_BY_MESSAGE = ("damaged-file", "harness-differs", "column-name")
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from nvmelab.analysis.failures import plan_ids, plan_settings
 from nvmelab.analysis.naming import point_names
+from nvmelab.analysis.offered import fell_behind, kept_up
 from nvmelab.checks.arithmetic import FULL_QUEUE, queue_not_full
 from nvmelab.checks.evidence import LOCAL, Evidence, link_use_pct, queue_fill
 from nvmelab.datasets.table import as_text
@@ -24,6 +25,7 @@ ADVICE = {
     "initiator CPU": "Give the initiators more cores and jobs, or add initiators.",
     "queue depth": "Raise queue_depth, if the latency that it adds is acceptable.",
     "rate limit": "Take it out of fio_options to find what the system can do.",
+    "offered load": "Offer more to find what the system can do.",
 }
 
 _TOLD = ["where", "limit", "evidence", "value"]
@@ -108,8 +110,10 @@ def _rules(points: pd.DataFrame, seen: Evidence) -> Iterator[_Rule]:
     )
 
     starved, full = fill < FULL_QUEUE, "the queue is {value:.0f}% full"
-    held = _fio_option(points, seen, "rate", "rate_iops", "thinktime")
+    held = _fio_option(points, seen, "rate", "rate_iops", "thinktime") & ~fell_behind(points)
     yield _Rule("rate limit", held & starved, 100 * fill, f"fio is told to wait, and {full}")
+    offered = points["offered_iops"]
+    yield _Rule("offered load", kept_up(points), offered, "it delivers the {value:,.0f} IOPS")
 
     # What happened when a resource was added says more than how busy it looked.
     # A user's factor that only repeats a count, as from a file's name, would part every sweep.

@@ -70,7 +70,7 @@ def compare(
     elif len(result.rows):
         print_rows(_readable(result.judged), form)
     sys.stdout.flush()
-    for line in [*_remarks(result), *result.needs, result.summary]:
+    for line in filter(None, [*_remarks(result), result.caveat, *result.needs, result.summary]):
         print(printable(line), file=sys.stderr)
     if result.gate == "fail":
         raise typer.Exit(Exit.FAILED)
@@ -89,7 +89,9 @@ def _readable(rows: pd.DataFrame) -> pd.DataFrame:
         verdict=rows["verdict"].fillna("?"),
     )
     names = ["point", "metric", "base", "new", "ratio", "interval", "n_base", "n_new", "verdict"]
-    return shown[[*names, "gate"] if rows["gate"].notna().any() else names]
+    names.insert(-1, "paired_rounds")
+    unused = [name for name in ("paired_rounds", "gate") if rows[name].isna().all()]
+    return shown[[*names, "gate"]].drop(columns=unused)
 
 
 def _values(rows: pd.DataFrame, side: str) -> list[Any]:

@@ -40,6 +40,12 @@ def run(
     detach: Annotated[
         bool, typer.Option("--detach", help="Go on in the background once the hosts are checked.")
     ] = False,
+    seed: Annotated[
+        int | None,
+        typer.Option(
+            min=0, max=2**53, metavar="N", help="Of each round's order; drawn unless given."
+        ),
+    ] = None,
 ) -> None:
     """Measure a plan on a rig, resume its campaign, or repeat a campaign."""
     from nvmelab.execution import detaching
@@ -54,14 +60,14 @@ def run(
     if not folder:
         raise InputError(f"{plan} is a campaign. To repeat it, give --out a new folder.")
     campaign = CampaignRun(
-        call.plan, lab, folder, shrink=fit, asked=call.asked, revised=call.revised
+        call.plan, lab, folder, shrink=fit, asked=call.asked, revised=call.revised, seed=seed
     )
     for note in (*call.notes, *remarks(campaign.points, lab)):
         print(note, file=sys.stderr)
     if dry_run:
         for line in fitted_lines(campaign.fitted):
             print(line, file=sys.stderr)
-        print(*describe_campaign(campaign.points, lab, folder), sep="\n")
+        print(*describe_campaign(campaign.points, lab, folder, seed), sep="\n")
         return
     if lab.rig.example:
         raise InputError(

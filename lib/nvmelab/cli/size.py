@@ -53,7 +53,8 @@ def size(
     if form in (Format.CSV, Format.JSON):
         print_rows(rows, form)
     else:
-        _print_readable(rows, points, ["iops", "lat_mean_us", *lower, *upper], form)
+        shown = ["iops", "lat_mean_us", *lower, *upper, "scheduled_p99_us"]
+        _print_readable(rows, points, shown, form)
 
 
 def _bounds(texts: Sequence[str], stricter: Callable[[float, float], float]) -> dict[str, float]:

@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from nvmelab.datasets.pooling import PooledRun, pool_flows, pool_runs
 from nvmelab.datasets.table import TEXT, Row, standard_frame
 from nvmelab.formats.records import Flow
-from nvmelab.model.columns import Column, factors_among
+from nvmelab.model.columns import OF_TENANTS, Column, factors_among
 from nvmelab.model.dataset import Dataset, findings_frame
 from nvmelab.model.finding import Finding, Severity
+from nvmelab.model.offered import JOB_RATES
 
 _TEXT_COLUMNS = ("source", "host", "role", "kind", "name", "key", "text")
 
@@ -24,6 +25,7 @@ class Assembly:
         self.name = name
         self.own = dict(own or {})  # The dataset's declarations, beside the standard ones.
         self.keeps_histograms = True
+        self.has_tenants = False
         self.findings: list[Finding] = []
         self.evidence: dict[str, list[Row]] = defaultdict(list)  # By the name of a Dataset frame.
         self._points: list[Row] = []
@@ -69,12 +71,15 @@ class Assembly:
             if self.evidence.get(field.name) and callable(field.default_factory)
         }
         points = standard_frame(self._points)
+        own = {name: Column(name, kind="load") for name in JOB_RATES}
+        own |= (OF_TENANTS if self.has_tenants else {}) | self.own
         return Dataset(
             name=self.name,
             points=points,
             runs=standard_frame([run.row for run in self._runs], per_run=True),
             findings=findings_frame(self.findings),
-            columns=tuple(each for name, each in self.own.items() if name in points),
+            columns=tuple(each for name, each in own.items() if name in points),
+            has_tenants=self.has_tenants,
             **frames | self._histograms() | self._timeline() | about,
         )
 

@@ -13,10 +13,14 @@ from nvmelab.datasets.cache import cached
 from nvmelab.datasets.campaign_run import RunReader
 from nvmelab.datasets.checksums import changed_files
 from nvmelab.datasets.description import Description
+from nvmelab.datasets.limit import Limited, Offered
 from nvmelab.datasets.pooling import PooledRun
 from nvmelab.datasets.table import Row
+from nvmelab.datasets.tenants import TENANT_FACTORS
 from nvmelab.formats.facts import read_facts
+from nvmelab.model import rounds
 from nvmelab.model.campaign import (
+    CAMPAIGN_FILE,
     Campaign,
     Point,
     Run,
@@ -28,11 +32,14 @@ from nvmelab.model.campaign import (
     shown_id,
     slot_of,
 )
+from nvmelab.model.columns import OF_PLANS
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.errors import InputError
+from nvmelab.model.plan import Settings
 from nvmelab.model.step import Slot
 from nvmelab.model.stored_secrets import is_stand_in, without
 from nvmelab.model.text import decode_text
+from nvmelab.model.tomlfile import convert
 from nvmelab.stats.stopping import STOPPING_CONFIDENCE
 
 _REPEAT_SETTINGS = ("repeats", "min_repeats", "max_repeats")
@@ -43,7 +50,9 @@ class _Measured:
     point: Point
     origin: str
     campaign: str  # The path of the first campaign that has it.
-    runs: list[tuple[Run, PooledRun]] = field(default_factory=list)
+    family: bytes  # The same for a point and those that were made from it.
+    # By tenant. A point without any has them under no name.
+    runs: dict[str, list[tuple[Run, PooledRun]]] = field(default_factory=lambda: defaultdict(list))
     # By a run's identity, the campaign and the source under which it was counted.
     counted: dict[Hashable, tuple[Path, str]] = field(default_factory=dict)
 
@@ -54,9 +63,10 @@ def load_campaigns(root: Path, folders: Sequence[Path], name: str, about: Descri
 
 
 def _load(root: Path, folders: Sequence[Path], name: str, about: Description) -> Dataset:
-    assembly = Assembly(name)
+    assembly = Assembly(name, OF_PLANS)
     campaigns = []
     measured: dict[bytes, _Measured] = {}
+    round_of: dict[str, str] = {}  # By a run's source.
     earlier = 0  # Invocations are numbered on from those of earlier campaigns.
     for folder in folders:
         campaign = read_campaign(folder)
@@ -64,9 +74,11 @@ def _load(root: Path, folders: Sequence[Path], name: str, about: Description) ->
         folder_names = [point.id for point in campaign.points]
         shown = tuple(replace(point, id=shown_id(point)) for point in campaign.points)
         campaign = replace(campaign, points=shown)
+        keys = {point.id: _sameness(point, campaign) for point in shown}
         points = {
             folder_name: measured.setdefault(
-                _sameness(point, campaign), _Measured(point, campaign.origin, place)
+                keys[point.id],
+                _Measured(point, campaign.origin, place, keys.get(point.made_from, keys[point.id])),
             )
             for folder_name, point in zip(folder_names, shown, strict=True)
         }
@@ -80,14 +92,21 @@ def _load(root: Path, folders: Sequence[Path], name: str, about: Description) ->
         for reader in own:
             if reader.run.slot.is_extra:
                 continue
-            points[reader.run.point].runs.append((reader.run, reader.read()))
-            invocation = {"source": reader.source, "invocation": earlier + reader.run.invocation}
-            assembly.evidence["invocations"].append(invocation)
+            run, point = reader.run, points[reader.run.point]
+            tenants = point.point.tenants
+            rows = reader.read_tenants(tenants) if tenants else {"": reader.read()}
+            for tenant, pooled in rows.items():
+                point.runs[tenant].append((run, pooled))
+                source = pooled.row["source"]
+                invocation = {"source": source, "invocation": earlier + run.invocation}
+                assembly.evidence["invocations"].append(invocation)
+                if run.round:
+                    round_of[source] = f"{name}/{place}/{run.round}"
         earlier += _read_inventories(folder, earlier, assembly)
-    _add_points(list(measured.values()), about, assembly)
+    adaptive = _add_points(list(measured.values()), about, assembly)
     emulated = any(campaign.origin == "emulated" for campaign in campaigns)
     descriptions = {campaign.description for campaign in campaigns}
-    return assembly.dataset(
+    data = assembly.dataset(
         origin="emulated" if emulated else "measured",
         path=root,
         title=about.title or (descriptions.pop() if len(descriptions) == 1 else ""),
@@ -95,6 +114,8 @@ def _load(root: Path, folders: Sequence[Path], name: str, about: Description) ->
         caveats=(*about.caveats, *_caveats(campaigns)),
         campaigns=tuple(campaigns),
     )
+    rounds.carry(data.points, data.runs, round_of, adaptive)
+    return data
 
 
 def _caveats(campaigns: Sequence[Campaign]) -> list[str]:
@@ -195,10 +216,13 @@ def _read_inventories(folder: Path, earlier: int, assembly: Assembly) -> int:
     return max(numbers, default=0)
 
 
-def _add_points(measured: list[_Measured], about: Description, assembly: Assembly) -> None:
+def _add_points(measured: list[_Measured], about: Description, assembly: Assembly) -> set[str]:
+    """Returns those that were measured under precision_pct."""
+    adaptive = set()
     ids = Counter(each.point.id for each in measured)
-    campaigns_of = defaultdict(set)
+    campaigns_of, made_from = defaultdict(set), defaultdict(list)
     for each in measured:
+        made_from[each.point.made_from].append(each)
         campaigns_of[_looks(each.point)].add(each.campaign)
     for each in measured:
         point = each.point
@@ -207,13 +231,47 @@ def _add_points(measured: list[_Measured], about: Description, assembly: Assembl
         identity["point"] = point.id if ids[point.id] == 1 else f"{each.campaign}/{point.id}"
         if len(campaigns_of[_looks(point)]) > 1:
             identity["variant"] = each.campaign
-        each.runs.sort(
-            key=lambda pair: (Path(pair[1].row["source"]).parent, pair[0].repeat, pair[0].attempt)
-        )
         # Stopping when an interval is narrow would make a plain 95% one cover too seldom.
         confidence = STOPPING_CONFIDENCE if point.settings.get("precision_pct") else 0.95
-        row = assembly.add_point(identity, [pooled for _, pooled in each.runs], confidence)
-        _heed_stopping(row, each.runs, assembly)
+        for tenant, own in _identities(identity, point).items():
+            runs = each.runs[tenant]
+            runs.sort(key=lambda p: (Path(p[1].row["source"]).parent, p[0].repeat, p[0].attempt))
+            row = assembly.add_point(own, [pooled for _, pooled in runs], confidence)
+            _heed_stopping(row, runs, assembly)
+            if point.settings.get("precision_pct"):
+                adaptive.add(row["point"])
+        assembly.has_tenants |= bool(point.tenants)
+        if limit := next((one["limit"] for one in point.follow_ups if "limit" in one), None):
+            made = [one for one in made_from[point.id] if one.family == each.family]
+            row |= _limited(limit, each, made).answer(row)
+    return adaptive
+
+
+def _identities(identity: Row, point: Point) -> dict[str, Row]:
+    """Of each row that the point gives, by tenant."""
+    shared = {name: value for name, value in identity.items() if name not in TENANT_FACTORS}
+    several = len(point.tenants) > 1
+    return {
+        name: shared | own | {"point": identity["point"] + f"#{name}" * several}
+        for name, own in point.tenants.items()
+    } or {"": identity}
+
+
+def _limited(limit: object, base: _Measured, made: list[_Measured]) -> Limited:
+    def good(one: _Measured) -> list[Row]:
+        return [pooled.row for _, pooled in one.runs[""] if pooled.row["status"] == "ok"]
+
+    where = f"{CAMPAIGN_FILE}: {base.point.id}"
+    peak, *offered = (convert(one.point.settings, Settings, where) for one in (base, *made))
+    return Limited(
+        convert({"limit": limit}, Settings, where).limit,
+        good(base),
+        [
+            Offered(asked.offered_iops or 0, good(one), bool(asked.limit))
+            for one, asked in zip(made, offered, strict=True)
+        ],
+        peak.repeats,
+    )
 
 
 def _looks(point: Point) -> bytes:

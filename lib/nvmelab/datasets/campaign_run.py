@@ -1,7 +1,7 @@
 """Reads the raw files of one run of a campaign."""
 
 import sys
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,8 +13,9 @@ from nvmelab.datasets.cpu import in_window, usage
 from nvmelab.datasets.cpu_columns import quick_usage
 from nvmelab.datasets.pooling import PooledRun, add_ratios
 from nvmelab.datasets.run_loads import read_loads
-from nvmelab.datasets.run_results import pool_run
+from nvmelab.datasets.run_results import pool_loads, pool_run
 from nvmelab.datasets.table import Row
+from nvmelab.datasets.tenants import TENANT_FACTORS, tenant_of
 from nvmelab.formats import monitors
 from nvmelab.formats.facts import Fact, read_facts
 from nvmelab.formats.files import read_bytes
@@ -22,11 +23,20 @@ from nvmelab.formats.fio_log import iops_by_second, read_log
 from nvmelab.formats.records import Flow, Load
 from nvmelab.formats.sysstat_json import read_sysstat_json
 from nvmelab.model.campaign import HostRecord, Run
+from nvmelab.model.columns import MEASURES
 from nvmelab.model.errors import InputError
+from nvmelab.model.offered import BY_FIO_OPTIONS
 from nvmelab.model.stored_secrets import without
 from nvmelab.model.text import decode_text
 
 T = TypeVar("T")
+
+_OF_THE_HOSTS = ("busy_cores", "initiator_busy_cores", "reactor_busy_pct", "watts")
+# What each tenant has for itself.
+_OF_A_LOAD = (MEASURES - {*_OF_THE_HOSTS}) | {
+    *TENANT_FACTORS,
+    *("offered_by", "fell_behind", "verified_ios", "total_ios", "read_iops", "write_iops"),
+}
 
 
 class RunReader:
@@ -54,7 +64,26 @@ class RunReader:
         told = frozenset(self._read(path.parent.name, path.name, str) for path in clocks)
         return run.repeat, run.attempt, run.status, windows, flows, told
 
-    def read(self) -> PooledRun:
+    def read_tenants(self, tenants: Mapping[str, Row]) -> dict[str, PooledRun]:
+        """A row for each. The first has the run's source, and so its evidence and its failure."""
+        whole, together = self.read(timeline=len(tenants) == 1), len(tenants) > 1
+        first, *_ = tenants
+        shared = {name: value for name, value in whole.row.items() if name not in _OF_A_LOAD}
+        if whole.row["status"] != "ok":
+            return {first: PooledRun(shared | tenants[first])}
+        parts = [part for load in self._loads.values() for part in load.tenants or [load]]
+        rows = {}
+        for name, factors in tenants.items():
+            rows[name] = pooled = pool_loads([each for each in parts if tenant_of(each) == name])
+            if "offered_iops" in pooled.row and "offered_iops" not in factors:
+                pooled.row["offered_by"] = BY_FIO_OPTIONS
+            source = self.source if name == first else f"{self.source}#{name}"
+            pooled.row = shared | factors | pooled.row | {"source": source}
+            if not together:  # The CPU time of several cannot be divided among them.
+                add_ratios(pooled.row)
+        return rows
+
+    def read(self, *, timeline: bool = True) -> PooledRun:
         """The run's row. Its evidence goes into the assembly."""
         run = self.run
         row: Row = {"source": self.source, "repeat": run.repeat, "status": run.status}
@@ -67,8 +96,11 @@ class RunReader:
             return PooledRun(row)
         for name, load in self._loads.items():
             self.assembly.add_part(self.source, name, load.flows, run.hosts[name].devices or None)
-        self._read_timeline(list(self._loads))
+        if timeline:
+            self._read_timeline(list(self._loads))
         pooled = pool_run(self.folder, run, self._loads)
+        if "offered_iops" in pooled.row and "offered_iops" not in row:
+            row["offered_by"] = BY_FIO_OPTIONS
         pooled.row = row | pooled.row | self._read_monitors()
         add_ratios(pooled.row)
         return pooled

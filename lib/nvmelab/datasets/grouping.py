@@ -13,6 +13,7 @@ from nvmelab.datasets.parts import Part
 from nvmelab.datasets.pooling import PooledRun, drop_percentiles, pool_flows
 from nvmelab.datasets.table import Row, as_text
 from nvmelab.model.columns import canonical_pattern, factors_among
+from nvmelab.model.offered import BY_FIO_OPTIONS, shortfall_mark
 
 # The tools state these for certain, so a name cannot overrule them.
 _CERTAIN = frozenset({"tool", "pattern", "read_pct", "block_kib", "jobs", "iodepth"})
@@ -59,9 +60,10 @@ def join_points(runs: list[LooseRun], assembly: Assembly) -> list[list[LooseRun]
 
 
 def factor_key(row: Row) -> frozenset[tuple[str, Any]]:
-    return frozenset(
-        [(name, row[name]) for name in _factor_names(tuple(row)) if row[name] is not None]
-    )
+    names = _factor_names(tuple(row))
+    if row.get("offered_by"):  # The total only follows from what was set.
+        names = [name for name in names if name != "offered_iops"]
+    return frozenset([(name, row[name]) for name in names if row[name] is not None])
 
 
 @cache
@@ -138,6 +140,10 @@ def _pool(parts: list[Part], constants: Row, assembly: Assembly) -> PooledRun:
     pooled.row["source"] = " + ".join([part.source for part in parts])
     _add_stated(pooled.row, parts[0], constants, assembly)
     _derive_depth(pooled.row, parts)
+    if (row := pooled.row).get("offered_iops") and row.get("iops") and not row.get("fell_behind"):
+        row["fell_behind"] = shortfall_mark(
+            row.get("iops_high") or row["iops"], row["offered_iops"]
+        )
     return pooled
 
 
@@ -149,6 +155,9 @@ def _pool_loads(parts: list[Part]) -> PooledRun:
     pooled = PooledRun({}) if status == "failed" else pool_flows(flows)
     if not parts[0].load.has_one_tail:
         drop_percentiles(pooled)
+        pooled.row["tenants_summed"] = len(parts[0].load.tenants)
+    if "offered_iops" in pooled.row:
+        pooled.row["offered_by"] = BY_FIO_OPTIONS
     pooled.row |= _factors(parts)
     pooled.row["status"] = status
     if reason:
@@ -187,6 +196,8 @@ def _add_stated(row: Row, part: Part, constants: Row, assembly: Assembly) -> Non
             stated["pattern"], stated.get("read_pct", row.get("read_pct"))
         )
         stated |= {} if read_pct is None else {"read_pct": read_pct}
+    if "offered_iops" in stated and part.typed is None:
+        row |= {"offered_by": None, "fell_behind": None}
     for name, value in stated.items():
         known = row.get(name)
         if known is None or (part.typed is None and name not in _CERTAIN):

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -38,6 +39,11 @@ def load_dataset(
         data = _load(dataset, place, names, per_tenant, histograms)
     if given != place.path:
         data.path = given
+    if data.has_tenants and not per_tenant:
+        about = describe and Path(describe).absolute()
+        data.split_tenants = partial(
+            load_dataset, given.absolute(), names=names, describe=about, per_tenant=True
+        )
     return data
 
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from nvmelab.datasets.schedules import add_schedules
 from nvmelab.formats.files import read_bytes
 from nvmelab.formats.fio_json import read_fio_json, read_plain
 from nvmelab.formats.records import Load
@@ -36,6 +37,7 @@ def read_load(host_folder: Path) -> Load:
     ]
     if load.status != "ok" or damage:
         raise InputError(f"{name}: {load.reason or damage[0]}")
+    add_schedules(load, host_folder)
     return load
 
 

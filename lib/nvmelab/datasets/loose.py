@@ -20,6 +20,7 @@ from nvmelab.datasets.parts import Folder, Naming, Part
 from nvmelab.datasets.pooling import RATIOS, add_ratios, put_interval
 from nvmelab.datasets.table import Row
 from nvmelab.datasets.templates import AUTO
+from nvmelab.datasets.tenants import name_lone_tenants
 from nvmelab.datasets.tuning import name_differing_options
 from nvmelab.formats.detect import ForeignError
 from nvmelab.formats.fio_log import Log, iops_by_second
@@ -105,6 +106,8 @@ def _read_folder(
     drop_prose(folder)
     if infers:
         drop_copies(folder)
+    if folder.per_tenant:
+        name_lone_tenants([part.load for part in folder.parts if part.typed is None])
     for part in folder.parts:
         bench_fio.add_folder_factors(part.load)
     return folder, spdk, logs

@@ -12,6 +12,7 @@ from nvmelab.datasets.description import DESCRIPTION_FILE, Description, Files
 from nvmelab.datasets.parallel import read_ahead
 from nvmelab.datasets.table import Row
 from nvmelab.datasets.templates import AUTO, Named, Template
+from nvmelab.datasets.tenants import name_neighbours
 from nvmelab.formats import fio_log
 from nvmelab.formats.capture import Capture
 from nvmelab.formats.detect import Content, ForeignError, read_content
@@ -159,7 +160,10 @@ class Folder:
 
     def _add_loads(self, path: str, reading: Reading) -> None:
         loads = reading.loads
+        self.assembly.has_tenants |= any(load.tenants for load in loads)
         if self.per_tenant:
+            for load in loads:
+                name_neighbours(load.tenants)
             loads = [tenant for load in loads for tenant in load.tenants or [load]]
         named = len(loads) > 1 and len({load.name for load in loads}) > 1
         for number, load in enumerate(loads, start=1):

@@ -18,6 +18,7 @@ from nvmelab.model.columns import (
     column,
     results_among,
 )
+from nvmelab.model.offered import falls_behind, shortfall_mark
 from nvmelab.stats.histogram import BIN_ERROR, Histogram, merge, percentile, percentiles
 from nvmelab.stats.intervals import Interval, paired_ratio, pooled_interval, t_interval
 
@@ -25,15 +26,17 @@ RATIOS = {"iops_per_core": "busy_cores", "iops_per_watt": "watts"}
 
 _MEANS = tuple(name for name in RESULTS if name in Flow.__struct_fields__ and name.endswith("_us"))
 _SIDES = ("read", "write")
-# The percentiles of all I/O, and of each direction in a mix.
+_SCHEDULED = "scheduled"
+# The percentiles of all I/O, of each direction in a mix, and those counted from the schedule.
 _TAILS = {
     side: {
         name: pct for name in RESULTS if name.startswith(start) and (pct := column(name).percentile)
     }
-    for side, start in (("", "p"), *((side, f"{side}_") for side in _SIDES))
+    for side, start in (("", "p"), *((side, f"{side}_") for side in (*_SIDES, _SCHEDULED)))
 }
 _POOLED_CONTEXT: dict[str, Callable[[list[float]], float]] = {
     "total_ios": math.fsum,
+    "verified_ios": math.fsum,
     "read_iops": fmean,
     "write_iops": fmean,
     "runtime_s": fmean,
@@ -45,7 +48,7 @@ _POOLED_CONTEXT: dict[str, Callable[[list[float]], float]] = {
 class PooledRun(msgspec.Struct, gc=False):
     row: Row
     bins: Histogram | None = None
-    side_bins: dict[str, Histogram] | None = None  # Of the reads and of the writes in a mix.
+    side_bins: dict[str, Histogram] | None = None  # For the other kinds of percentile.
 
 
 def pool_flows(flows: Sequence[Flow]) -> PooledRun:
@@ -72,7 +75,25 @@ def pool_flows(flows: Sequence[Flow]) -> PooledRun:
             row[f"{side}_lat_mean_us"] = _weighted_mean(latencies, _weights(own))
             if bins := _add_percentiles(row, own, side):
                 run.side_bins[side] = bins
+    if flows and all(flow.pace for flow in flows):
+        _add_offered(run, flows)
     return run
+
+
+def _add_offered(run: PooledRun, flows: Sequence[Flow]) -> None:
+    paces, row = [flow.pace for flow in flows if flow.pace], run.row
+    row["offered_iops"] = round(math.fsum(pace.iops for pace in paces), 2)
+    if row["iops"] and (runtime_s := row["runtime_s"]):
+        # Each job may end an I/O short, and random gaps make the count itself random.
+        at_random = runtime_s * sum(pace.iops for pace in paces if not pace.even)
+        slack_ios = sum(pace.jobs for pace in paces) + 4 * at_random**0.5
+        row["fell_behind"] = shortfall_mark(
+            row["iops"] + slack_ios / runtime_s, row["offered_iops"]
+        )
+    if len(histograms := [flow.scheduled for flow in flows if flow.scheduled]) == len(flows):
+        bins, wanted = merge(histograms), _TAILS[_SCHEDULED]
+        row.update(zip(wanted, percentiles(bins, wanted.values()), strict=True))
+        run.side_bins = (run.side_bins or {}) | {_SCHEDULED: bins}
 
 
 def drop_percentiles(run: PooledRun) -> None:
@@ -108,6 +129,8 @@ def pool_runs(runs: Sequence[PooledRun], confidence: float = 0.95) -> Row:
     for name, pool in _POOLED_CONTEXT.items():
         if len(values := _known(rows, name)) == len(rows):
             point[name] = pool(values)
+    if any(map(falls_behind, rows)):
+        point["fell_behind"] = "true"
     if kinds := {row["busy_cores_of"] for row in rows if row.get("busy_cores_of")}:
         point["busy_cores_of"] = min(kinds)  # The least certain sorts first.
     for name in (each.name for each in results if each.percentile is None):

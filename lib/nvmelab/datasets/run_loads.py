@@ -3,6 +3,8 @@
 from pathlib import Path
 
 from nvmelab.datasets.loads import read_load
+from nvmelab.datasets.tenants import tenant_of
+from nvmelab.datasets.verified import verified_ios
 from nvmelab.formats.records import Load
 from nvmelab.model.campaign import Run
 from nvmelab.model.errors import InputError
@@ -14,7 +16,11 @@ def read_loads(folder: Path, run: Run) -> dict[str, Load]:
     for name, host in run.hosts.items():
         try:
             if host.role != "target":
-                loads[name] = read_load(folder / name)
+                loads[name] = load = read_load(folder / name)
+                if verified := verified_ios(folder / name):
+                    load.verified_ios = verified.total()
+                    for part in load.tenants:  # Several parts may be one tenant's.
+                        part.verified_ios = verified.pop(tenant_of(part), None)
         except InputError as error:
             raise InputError(f"{name}/{error}") from None
     if not loads:

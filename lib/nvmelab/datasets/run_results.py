@@ -1,6 +1,6 @@
 """What the loads of a run gave, alike for the table and for the planner. Does not import pandas."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from nvmelab.datasets.pooling import PooledRun, pool_flows
@@ -10,8 +10,11 @@ from nvmelab.model.columns import column
 from nvmelab.model.step import Results
 
 
-def pool_loads(loads: Iterable[Load]) -> PooledRun:
-    return pool_flows([flow for load in loads for flow in load.flows])
+def pool_loads(loads: Collection[Load]) -> PooledRun:
+    pooled = pool_flows([flow for load in loads for flow in load.flows])
+    if verified := sum(load.verified_ios or 0 for load in loads):
+        pooled.row["verified_ios"] = verified
+    return pooled
 
 
 def pool_run(folder: Path, run: Run, loads: Mapping[str, Load]) -> PooledRun:

@@ -1,5 +1,6 @@
 """Runs a campaign: each step that the planner yields goes to the log, the runner and the disk."""
 
+import random
 import shutil
 import tempfile
 import time
@@ -61,9 +62,12 @@ class CampaignRun:
         shrink: bool,
         asked: Asked | None = None,
         revised: Collection[str] = (),
+        seed: int | None = None,
     ) -> None:
+        """`seed` decides each round's order. A new campaign draws one unless it is given."""
         self.plan, self.lab, self.folder, self.shrink = plan, lab, folder, shrink
         self._asked, self._revised = asked, revised
+        self._seed = seed
         self.history = History()
         self.display = Display()
         self.interrupts = Interrupts()
@@ -103,6 +107,10 @@ class CampaignRun:
         hosts = survey.hosts_of(self.points, self.lab)
         with campaign_folder.held(self.folder), self.interrupts.caught():
             stored = self._stored()
+            if stored:
+                self._seed = resuming.seed_of(self.folder, stored, self._seed)
+            elif self._seed is None:
+                self._seed = random.randrange(1_000_000)
             if stored and not self.shrink:  # What --fit makes of a plan depends on the hosts.
                 resuming.refuse_changes(
                     self.folder, stored, [each.point for each in self.points], self.lab
@@ -141,6 +149,7 @@ class CampaignRun:
             self._close_killed_runs()
             earlier = campaign_folder.read_log(self.folder)
             self.history = resuming.read_history(self.folder, [each.point for each in self.points])
+            self.history.seed = self._seed
             resuming.recall_states(self.history, earlier, self.lab)
             self._ahead = self._forecast()
             self._require_room()
@@ -169,6 +178,7 @@ class CampaignRun:
             description=without(self.plan.description, self._secrets),
             fitted=tuple(self.fitted),
             request=self._asked.request if self._asked else Request(),
+            seed=self._seed,
             rig=resuming.stored_rig(self.lab.rig),
             points=tuple(each.point for each in self.points),
         )

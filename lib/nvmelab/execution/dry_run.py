@@ -6,6 +6,7 @@ from pathlib import Path
 
 from nvmelab.execution import folder as campaign_folder
 from nvmelab.execution import hiding, resuming
+from nvmelab.execution.durations import EXAMPLE_SEED
 from nvmelab.execution.erasing import describe_erasing
 from nvmelab.execution.outcomes import loaders
 from nvmelab.execution.wording import duration, follow_up_notes, point_names
@@ -20,9 +21,11 @@ from nvmelab.planning.made_points import with_expected, with_stored
 from nvmelab.planning.points import Planned
 
 
-def describe_campaign(points: Sequence[Planned], lab: Lab, folder: Path) -> Iterator[str]:
+def describe_campaign(
+    points: Sequence[Planned], lab: Lab, folder: Path, seed: int | None = None
+) -> Iterator[str]:
     notes = follow_up_notes([each.point for each in points])
-    points, history = _so_far(points, lab, folder)
+    points, history = _so_far(points, lab, folder, seed)
     points = with_expected(points, lab, history)
     ahead = forecast(points, lab, history)
     steps = [
@@ -48,15 +51,20 @@ def describe_campaign(points: Sequence[Planned], lab: Lab, folder: Path) -> Iter
     yield ""
     yield from _totals(ahead, points, folder)
     yield from notes
+    if seed is None and not (folder / CAMPAIGN_FILE).exists():
+        yield f"The order shown is that of --seed {EXAMPLE_SEED}. Without it a run draws its own."
     yield from describe_erasing(ahead, Estimates(points, lab))
 
 
-def _so_far(points: Sequence[Planned], lab: Lab, folder: Path) -> tuple[Sequence[Planned], History]:
+def _so_far(
+    points: Sequence[Planned], lab: Lab, folder: Path, seed: int | None
+) -> tuple[Sequence[Planned], History]:
     if not (folder / CAMPAIGN_FILE).exists():
-        return points, History()
+        return points, History(seed=EXAMPLE_SEED if seed is None else seed)
     stored = read_campaign(folder)
     resuming.refuse_changes(folder, stored, [each.point for each in points], lab)
     history = resuming.read_history(folder, stored.points)
+    history.seed = resuming.seed_of(folder, stored, seed)
     resuming.recall_states(history, campaign_folder.read_log(folder), lab)
     return with_stored(points, stored.points, lab), history
 

@@ -6,9 +6,11 @@ from msgspec.structs import replace
 
 from nvmelab.execution.windows import host_records
 from nvmelab.model.campaign import Point, Run, Status, Value
+from nvmelab.model.offered import BY_PEAK
 from nvmelab.model.step import Outcome, Slot
 from nvmelab.planning.jobs import read_queues
-from nvmelab.planning.points import Planned, load_factors
+from nvmelab.planning.load_factors import load_factors
+from nvmelab.planning.points import Planned
 from nvmelab.planning.preparation import is_unsettled
 from nvmelab.planning.schedule import Schedule
 
@@ -56,6 +58,7 @@ def full_record(
         return replace(run, status="failed", reason=reason)
     context: dict[str, Value | None] = {
         "planned_queue_depth": settings.queue_depth,
+        "offered_by": BY_PEAK if settings.offered_pct else None,
         "link_gbps": lab.link_gbps(planned.topology.links),
         "queue_size": min(sizes, default=None),
         "overlap_pct": overlap_pct,
@@ -66,6 +69,7 @@ def full_record(
         factors=factors,
         context={name: value for name, value in context.items() if value is not None},
         hosts=hosts,
+        round=schedule.round,
     )
     if schedule.warm_up:
         run = replace(run, warm_up=schedule.warm_up.reason, warmed_up=schedule.warm_up.converged)

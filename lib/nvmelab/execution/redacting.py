@@ -55,7 +55,7 @@ class Redactor(Copier):
                 self.words.learn("path", path)
             if host.hostnqn:
                 self.words.learn("nqn", host.hostnqn)
-        for path in filter(None, (rig.spdk_dir, rig.scratch.dir)):
+        for path in filter(None, (rig.spdk_dir, rig.scratch.dir, *rig.builds.values())):
             self.words.learn("path", path)
         for namespace in rig.external.namespaces if rig.external else ():
             self.words.learn("nqn", namespace.nqn)

@@ -37,6 +37,8 @@ def plan_of(campaign: Campaign, source: Path, rig: Rig, assignments: Sequence[st
     for point in campaign.planned_points:
         groups.setdefault(point.experiment, []).append(point)
     experiments = [{"name": name, "case": list(_cases(own, rig))} for name, own in groups.items()]
+    if any(isinstance(p.settings.get("job_file", {}), str | list) for p in campaign.points):
+        raise InputError(f"{source} names a job file, which a campaign may not choose.")
     table = {"description": campaign.description, "experiment": experiments}
     plan = plan_of_table(table, source, assignments)
     given = {tuple(each.partition("=")[0].strip().split(".", 1)) for each in assignments}
@@ -65,6 +67,7 @@ def _cases(points: list[Point], rig: Rig) -> Iterator[dict[str, Any]]:
     shared: dict[str, Any] = {}
     for settings in (point.settings for point in points):
         shared |= {key: settings[key] for key in settings.keys() & {*TUNING, "links"} - columns}
+        shared |= {key: settings[key] for key in settings.keys() & {"build", "verify"} - columns}
         for table in OPTION_TABLES:
             prefix = table.removesuffix("options")
             for name, value in _table(settings, table).items():

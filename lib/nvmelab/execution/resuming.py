@@ -42,6 +42,14 @@ def read_history(folder: Path, points: Sequence[Point]) -> History:
     return history_of(stored_runs(folder, points))
 
 
+def seed_of(folder: Path, stored: Campaign, given: int | None) -> int | None:
+    """A campaign keeps the order that it began in, which for version 0.1.0 is the plan's."""
+    if given not in (None, stored.seed):
+        began = "in the plan's order" if stored.seed is None else f"with the seed {stored.seed}"
+        raise InputError(f"{folder} began {began}, and goes on so. Leave out --seed to resume it.")
+    return stored.seed
+
+
 def recall_states(history: History, steps: list[tuple[Step, Outcome | None]], lab: Lab) -> None:
     """Recalls the devices' states, but not of those that are new or that others have written to."""
     if lab.rig.vm:

@@ -122,5 +122,6 @@ def _guests(lab: Lab, names: Sequence[str]) -> dict[str, Any]:
         ],
         "share": sorted(
             {each for host in hosts for each in (lab.spdk_dir_of(host.name), *host.path) if each}
+            | {*lab.rig.builds.values()}
         ),
     }

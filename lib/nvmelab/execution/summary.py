@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
+from nvmelab.execution.durations import EXAMPLE_SEED, describe_time
 from nvmelab.execution.erasing import describe_erasing
 from nvmelab.execution.host_changes import describe_host_changes
 from nvmelab.execution.wording import (
@@ -37,13 +38,17 @@ def summarise(
     """`notes` are sentences on what was changed to suit the rig."""
     planned = [each.point for each in points]
     points = with_expected(points, lab, History())
-    steps, estimates = forecast(points, lab, History()), Estimates(points, lab)
+    steps, estimates = forecast(points, lab, History(seed=EXAMPLE_SEED)), Estimates(points, lab)
     published = departures(plan)
     changed = [*(f"--set {each}" for each in overrides), *notes]
     heading = f"{plan.name} on {lab.rig.name}{': ' if plan.description else ''}{plan.description}"
     sections = {
         "Experiments": _experiments(planned, points, steps),
-        "Time": [*_time(points, steps, estimates), *follow_up_notes(planned)],
+        "Time": [
+            *describe_time(plan, points, steps, lab),
+            *_drive_time(points, steps, estimates),
+            *follow_up_notes(planned),
+        ],
         "Drives": _drives(points, steps, estimates),
         "Changes to the hosts, all undone at the end": describe_host_changes(steps),
         "Disk space": [_disk(points, steps, estimates)],
@@ -115,15 +120,9 @@ def _grid(points: Sequence[Point]) -> Iterator[str]:
     )
 
 
-def _time(points: Sequence[Planned], steps: Sequence[Step], estimates: Estimates) -> Iterator[str]:
-    runs = sum(step.kind == "measure" for step in steps)
-    total_s = sum(estimates.cost(step).seconds for step in steps)
-    load_s = sum(step.load_s for step in steps if step.kind != "prepare")
-    between_s = runs * estimate.BETWEEN_RUNS_S
-    parts = [f"{duration(load_s)} of load in {counted(runs, 'run')}"]
-    parts += [f"{duration(total_s - load_s)} to prepare drives"] * (total_s - load_s >= 1)
-    parts += [f"{duration(between_s)} between runs"]
-    yield f"About {duration(total_s + between_s)}: {', '.join(parts)}."
+def _drive_time(
+    points: Sequence[Planned], steps: Sequence[Step], estimates: Estimates
+) -> Iterator[str]:
     if estimates.totals(steps)[1]:
         yield (
             f"A drive is taken to write {estimate.SEQUENTIAL_BYTES_PER_S / 1e9:g} GB/s in order or "
@@ -137,8 +136,6 @@ def _time(points: Sequence[Planned], steps: Sequence[Step], estimates: Estimates
                 f"{planned.point.experiment} may stop at its limit of {duration(limit_s)}. A "
                 "steady state after it is then prepared from the start, which is not counted here."
             )
-    if any(each.settings.precision_pct for each in points):
-        yield "Under precision_pct this is the least: a point repeats until its interval is narrow."
 
 
 def _drives(

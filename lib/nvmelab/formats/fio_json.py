@@ -12,6 +12,7 @@ from msgspec import Raw, field
 from nvmelab.formats.fio_direction import Direction, read_flow
 from nvmelab.formats.fio_jobs import Report, read_reports, without_summary
 from nvmelab.formats.fio_options import ALIASES, named_devices, whole
+from nvmelab.formats.fio_rates import RATES, add_paces
 from nvmelab.formats.nesting import TOO_DEEP, check_nesting
 from nvmelab.formats.records import Amount, Job, Reading, remark
 from nvmelab.model.errors import InputError
@@ -203,6 +204,8 @@ def _job(entry: _Job, shared: list[dict[str, str]], twins: int) -> Job:
     if options:
         _count_members(job, entry, twins)
         _drop_contradicted_pattern(job)
+        if not RATES.isdisjoint(options):
+            add_paces(job, {name for table in _options(entry.options) for name in table})
     return job
 
 

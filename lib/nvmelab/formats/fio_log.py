@@ -80,6 +80,23 @@ def read_log(text: bytes | str) -> Log:
     return Log(time_ms, value, direction, size_bytes, tuple(starts.tolist()), is_recent)
 
 
+def read_count_log(data: bytes) -> NDArray[np.int64]:
+    """A histogram log as rows of time in ms, direction, and its I/Os since its last row."""
+    if not data.strip():
+        return np.empty((0, 3), np.int64)
+    if not data.endswith(b"\n"):
+        raise InputError("the fio log is cut short")
+    try:
+        table = np.loadtxt(io.BytesIO(data), np.int64, delimiter=",", ndmin=2)
+    except (ValueError, OverflowError) as error:
+        raise InputError(f"the fio log is damaged: {error}") from None
+    if table.shape[1] < 4 or table.min() < 0 or table.max() >> 40:
+        raise InputError("the fio log is damaged: it has an impossible number, or no bins")
+    if (np.diff(table[:, 0]) < 0).any():
+        raise InputError("the fio log is damaged: its time runs backwards")
+    return np.column_stack((table[:, :2], table[:, 3:].sum(axis=1)))
+
+
 def _read_columns(data: bytes, width: int) -> list[NDArray[Any]]:
     """A piece at a time and into small types, since a log may have millions of lines."""
     columns = [np.empty(data.count(b"\n"), kind) for kind in _TYPES]

@@ -24,6 +24,16 @@ def whole(text: str | None) -> int | None:
     return int(text) if text and text.isascii() and text.isdigit() and len(text) < 10 else None
 
 
+def fio_number(text: str, kb_base: str | None) -> float | None:
+    """To fio, 1M is 1024² and 1MiB is 1000², unless kb_base=1000 puts that right."""
+    return size_bytes(text, 1000 if ("i" in text.lower()) != (kb_base == "1000") else 1024)
+
+
+def block_bytes(job: Job) -> float | None:
+    """Where all its directions have one size."""
+    return 1024 * _stated(job).get("block_kib", 0) or None
+
+
 def named_devices(options: dict[str, str]) -> tuple[str, ...]:
     """The files that a job names, or else the folders in which fio makes its own."""
     return _split(options.get("filename") or options.get("directory") or ".")
@@ -41,7 +51,7 @@ def describe_jobs(jobs: list[Job], flows: list[Flow]) -> tuple[dict[str, Any], i
         stated = _stated(job)
         factors = {name: value for name, value in factors.items() if stated.get(name) == value}
     _correct_by_counts(factors, flows)
-    if any(map(_varies_in_size, jobs)):
+    if any(map(varies_in_size, jobs)):
         factors["block_kib"] = None
     depths = [_depth(job) for job in jobs]
     if all(job.members for job in jobs):
@@ -58,7 +68,7 @@ def workload_of(job: Job) -> tuple[object, ...]:
     return tuple(map(stated.get, (*WORKLOAD, "iodepth")))
 
 
-def _varies_in_size(job: Job) -> bool:
+def varies_in_size(job: Job) -> bool:
     sizes = job.options.get("bssplit") or job.options.get("bsrange")
     return bool(sizes) and len(set(map(size_bytes, _SIZE.findall(sizes or "")))) > 1
 
@@ -90,11 +100,7 @@ def _factors(*options: str | None) -> dict[str, Any]:
         pattern, read_pct = canonical_pattern(rw.partition(":")[0], reads)
         factors["pattern"] = pattern
         factors["read_pct"] = None if "trim" in pattern else read_pct
-    # To fio, 1M is 1024² bytes and 1MiB is 1000², unless kb_base=1000 puts that right.
-    sizes = {
-        size_bytes(size, 1000 if ("i" in size.lower()) != (kb_base == "1000") else 1024)
-        for size in _SIZE.findall(block or "")
-    }
+    sizes = {fio_number(size, kb_base) for size in _SIZE.findall(block or "")}
     if len(sizes) == 1 and (size := sizes.pop()):
         factors["block_kib"] = size / 1024
     return {name: value for name, value in factors.items() if value is not None}

@@ -21,6 +21,16 @@ class Tail(msgspec.Struct, gc=False):
     bins: Histogram | None = None
 
 
+class Pace(msgspec.Struct, gc=False):
+    """The rate to which the jobs of a flow were held."""
+
+    iops: float
+    jobs: int
+    even: bool  # Or else the gaps were random.
+    log: str  # Names the log of its completions, if it kept one.
+    period_ms: int  # Of that log.
+
+
 class Flow(msgspec.Struct, gc=False, kw_only=True):
     """The I/O of one job or device in one direction."""
 
@@ -34,6 +44,8 @@ class Flow(msgspec.Struct, gc=False, kw_only=True):
     slat_mean_us: float | None = None
     clat_mean_us: float | None = None
     tail: Tail | None = None
+    pace: Pace | None = None
+    scheduled: Histogram | None = None  # Latencies counted from when each I/O was due.
 
 
 class Job(msgspec.Struct, gc=False, kw_only=True):
@@ -75,6 +87,7 @@ class Load(msgspec.Struct, gc=False, kw_only=True):
     user_cpu_s: float | None = None  # The generator's own CPU time outside the kernel.
     tenants: "tuple[Load, ...]" = ()  # Its parts, where different workloads ran side by side.
     mix_is_a_result: bool = False  # Readers ran beside writers, and no mix was asked for.
+    verified_ios: int | None = None  # Writes that were read back and found right.
     has_one_tail: bool = True  # False where those were reported apart, as a victim and a bully.
 
     @property

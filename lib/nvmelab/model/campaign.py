@@ -35,6 +35,7 @@ class Point(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     experiment: str
     factors: dict[str, Value]  # Columns of the table, as in effect. What is unknown is left out.
     settings: dict[str, Any]  # What the plan asked for, durations and options included.
+    tenants: dict[str, dict[str, Value]] = {}  # The factors in which each has its own value.
     # Keys of the plan that wait for this point's results, each with its value.
     follow_ups: tuple[dict[str, Any], ...] = ()
     made_from: str = ""  # If it was made during the run: the point that it follows up.
@@ -56,6 +57,7 @@ class Campaign(msgspec.Struct, frozen=True, kw_only=True):
     description: str = ""
     fitted: tuple[str, ...] = ()  # What --fit changed.
     request: Request | None = None  # Version 0.1.0 kept none.
+    seed: int | None = None  # Of each round's order. Version 0.1.0 kept to the plan's order.
     rig: Rig
     points: tuple[Point, ...]
 
@@ -91,6 +93,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     warmed_up: bool | None = None
     stop: str = ""  # Under precision_pct, on a point's last run: why it gets no more repeats.
     converged: bool | None = None
+    round: str = ""  # The shuffled round in which it took its turn. A late retry has none.
 
     @property
     def slot(self) -> Slot:

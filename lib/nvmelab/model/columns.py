@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 import msgspec
 
 from nvmelab.model.errors import InputError
+from nvmelab.model.offered import JOB_RATES
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -128,6 +129,13 @@ _DECLARED = (
     ),
     _load("target_cores", noun="target core"),
     _load("initiator_cores", noun="initiator core"),
+    _load("offered_pct", "Offered share of the peak", unit="%", phrase="{}% of the peak"),
+    _load(
+        "offered_iops",
+        "Offered IOPS",
+        phrase="{} IOPS offered",
+        follows=("offered_pct", "jobs", *JOB_RATES),
+    ),
     _result("iops", "IOPS", "", "higher"),
     _result("bw_mibps", "Bandwidth", "MiB/s", "higher"),
     _result("lat_mean_us", "Mean latency", "µs", "lower"),
@@ -143,11 +151,16 @@ _DECLARED = (
     _result("read_lat_mean_us", "Mean read latency", "µs", "lower"),
     _result("write_lat_mean_us", "Mean write latency", "µs", "lower"),
     *filter(None, map(percentile_column, ("read_p99_us", "write_p99_us"))),
+    *filter(None, (percentile_column(f"scheduled_{name}") for name in _PERCENTILES)),
+    _result("iops_at_limit", "IOPS within the limit", "", "higher"),
     # What was observed beside the results. docs/table.md explains each.
     _text("label", "context"),
     _text("percentile_of", "context"),
     _text("busy_cores_of", "context"),
     Column("planned_queue_depth", "context"),
+    _text("offered_by", "context"),
+    _text("fell_behind", "context", values={"false": "no", "true": "yes"}),
+    _text("limit_verdict", "context", "Search"),
     Column("link_gbps", "context", "Links", "Gb/s"),
     Column("queue_size", "context"),
     Column("total_ios", "context", "I/Os"),
@@ -155,9 +168,22 @@ _DECLARED = (
     Column("write_iops", "context"),
     Column("runtime_s", "context"),
     Column("overlap_pct", "context"),
+    Column("verified_ios", "context", "Verified I/Os"),
+    Column("tenants_summed", "context"),
     _text("reason", "context"),
 )
 _OF_A_RUN = (_text("source", "identity"), Column("repeat", "identity"), _text("status", "identity"))
+ALONE = "none"  # The neighbours of a tenant that ran by itself.
+# Only a table with tenants has these, so a user's own column of such a name keeps its meaning.
+OF_TENANTS = {
+    each.name: each
+    for each in (
+        _text("tenant", "factor", phrase="{}"),
+        _text("neighbours", "factor", phrase="neighbours: {}", values=_plain(ALONE)),
+    )
+}
+# And only a campaign has these.
+OF_PLANS = {name: _text(name, "factor", phrase="{}") for name in ("latency_limit", "job_file")}
 STANDARD = {each.name: each for each in (*_DECLARED, *_OF_A_RUN)}
 
 

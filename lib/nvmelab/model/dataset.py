@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
@@ -67,6 +68,10 @@ class Dataset:
 
     # The dataset's own results and factors. `points` and `runs` carry them too.
     columns: tuple[Column, ...] = ()
+
+    has_tenants: bool = False
+    # Where a row sums up tenants, this loads the dataset again with a row for each of them.
+    split_tenants: Callable[[], Dataset] | None = None
 
     def __post_init__(self) -> None:
         self.columns = tuple(own_columns(declare(self.points, self.columns)).values())

@@ -45,6 +45,25 @@ def as_planned(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.assign(queue_depth=values(frame, "queue_depth"))
 
 
+def as_matched(*sides: pd.DataFrame) -> list[pd.DataFrame]:
+    """For pairing points. An offered load counts as a plan asked for it, and full speed as 0.
+
+    Otherwise full speed, as an unknown load, would agree with every rate.
+    """
+    asked = [
+        {
+            "offered_pct": values(side, "offered_pct"),
+            "offered_iops": values(side, "offered_iops").where(values(side, "offered_by").isna()),
+        }
+        for side in sides
+    ]
+    used = {name for own in asked for name, each in own.items() if each.notna().any()}
+    return [
+        side.assign(**{n: each.fillna(0) if n in used else each for n, each in own.items()})
+        for side, own in zip(sides, asked, strict=True)
+    ]
+
+
 def cells(rows: "Rows", name: str) -> Any:
     """A column as an array of objects, with None for unknown."""
     if isinstance(rows, Design):

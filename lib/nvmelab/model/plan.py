@@ -1,11 +1,15 @@
 """What to measure. docs/plans-and-rigs.md describes each key."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
+from msgspec.structs import asdict, replace
 
 from nvmelab.model.campaign import Value
+from nvmelab.model.columns import canonical_pattern
+from nvmelab.model.job_file import JobFile, LoadName, Section
+from nvmelab.model.rig import Name
 
 Count = Annotated[int, Meta(ge=1, le=4096)]
 Depth = Annotated[int, Meta(ge=1, le=65536)]
@@ -14,6 +18,10 @@ Duration = Annotated[int, Meta(ge=1, le=7 * 86400)]
 Word = Annotated[str, Meta(pattern=r"^[a-z][a-z0-9_-]*\Z", description="one word in lower case")]
 Options = dict[str, Value]
 DriveState = Literal["purged", "filled", "steady"]
+Pattern = Literal["randread", "randwrite", "randrw", "read", "write", "rw"]
+Percent = Annotated[int, Meta(ge=0, le=100)]
+BlockKib = Annotated[float, Meta(ge=0.5, le=65536, multiple_of=0.5)]
+Rate = Annotated[int, Meta(ge=1, le=10**9)]
 
 TUNING = ("governor", "turbo", "scheduler", "merges", "irq_placement", "hugepages_mib")
 OPTION_TABLES = (
@@ -24,7 +32,7 @@ OPTION_TABLES = (
     "transport_options",
     "port_options",
 )
-TABLES = (*OPTION_TABLES, "labels")
+TABLES = (*OPTION_TABLES, "labels", "limit", "tenants")
 # These say how a point is measured, not what: a plan cannot sweep them.
 SCHEDULE = (
     "runtime_s",
@@ -38,6 +46,24 @@ SCHEDULE = (
     "round_s",
     "tuning_optional",
 )
+
+
+class Tenant(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One of the loads that run together. What it leaves open is its point's."""
+
+    pattern: Pattern | None = None
+    read_pct: Percent | None = None
+    block_kib: BlockKib | None = None
+    jobs: Count | None = None
+    queue_depth: Depth | None = None
+    iodepth: Depth | None = None
+    offered_iops: Rate | None = None
+    alone: bool = True  # It also runs by itself, for comparison.
+
+    @property
+    def keys(self) -> dict[str, Any]:
+        """The keys of a point that describe its load."""
+        return {key: value for key, value in asdict(self).items() if key != "alone"}
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -54,7 +80,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     hugepages_mib: Annotated[int, Meta(ge=64)] | None = None
     tuning_optional: bool = False  # A host without a governor, turbo or PCI NIC goes without.
 
-    transport: Literal["file", "pcie", "tcp", "rdma"] = "file"
+    build: Name | None = None
+    transport: Literal["file", "pcie", "tcp", "rdma", "auto"] = "file"
     target: Literal["spdk", "kernel", "external"] | None = None
     backing: Literal["nvme", "null", "file"] | None = None
     layout: Literal["one-subsystem", "subsystem-per-device", "process-per-device"] | None = None
@@ -71,14 +98,20 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     tool: Literal["fio", "perf"] = "fio"
     engine: Literal["libaio", "io_uring", "psync", "spdk_bdev", "spdk"] | None = None
 
-    pattern: Literal["randread", "randwrite", "randrw", "read", "write", "rw"] = "randread"
-    read_pct: Annotated[int, Meta(ge=0, le=100)] | None = None
-    block_kib: Annotated[float, Meta(ge=0.5, le=65536, multiple_of=0.5)] = 4
+    job_file: JobFile | None = None
+    tenants: Annotated[dict[LoadName, Tenant], Meta(max_length=16)] = {}
+    pattern: Pattern = "randread"
+    read_pct: Percent | None = None
+    block_kib: BlockKib = 4
     initiator_cores: Count | None = None
     connections: Count | None = None
     jobs: Count | None = None
     queue_depth: Depth | None = None
     iodepth: Depth | None = None
+    offered_pct: Annotated[float, Meta(gt=0, le=200)] | None = None
+    offered_iops: Rate | None = None
+    limit: dict[str, Annotated[float, Meta(gt=0)]] = {}
+    verify: bool = False
     fio_options: Options = {}
     perf_options: Options = {}
     labels: Options = {}
@@ -100,7 +133,35 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def workloads(self) -> "dict[str, Settings]":
         """The loads that run together, by name. A point's only load has no name."""
-        return {"": self}
+        if self.job_file:
+            return {each.name: self._running(each) for each in self.job_file.sections}
+        named = {name: replace(self, tenants={}, **own.keys) for name, own in self.tenants.items()}
+        return named or {"": self}
+
+    def _running(self, section: Section) -> "Settings":
+        """A section runs on each device, and its options come before all others."""
+        options = {"numjobs": "1", "iodepth": "1"} | section.options
+        pattern: Any
+        pattern, read_pct = canonical_pattern(section.pattern, int(options.get("rwmixread", 50)))
+        return replace(
+            self,
+            job_file=None,
+            pattern=pattern,
+            read_pct=None if "trim" in pattern else int(read_pct or 0),
+            jobs=int(options["numjobs"]) * (self.devices or 1),
+            queue_depth=None,
+            iodepth=int(options["iodepth"]),
+            fio_options=self.fio_options | options,
+        )
+
+    @property
+    def has_tenants(self) -> bool:
+        """Whether each of its workloads has results of its own."""
+        return bool(self.tenants or (self.job_file and self.job_file.reported_apart))
+
+    @property
+    def trims(self) -> bool:
+        return any("trim" in each.pattern for each in self.workloads.values())
 
     @property
     def writes(self) -> bool:

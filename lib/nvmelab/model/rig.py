@@ -83,6 +83,7 @@ class Rig(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     example: bool = False  # Describes a lab that is not there, so it can only be dry-run.
     ssh_config: Line | None = None
     spdk_dir: Line | None = None
+    builds: dict[Name, Line] = {}  # Further builds of SPDK, each in the same folder on every host.
     target: Host | None = None  # The host that holds the drives.
     external: External | None = None
     initiators: tuple[Host, ...] = ()

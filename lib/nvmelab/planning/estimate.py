@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from nvmelab.model.cpus import parse_cpus
+from nvmelab.model.plan import Settings
 from nvmelab.model.step import Command, Step
 from nvmelab.planning.lab import Device, Lab
 from nvmelab.planning.points import Planned
@@ -18,6 +19,7 @@ SEQUENTIAL_BYTES_PER_S = 2e9
 RANDOM_BYTES_PER_S = 0.6e9
 PURGE_S = 30
 BETWEEN_RUNS_S = 2
+TARGET_START_S = 10  # With the stop before it, and the initiators' connections.
 ASSUMED_DRIVE_GB = 3840
 ASSUMED_CPUS = 64
 
@@ -67,8 +69,7 @@ class Estimates:
         planned = self._points[step.run.point]
         point, devices = planned.settings, [each.device for each in planned.topology.volumes]
         fresh = point.drive_state == "purged" and not point.drive_writes
-        rate = SEQUENTIAL_BYTES_PER_S if fresh else _rate(point.pattern, point.block_kib)
-        rate *= (100 - (point.read_pct or 0)) / 100
+        rate = max(_written_per_s(load, fresh=fresh) for load in point.workloads.values())
         seconds = step.load_s
         if point.drive_writes:
             largest = max(map(self.size_bytes, devices))
@@ -125,6 +126,14 @@ class Estimates:
                 per_s += int(planned.point.factors["jobs"]) * _LOG_BYTES_PER_JOB_S
                 total += per_s * self.cost(step).seconds + len(hosts) * _OTHER_BYTES_PER_HOST
         return total
+
+
+def _written_per_s(load: Settings, *, fresh: bool) -> float:
+    """To each device."""
+    rate = SEQUENTIAL_BYTES_PER_S if fresh else _rate(load.pattern, load.block_kib)
+    if load.offered_iops:
+        rate = min(rate, load.offered_iops * load.block_kib * 1024 / (load.devices or 1))
+    return rate * (100 - (load.read_pct or 0)) / 100
 
 
 def _rate(pattern: str, block_kib: float = 4) -> float:

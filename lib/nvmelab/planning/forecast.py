@@ -15,7 +15,7 @@ LONG_CAMPAIGN_S = 600
 
 
 def forecast(points: Sequence[Planned], lab: Lab, history: History) -> list[Step]:
-    """Every load is taken to be steady at once, so adaptive parts come out at their shortest."""
+    """Loads are taken to be steady at once, so adaptive parts come out at their shortest."""
     history = copy.deepcopy(history)
     return list(
         _rehearse(Schedule(with_expected(points, lab, history), lab, history).steps(), history)
@@ -32,10 +32,11 @@ def is_long(steps: Sequence[Step]) -> bool:
 
 
 def _rehearse(steps: Steps, history: History) -> Iterator[Step]:
-    outcome = Outcome(iops=1)
     step = next(steps, None)
     while step:
         yield step
+        settling = history.settlings.get(step.run.point) if step.run else None
+        outcome = Outcome(iops=settling.iops if settling else 1)
         history.add_step(step, outcome)
         if step.kind == "measure" and step.run:
             earlier = list(history.results[step.run.point].values())

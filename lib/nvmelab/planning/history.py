@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from nvmelab.model.plan import Settings
 from nvmelab.model.step import EXTRA_REPEAT, Outcome, Results, Slot, Step
 from nvmelab.planning.parts import needs_extra_run
-from nvmelab.stats.steady import Decision
+from nvmelab.stats.steady import Decision, Settling
 from nvmelab.stats.stopping import MAX_REPEATS, MIN_REPEATS, repeat_decision
 
 
@@ -17,6 +17,9 @@ class History:
     attempts: dict[tuple[str, int], int] = field(default_factory=dict)
     states: dict[str, str] = field(default_factory=dict)  # Of the devices, by key.
     _measured: dict[tuple[str, int], Results] = field(default_factory=dict)
+    seed: int | None = None  # Of each round's order. Without one, it is the plan's.
+    # How each point warms up. A resumed campaign learns it anew, since the rig may have cooled.
+    settlings: dict[str, Settling] = field(default_factory=dict)
 
     def add_run(self, slot: Slot, iops: float | None, results: Results | None = None) -> None:
         """A run has ended, and well if it has IOPS."""

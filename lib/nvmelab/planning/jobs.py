@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from nvmelab.model.cpus import parse_cpus
 from nvmelab.model.plan import Settings
 from nvmelab.planning.lab import Lab
+from nvmelab.planning.offered import least_iops, with_rates
 from nvmelab.planning.parts import generator_of, initiator_of
 from nvmelab.planning.reactors import Queues as Queues
 from nvmelab.planning.reactors import Reactor, reactors_of
@@ -36,7 +37,21 @@ def plan_jobs(point: Settings, topology: Topology, lab: Lab, queues: Queues) -> 
         if len(own) < cores:
             raise MisfitError(f"initiator_cores: {len(own)} jobs cannot use {cores} cores")
         jobs += own
-    return jobs
+    rated = {
+        name: iter(_rated(workload, [job for job in jobs if job.workload == name]))
+        for name, workload in point.workloads.items()
+    }
+    return [next(rated[job.workload]) for job in jobs]
+
+
+def _rated(load: Settings, jobs: list[Job]) -> list[Job]:
+    """A rate that follows from results is raised to the least, where a plan's own is refused."""
+    is_given = load.offered_iops and not (load.offered_pct or load.limit)
+    if is_given and (load.offered_iops or 0) < (least := least_iops(load, jobs)):
+        raise MisfitError(
+            f"offered_iops: offer at least {least} for each job to have I/O in each direction"
+        )
+    return with_rates(load, jobs)
 
 
 def job_count(point: Settings, topology: Topology, host: str) -> int:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from nvmelab.model.cpus import parse_cpus
 from nvmelab.model.plan import Settings
 from nvmelab.model.rig import Host, Link, Rig
+from nvmelab.model.step import Command
 
 # A dry run asks no host, and takes one whose cores the rig does not list to have this many.
 ASSUMED_CPUS = 256
@@ -66,8 +67,15 @@ class Lab:
     def scratch_dir(self) -> str:
         return self.rig.scratch.dir or DEFAULT_SCRATCH_DIR
 
-    def spdk_dir_of(self, host: str) -> str:
+    def spdk_dir_of(self, host: str, build: str | None = None) -> str:
+        if build:
+            return self.rig.builds[build]
         return self.host(host).spdk_dir or self.rig.spdk_dir or self.spdk_dir or ""
+
+    def using(self, settings: Settings) -> tuple[Command, ...]:
+        """What a call starts with for its SPDK to be the point's."""
+        build = settings.build
+        return (("use_build", build, self.rig.builds[build]),) if build else ()
 
     def cpus(self, name: str) -> list[int]:
         """The CPUs that may be used, best first: whole cores, and CPU 0 as the last of them."""

@@ -14,7 +14,8 @@ from nvmelab.planning.follow_ups import Measured
 from nvmelab.planning.history import History
 from nvmelab.planning.jobs import plan_jobs
 from nvmelab.planning.lab import Lab
-from nvmelab.planning.points import Planned, load_factors
+from nvmelab.planning.load_factors import load_factors
+from nvmelab.planning.points import Planned
 
 
 def made_now(base: Planned, points: Sequence[Planned], lab: Lab, history: History) -> list[Planned]:
@@ -83,7 +84,7 @@ def _made(base: Planned, wanted: Settings, lab: Lab) -> Planned:
         id=point_id(experiment, factors | {"made_from": base.id}, settings.queue_depth),
         experiment=experiment,
         factors=factors,
-        settings={key: value for key, value in stored.items() if value is not None},
+        settings={key: value for key, value in stored.items() if value not in (None, {})},
         made_from=base.id,
     )
     return Planned(point, settings, base.topology)

@@ -9,7 +9,7 @@ from nvmelab.planning.jobs import Job
 from nvmelab.planning.lab import Lab
 from nvmelab.planning.loads import load_commands
 from nvmelab.planning.parts import Monitor, generator_of, initiator_of, monitors_of, target_of
-from nvmelab.planning.points import Planned
+from nvmelab.planning.points import Planned, spdk_hosts
 from nvmelab.planning.preparation import begins_with_purge
 from nvmelab.planning.readback import asked_commands, found_commands
 from nvmelab.planning.topology import addresses_on
@@ -23,7 +23,7 @@ def load_calls(point: Settings, jobs: Sequence[Job], lab: Lab) -> tuple[Call, ..
     return tuple(
         Call(
             host,
-            load_commands(point, [job for job in jobs if job.host == host], lab),
+            (*lab.using(point), *load_commands(point, _on(host, jobs), lab)),
             deadline_s,
             is_load=True,
         )
@@ -31,15 +31,36 @@ def load_calls(point: Settings, jobs: Sequence[Job], lab: Lab) -> tuple[Call, ..
     )
 
 
+def _verify_calls(point: Settings, jobs: Sequence[Job], lab: Lab) -> tuple[Call, ...]:
+    deadline_s = 2 * (point.ramp_s + point.runtime_s) + LOAD_SLACK_S
+    read_back = generator_of(point).verify_commands
+    return tuple(
+        Call(host, (*lab.using(point), *read_back(point, _on(host, jobs), lab)), deadline_s)
+        for host in dict.fromkeys(job.host for job in jobs)
+    )
+
+
+def _on(host: str, jobs: Sequence[Job]) -> list[Job]:
+    return [job for job in jobs if job.host == host]
+
+
 def measure_step(planned: Planned, jobs: Sequence[Job], slot: Slot, reason: str, lab: Lab) -> Step:
     point, hosts = planned.settings, planned.hosts(lab)
     monitors = monitors_of(point, extra_run=slot.is_extra)
-    starts = tuple(Call(host, tuple(_start(host, planned, jobs, monitors, lab))) for host in hosts)
+    starts, ends = (
+        tuple(
+            Call(host, (*lab.using(point), *commands(host, planned, jobs, monitors, lab)))
+            for host in hosts
+        )
+        for commands in (_start, _end)
+    )
+    # In a phase of its own, so that no initiator reads back while another is still measured.
+    reading_back = [_verify_calls(point, jobs, lab)] if point.verify else []
     return Step(
         kind="measure",
         reason=reason,
-        phases=(starts, load_calls(point, jobs, lab)),
-        always=tuple(Call(host, tuple(_end(host, planned, jobs, monitors, lab))) for host in hosts),
+        phases=(starts, load_calls(point, jobs, lab), *reading_back),
+        always=ends,
         load_s=0 if point.drive_writes else point.ramp_s + point.runtime_s,
         run=slot,
     )
@@ -69,6 +90,8 @@ def _end(
 def _describe(host: str, planned: Planned, jobs: Sequence[Job], lab: Lab) -> Iterator[Command]:
     yield from asked_commands(host, planned, lab)
     yield ("settings_describe",)
+    if planned.settings.build and host in spdk_hosts(planned, lab):
+        yield ("inventory_spdk",)
     for address in addresses_on(host, planned.topology, lab):
         yield "fact", "uses", "nic", address, str(lab.nic_numa(host, address))
     if host == lab.target:

@@ -35,6 +35,10 @@ _OURS = {
     "transport_options": "trtype tgt_name",
     "port_options": "addr_trtype addr_traddr addr_trsvcid addr_adrfam",
 }
+# Plans may have labels of these names from before they were keys or columns.
+_ALSO_LABELS = """
+    build job_file limit offered_iops offered_pct tenants use_drive verify drive_writes
+    """
 _DEVICE = re.compile(r"/dev/(?!(?:hugepages|shm)/[^/]+$)")
 _ON_COMMAND_LINE = ("perf_options", "connect_options")
 
@@ -48,10 +52,13 @@ def check_options(table: str, name: str, value: object, where: str) -> None:
     if not isinstance(value, Value) or (isinstance(value, float) and not math.isfinite(value)):
         raise InputError(f"{place}: expected text, a number, true or false.")
     if table == "labels":
-        if name in (*FACTORS, *Settings.__struct_fields__) or not factors_among([name]):
+        keys = {*FACTORS, *Settings.__struct_fields__} - {*_ALSO_LABELS.split()}
+        if name in keys or not factors_among([name]):
             raise InputError(f"{place}: that name is taken by a column or a key of plans.")
         if is_secret("", value):
             raise InputError(f"{place}: a label is shown in every table, so it cannot be a secret.")
+        return
+    if table == "limit":
         return
     if _is_ours(table, name):
         raise InputError(f"{place}: nvmelab sets this itself, from the plan's keys and the rig.")
@@ -75,9 +82,8 @@ def _is_ours(table: str, name: str) -> bool:
 
 def extras(settings: Settings) -> dict[str, Value]:
     """The settings that have no column, under the name that they take as one."""
-    named = {
-        name: value for name in (*TUNING, "links") if (value := getattr(settings, name)) is not None
-    }
+    keys = (*TUNING, "links", "build", "verify")
+    named = {name: value for name in keys if (value := getattr(settings, name)) is not None}
     for table in OPTION_TABLES:
         for name, value in getattr(settings, table).items():
             named[f"{table.removesuffix('options')}{name.replace('-', '_')}"] = value
@@ -98,7 +104,8 @@ def is_authentication(name: str, value: Value) -> bool:
 
 
 def fio_flag(settings: Settings, name: str, *, default: bool = False) -> bool:
-    return settings.fio_options.get(name, default) not in (False, "0", "none", "null")
+    values = (each.fio_options.get(name, default) for each in settings.workloads.values())
+    return any(value not in (False, "0", "none", "null") for value in values)
 
 
 def verifies_writes(settings: Settings) -> bool:

@@ -104,7 +104,6 @@ class Generator(Part, ABC):
 
     # Each job needs a core to itself, and the devices are dealt to the cores in their order.
     job_is_a_core = False
-    runs_several_workloads = False
     spdk_queue_size: int  # What it asks of a controller through SPDK's driver.
 
     @abstractmethod
@@ -114,6 +113,10 @@ class Generator(Part, ABC):
     @abstractmethod
     def commands(self, point: Settings, jobs: Sequence[Job], lab: Lab) -> Commands:
         """Runs the jobs of one host, and leaves a file that `datasets.loads` reads."""
+
+    def verify_commands(self, point: Settings, jobs: Sequence[Job], lab: Lab) -> Commands:
+        """Under `verify`, reads back what the jobs of one host have written."""
+        return ()
 
     def queue_pair(self, point: Settings, job: int, volume: Volume) -> Hashable:
         """Equal for I/O that shares a queue pair, where each job opens its own."""

@@ -11,8 +11,11 @@ from typing import Any
 
 import msgspec
 
+from nvmelab.formats.fio_job_file import check_job, read_job_file
 from nvmelab.model.errors import InputError, suggestion
-from nvmelab.model.plan import SCHEDULE, TABLES, Experiment, Plan, Settings
+from nvmelab.model.job_file import LoadName
+from nvmelab.model.limit import LATENCIES
+from nvmelab.model.plan import SCHEDULE, TABLES, Experiment, Plan, Settings, Tenant
 from nvmelab.model.rig import Name
 from nvmelab.model.tomlfile import convert, read_toml, respell_keys
 from nvmelab.planning.files import locate
@@ -24,6 +27,8 @@ MAX_INCLUDE_DEPTH = 8
 KEYS = Settings.__struct_fields__
 # A key and its option, which is empty outside the tables, to the values that it sweeps.
 Sweeps = dict[tuple[str, str], list[Any]]
+# Two ways to give one thing.
+_RIVALS = (("queue_depth", "iodepth"), ("offered_iops", "offered_pct"))
 
 
 class _Header(msgspec.Struct, kw_only=True):
@@ -48,7 +53,7 @@ def plan_of_table(table: dict[str, Any], path: Path, assignments: Sequence[str] 
     """As `read_plan`, from parsed TOML. `path` gives its name, and where its includes are."""
     assigned = _assigned(assignments)
     picked = [str(each) for each in _listed(assigned.pop("experiment", []))]
-    description, experiments = _read(table, path, _sweeps(assigned, "--set"), ())
+    description, experiments = _read(table, path, _sweeps(assigned, "--set", Path()), ())
     names = [experiment.name for experiment in experiments]
     for each in picked:
         if each not in names:
@@ -67,7 +72,7 @@ def _read(
         raise InputError(
             f"{path}: includes itself, or lies more than {MAX_INCLUDE_DEPTH} includes deep."
         )
-    header, defaults = _split(plan, _Header, str(path))
+    header, defaults = _split(plan, _Header, str(path), path.parent)
     experiments: list[Experiment] = []
     for name in header.include:
         try:
@@ -80,9 +85,11 @@ def _read(
         _check_names(experiments, path)
         _limit(sum(len(experiment.grid) for experiment in experiments), str(path))
     for number, table in enumerate(header.experiment, 1):
-        own, sweeps = _split(table, _ExperimentHeader, f"{path}: experiment {number}")
+        own, sweeps = _split(table, _ExperimentHeader, f"{path}: experiment {number}", path.parent)
         where = f"{path}: experiment '{own.name}'"
-        cases = [_sweeps(case, f"{where}, case {n}") for n, case in enumerate(own.case, 1)] or [{}]
+        cases = [
+            _sweeps(case, f"{where}, case {n}", path.parent) for n, case in enumerate(own.case, 1)
+        ] or [{}]
         merged = [_over(defaults, sweeps, case, overrides) for case in cases]
         planned = sum(len(experiment.grid) for experiment in experiments)
         _limit(planned + sum(math.prod(map(len, case.values())) for case in merged), where)
@@ -102,21 +109,26 @@ def _check_names(experiments: list[Experiment], path: Path) -> None:
         raise InputError(f"{path}: two experiments are named '{name}'.")
 
 
-def _split(table: dict[str, Any], header: Any, where: str) -> tuple[Any, Sweeps]:
+def _split(table: dict[str, Any], header: Any, where: str, folder: Path) -> tuple[Any, Sweeps]:
     """A table's own keys as a `header`, and its settings."""
     table = respell_keys(table, (*header.__struct_fields__, *KEYS), where)
     own = {key: table.pop(key) for key in header.__struct_fields__ if key in table}
     for key in own.keys() & {"include", "experiment", "case"}:
         own[key] = _listed(own[key])
-    return convert(own, header, where), _sweeps(table, where)
+    return convert(own, header, where), _sweeps(table, where, folder)
 
 
-def _sweeps(table: dict[str, Any], where: str) -> Sweeps:
+def _sweeps(table: dict[str, Any], where: str, folder: Path) -> Sweeps:
+    """`folder` is where the paths of job files start."""
     sweeps: Sweeps = {}
     for key, value in respell_keys(table, KEYS, where).items():
         if key in SCHEDULE and isinstance(value, list):
             raise InputError(f"{where}: {key} takes one value, not a list.")
-        if key not in TABLES:
+        if key == "job_file":
+            sweeps[key, ""] = [job for each in _listed(value) for job in _jobs(each, folder)]
+        elif key == "tenants":
+            sweeps |= _tenant_sweeps(value, where)
+        elif key not in TABLES:
             sweeps[key, ""] = _listed(value)
         elif isinstance(value, dict):
             sweeps |= {(key, option.lower()): _listed(each) for option, each in value.items()}
@@ -131,13 +143,43 @@ def _sweeps(table: dict[str, Any], where: str) -> Sweeps:
     return sweeps
 
 
+def _jobs(value: Any, folder: Path) -> list[Any]:
+    """Each stage of the job file that it names. A campaign holds the stage itself, as a table."""
+    if not value or not isinstance(value, str):
+        return [value]
+    stages = read_job_file(folder / Path(value).expanduser())
+    return [msgspec.to_builtins(stage) for stage in stages]
+
+
+def _tenant_sweeps(tenants: Any, where: str) -> Sweeps:
+    """Each option is "TENANT.KEY". They are tables by name, or a list of tables with a `name`."""
+    if isinstance(tenants, list) and all(isinstance(each, dict) for each in tenants):
+        named = {
+            str(each.get("name", "")): {key: each[key] for key in each if key != "name"}
+            for each in tenants
+        }
+        if len(named) < len(tenants):
+            raise InputError(f"{where}: tenants: each needs a name of its own.")
+        tenants = named
+    if not isinstance(tenants, dict) or not all(isinstance(t, dict) for t in tenants.values()):
+        raise InputError(f"{where}: tenants is a table: write tenants.NAME.KEY = VALUE.")
+    sweeps: Sweeps = {}
+    for name, table in tenants.items():
+        convert(name, LoadName, f"{where}: tenants")
+        keys = respell_keys(table, Tenant.__struct_fields__, f"{where}: tenants.{name}")
+        for key, value in (keys or {"pattern": ""}).items():
+            sweeps["tenants", f"{name}.{key}"] = _listed(value)
+    return sweeps
+
+
 def _over(*layers: Sweeps) -> Sweeps:
-    """Later layers win. Either way of giving the depth replaces the other."""
+    """Later layers win. Either way of giving the depth, or the load, replaces the other."""
     merged: Sweeps = {}
-    depths = {("queue_depth", ""), ("iodepth", "")}
     for layer in layers:
-        replaced = depths if depths & layer.keys() else set()
-        merged = {key: values for key, values in merged.items() if key not in replaced} | layer
+        for rivals in ({(key, "") for key in pair} for pair in _RIVALS):
+            if rivals & layer.keys():
+                merged = {key: values for key, values in merged.items() if key not in rivals}
+        merged |= layer
     return merged
 
 
@@ -150,14 +192,25 @@ def _grid(sweeps: Sweeps, where: str) -> Iterator[Settings]:
 def _settings(values: dict[tuple[str, str], Any], where: str) -> Settings:
     table: dict[str, Any] = {}
     for (key, option), value in values.items():
+        own = table
+        if key == "tenants":
+            name, _, key = option.partition(".")
+            own = table.setdefault("tenants", {}).setdefault(name, {})
         if value == "":  # Unsets the key.
             continue
+        if key == "limit" and option not in LATENCIES:
+            raise InputError(
+                f"{where}: limit.{option} is no latency result. {suggestion(option, LATENCIES)}"
+            )
         if key in TABLES:
             check_options(key, option, value, where)
             table.setdefault(key, {})[option] = value
         else:
-            table[key] = value
-    return convert(table, Settings, where)
+            own[key] = value
+    settings = convert(table, Settings, where)
+    if settings.job_file:
+        check_job(settings.job_file, where)
+    return settings
 
 
 def _assigned(assignments: Sequence[str]) -> dict[str, Any]:
@@ -171,11 +224,13 @@ def _assigned(assignments: Sequence[str]) -> dict[str, Any]:
         if value is None:
             values = [_scalar(word, otherwise=word.strip()) for word in words]
             value = values if len(values) > 1 else values[0]
-        key, dot, option = name.strip().partition(".")
-        earlier = table.get(key)
-        table[key] = (
-            (earlier if isinstance(earlier, dict) else {}) | {option: value} if dot else value
-        )
+        *tables, key = name.strip().split(".", 2 if name.strip().startswith("tenants.") else 1)
+        own = table
+        for each in tables:
+            if not isinstance(own.get(each), dict):
+                own[each] = {}
+            own = own[each]
+        own[key] = value
     return table
 
 

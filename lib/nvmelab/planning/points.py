@@ -1,7 +1,6 @@
 """Turns a plan into the points of a campaign on one rig."""
 
 from collections.abc import Iterator, Sequence
-from statistics import fmean
 from typing import NamedTuple
 
 import msgspec
@@ -10,17 +9,22 @@ from msgspec.structs import replace
 from nvmelab.model.campaign import Point, Value, point_id
 from nvmelab.model.columns import STACK
 from nvmelab.model.errors import InputError
+from nvmelab.model.limit import limit_in_words
 from nvmelab.model.plan import OPTION_TABLES, Experiment, Plan, Settings
 from nvmelab.model.secrets import HIDDEN, is_secret
 from nvmelab.planning.drive_choice import choose_drives
 from nvmelab.planning.follow_ups import FollowUp, split
-from nvmelab.planning.jobs import Job, Queues, connections, plan_jobs
+from nvmelab.planning.jobs import connections, plan_jobs
 from nvmelab.planning.lab import Lab
 from nvmelab.planning.lacking import lacks, spdk_hosts_of
+from nvmelab.planning.load_factors import load_factors, tenant_factors
 from nvmelab.planning.options import extras, secrets_of
 from nvmelab.planning.parts import target_of
 from nvmelab.planning.settle import MisfitError, NoTransportError, fit, settle
 from nvmelab.planning.topology import Topology, lay_out
+from nvmelab.planning.transport_choice import choose_transport
+from nvmelab.planning.verifying import verifies_a_mix
+from nvmelab.planning.workloads import block_sizes_kib, furthest_byte, with_each_alone
 
 
 class Planned(NamedTuple):
@@ -42,7 +46,9 @@ class Planned(NamedTuple):
 def plan_points(plan: Plan, lab: Lab, *, shrink: bool) -> tuple[list[Planned], list[str]]:
     """The points in order, and what was changed to fit them. Lists every misfit at once."""
     points: list[Planned] = []
-    plan, changes = choose_drives(plan, lab.rig)
+    plan, changes = choose_transport(plan, lab.rig)
+    plan, notes = choose_drives(plan, lab.rig)
+    changes += notes
     problems: dict[str, None] = {}
     for experiment in plan.experiments:
         where = f"{experiment.file}: experiment '{experiment.name}'"
@@ -51,13 +57,13 @@ def plan_points(plan: Plan, lab: Lab, *, shrink: bool) -> tuple[list[Planned], l
         by_id: dict[str, Planned] = {}
         lowered: dict[tuple[str, int], set[int]] = {}
         left_out: dict[str, None] = {}
-        for asked in experiment.grid:
+        for asked in (each for point in experiment.grid for each in with_each_alone(point)):
             try:
                 settings, shrunk = fit(settle(asked, lab), lab, swept)
                 if shrunk and not shrink:
                     raise MisfitError(_too_large(shrunk, lab))
-                settings, follow_ups = split(settings)
                 planned = _planned(experiment.name, settings, swept, stand_ins, lab)
+                settings, follow_ups = split(settings)
                 if reason := _reason_to_leave_out(planned, experiment, lab, shrink=shrink):
                     left_out[reason] = None
                     continue
@@ -71,6 +77,9 @@ def plan_points(plan: Plan, lab: Lab, *, shrink: bool) -> tuple[list[Planned], l
                     left_out["{} is left out, as it needs {}".format(*error.args)] = None
                 else:
                     problems[f"{where}: {error}."] = None
+        verified = not by_id or any(each.settings.verify for each in by_id.values())
+        if not verified and any(each.verify for each in experiment.grid) and not notes:
+            problems[f"{where}: verify: no point writes, so no block would be read back."] = None
         points += by_id.values()
         for (key, most), values in lowered.items():
             were = ", ".join(map(str, sorted(values)))
@@ -101,7 +110,8 @@ def _too_large(shrunk: dict[str, tuple[int, int]], lab: Lab) -> str:
 def _reason_to_leave_out(
     planned: Planned, experiment: Experiment, lab: Lab, *, shrink: bool
 ) -> str:
-    if without := [host for host in spdk_hosts(planned, lab) if not lab.spdk_dir_of(host)]:
+    hosts, build = spdk_hosts(planned, lab), planned.settings.build
+    if without := [host for host in hosts if not lab.spdk_dir_of(host, build)]:
         if not shrink and not experiment.spdk_optional:
             raise MisfitError(f"needs SPDK on {without[0]}: set the rig's spdk_dir, or SPDK_DIR")
         return "SPDK is left out, as the rig has none"
@@ -110,18 +120,28 @@ def _reason_to_leave_out(
 
 def remarks(points: Sequence[Planned], lab: Lab) -> list[str]:
     """Sentences on what a user may expect of these points, and will not get."""
-    drives = lab.rig.target.drives if lab.rig.target else ()
-    if not drives or any(each.settings.backing != "file" for each in points):
-        return []
-    return [
-        f"This plan measures a scratch file in {lab.scratch_dir}, and none of the rig's drives. "
-        "The plan 'drive' measures those."
+    jobs = (each.settings.job_file for each in points)
+    said = [
+        f"{job.name}: the plan decides how long its jobs run, where, and how they are reported. "
+        f"These options are left out: {', '.join(job.superseded)}."
+        for job in jobs
+        if job and job.superseded
     ]
+    if any(verifies_a_mix(each.settings) for each in points):
+        said.append("Under verify a mix runs without a ramp, so that its writes are found again.")
+    drives = lab.rig.target.drives if lab.rig.target else ()
+    if drives and all(each.settings.backing == "file" for each in points):
+        said.append(
+            f"This plan measures a scratch file in {lab.scratch_dir}, and none of the rig's "
+            "drives. The plan 'drive' measures those."
+        )
+    return list(dict.fromkeys(said))
 
 
 def _planned(
-    experiment: str, settings: Settings, swept: set[str], stand_ins: dict[Value, str], lab: Lab
+    experiment: str, asked: Settings, swept: set[str], stand_ins: dict[Value, str], lab: Lab
 ) -> Planned:
+    settings, _ = split(asked)
     topology = lay_out(settings, lab)
     if problem := next(_unsafe(settings, topology, lab), None):
         raise MisfitError(problem)
@@ -136,39 +156,17 @@ def _planned(
     factors |= load_factors(settings, jobs, {})
     shown = _without_secrets(settings, stand_ins)
     factors |= {name: value for name, value in extras(shown).items() if name in swept}
+    factors |= {"latency_limit": limit_in_words(asked.limit)} if asked.limit else {}
     factors |= settings.labels
     point = Point(
         id=point_id(experiment, factors, settings.queue_depth),
         experiment=experiment,
         factors=factors,
-        settings=msgspec.to_builtins(_without_secrets(settings, {}))
+        tenants=tenant_factors(settings, jobs),
+        settings=msgspec.json.decode(msgspec.json.encode(_without_secrets(settings, {})))
         | {key: getattr(settings, key) for key in ("runtime_s", "ramp_s", "repeats")},
     )
     return Planned(point, settings, topology)
-
-
-def load_factors(settings: Settings, jobs: list[Job], queues: Queues) -> dict[str, Value]:
-    """The load's columns as they are in effect."""
-    depth = sum(job.iodepth for job in jobs)
-    counts = connections(settings, jobs, queues)
-    numbers = {
-        "read_pct": settings.read_pct,
-        "block_kib": settings.block_kib,
-        "queue_depth": depth / (settings.devices or 1),
-        "devices": settings.devices,
-        "initiators": settings.initiators,
-        "connections": fmean(counts) if counts else None,
-        "jobs": len(jobs),
-        "iodepth": depth / len(jobs),
-        "target_cores": settings.target_cores,
-        "initiator_cores": settings.initiator_cores,
-    }
-    known: dict[str, Value] = {
-        name: int(value) if value == int(value) else round(value, 4)
-        for name, value in numbers.items()
-        if value is not None
-    }
-    return {"pattern": settings.pattern, **known}
 
 
 def _swept_extras(experiment: Experiment) -> set[str]:
@@ -199,23 +197,29 @@ def _without_secrets(settings: Settings, stand_ins: dict[Value, str]) -> Setting
 
 
 def _unsafe(settings: Settings, topology: Topology, lab: Lab) -> Iterator[str]:
+    loads = settings.workloads.values()
     kept = [
         each.device.name.partition("@")[0]
         for each in topology.volumes
         if not each.device.expendable
     ]
     if kept and (settings.writes or settings.drive_state):
-        cause = (
-            f"pattern: {settings.pattern}"
-            if settings.writes
-            else f"drive_state: {settings.drive_state}"
-        )
+        key = "job_file" if settings.job_file else "pattern"
+        writes = (f"{key}: {load.pattern}" for load in loads if load.writes)
+        cause = next(writes, f"drive_state: {settings.drive_state}")
         yield f"{cause} destroys data, and the rig does not mark {', '.join(kept)} as expendable"
     for volume in topology.volumes:
         block_bytes = lab.block_bytes(volume.device, volume.host)
-        if block_bytes and settings.block_kib * 1024 % block_bytes:
-            name = volume.device.name.partition("@")[0]
+        name = volume.device.name.partition("@")[0]
+        sizes = (size for load in loads for size in block_sizes_kib(load))
+        if block_bytes and any(size * 1024 % block_bytes for size in sizes):
             yield f"block_kib: {name} is formatted with blocks of {block_bytes / 1024:g} KiB"
+        size_bytes = lab.size_bytes(volume.device, volume.host)
+        if settings.job_file and 0 < size_bytes < max(map(furthest_byte, loads)):
+            yield (
+                f"job_file: its size and offset reach beyond the {size_bytes >> 20:,} MiB of "
+                + ("the scratch file" if settings.backing == "file" else name)
+            )
     confined = target_of(settings).confined_by_interrupts and settings.target_cores
     if confined and lab.target in topology.loaders:
         yield (

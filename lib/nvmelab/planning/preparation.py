@@ -54,13 +54,14 @@ def begins_with_purge(point: Settings) -> bool:
 
 
 def state_after(point: Settings, state: str) -> str:
-    """Any write ends the purged state, and writes of the other order end a steady one."""
+    """A trim ends any state, a write the purged one, and writes of the other order a steady one."""
     if not point.writes:
         return state
-    if state == "purged":
+    if state == "purged" or point.trims:
         return ""
     settled = state.startswith(("steady", UNSETTLED, WORN))
-    return "filled" if settled and (_IN_ORDER in state) != point.in_order else state
+    orders = {load.in_order for load in point.workloads.values() if load.writes}
+    return "filled" if settled and orders != {_IN_ORDER in state} else state
 
 
 def worn_state(point: Settings) -> str:

@@ -65,6 +65,8 @@ def _host_problems(rig: Rig) -> Iterator[str]:
         for folder in (*host.path, host.spdk_dir, host.spdk_fio):
             yield from _not_absolute(folder, f"{host.name}: ")
     yield from _not_absolute(rig.spdk_dir, "spdk_dir: ")
+    for name, folder in rig.builds.items():
+        yield from _not_absolute(folder, f"builds.{name}: ")
     yield from _not_absolute(rig.scratch.dir, "scratch.dir: ")
 
 

@@ -23,7 +23,9 @@ from nvmelab.planning.reactors import deals_queues
 from nvmelab.planning.stack import LAYERS, Stack, build_stack
 from nvmelab.planning.survey import reset_step
 from nvmelab.planning.topology import lay_out
-from nvmelab.stats.steady import ROUND_S, Decision, warm_up_decision
+from nvmelab.planning.turns import Turn, turns
+from nvmelab.planning.workloads import as_reads
+from nvmelab.stats.steady import ROUND_S, Decision, settling_of, warm_up_decision
 
 # A point that fails this often in a row is left for a resumed campaign to retry.
 MAX_FAILURES = 2
@@ -52,12 +54,13 @@ class Schedule:
         self.history = history
         self.jobs: list[Job] = []  # Of the load that was planned last.
         self.warm_up: Decision | None = None  # Of the run under way.
+        self.round = ""  # The shuffled round in which that run takes its turn, if any.
         self._stack: Stack = ()  # The layers that are up, or partly up.
         self._queues: Queues = {}
         self._failures: Counter[str] = Counter()
 
     def steps(self) -> Steps:
-        """Repeats interleave, to spread drift over the points, but only within a drive state."""
+        """Repeats come in rounds, to spread drift over the points, but within a drive state."""
         planned = [each for each in self.points if not each.point.made_from]
         for _, group in itertools.groupby(planned, key=lambda each: each.point.experiment):
             blocks: dict[str, list[Planned]] = {}
@@ -82,18 +85,16 @@ class Schedule:
         for point in (*planned, *self._made_from(planned)):
             has_failed = self._failures[point.id] >= MAX_FAILURES
             if self.history.lacks_extra_run(point.id, point.settings) and not has_failed:
-                yield from self._attempt(point, EXTRA_REPEAT)
+                yield from self._attempt(Turn(point, EXTRA_REPEAT))
 
     def _made_from(self, bases: list[Planned]) -> list[Planned]:
         ids = {each.id for each in bases}
         return [each for each in self.points if each.point.made_from in ids]
 
     def _rounds(self, points: list[Planned]) -> Generator[Step, Outcome, None]:
-        most = max((most_repeats(each.settings) for each in points), default=0)
-        for repeat in range(1, most + 1):
-            for point in points:
-                if self._is_due(point, repeat):
-                    yield from self._attempt(point, repeat)
+        for turn in turns(points, self.lab, self.history):
+            if self._is_due(turn.point, turn.repeat):
+                yield from self._attempt(turn)
 
     def trials(self) -> Steps:
         """Each stack that is still needed, at its largest, reads for a second."""
@@ -123,8 +124,11 @@ class Schedule:
             and not self.history.enough(point.id, point.settings).stop
         )
 
-    def _attempt(self, point: Planned, repeat: int) -> Generator[Step, Outcome, None]:
-        if (yield from self._run(point, self.history.next_slot(point.id, repeat))):
+    def _attempt(self, turn: Turn) -> Generator[Step, Outcome, None]:
+        point, self.round = turn.point, turn.round
+        slot = self.history.next_slot(point.id, turn.repeat)
+        prepared = yield from self._prepare(turn.prepared_as or point, slot)
+        if prepared and (yield from self._run(point, slot)):
             self._failures.pop(point.id, None)
         else:
             self._failures[point.id] += 1
@@ -133,9 +137,7 @@ class Schedule:
     def _run(self, point: Planned, slot: Slot) -> Steps:
         self.warm_up = None
         settings = point.settings
-        if not (yield from self._prepare(point, slot)) or not (
-            yield from self._bring_up(point, slot)
-        ):
+        if not (yield from self._bring_up(point, slot)):
             return False
         states = self._states(point)
         spoilt = {
@@ -161,7 +163,8 @@ class Schedule:
     def _warm_up(self, settings: Settings, slot: Slot, spoilt: dict[str, str]) -> Steps:
         phases = (load_calls(replace(settings, ramp_s=0, runtime_s=ROUND_S), self.jobs, self.lab),)
         rounds: list[float] = []
-        while not (decision := warm_up_decision(rounds)).stop:
+        earlier = self.history.settlings.get(slot.point)
+        while not (decision := warm_up_decision(rounds, earlier=earlier)).stop:
             outcome = yield Step(
                 kind="warm-up",
                 reason=decision.reason,
@@ -174,6 +177,8 @@ class Schedule:
                 return False
             rounds.append(outcome.iops or 0)
         self.warm_up = decision
+        if settling := settling_of(rounds):
+            self.history.settlings[slot.point] = settling
         return True
 
     def _states(self, point: Planned) -> dict[Device, str]:
@@ -291,8 +296,8 @@ def _serving(slot: Slot, steps: Steps) -> Steps:
 def _trial_of(point: Settings) -> Settings:
     """It reads what it has not written, so it cannot verify."""
     options = {name: value for name, value in point.fio_options.items() if "verify" not in name}
-    brief = replace(point, ramp_s=0, runtime_s=1, drive_writes=None)
-    return replace(brief, pattern="randread", read_pct=100, fio_options=options)
+    brief = replace(point, ramp_s=0, runtime_s=1, drive_writes=None, verify=False)
+    return as_reads(replace(brief, fio_options=options))
 
 
 def _stack_name(point: Settings) -> str:
@@ -306,7 +311,7 @@ def _stack_name(point: Settings) -> str:
 
 
 def _options_of(point: Settings) -> str:
-    return repr([getattr(point, key) for key in (*TUNING, *OPTION_TABLES)])
+    return repr([getattr(point, key) for key in (*TUNING, *OPTION_TABLES, "build", "job_file")])
 
 
 def _size(point: Settings) -> tuple[int, ...]:

@@ -5,9 +5,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from nvmelab.model.columns import canonical_pattern
+from nvmelab.model.errors import suggestion
 from nvmelab.model.plan import OPTION_TABLES, Settings
 from nvmelab.planning.lab import Lab
+from nvmelab.planning.offered import impossible_rates
 from nvmelab.planning.options import fio_flag, verifies_writes
 from nvmelab.planning.parts import (
     default_target,
@@ -17,6 +18,8 @@ from nvmelab.planning.parts import (
     parts_of,
     target_of,
 )
+from nvmelab.planning.verifying import impossible_checks, verifies_a_mix
+from nvmelab.planning.workloads import impossible_workloads, settle_workloads
 from nvmelab.stats.stopping import MEASUREMENT_S
 
 RAMP_AFTER_WARM_UP_S = 2
@@ -44,7 +47,13 @@ def settle(asked: Settings, lab: Lab) -> Settings:
     read = {table for part in parts_of(settled) for table in part.option_tables(settled)}
     unused: dict[str, Any] = {table: {} for table in OPTION_TABLES if table not in read}
     if not any(part.uses_spdk for part in parts_of(settled)):
-        unused["hugepages_mib"] = None
+        unused |= {"hugepages_mib": None, "build": None}
+    elif asked.build and asked.build not in lab.rig.builds:
+        hint = suggestion(asked.build, lab.rig.builds) if lab.rig.builds else ""
+        cause = f"build: the rig '{lab.rig.name}' has no '{asked.build}' under [builds]. {hint}"
+        raise MisfitError(cause.rstrip(". "))
+    if not settled.writes:
+        unused["verify"] = False
     if not settled.on_fabric:
         unused["irq_placement"] = None
     settled = replace(settled, **unused)
@@ -54,6 +63,8 @@ def settle(asked: Settings, lab: Lab) -> Settings:
             runtime_s=min(settled.runtime_s, MEASUREMENT_S),
             ramp_s=min(settled.ramp_s, RAMP_AFTER_WARM_UP_S),
         )
+    if verifies_a_mix(settled):
+        settled = replace(settled, ramp_s=0)
     if problem := next(_impossible(settled), None):
         raise MisfitError(problem)
     return settled
@@ -94,28 +105,21 @@ def _stack(asked: Settings, lab: Lab) -> Settings:
 
 
 def _load(asked: Settings) -> Settings:
-    pattern: Any
-    pattern, read_pct = canonical_pattern(asked.pattern, asked.read_pct)
-    return replace(
-        asked,
-        pattern=pattern,
-        read_pct=None if read_pct is None else int(read_pct),
-        engine=asked.engine or initiator_of(asked).engines[0],
-        queue_depth=asked.queue_depth or (None if asked.iodepth else 1),
-    )
+    """A job file's engine holds where the plan names none, and the initiator has it."""
+    engines = initiator_of(asked).engines
+    own = asked.job_file.engine if asked.job_file else ""
+    engine: Any = asked.engine or (own if own in engines else engines[0])
+    return settle_workloads(replace(asked, engine=engine))
 
 
 def _impossible(point: Settings) -> Iterator[str]:
-    if point.read_pct is None:
-        yield f"read_pct: {point.pattern} needs the percentage of reads"
-    if point.queue_depth and point.iodepth:
-        yield "iodepth: give either it or queue_depth"
+    yield from impossible_workloads(point)
     if point.engine not in initiator_of(point).engines:
         yield f"engine: {point.engine} is not the {point.initiator} initiator's. Pair them in cases"
     for part in parts_of(point):
         yield from part.impossible(point)
-    if len(point.workloads) > 1 and not generator_of(point).runs_several_workloads:
-        yield f"tool: {point.tool} runs only one workload at a time"
+    yield from impossible_rates(point)
+    yield from impossible_checks(point)
     if (point.backing == "file") != (point.transport == "file"):
         yield f"backing: {point.backing} does not go with the {point.transport} transport"
     if point.backing == "null" and not point.on_fabric:

@@ -8,6 +8,7 @@ from nvmelab.model.plan import Settings
 from nvmelab.planning.lab import Lab
 from nvmelab.planning.spdk_memory import Pools, plugin_pools, target_pools
 from nvmelab.planning.topology import Topology, Volume, by_subsystem, host_nqn
+from nvmelab.planning.workloads import block_sizes_kib
 
 NULL_SIZE_MIB = 10240
 
@@ -17,7 +18,8 @@ _NO_EXAMINING: Rpc = ("bdev_set_options", {"bdev_auto_examine": False})
 
 
 def null_block_bytes(point: Settings) -> int:
-    return 512 if point.block_kib % 4 else 4096
+    sizes = (size for load in point.workloads.values() for size in block_sizes_kib(load))
+    return 512 if any(size % 4 for size in sizes) else 4096
 
 
 def address_family(address: str) -> str:

@@ -25,9 +25,14 @@ def build_stack(point: Settings, topology: Topology, lab: Lab) -> Stack:
         {lab.target: target_of(point).up(lab.target, point, topology, lab)},
         {host: _initiator(host, point, topology, lab) for host in topology.loaders},
     )
+    # Another build restarts the layers that run SPDK, and leaves the drives bound.
+    using = {
+        "target": lab.using(point) if target_of(point).uses_spdk else (),
+        "initiator": lab.using(point) if point.load_uses_spdk else (),
+    }
     return tuple(
         tuple(
-            Call(host, (("scope", name), *own))
+            Call(host, (("scope", name), *using.get(name, ()), *own))
             for host, each in layer.items()
             if (own := tuple(each))
         )

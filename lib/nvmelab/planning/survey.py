@@ -1,6 +1,6 @@
 """The steps that look at the hosts before anything is changed, and after all is undone."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from nvmelab.model.cpus import format_cpus, parse_cpus
 from nvmelab.model.step import Call, Command, Step
@@ -35,7 +35,7 @@ def look_step(points: Sequence[Planned], lab: Lab) -> Step:
     calls = []
     for host in hosts_of(points, lab):
         own = [point for point in points if host in point.hosts(lab)]
-        commands = _once(each for point in own for each in _offers(host, point, lab))
+        commands = _for_each_build(host, own, lab, _offers)
         calls.append(Call(host, (("facts_to", INVENTORY_FILE), *commands)))
     reason = "the plan is fitted to what the hosts have"
     return Step(kind="survey", reason=reason, phases=(), always=tuple(calls))
@@ -46,8 +46,7 @@ def survey_step(points: Sequence[Planned], lab: Lab) -> Step:
     calls = []
     for host in hosts_of(points, lab):
         own = [point for point in points if host in point.hosts(lab)]
-        commands = _once(each for point in own for each in _inventory(host, point, lab))
-        commands += _once(each for point in own for each in _requirements(host, point, lab))
+        commands = _for_each_build(host, own, lab, _inventory, _requirements)
         room = ("require_room", str(max(_length_s(point) for point in own)))
         calls.append(Call(host, (("facts_to", INVENTORY_FILE), *commands, room)))
     reason = "every host is checked before any is changed"
@@ -55,8 +54,21 @@ def survey_step(points: Sequence[Planned], lab: Lab) -> Step:
     return Step(kind="survey", reason=reason, phases=(), always=tuple(calls))
 
 
-def _once(commands: Iterable[Command]) -> tuple[Command, ...]:
-    return tuple(dict.fromkeys(commands))
+def _for_each_build(
+    host: str,
+    points: Sequence[Planned],
+    lab: Lab,
+    *kinds: Callable[[str, Planned, Lab], Iterable[Command]],
+) -> list[Command]:
+    """Each command once for each build of SPDK. The rig's own comes first, as a call starts so."""
+    builds: dict[tuple[Command, ...], list[Planned]] = {(): []}
+    for point in points:
+        builds.setdefault(lab.using(point.settings), []).append(point)
+    commands: list[Command] = []
+    for using, own in builds.items():
+        asked = (each for kind in kinds for point in own for each in kind(host, point, lab))
+        commands += (*using, *dict.fromkeys(asked))
+    return commands
 
 
 def _length_s(planned: Planned) -> int:

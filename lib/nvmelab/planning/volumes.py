@@ -65,6 +65,7 @@ class Job(NamedTuple):
     iodepth: int  # Over all its volumes.
     cpu: int | None = None
     workload: str = ""  # Its key in the point's `workloads`.
+    rates: tuple[int, int] = (0, 0)  # The reads and writes a second that it is held to, if any.
 
     @property
     def host(self) -> str:

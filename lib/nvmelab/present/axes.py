@@ -20,6 +20,7 @@ Direction = Literal["x", "y"]
 
 WHISKERS = "95% confidence interval"
 LEVEL = "where scaling stops"
+BEHIND = "fell behind the load offered"
 FEW_IOS = 10
 THIN = f"under {FEW_IOS} I/Os beyond it"
 DOUBT = "† has a warning or an error"
@@ -162,7 +163,7 @@ def legend_entries(panels: Sequence[Axes]) -> dict[str, Any]:
     for ax in panels:
         for handle, label in zip(*ax.get_legend_handles_labels(), strict=True):
             entries.setdefault(label, handle)
-    entries |= {key: entries.pop(key) for key in (LEVEL, THIN) if key in entries}
+    entries |= {key: entries.pop(key) for key in (LEVEL, BEHIND, THIN) if key in entries}
     if entries.pop(WHISKERS, None):
         entries[WHISKERS] = Line2D([], [], color=style.INK, marker="|", ls="", markersize=10)
     if any(text.get_text().endswith("†") for ax in panels for text in ax.texts):

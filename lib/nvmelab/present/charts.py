@@ -12,6 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from nvmelab.analysis import naming
 from nvmelab.analysis.curves import is_number
+from nvmelab.analysis.offered import fell_behind
 from nvmelab.analysis.selection import known, main_results, ordered, require
 from nvmelab.analysis.words import heading, listed, quantity, short, value_text
 from nvmelab.model.columns import STANDARD, is_declared, own_columns, results_among
@@ -299,6 +300,7 @@ def _lines(
         axes.mark(ax, rows[x], rows[y], axes.doubts(rows), (5, 2))
         for flag, key, marker in (
             (rows.get("levels_off") if y == "iops" else None, axes.LEVEL, "o"),
+            (fell_behind(rows), axes.BEHIND, "s"),
             (
                 rows["ios_beyond"] < axes.FEW_IOS if "ios_beyond" in rows else None,
                 axes.THIN,
@@ -313,7 +315,7 @@ def _lines(
 
 def _scale(ax: Axes, rows: pd.DataFrame, x: str, y: str, *, may_log: bool = False) -> None:
     axes.fit(ax, "y", rows, y, may_log=may_log or y.endswith("_us"))
-    if x in results_among(rows.columns) or x == "second":
+    if x in results_among(rows.columns) or x in ("second", "offered_iops"):
         axes.fit(ax, "x", rows, x, may_log=may_log)
         if ax.get_xscale() == "linear":
             ax.xaxis.set_major_locator(MaxNLocator(int(axes.room(ax) / 7), steps=[1, 2, 5, 10]))

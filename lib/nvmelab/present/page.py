@@ -22,7 +22,14 @@ from nvmelab.model.dataset import Dataset
 from nvmelab.model.factors import keys
 from nvmelab.present import audit, axes, charts, numbering, printing, style, tables
 from nvmelab.present.items import METADATA_KEY, Item
-from nvmelab.present.sources import Place, checked_points, open_baseline, open_dataset, provenance
+from nvmelab.present.sources import (
+    Place,
+    checked_points,
+    checked_tenants,
+    open_baseline,
+    open_dataset,
+    provenance,
+)
 from nvmelab.summary import sentences
 
 Labels = str | Iterable[str]
@@ -76,6 +83,10 @@ class Page:
     def points(self) -> pd.DataFrame:
         """The dataset's points, with the `doubt` that the checks cast on each."""
         return checked_points(self.data)
+
+    def tenants(self, points: pd.DataFrame) -> pd.DataFrame:
+        """A row for each tenant of these points, and for each run of a tenant alone."""
+        return checked_tenants(self.data, points)
 
     def title(self, text: str) -> None:
         """The section's title, in place of the notebook's own."""

@@ -48,6 +48,13 @@ def times(ratio: float) -> str:
     return short(ratio, 3 if 0.995 <= ratio < 1.15 else 2)
 
 
+def stack_in_words(name: str) -> str:
+    """A curve's name as the subject of a sentence."""
+    name = name.replace("SPDK pair", "SPDK at both ends").replace("kernel pair", "kernel")
+    name = name.replace(", ", " with ")
+    return f"the {name}" if name.startswith(("kernel", "SPDK t", "SPDK i", "SPDK d")) else name
+
+
 class Speaker:
     """Words a point among these, leaving out what all of them share."""
 

@@ -3,17 +3,20 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
+from nvmelab.model.cpus import format_cpus
 from nvmelab.model.plan import Options, Settings
 from nvmelab.model.step import Command
 from nvmelab.planning.jobs import job_count, whole_depth
 from nvmelab.planning.lab import Lab
 from nvmelab.planning.load_devices import kernel_devices, variable, variable_name, volumes_of
+from nvmelab.planning.offered import pacing
 from nvmelab.planning.options import as_assignments, fio_flag, verifies_writes
 from nvmelab.planning.parts import Commands, Generator, initiator_of
 from nvmelab.planning.settle import MisfitError
 from nvmelab.planning.spdk_config import controller_name, initiator_config, namespace
 from nvmelab.planning.spdk_memory import Pools, load_hugepages, plugin_pools
 from nvmelab.planning.topology import by_subsystem, host_nqn, shares
+from nvmelab.planning.verifying import READING_BACK, marking
 from nvmelab.planning.volumes import Job, Topology, Volume
 
 PLUGINS = {"spdk_bdev": "spdk_bdev", "spdk": "spdk_nvme"}
@@ -21,7 +24,6 @@ _PLAIN_ENGINE = "libaio"
 
 
 class Fio(Generator):
-    runs_several_workloads = True
     spdk_queue_size = 256
 
     def option_tables(self, point: Settings) -> Iterable[str]:
@@ -58,18 +60,42 @@ class Fio(Generator):
         return job if point.engine == "spdk_bdev" else (job, volume.number)
 
     def commands(self, point: Settings, jobs: Sequence[Job], lab: Lab) -> Commands:
-        volumes = volumes_of(jobs)
-        yield from _variables(point, volumes, lab)
-        yield from _conditions(point, jobs, volumes)
-        shared, sections = _options_and_sections(point, jobs)
-        if point.engine == "spdk_bdev":
-            yield "write_file", "bdev.json", initiator_config(volumes, point, lab, len(jobs))
-        elif point.engine == "spdk" and point.on_fabric:
-            # Before 24.09 the plugin takes it only here, and not from a file's name.
-            shared["hostnqn"] = host_nqn(lab, jobs[0].host)
+        yield from _variables(point, volumes_of(jobs), lab)
+        yield from _conditions(point, jobs, volumes_of(jobs))
+        shared, sections = _options_and_sections(point, jobs, lab)
+        yield from _plugin_files(point, jobs, lab)
         yield "write_file", "job.fio", job_file(shared, sections)
+        if point.verify:
+            yield ("fio_draw_token",)
         guard = () if point.writes else ("--readonly",)
         yield "fio_run", PLUGINS.get(point.engine or "", ""), *guard
+        if point.verify:
+            reported = (each for each in sections for _ in range(int(each.get("numjobs", 1))))
+            writers = (str(n) for n, each in enumerate(reported) if "verify" in each)
+            yield "fio_note_writes", *writers
+
+    def verify_commands(self, point: Settings, jobs: Sequence[Job], lab: Lab) -> Commands:
+        yield from _variables(point, volumes_of(jobs), lab)
+        shared, sections = _options_and_sections(point, jobs, lab)
+        # A job's seeds follow from its place in the file, so those that only read stay there.
+        again = [
+            _at_full_speed(each) | READING_BACK | ({} if "verify" in each else {"number_ios": 1})
+            for each in sections
+        ]
+        yield from _plugin_files(point, jobs, lab)
+        yield "write_file", "verify.fio", job_file(_at_full_speed(shared), again)
+        yield "fio_read_back", PLUGINS.get(point.engine or "", "")
+
+
+def _plugin_files(point: Settings, jobs: Sequence[Job], lab: Lab) -> Iterator[Command]:
+    if point.engine == "spdk_bdev":
+        yield "write_file", "bdev.json", initiator_config(volumes_of(jobs), point, lab, len(jobs))
+
+
+def _at_full_speed(options: Options) -> Options:
+    """And without logs."""
+    dropped = ("rate", "thinktime", "flow", "write_iops_log", "write_hist_log", "log_", "exitall")
+    return {name: value for name, value in options.items() if not name.startswith(dropped)}
 
 
 def _jobs(point: Settings, volumes: list[Volume], count: int) -> list[Job]:
@@ -91,20 +117,32 @@ def _jobs(point: Settings, volumes: list[Volume], count: int) -> list[Job]:
     ]
 
 
-def _options_and_sections(point: Settings, jobs: Sequence[Job]) -> tuple[Options, list[Options]]:
-    """What all workloads share is global. Each named one is a group, which fio reports apart."""
+def _options_and_sections(
+    point: Settings, jobs: Sequence[Job], lab: Lab
+) -> tuple[Options, list[Options]]:
+    """What all workloads share is global. Each tenant is a group, which fio reports apart."""
     options = {name: _fio_options(workload) for name, workload in point.workloads.items()}
     first, *others = options.values()
     shared = {
         key: value for key, value in first.items() if all(each.get(key) == value for each in others)
     }
+    if point.engine == "spdk" and point.on_fabric:
+        # Before 24.09 the plugin takes it only here, and not from a file's name.
+        shared["hostnqn"] = host_nqn(lab, jobs[0].host)
+    if point.verify or point.job_file:  # The report then shows each job's count and options.
+        shared["group_reporting"] = 0
     sections: list[Options] = []
     for name, workload in point.workloads.items():
         own_jobs = [job for job in jobs if job.workload == name]
         own = {key: value for key, value in options[name].items() if key not in shared}
-        for number in range(len(own_jobs)):
-            group: Options = {"name": name, "new_group": int(number == 0)} if name else {}
-            sections.append(group | own | _section(workload, own_jobs, number))
+        own |= marking(point) if point.verify and workload.writes else {}
+        divided = _cloned(own_jobs) if point.job_file else _sections(workload, own_jobs)
+        for number, (job, section) in enumerate(divided):
+            group: Options = {"name": name} if name else {}
+            group |= {"new_group": int(number == 0)} if point.has_tenants else {}
+            sections.append(
+                group | own | section | pacing(workload, job, jobs, f"done{len(sections)}")
+            )
     return shared, sections
 
 
@@ -122,18 +160,33 @@ def _conditions(point: Settings, jobs: Sequence[Job], volumes: list[Volume]) -> 
         yield "fio_verifies_after", "read", "1"
 
 
-def _section(point: Settings, jobs: Sequence[Job], number: int) -> Options:
-    job = jobs[number]
-    section: Options = {"filename": ":".join(map(variable, job.volumes)), "iodepth": job.iodepth}
-    if job.cpu is not None:
-        section["cpus_allowed"] = job.cpu
-    sharing = [each for each, other in enumerate(jobs) if other.volumes == job.volumes]
-    if point.in_order and sharing[0] != number:
-        # In step on the same blocks, they would measure a cache.
-        section["offset"] = f"{100 * sharing.index(number) // len(sharing)}%"
-    if point.drive_writes:  # Each loop of each job writes the device's size.
-        section |= {"time_based": 0, "loops": -(-point.drive_writes // len(sharing)), "exitall": 1}
-    return section
+def _sections(point: Settings, jobs: Sequence[Job]) -> Iterator[tuple[Job, Options]]:
+    for number, job in enumerate(jobs):
+        section: Options = {"filename": _filename(job), "iodepth": job.iodepth}
+        if job.cpu is not None:
+            section["cpus_allowed"] = job.cpu
+        sharing = [each for each, other in enumerate(jobs) if other.volumes == job.volumes]
+        if point.in_order and sharing[0] != number:
+            # In step on the same blocks, they would measure a cache.
+            section["offset"] = f"{100 * sharing.index(number) // len(sharing)}%"
+        if point.drive_writes:  # Each loop of each job writes the device's size.
+            loops = -(-point.drive_writes // len(sharing))
+            section |= {"time_based": 0, "loops": loops, "exitall": 1}
+        yield job, section
+
+
+def _cloned(jobs: Sequence[Job]) -> Iterator[tuple[Job, Options]]:
+    """A user's section once for each device. fio makes its jobs, as `offset_increment` needs."""
+    for job in {each.volumes: each for each in jobs}.values():
+        clones = [each for each in jobs if each.volumes == job.volumes]
+        section: Options = {"filename": _filename(job), "numjobs": len(clones)}
+        if cpus := sorted({each.cpu for each in clones if each.cpu is not None}):
+            section |= {"cpus_allowed": format_cpus(cpus), "cpus_allowed_policy": "split"}
+        yield job, section
+
+
+def _filename(job: Job) -> str:
+    return ":".join(map(variable, job.volumes))
 
 
 def _variables(point: Settings, volumes: list[Volume], lab: Lab) -> Iterator[Command]:

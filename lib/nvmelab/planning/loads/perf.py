@@ -41,6 +41,12 @@ class Perf(Generator):
             )
         if point.drive_writes:
             yield DRIVE_WRITES_NEEDS
+        for key in ("offered_iops", "offered_pct", "limit"):
+            if getattr(point, key):
+                yield f"{key}: perf cannot hold a rate, so use fio"
+        for key in ("tenants", "job_file", "verify"):
+            if getattr(point, key):
+                yield f"{key}: needs fio"
 
     def requires(self, point: Settings, topology: Topology) -> Commands:
         yield "perf_requires", point.engine or ""

@@ -1,0 +1,95 @@
+"""What a search for the most IOPS within a limit has found, from its runs.
+
+The planner and the table both judge by this. It does not import pandas.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from nvmelab.datasets.pooling import put_interval
+from nvmelab.model.columns import INTERVAL_PARTS, Row
+from nvmelab.model.offered import is_short
+from nvmelab.stats.intervals import Interval
+from nvmelab.stats.limit_search import LEAST_REPEATS, MAX_PROBES, Probe, Search, Trial
+
+Runs = Sequence[Mapping[str, Any]]  # The results of each good run.
+
+
+class Offered(NamedTuple):
+    """A point at an offered load."""
+
+    rate: int
+    runs: Runs
+    is_probe: bool  # The search chose it.
+
+
+class Limited(NamedTuple):
+    """Limits on latency, and the runs at full speed and at each offered load."""
+
+    limit: Mapping[str, float]
+    peak_runs: Runs
+    offered: Sequence[Offered]
+    repeats: int  # The plan's.
+
+    def next_trial(self) -> Trial | None:
+        if self._peak_keeps_it() or not self._can_judge():
+            return None
+        return self.search().next_trial()
+
+    def search(self) -> Search:
+        rates = dict.fromkeys(each.rate for each in self.offered if each.runs)
+        probes = [
+            Probe(rate, tuple(self._ratio(run, rate) for run in self._runs_at(rate)))
+            for rate in rates
+        ]
+        return Search(
+            fmean(run["iops"] for run in self.peak_runs),
+            probes,
+            spent=sum(each.is_probe for each in self.offered if each.runs),
+            repeats=max(LEAST_REPEATS, self.repeats),
+        )
+
+    def answer(self, peak: Row) -> Row:
+        """The columns that the row of the point at full speed gains."""
+        if not self.peak_runs:
+            return {"limit_verdict": "unfinished"}
+        if self._peak_keeps_it():
+            parts = ("", *INTERVAL_PARTS)
+            return {"limit_verdict": "peak"} | {
+                f"iops_at_limit{part}": peak.get(f"iops{part}") for part in parts
+            }
+        if not self._can_judge():
+            return {"limit_verdict": "unmeasured"}
+        search = self.search()
+        # Campaigns that are pooled each ended on their own probes.
+        if search.next_trial() and search.spent <= MAX_PROBES:
+            return {"limit_verdict": "unfinished"}
+        confirmed = (each for each in search.probes if len(each.ratios) >= LEAST_REPEATS)
+        if not (kept := max((each for each in confirmed if each.score <= 1), default=None)):
+            return {"limit_verdict": "none"}
+        _, low, high = search.interval(kept)
+        iops = min(kept.rate, fmean(run["iops"] for run in self._runs_at(kept.rate)))
+        row: Row = {"limit_verdict": "found" if search.broken else "peak"}
+        put_interval(row, "iops_at_limit", Interval(iops, min(low, iops), high), "bounds")
+        return row
+
+    def _runs_at(self, rate: int) -> Runs:
+        return [run for each in self.offered if each.rate == rate for run in each.runs]
+
+    def _ratio(self, run: Mapping[str, Any], rate: int = 0) -> float:
+        if is_short(run["iops"], rate):
+            return math.inf
+        ratios = [float(run.get(name) or math.nan) / us for name, us in self.limit.items()]
+        return math.nan if any(map(math.isnan, ratios)) else max(ratios)
+
+    def _peak_keeps_it(self) -> bool:
+        """Full speed has no schedule, so it cannot keep a limit on a scheduled percentile."""
+        ratios = tuple(map(self._ratio, self.peak_runs))
+        return not any(map(math.isnan, ratios)) and Probe(0, ratios).score <= 1
+
+    def _can_judge(self) -> bool:
+        """Not if the load generator leaves the result out."""
+        ratios = (self._ratio(run, each.rate) for each in self.offered for run in each.runs)
+        return not any(map(math.isnan, ratios))

@@ -1,0 +1,73 @@
+"""Says of each tenant's row what ran beside it, and finds the imported loads that ran alone."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from nvmelab.formats.records import Load
+from nvmelab.model.columns import ALONE, LOAD, STANDARD
+
+Factors = Mapping[str, Any]
+
+# The factors that a point has for all its tenants together.
+TENANT_FACTORS = ("tenants", *LOAD)
+
+# A lone load is a tenant's run alone only if it agrees in these, and in what its factors say.
+_SHAPING = """
+    filename directory size offset direct bssplit bsrange rate rate_iops rate_process thinktime
+    random_distribution percentage_random fsync fdatasync sync hipri prio prioclass
+    """
+
+
+def neighbours_of(name: str, tenants: Mapping[str, Factors]) -> str:
+    """The others in words, as in "bully (128 KiB sequential write, depth 16)"."""
+    others = (in_words(other, own) for other, own in tenants.items() if other != name)
+    return " + ".join(others) or ALONE
+
+
+def in_words(name: str, own: Factors) -> str:
+    pattern, size = own.get("pattern") or "", own.get("block_kib")
+    kind = [f"{size:g} KiB" if size else "", STANDARD["pattern"].values.get(pattern, pattern)]
+    parts = [" ".join(filter(None, kind))]
+    if pattern.endswith("rw") and own.get("read_pct"):
+        parts.append(f"{own['read_pct']:g}% reads")
+    if depth := own.get("queue_depth"):
+        parts.append(f"depth {depth:g}")
+    if (jobs := own.get("jobs") or 0) > (own.get("devices") or 1):
+        parts.append(f"{jobs} jobs")
+    if rate := own.get("offered_iops"):
+        parts.append(f"{rate:,.0f} IOPS")
+    parts += (f"{key}={own[key]}" for key in ("rate", "rate_iops") if key in own)
+    told = ", ".join(filter(None, parts))
+    return f"{name} ({told})" if told else name
+
+
+def tenant_of(part: Load) -> str:
+    """In a campaign. A tenant whose jobs differ in depth is several parts, which are numbered."""
+    return part.name.partition(" ")[0]
+
+
+def name_neighbours(tenants: Sequence[Load]) -> None:
+    """Of imported loads that ran together."""
+    told = {}
+    for load in tenants:
+        depth = (load.in_flight or 0) / (load.factors.get("devices") or 1)
+        told[load.name] = load.options | load.factors | {"queue_depth": depth}
+    for load in tenants:
+        load.factors["neighbours"] = neighbours_of(load.name, told)
+
+
+def name_lone_tenants(loads: Sequence[Load]) -> None:
+    """A load that ran by itself, and just as some tenant did, is that tenant alone."""
+    names: dict[tuple[Any, ...], dict[str, None]] = {}
+    for load in loads:
+        if "tenant" in load.factors:
+            names.setdefault(_shape(load), {})[load.name] = None
+    for load in loads:
+        if "tenant" not in load.factors and (alike := names.get(_shape(load))):
+            name = load.name if load.name in alike else next(iter(alike))
+            load.factors |= {"tenant": name, "neighbours": ALONE}
+
+
+def _shape(load: Load) -> tuple[Any, ...]:
+    factors = ("engine", "pattern", "read_pct", "block_kib", "jobs", "iodepth")
+    return *map(load.factors.get, factors), *map(load.options.get, _SHAPING.split())

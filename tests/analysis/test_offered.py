@@ -1,0 +1,110 @@
+import pytest
+
+import nvmelab
+from tests.analysis.made import dataset, points, run_notebooks
+
+PEAKS = {"kernel": 100_000, "spdk": 400_000}
+
+
+def rows(peaks=PEAKS, shares=(10, 50, 90, 110)):
+    """Each stack at full speed, and then at shares of that. SPDK's one core always polls."""
+    for stack, peak in peaks.items():
+        same = {"transport": "tcp", "target": stack, "initiator": stack, "queue_depth": 32}
+        same |= {"devices": 1, "p99_us": 300}
+        yield same | {"iops": peak, "lat_mean_us": 32e6 / peak, "busy_cores": 1.0}
+        for share in shares:
+            rate = peak * share // 100
+            yield same | {
+                "offered_pct": share,
+                "offered_iops": rate,
+                "offered_by": "peak",
+                "iops": min(rate - 2, peak),
+                "fell_behind": str(share > 100).lower(),
+                "lat_mean_us": 50 + share,
+                "scheduled_p99_us": 5e6 if share > 100 else 300 + 10 * share,
+                "busy_cores": 1.0 if stack == "spdk" else min(1, share / 100),
+            }
+
+
+def test_each_stack_has_a_curve_under_its_own_peak():
+    curves = nvmelab.load_curves(points(rows()))
+    assert curves["figure"].nunique() == 1
+    assert curves.groupby("curve")["peak_iops"].agg(list).to_dict() == {
+        "kernel pair": [100_000] * 4,
+        "SPDK pair": [400_000] * 4,
+    }
+
+
+def test_points_pair_by_their_share_and_never_with_full_speed():
+    ends = ["target", "initiator"]
+    pairs = nvmelab.ratio(points(rows()), "lat_mean_us", factor=ends, base="kernel", new="spdk")
+    assert pairs["ratio"].tolist() == [0.25, 1, 1, 1, 1]
+    before, after = (dataset(rows({"kernel": peak})) for peak in (100_000, 90_000))
+    matched = nvmelab.compare(before, after, metrics=["lat_mean_us"])
+    assert matched["ratio"].round(2).tolist() == [1.11, 1, 1, 1, 1]
+
+
+def test_a_plans_rate_is_not_compared_with_full_speed():
+    full, paced = (dataset([{"iops": 1000} | more]) for more in ({}, {"offered_iops": 1000}))
+    assert "share no offered_iops" in nvmelab.comparison(full, paced).needs[0]
+
+
+def test_size_takes_the_lightest_load_that_is_enough():
+    found = nvmelab.size(
+        points(rows()), at_least={"iops": 50_000}, at_most={"scheduled_p99_us": 1000}
+    )
+    assert found[["target", "met", "cores", "offered_iops"]].to_numpy().tolist() == [
+        ["kernel", True, 0.5, 50_000],
+        ["spdk", True, 1, 200_000],
+    ]
+
+
+def test_size_trusts_no_latency_of_a_load_that_fell_behind():
+    frame = points(rows({"kernel": 100_000}))
+    found = nvmelab.size(frame, at_least={"iops": 99_000}, at_most={"lat_mean_us": 200})
+    assert found[["met", "offered_pct"]].to_numpy().tolist() == [[False, 90]]
+
+
+@pytest.mark.parametrize(
+    ("made", "first"),
+    [
+        (
+            rows(),
+            "For random reads, SPDK at both ends keeps up with 360k IOPS at a scheduled p99 of "
+            "1.2 ms, and the kernel with 90k at 1.2 ms.",
+        ),
+        (
+            rows({"kernel": 100_000}),
+            "For random reads, scheduled p99 is 400 µs at 10k IOPS offered and 1.2 ms at 90k; at "
+            "110k the load falls behind.",
+        ),
+        (
+            rows({"kernel": 100_000}, (110, 150)),
+            "For random reads, even the least load falls behind: 100k of the 110k IOPS offered are "
+            "delivered.",
+        ),
+    ],
+)
+def test_page_one_leads_with_the_curve(made, first):
+    assert nvmelab.findings(points(made))["sentence"][0] == first
+
+
+def test_page_one_gives_the_cost_of_polling_and_takes_no_offered_rate_for_a_peak():
+    frame = points(rows({"kernel": 100_000, "spdk": 200_000}))
+    assert nvmelab.findings(frame)["sentence"][1] == (
+        "At light load SPDK at both ends keeps 1 target core busy for 20k IOPS, and the kernel "
+        "0.1 for 10k."
+    )
+    alone = nvmelab.findings(frame.query("offered_pct == 50 and target == 'kernel'"))["sentence"]
+    assert alone.tolist() == [
+        "For random reads, scheduled p99 is 800 µs at 50k IOPS offered, the highest load tried."
+    ]
+
+
+def test_the_notebook_draws_latency_beside_cpu_and_no_other_draws_the_loads(monkeypatch, tmp_path):
+    items = run_notebooks(monkeypatch, tmp_path, dataset(rows()))
+    (figure,) = (one for one in items if "offered" in one.get("x", "") and "load-" in one["name"])
+    assert figure["y"] == "scheduled_p99_us;p99_us;iops;busy_cores"
+    assert len(figure["frame"]) == 8
+    assert "fell behind the load offered" in (tmp_path / f"{figure['name']}.svg").read_text()
+    assert not [one for one in items if one.get("name", "").startswith("factors-offered")]
