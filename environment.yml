@@ -29,6 +29,7 @@ dependencies:
   - pandas
   - papermill
   - platformdirs
+  - plotly
   - rich
   - scipy
   - seaborn-base

@@ -29,7 +29,7 @@ from nvmelab.planning.rig_file import read_rig
 CPUS = 112
 _START_S = 1_700_000_000
 _BINS = 900  # About what five minutes on a real drive fill.
-_SAMPLE = resources.shipped_root() / "data/vm-sample"
+_SAMPLE = resources.shipped_root() / "tests/datasets/released/format-1"
 _BARE_LOOP = """
 import json, pathlib, sys
 for path in pathlib.Path(sys.argv[1]).rglob("*.json"):

@@ -11,9 +11,12 @@ if TYPE_CHECKING:
 
     from nvmelab.analysis.claims import audit
     from nvmelab.analysis.comparing import compare, comparison
+    from nvmelab.analysis.cpu_layers import cpu_layers
     from nvmelab.analysis.cpu_time import cpu_time
     from nvmelab.analysis.curves import along, fastest
     from nvmelab.analysis.effects import effects
+    from nvmelab.analysis.failover import through_fault
+    from nvmelab.analysis.features import feature_costs
     from nvmelab.analysis.light_load import fabric_cost, lightest, savings, tails
     from nvmelab.analysis.naming import apart, subject, terms
     from nvmelab.analysis.offered import load_curves
@@ -31,6 +34,7 @@ if TYPE_CHECKING:
     from nvmelab.model.factors import sweeps
     from nvmelab.present.charts import matrix, panels, plot, stack
     from nvmelab.present.explorer import Explorer
+    from nvmelab.present.flame_graph import flame_graph
     from nvmelab.present.page import Page
     from nvmelab.present.studies import setup
     from nvmelab.present.verdict_chart import plot_ratios
@@ -42,9 +46,12 @@ __version__ = "0.1.0"
 _HOMES = {
     "analysis.claims": "audit",
     "analysis.comparing": "compare comparison",
+    "analysis.cpu_layers": "cpu_layers",
     "analysis.cpu_time": "cpu_time",
     "analysis.curves": "along fastest",
     "analysis.effects": "effects",
+    "analysis.failover": "through_fault",
+    "analysis.features": "feature_costs",
     "analysis.light_load": "fabric_cost lightest savings tails",
     "analysis.naming": "apart subject terms",
     "analysis.offered": "load_curves",
@@ -62,6 +69,7 @@ _HOMES = {
     "model.factors": "sweeps",
     "present.charts": "matrix panels plot stack",
     "present.explorer": "Explorer",
+    "present.flame_graph": "flame_graph",
     "summary.ranking": "findings",
     "present.page": "Page",
     "present.studies": "setup",
@@ -69,10 +77,11 @@ _HOMES = {
 }
 __all__ = [
     "Dataset", "Explorer", "InputError", "Page", "along", "apart", "audit", "brief", "check",
-    "compare", "comparison", "cores_needed", "cpu_time", "effects", "fabric_cost", "fastest",
-    "findings", "growth", "heading", "interference", "lightest", "limits", "load", "load_curves",
-    "matrix", "over_time", "panels", "plot", "plot_ratios", "ratio", "saturation", "savings",
-    "select", "setup", "size", "stack", "subject", "sweeps", "tails", "terms", "with_doubts",
+    "compare", "comparison", "cores_needed", "cpu_layers", "cpu_time", "effects", "fabric_cost",
+    "fastest", "feature_costs", "findings", "flame_graph", "growth", "heading", "interference",
+    "lightest", "limits", "load", "load_curves", "matrix", "over_time", "panels", "plot",
+    "plot_ratios", "ratio", "saturation", "savings", "select", "setup", "size", "stack", "subject",
+    "sweeps", "tails", "terms", "through_fault", "with_doubts",
 ]  # fmt: skip
 
 

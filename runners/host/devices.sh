@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Finds block devices by what they are, never by a name that can pass to another.
 #
-# A device is "drive:SERIAL", "namespace:ID@NQN", "null:NUMBER" or "scratch:NUMBER".
+# A device is "drive:SERIAL", "namespace:ID@NQN", or a number after "null:", "ram:" or "scratch:".
 
 # Sets NODE to the device's path, or WHY_NOT to the reason that it has none.
 find_device() {
@@ -9,7 +9,7 @@ find_device() {
 	case $1 in
 	drive:*) find_drive "${1#*:}" ;;
 	namespace:*) find_namespace "${1#*:}" ;;
-	null:*) find_null "${1#*:}" ;;
+	null:* | ram:*) find_null "${1#*:}" ;;
 	# Relative, so that fio never parses the user's folder name.
 	scratch:*) NODE=../scratch/${1#*:} ;;
 	esac
@@ -72,6 +72,12 @@ find_paths() {
 	((${#PATHS[@]})) || PATHS=("/sys/block/$name")
 }
 
+# Sets GENERIC to the character device of a namespace's node, if it has one. Their names may differ.
+find_generic() {
+	local found=("/sys/block/${1##*/}"/device/ng*"n${1##*n}")
+	GENERIC=${found[0]:+/dev/${found[0]##*/}}
+}
+
 # Sets METADATA_BYTES for each block of NODE, and METADATA to "separate" or "extended".
 read_metadata() {
 	local identity
@@ -124,7 +130,7 @@ can_poll() {
 		disk=${PATHS[0]}
 	fi
 	WHY_NOT="fio_options.hipri needs poll queues, and ${1%@*} has none."
-	WHY_NOT+=" Load the module nvme with poll_queues, or on a fabric set connect_options.nr_poll_queues"
+	WHY_NOT+=" Set the key poll_queues in its place"
 	read_value "$disk/queue/io_poll"
 	[[ $VALUE == 1 ]]
 }

@@ -17,9 +17,10 @@ read_value() {
 	{ read -r VALUE <"$1"; } 2>/dev/null || true
 }
 
-# The same, but of a list of choices the one in brackets.
+# The same, but of a list of choices the one in brackets, and with spaces between numbers.
 read_setting() {
 	read_value "$1"
+	VALUE=${VALUE//$'\t'/ }
 	[[ ! $VALUE =~ \[(.*)\] ]] || VALUE=${BASH_REMATCH[1]}
 }
 

@@ -49,6 +49,24 @@ drive_to_kernel() {
 	wait_for 120 "drive $1 to return to the kernel" find_device "drive:$1"
 }
 
+# drive_poll_queues COUNT SERIAL: the driver reads its parameter only as it takes a drive.
+drive_poll_queues() {
+	local parameter=/sys/module/nvme/parameters/poll_queues pci
+	need_free_device "drive:$2"
+	pci=$(<"$CONTROLLER/address")
+	on_undo drive_restart "$2" "$pci" "$(<"$parameter")" "$(<"$parameter")"
+	drive_restart "$2" "$pci" "$1" "$(<"$parameter")"
+}
+
+# drive_restart SERIAL PCI POLL_QUEUES AFTERWARDS
+drive_restart() {
+	local parameter=/sys/module/nvme/parameters/poll_queues
+	echo "$3" >"$parameter" || fail "the driver takes at most one poll queue for each CPU, and not $3"
+	bind_driver "$2" nvme
+	drive_to_kernel "$1" "$2"
+	echo "$4" >"$parameter"
+}
+
 bind_driver() {
 	local device=/sys/bus/pci/devices/$1
 	echo "$2" >"$device/driver_override"

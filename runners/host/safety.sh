@@ -76,7 +76,9 @@ opener_of() {
 }
 
 has_no_opener() {
-	opener=$(find /proc/[0-9]*/fd -maxdepth 1 \( -lname "$1" -o -lname "$1p*" \) -printf %h -quit 2>/dev/null)
+	find_generic "$1"
+	opener=$(find /proc/[0-9]*/fd -maxdepth 1 \( -lname "$1" -o -lname "$1p*" -o -lname "${GENERIC:-$1}" \) \
+		-printf %h -quit 2>/dev/null)
 	[[ ! $opener ]]
 }
 

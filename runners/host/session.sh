@@ -113,3 +113,7 @@ use_build() {
 write_file() {
 	printf '%s' "$2" >"$1"
 }
+
+write_spdk_config() {
+	write_file "$1" "${2//<STATE>/$STATE}"
+}

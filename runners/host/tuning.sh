@@ -80,3 +80,51 @@ settings_describe() {
 		fact numa "${node##*node}" hugepages_mib "${VALUE:+$((VALUE * 2))}"
 	done
 }
+
+# SPDK's dynamic scheduler takes over the governors, and leaves them so if it is killed.
+governors_keep() {
+	local file
+	for file in /sys/devices/system/cpu/cpufreq/policy*/scaling_governor; do
+		read_value "$file"
+		[[ ! $VALUE ]] || on_undo restore_value "$file" "$VALUE"
+	done
+}
+
+# mtu_set MTU ADDRESS...
+mtu_set() {
+	local address interface
+	for address in "${@:2}"; do
+		interface=$(interface_of "$address")
+		interface_mtu_set "$interface" "$1"
+		wait_for 60 "$interface to come back with its new MTU" grep --quiet 1 "/sys/class/net/$interface/carrier"
+	done
+}
+
+# A VLAN's cannot exceed its parent's, while a bond passes its own down.
+interface_mtu_set() {
+	local folder=/sys/class/net/$1 lower
+	if grep --quiet --line-regexp DEVTYPE=vlan "$folder/uevent"; then
+		for lower in "$folder"/lower_*; do
+			(($(<"$lower/mtu") >= $2)) || interface_mtu_set "${lower##*/lower_}" "$2"
+		done
+	fi
+	set_value "$folder/mtu" "$2"
+}
+
+mtu_describe() {
+	local address
+	for address in "$@"; do option_from mtu "/sys/class/net/$(interface_of "$address")/mtu"; done
+}
+
+sysctl_requires() {
+	[[ -w /proc/sys/${1//.//} ]] || missing "the kernel has no sysctl $1 that can be set"
+}
+
+sysctl_set() {
+	set_value "/proc/sys/${1//.//}" "$2"
+}
+
+sysctl_describe() {
+	read_setting "/proc/sys/${1//.//}"
+	option_found "sysctl_${1//./_}" "$VALUE"
+}

@@ -17,7 +17,7 @@ on_undo() {
 # Undoes the layers from the newest down to the one named. An entry that fails stays for next time.
 undo_through() {
 	local layer entries index status=0
-	for layer in run initiator target binding tuning session; do
+	for layer in fault run initiator target binding tuning session; do
 		entries=("$STATE/undo.$layer".*)
 		for ((index = ${#entries[@]} - 1; index >= 0; index--)); do
 			if (eval "$(<"${entries[index]}")"); then

@@ -30,6 +30,10 @@ kernel_initiator_authenticate() {
 		fail "the connection to $2 is not authenticated: the target did not ask for the secret"
 }
 
+kernel_initiator_with_key() {
+	kernel_initiator_authenticate "$@" "--dhchap-secret=$(<"$STATE/key")"
+}
+
 find_controllers() {
 	local controller
 	CONTROLLERS=()
@@ -78,7 +82,7 @@ kernel_initiator_options() {
 		read_value "$path/device/sqsize"
 		option_found connect_queue_size "${VALUE:+$((VALUE + 1))}"
 		# The count includes the queues for writes and for polling.
-		if [[ ${ASKED[connect_nr_write_queues]:-0}${ASKED[connect_nr_poll_queues]:-0} == 00 ]]; then
+		if [[ ${ASKED[connect_nr_write_queues]:-0}${ASKED[connect_nr_poll_queues]:-0}${ASKED[poll_queues]:-0} == 000 ]]; then
 			read_value "$path/device/queue_count"
 			option_found connect_nr_io_queues "${VALUE:+$((VALUE - 1))}"
 		fi
@@ -96,5 +100,22 @@ kernel_initiator_options() {
 		for name in connect_{hdr,data}_digest; do
 			if [[ $transport == tcp ]]; then option_found "$name" "${ASKED[$name]:-}"; else option_found "$name" off; fi
 		done
+	done
+}
+
+# kernel_initiator_features DEVICE: digests, authentication and poll queues.
+kernel_initiator_features() {
+	local path controller queues
+	find_device "$1" || return 0
+	find_paths "$NODE"
+	for path in "${PATHS[@]}"; do
+		option_found digest "${ASKED[digest]:-}" # Linux connects only if the target grants them.
+		read_value "$path/device/dhchap_secret"
+		if [[ ${VALUE:-none} == none ]]; then option_found auth none; else option_found auth dhchap; fi
+		controller=$(realpath "$path/device")
+		queues=$(dmesg 2>/dev/null | sed -n "s|.* ${controller##*/}: .*/\([0-9]*\) default/read/poll queues.*|\1|p" | tail -n 1) || true
+		read_value "$path/queue/io_poll"
+		[[ $VALUE == 1 ]] || queues=0
+		option_found poll_queues "$queues"
 	done
 }

@@ -6,7 +6,7 @@ fio_requires() {
 	require_command fio fio
 	has_command fio || return 0
 	engines=$(fio --enghelp 2>/dev/null) || true
-	[[ $engines == *[[:space:]]"$1"* ]] || fio --enghelp="$1" &>/dev/null || missing "fio has no engine $1"
+	[[ $engines == *[[:space:]]"$1"* ]] || fio --enghelp="$1" &>/dev/null || missing "fio has no engine ${1/%_cmd/_cmd, which came with 3.31}"
 }
 
 # A plugin loads only into the fio that it was built against.

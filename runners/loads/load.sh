@@ -13,6 +13,13 @@ load_device() {
 	load_variable "$1" "$NODE"
 }
 
+# load_passthrough NAME: turns a device that load_device has passed into its character device.
+load_passthrough() {
+	find_generic "${!1}"
+	[[ -c $GENERIC ]] || fail "${!1} has no character device for io_uring_cmd"
+	load_variable "$1" "$GENERIC"
+}
+
 load_stamp() {
 	read_clock
 	FACTS=load.tsv fact load '' "$1" "$NOW"

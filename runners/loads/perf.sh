@@ -37,7 +37,7 @@ perf_logged() {
 perf_run() {
 	local arguments=()
 	while [[ $1 != -- ]]; do
-		arguments+=("$1")
+		arguments+=("${1/<STATE>/$STATE}")
 		shift
 	done
 	while shift && (($#)); do arguments+=("${!1}"); done

@@ -73,6 +73,26 @@ inventory_module() {
 	if has_module "$1"; then fact module "$1" present yes; else fact module "$1" present no; fi
 }
 
+# What some keys of a plan need, and not every kernel has.
+inventory_abilities() {
+	local parameters major minor
+	parameters=$(modinfo --parameters nvme_core 2>/dev/null) || true
+	IFS=.- read -r major minor _ </proc/sys/kernel/osrelease
+	ability auth eval 'has_module nvme_auth || has_module nvme_common'
+	read_value /sys/module/nvme_core/parameters/multipath
+	if [[ $parameters ]]; then
+		ability queue-depth grep --quiet queue-depth <<<"$parameters"
+		[[ $VALUE ]] || ability multipath grep --quiet ^iopolicy: <<<"$parameters"
+	fi
+	[[ ! $VALUE ]] || ability multipath test "$VALUE" = Y
+	ability passthrough test $((major * 100 + minor)) -ge 519
+	ability iommu test "$(iommu_mode)" != off
+}
+
+ability() {
+	if "${@:2}"; then fact ability "$1" present yes; else fact ability "$1" present no; fi
+}
+
 inventory_cpus() {
 	local cpu node siblings='' threads=0 cores=0
 	local -A sockets=()

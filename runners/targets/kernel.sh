@@ -6,28 +6,13 @@ NVMET=/sys/kernel/config/nvmet
 kernel_target_requires() {
 	local transport=$1 backing=$2
 	require_module nvmet "nvmet_$transport"
-	[[ $backing != null ]] || require_module null_blk
+	[[ $backing == nvme ]] || require_module null_blk
 }
 
 kernel_target_up() {
 	mount_configfs
 	load_module nvmet
 	load_module "nvmet_$1"
-}
-
-# kernel_target_null NUMBER SIZE_MIB BLOCK_BYTES
-kernel_target_null() {
-	local folder=/sys/kernel/config/nullb/nvmelab$1
-	load_module null_blk nr_devices=0
-	make_folder "$folder"
-	echo "$2" >"$folder/size"
-	echo "$3" >"$folder/blocksize"
-	echo 0 >"$folder/irqmode"      # Complete at once, as SPDK's null device does.
-	nproc >"$folder/submit_queues" # By default all CPUs share one queue of 64.
-	echo 1024 >"$folder/hw_queue_depth"
-	echo 1 >"$folder/power"
-	wait_for 30 "null device $1" find_device "null:$1"
-	echo none >"/sys/block/${NODE##*/}/queue/scheduler"
 }
 
 # kernel_target_subsystem NQN HOSTNQN...
@@ -40,6 +25,17 @@ kernel_target_subsystem() {
 	echo 0 >"$subsystem/attr_allow_any_host"
 	for host in "${@:2}"; do
 		make_link "$NVMET/hosts/$host" "$subsystem/allowed_hosts/$host"
+	done
+}
+
+# kernel_target_key HOSTNQN...: a key holds for all subsystems, so the host must be ours alone.
+kernel_target_key() {
+	local host
+	for host in "$@"; do
+		grep --quiet --fixed-strings "${NVMET}/hosts/$host'" "$STATE/undo.$SCOPE".* ||
+			fail "nvmet already knows the host $host, and a key would change what others have set up"
+		[[ -e $NVMET/hosts/$host/dhchap_key ]] || fail "this kernel's nvmet was built without authentication"
+		cat "$STATE/key" >"$NVMET/hosts/$host/dhchap_key"
 	done
 }
 
@@ -68,6 +64,38 @@ kernel_target_port() {
 		make_link "$NVMET/subsystems/$nqn" "$port/subsystems/$nqn" ||
 			fail "nvmet cannot listen on $(<"$port/addr_traddr") port $(<"$port/addr_trsvcid"): is it taken?"
 	done
+}
+
+# Sets PORT to ours at an address. Only our ports have our subsystems.
+find_port() {
+	local link
+	for link in "$NVMET"/ports/*/subsystems/"$2"; do
+		PORT=${link%/subsystems/*}
+		[[ $(<"$PORT/addr_traddr") != "$1" ]] || return 0
+	done
+	fail "nvmet has no port for $2 at $1"
+}
+
+# kernel_target_close_port ADDRESS NQN...
+kernel_target_close_port() {
+	local nqn
+	fault_await
+	for nqn in "${@:2}"; do
+		find_port "$1" "$nqn"
+		on_undo restore_link "$NVMET/subsystems/$nqn" "$PORT/subsystems/$nqn"
+		rm "$PORT/subsystems/$nqn"
+	done
+}
+
+restore_link() {
+	[[ -L $2 ]] || ln -s "$1" "$2"
+}
+
+# kernel_target_ana ADDRESS NQN...
+kernel_target_ana() {
+	find_port "$1" "$2"
+	fault_await
+	set_value "$PORT/ana_groups/1/ana_state" inaccessible
 }
 
 kernel_target_describe() {

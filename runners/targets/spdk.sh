@@ -10,7 +10,7 @@ spdk_target_requires() {
 spdk_target_up() {
 	local stem=$STATE/target-$1
 	on_undo rm -f "$stem".{json,log,socket,socket.lock}
-	printf %s "$2" >"$stem.json"
+	write_spdk_config "$stem.json" "$2"
 	start_tagged "$stem.log" "$SPDK_DIR/build/bin/nvmf_tgt" --json "$stem.json" \
 		--rpc-socket "$stem.socket" --num-trace-entries 0 "${@:3}"
 	if ! holds_within 240 spdk_target_has_answered "$stem" $! || have_ended $!; then
@@ -40,6 +40,34 @@ spdk_target_options() {
 		[[ $name == transport_* && $transports =~ \"${name#transport_}\":\ \"?([^\",}]+) ]] || continue
 		option_found "$name" "${BASH_REMATCH[1]}"
 	done
+}
+
+# spdk_target_settings CALLS: how the reactors run, and what the plan's calls have set.
+spdk_target_settings() {
+	local name value
+	while read -r name value; do
+		option_found "$name" "$value"
+	done < <(spdk_rpc --settings "$STATE/target-0.socket" "$1" 2>/dev/null || true)
+}
+
+# spdk_target_close_port PROCESS LISTENER
+spdk_target_close_port() {
+	on_undo spdk_target_mend "$1" nvmf_subsystem_add_listener "$2"
+	fault_await
+	spdk_rpc "$STATE/target-$1.socket" nvmf_subsystem_remove_listener "$2" >/dev/null
+}
+
+# spdk_target_ana PROCESS LISTENER
+spdk_target_ana() {
+	local method=nvmf_subsystem_listener_set_ana_state
+	on_undo spdk_target_mend "$1" "$method" "${2%\}}, \"ana_state\": \"optimized\"}"
+	fault_await
+	spdk_rpc "$STATE/target-$1.socket" "$method" "${2%\}}, \"ana_state\": \"inaccessible\"}" >/dev/null
+}
+
+# A target that has ended, or that never made the change, has nothing to mend.
+spdk_target_mend() {
+	spdk_rpc "$STATE/target-$1.socket" "${@:2}" &>/dev/null || true
 }
 
 # reactor_counters PROCESS: the I/Os that each reactor has completed.

@@ -12,15 +12,14 @@ from nvmelab.datasets import cache, campaign
 from nvmelab.datasets.cpu import in_window, usage
 from nvmelab.datasets.cpu_columns import quick_usage
 from nvmelab.formats.sysstat_json import read_sysstat_json
-from nvmelab.model import resources
 from nvmelab.model.campaign import read_run, run_folders
 from nvmelab.model.errors import InputError
 from tests.datasets import test_campaign as made
+from tests.project.checkout import FORMAT_1
 
-SAMPLE = resources.shipped_root() / "data/vm-sample"
 CAPTURES = [
     ((folder / name / "sar.json").read_bytes(), host.window_s)
-    for folder in run_folders(SAMPLE)
+    for folder in run_folders(FORMAT_1)
     for name, host in read_run(folder).hosts.items()
 ]
 ALWAYS = (0, 1e10)

@@ -12,11 +12,10 @@ import nvmelab
 from nvmelab.checks import run_checks
 from nvmelab.execution.archive import pack
 from nvmelab.execution.pseudonyms import Pseudonyms
-from nvmelab.model import resources
 from nvmelab.model.errors import InputError
 from tests.execution.running import edit_json
+from tests.project.checkout import FORMAT_1
 
-SAMPLE = resources.shipped_root() / "data/vm-sample"
 # One of each: SPDK on a local drive, perf, both fio plugins and a kernel pair.
 KEPT = ("local-latency", "drive-latency", "initiators", "smoke")
 PRIVATE = r"EMULATED|acme|Acme|wilma|192\.0\.2\.|nqn\.2026|/opt/|/home/|initiator2"
@@ -26,8 +25,8 @@ PRIVATE = r"EMULATED|acme|Acme|wilma|192\.0\.2\.|nqn\.2026|/opt/|/home/|initiato
 def lab(tmp_path_factory):
     """Its second initiator is called "kernel", which is also a value of two factors."""
     folder = tmp_path_factory.mktemp("lab") / "campaign"
-    for path in SAMPLE.rglob("*"):
-        name = path.relative_to(SAMPLE).as_posix()
+    for path in FORMAT_1.rglob("*"):
+        name = path.relative_to(FORMAT_1).as_posix()
         if path.is_file() and (name[:5] != "runs/" or name[5:].startswith(KEPT)):
             text = path.read_text().replace(
                 '"nodename": "target"', '"nodename": "store7.acme.example"'

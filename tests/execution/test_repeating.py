@@ -20,8 +20,7 @@ from nvmelab.planning.points import plan_points
 from nvmelab.planning.rig_file import read_rig
 from tests.execution.running import edit_json, write_toml
 from tests.planning.labs import lab_of, points_of
-
-SAMPLE = resources.shipped_root() / "data/vm-sample"
+from tests.project.checkout import FORMAT_1
 
 
 def campaign_of(plan, lab, *assignments, fit=False):
@@ -33,7 +32,7 @@ def campaign_of(plan, lab, *assignments, fit=False):
 
 
 def repeated(campaign, lab, *assignments, fit=False):
-    plan = repeating.plan_of(campaign, SAMPLE, lab.rig, assignments)
+    plan = repeating.plan_of(campaign, FORMAT_1, lab.rig, assignments)
     return plan_points(plan, lab, shrink=fit)[0]
 
 
@@ -112,6 +111,8 @@ def test_a_plans_name_stays_the_plan_beside_a_campaign_of_that_name(cli, out, tm
         ("intel-all", "intel-23.01", ["fio_options.hipri=true,false"]),
         ("hitachi-all", "hitachi-2018", ["governor=performance", "hugepages_mib=2048"]),
         ("drive", "intel-23.01", ["use_drive=EXAMPLE01,EXAMPLE02"]),
+        ("tcp", "intel-23.01", ["digest=both", "sysctls.net.core.busy_read=50"]),
+        ("vm-sample", "vm", []),
     ],
 )
 def test_a_repeat_has_the_same_points(plan, rig, assignments):
@@ -121,7 +122,7 @@ def test_a_repeat_has_the_same_points(plan, rig, assignments):
 
 
 def test_the_released_sample_repeats_with_the_same_points():
-    campaign = read_campaign(SAMPLE)
+    campaign = read_campaign(FORMAT_1)
     again = repeated(campaign, lab_of("vm"))
     assert [(each.id, each.point.settings) for each in again] == [
         (point.id, point.settings) for point in campaign.points

@@ -28,12 +28,14 @@ def test_status_gives_the_runs_own_estimate_the_step_the_results_and_the_warning
 
 
 def test_the_estimate_learns_the_time_between_runs_and_leaves_preparation_out_of_it():
-    fill = Step(kind="prepare", reason="", phases=())
-    run = Step(kind="measure", reason="", phases=(), load_s=3)
+    slot = Slot("p", 1, 1)
+    fill = Step(kind="prepare", reason="", phases=(), run=slot)
+    run = Step(kind="measure", reason="", phases=(), load_s=3, run=slot)
     display = Display()
     display.expect([fill] + [run] * 11, 100 + 2 + 33)
+    display.end(Step(kind="up", reason="for a trial", phases=()), 600, 0)
     display.end(fill, 500, 100)
-    display.end(Step(kind="prepare", reason="a round", phases=(), load_s=2), 9, 2)
+    display.end(Step(kind="prepare", reason="a round", phases=(), load_s=2, run=slot), 9, 2)
     display.end(run, 42, 3)
     display.end_run("")
     assert display.left_s() == 10 * 42

@@ -98,7 +98,7 @@ def test_the_targets_pools_hold_what_its_reactors_keep(tmp_path, lab, cores):
 
 def test_the_bdev_plugins_pools_hold_what_its_jobs_keep(tmp_path, lab):
     steps = fabric(tmp_path, lab, 'initiator = "spdk"\nconnections = 16')
-    small, large = pools(all_commands(steps, "write_file")[0][2])
+    small, large = pools(all_commands(steps, "write_spdk_config")[0][2])
     assert small > 256 * (14 * 16 + 1) and large > 32 * (14 * 16 + 1)
 
 

@@ -136,8 +136,7 @@ def test_a_selection_reaches_every_section(cli, tmp_path):
 def test_the_sample_answers_every_question_and_says_that_it_is_emulated(shipped):
     folder = shipped / "vm-sample"
     answered = {row["notebook"] for row in read_rows(folder / "index.csv")}
-    every = {path.name for path in (ROOT / "notebooks").glob("[0-9]*.ipynb")}
-    assert every - answered == {"12-load.ipynb", "13-tenants.ipynb"}
+    assert answered == {path.name for path in (ROOT / "notebooks").glob("[0-9]*.ipynb")}
     for figure in folder.glob("*.svg"):
         words = " ".join(re.findall(r">([^<]+)</text>", figure.read_text()))
         assert "shows the method and is no measure of hardware" in words

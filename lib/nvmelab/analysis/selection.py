@@ -16,6 +16,7 @@ from nvmelab.formats.values import stated_value
 from nvmelab.model.columns import (
     CONTEXT,
     FACTORS,
+    FAULTS,
     IDENTITY,
     RESULTS,
     STANDARD,
@@ -126,9 +127,15 @@ def known(frame: pd.DataFrame, *names: str) -> list[str]:
 
 
 def single_loads(frame: pd.DataFrame) -> pd.DataFrame:
-    """Without the sums of tenants, which are of no workload and lie on no curve."""
-    summed = values(frame, "tenants_summed").notna()
-    return frame[~summed] if summed.any() else frame
+    """Without tenants, their sums and the runs through a fault, which lie on no curve."""
+    tenants = values(frame, "neighbours").notna() & values(frame, "tenant").notna()
+    apart = tenants | values(frame, "tenants_summed").notna() | has_fault(frame)
+    return frame[~apart] if apart.any() else frame
+
+
+def has_fault(frame: pd.DataFrame) -> "pd.Series[bool]":
+    """Whether one of our faults broke a path. A user's own column of that name has no pause."""
+    return values(frame, "fault").isin(list(FAULTS)) & ("pause_ms" in frame)
 
 
 def main_results(frame: pd.DataFrame) -> list[str]:

@@ -168,15 +168,14 @@ def _held(host: Host, points: pd.DataFrame) -> str:
     models = Counter(
         drive.model or "NVMe drive" for drive in host.drives[: int(most.get("nvme", 0))]
     )
-    others = [
-        text for kind, text in (("null", "null devices"), ("file", "scratch files")) if kind in most
-    ]
+    kinds = {"null": "null devices", "ram": "RAM disks", "file": "scratch files"}
+    others = [text for kind, text in kinds.items() if kind in most]
     return ", ".join([*(f"{count} × {model}" for model, count in models.items()), *others])
 
 
 def _planned(data: Dataset, experiment: str) -> Facts:
     """The plan's durations and options, which are no factors."""
-    shown = {"repeats", *factors_among(data.points.columns)}
+    shown = {"repeats", "tenants", *factors_among(data.points.columns)}
     values: dict[str, dict[str, None]] = {}
     for point in (point for campaign in data.campaigns for point in campaign.points):
         if point.experiment == experiment:

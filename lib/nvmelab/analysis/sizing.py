@@ -9,7 +9,15 @@ import pandas as pd
 
 from nvmelab.analysis.naming import FABRICS
 from nvmelab.analysis.offered import fell_behind, kept_up
-from nvmelab.analysis.selection import complete, known, like, matching, require, set_apart
+from nvmelab.analysis.selection import (
+    complete,
+    known,
+    like,
+    matching,
+    require,
+    set_apart,
+    single_loads,
+)
 from nvmelab.model.columns import FACTORS, INTERVAL_PARTS, WORKLOAD
 from nvmelab.model.errors import InputError
 from nvmelab.model.factors import (
@@ -87,7 +95,7 @@ def cores_needed(
     [5.0]
     """
     require(frame, *(at_least or {}), *(at_most or {}))
-    frame = sound(set_apart(frame, _ADDED), "error").reset_index(drop=True)
+    frame = sound(single_loads(set_apart(frame, _ADDED)), "error").reset_index(drop=True)
     wanted = [one if isinstance(one, Goals) else Goals(where={}, iops=(one,)) for one in goals]
     cells = []
     for rows in groups(frame, EXPERIMENT):

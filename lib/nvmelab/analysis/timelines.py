@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from nvmelab.analysis.naming import point_names
+from nvmelab.analysis.selection import has_fault
 from nvmelab.model.dataset import Dataset
 
 MOST_STEPS = 400  # Of one run. A longer run is averaged over equal spans of seconds.
@@ -12,13 +13,15 @@ MOST_STEPS = 400  # Of one run. A longer run is averaged over equal spans of sec
 def over_time(data: Dataset, points: pd.DataFrame) -> pd.DataFrame:
     """The `iops` at each `second` of the points' good runs, each with the name of its `run`.
 
+    `through_fault` has those in which a path was broken.
+
     >>> data = nvmelab.load("vm-sample")
     >>> sorted(over_time(data, data.points))[:4]
     ['experiment', 'initiator', 'iops', 'point']
     """
     good = data.runs.loc[data.runs["status"] == "ok", ["source", "point"]]
     seconds = data.timeline.astype({"source": str, "second": float, "iops": float}).merge(good)
-    points = points[points["point"].isin(seconds["point"])]
+    points = points[points["point"].isin(seconds["point"]) & ~has_fault(points)]
     span = np.ceil(seconds.groupby("source")["second"].transform("size") / MOST_STEPS)
     seconds["second"] = np.ceil(seconds["second"] / span) * span
     seconds = (

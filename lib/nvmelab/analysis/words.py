@@ -86,7 +86,8 @@ def value_text(name: str, value: object) -> str:
 
 def amount(name: str, value: object, own: Own = None) -> str:
     """One factor's value: "4 target cores", "depth 32", "governor=powersave"."""
-    each, text = column(name, own), clipped(value_text(name, value))
+    each = column(name, own)
+    text = each.values.get(str(value)) or clipped(value_text(name, value))
     if each.noun:
         return f"{text} {each.noun}{'' if value == 1 else 's'}"
     if name.startswith("base_") and name[5:] in STANDARD and name not in (own or {}):
@@ -112,6 +113,8 @@ def quantity(name: str, value: Any, own: Own = None) -> str:
     unit = label_and_unit(name, own)[1] or ("IOPS" if name == "iops" else "")
     if value >= {"µs": 1e3, "MiB/s": 1e4}.get(unit, math.inf):
         value, unit = (value / 1e3, "ms") if unit == "µs" else (value / 1024, "GiB/s")
+    if unit == "ms" and value >= 1e3 and not name.endswith("_us"):
+        value, unit = value / 1e3, "s"
     return f"{short(value)}{'' if unit == '%' else ' '}{unit}".strip()
 
 

@@ -49,7 +49,7 @@ def unequal_initiators(seen: Evidence) -> pd.DataFrame:
     'steady, or prepare the drives with drive_state = "steady".',
 )
 def drift(seen: Evidence) -> pd.DataFrame:
-    line = seen.of_runs(seen.data.timeline).astype({"second": float, "iops": float})
+    line = seen.of_runs(seen.unbroken(seen.data.timeline)).astype({"second": float, "iops": float})
     meant = seen.runs.loc[seen.runs["point"].isin(seen.unsteady["point"]), "source"]
     line = line[~line["source"].isin(meant)]
     # The last second may be a part of one.
@@ -73,6 +73,7 @@ def drift(seen: Evidence) -> pd.DataFrame:
 
 def _counted(seen: Evidence, kind: str, keys: str, least: int = 1) -> pd.DataFrame:
     moved = seen.counters[seen.counters["kind"] == kind]
+    moved = seen.unbroken(moved) if kind in ("nic", "rdma") else moved
     named = [key for key in moved["key"].unique() if re.search(keys, key, re.IGNORECASE)]
     tripped = moved["key"].isin(named) & (moved["value"] >= least)
     return hits(moved, tripped, moved["value"], key=moved["key"], name=moved["name"].fillna(""))
@@ -96,7 +97,7 @@ def pause_frames(seen: Evidence) -> pd.DataFrame:
     "The network lost or reordered packets. Check the cables, the MTU and flow control.",
 )
 def retransmits(seen: Evidence) -> pd.DataFrame:
-    over_tcp = seen.runs.loc[seen.runs["transport"] == "tcp", "source"]
+    over_tcp = seen.unbroken(seen.runs[seen.runs["transport"] == "tcp"])["source"]
     tcp = seen.counters[(seen.counters["kind"] == "tcp") & seen.counters["source"].isin(over_tcp)]
     sent = tcp[tcp["key"] == "OutSegs"].groupby("where")["value"].sum()
     again = tcp[tcp["key"] == "RetransSegs"]
@@ -175,7 +176,7 @@ def other_work(seen: Evidence) -> pd.DataFrame:
     "Read kernel.log in the run's folder. A timeout or a reset stalls I/O within the window.",
 )
 def kernel_errors(seen: Evidence) -> pd.DataFrame:
-    messages = seen.of_runs(seen.data.messages).astype({"text": str, "level": float})
+    messages = seen.of_runs(seen.unbroken(seen.data.messages)).astype({"text": str, "level": float})
     bad = messages[(messages["level"] <= 3) | messages["text"].str.contains(_IO_TROUBLE)]
     logs = bad.groupby("where", as_index=False).agg(value=("text", "size"), text=("text", "first"))
     return logs.sort_values("value", ascending=False, kind="stable")

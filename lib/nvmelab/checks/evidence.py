@@ -59,6 +59,10 @@ class Evidence:
         ids = [point for point, own in asked if all(one.get("drive_writes") for one in own)]
         return self.points[plan_ids(self.points).isin(ids)]
 
+    def unbroken(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Without the evidence of runs through a fault, in which trouble is expected."""
+        return frame[~frame["source"].isin(self.data.faults["source"].unique())]
+
     def of_runs(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The rows of a frame of evidence that belong to good runs, named by run and host."""
         kept = frame[frame["source"].isin(self.runs["source"])].reset_index(drop=True)

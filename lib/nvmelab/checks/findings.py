@@ -9,6 +9,7 @@ from nvmelab.checks.arithmetic import CHECKS as ARITHMETIC
 from nvmelab.checks.check import fold
 from nvmelab.checks.during import CHECKS as DURING
 from nvmelab.checks.evidence import Evidence
+from nvmelab.checks.fabric import CHECKS as FABRIC
 from nvmelab.checks.in_effect import CHECKS as IN_EFFECT
 from nvmelab.checks.limits import limit_findings
 from nvmelab.checks.offered import CHECKS as OFFERED
@@ -18,7 +19,7 @@ from nvmelab.checks.setup import CHECKS as SETUP
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.finding import Finding, Severity
 
-CHECKS = (*REPEATS, *ARITHMETIC, *OFFERED, *PLAUSIBILITY, *DURING, *SETUP, *IN_EFFECT)
+CHECKS = (*REPEATS, *ARITHMETIC, *OFFERED, *PLAUSIBILITY, *DURING, *SETUP, *IN_EFFECT, *FABRIC)
 # Folding keeps one message, and these hold a cause or numbers that are said nowhere else.
 _FOLDED_BY_MESSAGE = ("damaged-file", "harness-differs", "column-name")
 

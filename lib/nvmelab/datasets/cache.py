@@ -27,6 +27,7 @@ MOST_ENTRIES = 16
 SETTLED_S = 2
 
 _PACKAGE = Path(__file__).resolve().parents[1]
+_CODE = (".py", ".toml")
 
 
 def cache_folder() -> Path:
@@ -43,7 +44,7 @@ def cached(
     if sum(status.st_size for _, status in files) < LEAST_BYTES:
         return load()
     settled = max(status.st_ctime for _, status in files) < time.time() - SETTLED_S
-    code = [(path, status) for path, status in _files(_PACKAGE) if path.endswith(".py")]
+    code = [(path, status) for path, status in _files(_PACKAGE) if path.endswith(_CODE)]
     states = [(path, s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino) for path, s in files + code]
     key = _digest((states, arguments, sys.version, pd.__version__, np.__version__))
     entry = cache_folder() / _digest(root).hex()

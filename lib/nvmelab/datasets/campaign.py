@@ -10,11 +10,12 @@ from msgspec.structs import replace
 
 from nvmelab.datasets.assembly import Assembly
 from nvmelab.datasets.cache import cached
-from nvmelab.datasets.campaign_run import RunReader
+from nvmelab.datasets.campaign_run import RunReader, path_shares
 from nvmelab.datasets.checksums import changed_files
 from nvmelab.datasets.description import Description
 from nvmelab.datasets.limit import Limited, Offered
 from nvmelab.datasets.pooling import PooledRun
+from nvmelab.datasets.profiles import Profile, add_profile, find_profile
 from nvmelab.datasets.table import Row
 from nvmelab.datasets.tenants import TENANT_FACTORS
 from nvmelab.formats.facts import read_facts
@@ -42,7 +43,7 @@ from nvmelab.model.text import decode_text
 from nvmelab.model.tomlfile import convert
 from nvmelab.stats.stopping import STOPPING_CONFIDENCE
 
-_REPEAT_SETTINGS = ("repeats", "min_repeats", "max_repeats")
+_REPEAT_SETTINGS = ("repeats", "min_repeats", "max_repeats", "profile")
 
 
 @dataclass
@@ -55,6 +56,8 @@ class _Measured:
     runs: dict[str, list[tuple[Run, PooledRun]]] = field(default_factory=lambda: defaultdict(list))
     # By a run's identity, the campaign and the source under which it was counted.
     counted: dict[Hashable, tuple[Path, str]] = field(default_factory=dict)
+    path_ios: Counter[str] = field(default_factory=Counter)
+    profile: Profile | None = None  # The first that is whole.
 
 
 def load_campaigns(root: Path, folders: Sequence[Path], name: str, about: Description) -> Dataset:
@@ -90,11 +93,14 @@ def _load(root: Path, folders: Sequence[Path], name: str, about: Description) ->
         elif not own:
             continue
         for reader in own:
-            if reader.run.slot.is_extra:
-                continue
             run, point = reader.run, points[reader.run.point]
+            if run.slot.is_extra:
+                point.profile = point.profile or find_profile(reader)
+                continue
             tenants = point.point.tenants
             rows = reader.read_tenants(tenants) if tenants else {"": reader.read()}
+            if run.status == "ok":
+                point.path_ios.update(reader.path_ios)
             for tenant, pooled in rows.items():
                 point.runs[tenant].append((run, pooled))
                 source = pooled.row["source"]
@@ -237,9 +243,12 @@ def _add_points(measured: list[_Measured], about: Description, assembly: Assembl
             runs = each.runs[tenant]
             runs.sort(key=lambda p: (Path(p[1].row["source"]).parent, p[0].repeat, p[0].attempt))
             row = assembly.add_point(own, [pooled for _, pooled in runs], confidence)
+            row["path_shares_pct"] = path_shares(each.path_ios)
             _heed_stopping(row, runs, assembly)
             if point.settings.get("precision_pct"):
                 adaptive.add(row["point"])
+        if each.profile and len(point.tenants) < 2:  # The CPU time of several cannot be divided.
+            add_profile(row["point"], each.profile, assembly)
         assembly.has_tenants |= bool(point.tenants)
         if limit := next((one["limit"] for one in point.follow_ups if "limit" in one), None):
             made = [one for one in made_from[point.id] if one.family == each.family]

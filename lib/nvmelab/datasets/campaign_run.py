@@ -1,6 +1,7 @@
 """Reads the raw files of one run of a campaign."""
 
 import sys
+from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,9 +12,10 @@ import numpy as np
 from nvmelab.datasets.assembly import Assembly
 from nvmelab.datasets.cpu import in_window, usage
 from nvmelab.datasets.cpu_columns import quick_usage
+from nvmelab.datasets.faults import Fault, breaks_a_path, read_fault
 from nvmelab.datasets.pooling import PooledRun, add_ratios
 from nvmelab.datasets.run_loads import read_loads
-from nvmelab.datasets.run_results import pool_loads, pool_run
+from nvmelab.datasets.run_results import pool_loads
 from nvmelab.datasets.table import Row
 from nvmelab.datasets.tenants import TENANT_FACTORS, tenant_of
 from nvmelab.formats import monitors
@@ -23,7 +25,7 @@ from nvmelab.formats.fio_log import iops_by_second, read_log
 from nvmelab.formats.records import Flow, Load
 from nvmelab.formats.sysstat_json import read_sysstat_json
 from nvmelab.model.campaign import HostRecord, Run
-from nvmelab.model.columns import MEASURES
+from nvmelab.model.columns import MEASURES, OF_FAULTS
 from nvmelab.model.errors import InputError
 from nvmelab.model.offered import BY_FIO_OPTIONS
 from nvmelab.model.stored_secrets import without
@@ -39,6 +41,12 @@ _OF_A_LOAD = (MEASURES - {*_OF_THE_HOSTS}) | {
 }
 
 
+def path_shares(ios: Counter[str]) -> str | None:
+    """In percent, as in "52 / 48"."""
+    total = ios.total()
+    return " / ".join(f"{100 * each / total:.0f}" for each in ios.values()) if total else None
+
+
 class RunReader:
     """Reads the loads at once, since they tell a run from a copy. The rest waits for `read`."""
 
@@ -48,9 +56,13 @@ class RunReader:
         self._secrets = secrets
         self.folder, self.source, self.run, self.assembly = folder, source, run, assembly
         self._loads: dict[str, Load] = {}
+        self.path_ios = Counter[str]()  # By the number of the path, once `read` has run.
+        self._fault: Fault | None = None
         self.damage = ""  # Why a run that ended well has no result.
         try:
             self._loads = read_loads(folder, run) if run.status == "ok" else {}
+            if self._loads and breaks_a_path(run):
+                self._fault = read_fault(folder, run)
         except InputError as error:
             self.damage = str(error)
 
@@ -58,7 +70,7 @@ class RunReader:
         """The same for a run and its copies, and for no two runs."""
         run = self.run
         windows = frozenset(host.window_s for host in run.hosts.values())
-        flows = frozenset((flow.iops, flow.ios, flow.lat_mean_us) for flow in self._flows())
+        flows = frozenset((flow.iops, flow.ios, flow.lat_mean_us) for flow in self.flows())
         # A run that did not end well has no window, but its hosts told the time.
         clocks = () if self._loads else self.folder.glob("*/clock.tsv")
         told = frozenset(self._read(path.parent.name, path.name, str) for path in clocks)
@@ -98,14 +110,22 @@ class RunReader:
             self.assembly.add_part(self.source, name, load.flows, run.hosts[name].devices or None)
         if timeline:
             self._read_timeline(list(self._loads))
-        pooled = pool_run(self.folder, run, self._loads)
+        pooled = pool_loads(self._loads.values())
+        if fault := self._fault:
+            pooled.row |= fault.results
+            self.assembly.own |= OF_FAULTS
+            self.assembly.evidence["faults"] += (
+                {"source": self.source, "second": second, "iops": iops, "outage_s": fault.outage_s}
+                for second, iops in zip(fault.seconds, fault.iops, strict=True)
+            )
+        row["path_shares_pct"] = path_shares(self.path_ios)
         if "offered_iops" in pooled.row and "offered_iops" not in row:
             row["offered_by"] = BY_FIO_OPTIONS
         pooled.row = row | pooled.row | self._read_monitors()
         add_ratios(pooled.row)
         return pooled
 
-    def _flows(self) -> list[Flow]:
+    def flows(self) -> list[Flow]:
         return [flow for load in self._loads.values() for flow in load.flows]
 
     def _load_user(self, host: str) -> float | None:
@@ -191,6 +211,8 @@ class RunReader:
             with suppress(KeyError, ValueError):
                 change = float(int(fact.value) - int(before[fact[:3]]))
                 counters.append((self.source, host, *map(sys.intern, fact[:3]), change))
+                if fact.kind == "path":
+                    self.path_ios[fact.name] += int(change)
         for level, text in self._read(host, "kernel.log", monitors.kernel_messages) or []:
             evidence["messages"].append(
                 place | {"level": level, "text": without(text, self._secrets)}

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from nvmelab.datasets.faults import had_fault
 from nvmelab.datasets.schedules import add_schedules
 from nvmelab.formats.files import read_bytes
 from nvmelab.formats.fio_json import read_fio_json, read_plain
@@ -35,6 +36,8 @@ def read_load(host_folder: Path) -> Load:
     damage = [
         found.message.rstrip(".") for found in reading.findings if found.check == "damaged-file"
     ]
+    if load.reason.startswith("fio reported error") and had_fault(host_folder.parent):
+        load.status, load.reason = "ok", ""  # fio was told to go on, and they are a result.
     if load.status != "ok" or damage:
         raise InputError(f"{name}: {load.reason or damage[0]}")
     add_schedules(load, host_folder)

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from nvmelab.datasets.faults import breaks_a_path, read_fault
 from nvmelab.datasets.pooling import PooledRun, pool_flows
 from nvmelab.formats.records import Load
 from nvmelab.model.campaign import Run
@@ -19,7 +20,10 @@ def pool_loads(loads: Collection[Load]) -> PooledRun:
 
 def pool_run(folder: Path, run: Run, loads: Mapping[str, Load]) -> PooledRun:
     """The results of a run that ended well. `loads` are those of its initiators, by host."""
-    return pool_loads(loads.values())
+    pooled = pool_loads(loads.values())
+    if breaks_a_path(run):
+        pooled.row |= read_fault(folder, run).results
+    return pooled
 
 
 def results_of(pooled: PooledRun) -> Results:

@@ -14,6 +14,7 @@ from nvmelab.execution import folder as campaign_folder
 from nvmelab.execution import hiding, resuming
 from nvmelab.execution.display import Display
 from nvmelab.execution.erasing import describe_erasing
+from nvmelab.execution.folding import fold_samples
 from nvmelab.execution.interrupts import Interrupts
 from nvmelab.execution.outcomes import loaders, read_outcome
 from nvmelab.execution.records import bare_record, full_record
@@ -220,6 +221,8 @@ class CampaignRun:
         )
         try:
             with self.display.bar():
+                if is_long(ahead):
+                    self.display.say("Each stack is first tried for a second.")
                 if is_long(ahead) and not self._follow(self._schedule.trials()):
                     self.display.say("Nothing was measured, because a stack failed its trial.")
                 else:
@@ -309,6 +312,8 @@ class CampaignRun:
         run = bare_record(planned.point, slot, self._invocation, status, reason)
         if outcome.ok:
             run = full_record(run, planned, self._schedule, outcome, unfinished)
+            if planned.settings.profile and slot.is_extra:
+                run = fold_samples(run, unfinished, self._secrets)
             if run.status == "ok":  # As a resumed campaign will read them.
                 try:
                     outcome = replace(outcome, results=read_results(unfinished, run))

@@ -1,10 +1,14 @@
 """Copies a campaign's files for someone else: byte for byte, unless they hold a secret."""
 
+from collections import Counter
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from msgspec.structs import replace
 
 from nvmelab.execution.folder import encode_record
+from nvmelab.formats.call_stacks import FOLDED_SUFFIX, read_folded, write_folded
+from nvmelab.formats.files import read_bytes
 from nvmelab.model.campaign import (
     CAMPAIGN_FILE,
     RUN_FILE,
@@ -17,6 +21,7 @@ from nvmelab.model.campaign import (
 )
 from nvmelab.model.errors import InputError
 from nvmelab.model.stored_secrets import is_stand_in, without
+from nvmelab.model.text import decode_text
 
 
 class Copier:
@@ -35,6 +40,8 @@ class Copier:
             data = encode_record(self.campaign())
         elif path.name == RUN_FILE and (run := self._stored_run(path)):
             data = encode_record(self.run(run))
+        elif path.name.endswith(FOLDED_SUFFIX):
+            data = write_folded(self._stacks(path))
         elif path.name != "sar.json":
             text = without(data.decode(errors="surrogateescape"), self.secrets)
             data = self.content(path, self._with_new_ids(text)).encode(errors="surrogateescape")
@@ -54,6 +61,17 @@ class Copier:
 
     def content(self, path: PurePosixPath, text: str) -> str:
         return text
+
+    def stack(self, stack: str) -> str:
+        return without(stack, self.secrets)
+
+    def _stacks(self, path: PurePosixPath) -> Counter[str]:
+        """A damaged file is left empty, since what it gives away cannot be told."""
+        stacks = Counter[str]()
+        with suppress(InputError):
+            for stack, count in read_folded(decode_text(read_bytes(self.folder / path))).items():
+                stacks[self.stack(stack)] += count
+        return stacks
 
     def _stored_run(self, path: PurePosixPath) -> Run | None:
         try:

@@ -59,9 +59,11 @@ class Display:
         )
 
     def end(self, step: Step, seconds: float, expected_s: float) -> None:
+        if not step.run:  # A trial, with its set-up, is in no forecast.
+            return
         self._load_left_s -= expected_s
         # What happens once, or takes as long as the drive needs, is no guide to the rest.
-        if step.kind not in ("prepare", "trial") and expected_s == step.load_s:
+        if step.kind != "prepare" and expected_s == step.load_s:
             self._overhead_s += max(0, seconds - step.load_s)
 
     def end_run(self, text: str) -> None:

@@ -12,13 +12,15 @@ from nvmelab.model.step import Outcome, Step
 from nvmelab.model.stored_secrets import secrets_in, without
 from nvmelab.model.text import decode_text
 from nvmelab.model.tomlfile import read_toml
+from nvmelab.planning.auth import throw_away_key
 from nvmelab.planning.points import Planned
 
 Entry = TypeVar("Entry", Step, Outcome)
 
 
 def secrets_of(points: Sequence[Planned]) -> list[str]:
-    return sorted(set(secrets_in([msgspec.to_builtins(each.settings) for each in points])))
+    given = secrets_in([msgspec.to_builtins(each.settings) for each in points])
+    return sorted({*given, *(throw_away_key() for each in points if each.settings.authenticates)})
 
 
 def entry_without(entry: Entry, secrets: Sequence[str]) -> Entry:
@@ -43,7 +45,7 @@ def bytes_without(data: bytes, secrets: Sequence[str]) -> bytes:
 def clean_files(folder: Path, secrets: Sequence[str]) -> None:
     """A tool that refuses an option repeats it, and a configuration may hold a key."""
     for path in folder.glob("*/*") if secrets else ():
-        if path.is_file() and path.name != "sar.json":
+        if path.is_file() and path.name != "sar.json" and path.suffix != ".gz":
             data = path.read_bytes()
             if (cleaned := bytes_without(data, secrets)) != data:
                 path.write_bytes(cleaned)

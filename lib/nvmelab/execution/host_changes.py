@@ -15,6 +15,12 @@ _CHANGES = {
     "place_interrupts": "moves the NICs' interrupts and pauses irqbalance",
     "reserve_hugepages": "reserves {} MiB of hugepages",
     "drive_to_spdk": "takes drives from the kernel's driver for SPDK ({})",
+    "drive_poll_queues": "restarts the drives' driver with {} poll queues",
+    "disk_null": "loads null_blk and makes null devices",
+    "disk_ram": "loads null_blk and makes RAM disks",
+    "mtu_set": "sets the links' MTU to {}",
+    "sysctl_set": "sets {}",
+    "link_down": "takes the link of {} down for a part of each run",
     "device_tune": "sets the devices' I/O scheduler or merging",
     "scratch_make": "writes scratch files in {}",
 } | {
@@ -23,7 +29,7 @@ _CHANGES = {
     for part in parts(kind).values()
     for name, words in part.changes.items()
 }
-_NO_CHANGE = ("scope", "conceal", "fact", "facts_to")
+_NO_CHANGE = ("scope", "conceal", "auth_key", "auth_key_from", "fact", "facts_to")
 _LOOKING = ("_describe", "_await", "_verify", "_requires")
 
 
@@ -31,7 +37,7 @@ def describe_host_changes(steps: Sequence[Step]) -> Iterator[str]:
     """A line for each group of hosts that fare alike."""
     found: dict[str, dict[str, dict[str, None]]] = defaultdict(lambda: defaultdict(dict))
     for step in steps:
-        for host, command in commands_of(step) if step.kind in ("up", "prepare") else ():
+        for host, command in commands_of(step) if step.kind in ("up", "prepare", "measure") else ():
             if step.kind == "up" or command[0] in _CHANGES:
                 for words, argument in _change(command):
                     found[host][words][argument] = None

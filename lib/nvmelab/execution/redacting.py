@@ -8,10 +8,12 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from nvmelab.datasets.layers import is_other_program, is_under_test
 from nvmelab.execution.copying import Copier
 from nvmelab.execution.outcomes import facts_in
 from nvmelab.execution.pseudonyms import Pseudonyms
 from nvmelab.execution.request import PLAN_FOLDER
+from nvmelab.formats.call_stacks import FOLDED_SUFFIX, KERNEL_MARK, UNKNOWN
 from nvmelab.formats.files import read_start
 from nvmelab.model.campaign import CAMPAIGN_FILE, Campaign, Point, Request, Run, point_id
 from nvmelab.model.columns import FACTORS
@@ -25,6 +27,7 @@ _ONLY_NUMBERS = re.compile(r"second_iops\..*|clock\.tsv|power\.tsv|reactors\.jso
 _NODE_NAME = re.compile(rb'("nodename": ")([^"]*)')
 # The lines of a tool's output that are not just a name and a number.
 _WORDY_LINE = re.compile(r'^(?!\s*"[^"\n]*" : "?[-\d.]*[\[{"]?,?\s*$).*[A-Za-z].*$', re.M)
+_KERNEL_THREADS = ("swapper", "kworker", "ksoftirqd")  # Others may be named after a server.
 # These can look like an address.
 _VERSIONS = ("version", "firmware", "bios", "kernel", "os", "microcode")
 # These say nothing of a lab, and are words in many messages.
@@ -76,7 +79,8 @@ class Redactor(Copier):
         return self.hosts.get(name) or otherwise or self.words.in_prose(name)
 
     def copy(self, path: PurePosixPath, data: bytes) -> tuple[str, bytes] | None:
-        if path.parts[0] not in _OURS or b"\0" in data:
+        is_readable = b"\0" not in data or path.name.endswith(FOLDED_SUFFIX)
+        if path.parts[0] not in _OURS or not is_readable:
             return None
         if path.name == "sar.json":
             host = self._host(path.parent.name).encode()
@@ -100,6 +104,15 @@ class Redactor(Copier):
         if path.name in ("fio.json", "perf.txt", "job.fio"):
             return _WORDY_LINE.sub(lambda line: self.words.in_data(line[0]), text)
         return self.words.in_prose(text)
+
+    def stack(self, stack: str) -> str:
+        """The kernel and the tools under test are the same in every lab. Other programs are not."""
+        thread, *frames = (stack := super().stack(stack)).split(";")
+        if is_other_program(stack):
+            frames = [UNKNOWN, *(frame for frame in frames if frame.endswith(KERNEL_MARK))]
+        if not is_under_test(thread) and thread not in _KERNEL_THREADS:
+            thread = self.words.of("thread", thread)
+        return ";".join([thread, *frames])
 
     def _fact(self, line: str) -> str:
         if line.count("\t") != 3:

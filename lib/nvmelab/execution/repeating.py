@@ -20,6 +20,7 @@ from nvmelab.model.stored_secrets import is_stand_in
 from nvmelab.planning.drive_choice import FIRST
 from nvmelab.planning.files import locate
 from nvmelab.planning.lab import DEFAULT_SCRATCH_DIR
+from nvmelab.planning.options import EXTRA_KEYS, EXTRA_TABLES, column_of
 from nvmelab.planning.plan_file import plan_of_table
 
 # These shape the load on the scratch file, and reach nothing else.
@@ -66,17 +67,15 @@ def _cases(points: list[Point], rig: Rig) -> Iterator[dict[str, Any]]:
     columns = {name for point in points for name in point.factors}
     shared: dict[str, Any] = {}
     for settings in (point.settings for point in points):
-        shared |= {key: settings[key] for key in settings.keys() & {*TUNING, "links"} - columns}
-        shared |= {key: settings[key] for key in settings.keys() & {"build", "verify"} - columns}
-        for table in OPTION_TABLES:
-            prefix = table.removesuffix("options")
+        shared |= {key: settings[key] for key in settings.keys() & {*EXTRA_KEYS} - columns}
+        for table in EXTRA_TABLES:
             for name, value in _table(settings, table).items():
-                if f"{prefix}{name.replace('-', '_')}" not in columns:
+                if column_of(table, name) not in columns:
                     shared.setdefault(table, {})[name] = value
     serials = [drive.serial for drive in (rig.target.drives if rig.target else ())]
     for point in points:
         case = shared | point.settings
-        for table in shared.keys() & set(OPTION_TABLES):
+        for table in shared.keys() & set(EXTRA_TABLES):
             case[table] = shared[table] | _table(point.settings, table)
         if case.get("use_drive") and case["use_drive"] not in serials:  # It is another lab.
             labels = {key: each for key, each in _table(case, "labels").items() if key != "drive"}
@@ -111,6 +110,8 @@ def _needs(campaign: Campaign) -> Iterator[str]:
             yield "measures more than a scratch file"
         if tuned := [key for key in TUNING if key in settings]:
             yield f"tunes its host ({tuned[0]})"
+        if settings.get("profile"):
+            yield "samples all that its host runs"
         for name in _table(settings, "fio_options"):
             if name not in _HARMLESS_FIO_OPTIONS.split():
                 yield f"gives fio the option {name}"

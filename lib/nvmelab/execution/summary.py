@@ -105,7 +105,7 @@ def _grid(points: Sequence[Point]) -> Iterator[str]:
         name: list(dict.fromkeys(row[name] for row in rows if row.get(name) is not None))
         for name in dict.fromkeys(name for row in rows for name in row)
     }
-    follows = {"iodepth", "engine"} | ({"read_pct"} if columns["pattern"][1:] else set())
+    follows = {"iodepth", "engine"} | ({"read_pct"} if columns.get("pattern", [])[1:] else set())
     asked = {name for point in points for name in point.settings}
     follows |= {"jobs", "connections", "queue_depth"} - asked
     follows -= {"iodepth"} & asked

@@ -54,6 +54,10 @@ def _choice(name: str, phrase: str, values: dict[str, str], **more: Any) -> Colu
     return _text(name, "factor", phrase=phrase, values=values, closed=True, **more)
 
 
+def _worded(name: str, values: dict[str, str], label: str = "") -> Column:
+    return _text(name, "factor", label, phrase="{}", values=values)
+
+
 def _load(name: str, label: str = "", **more: Any) -> Column:
     return Column(name, "factor", label, kind="load", **more)
 
@@ -95,7 +99,9 @@ _DECLARED = (
     _choice("transport", "{}", {"file": "file", "pcie": "PCIe", "rdma": "RDMA", "tcp": "TCP"}),
     _choice("target", "{} target", _STACKS | _plain("external")),
     _choice("initiator", "{} initiator", _STACKS, follows=("engine",)),
-    _choice("backing", "{} backing", {"nvme": "NVMe"} | _plain("null", "file")),
+    _choice(
+        "backing", "{} backing", {"nvme": "NVMe", "null": "null", "ram": "RAM", "file": "file"}
+    ),
     _choice("drive_state", "{} drives", _plain("purged", "filled", "steady")),
     _choice("layout", "{}", _plain("one-subsystem", "subsystem-per-device", "process-per-device")),
     _text(
@@ -170,6 +176,7 @@ _DECLARED = (
     Column("overlap_pct", "context"),
     Column("verified_ios", "context", "Verified I/Os"),
     Column("tenants_summed", "context"),
+    _text("path_shares_pct", "context", "Each path's share", unit="%"),
     _text("reason", "context"),
 )
 _OF_A_RUN = (_text("source", "identity"), Column("repeat", "identity"), _text("status", "identity"))
@@ -182,8 +189,39 @@ OF_TENANTS = {
         _text("neighbours", "factor", phrase="neighbours: {}", values=_plain(ALONE)),
     )
 }
+FAULTS = {"link-down": "link down", "port-closed": "port closed", "ana": "ANA inaccessible"}
 # And only a campaign has these.
-OF_PLANS = {name: _text(name, "factor", phrase="{}") for name in ("latency_limit", "job_file")}
+OF_PLANS = {
+    each.name: each
+    for each in (
+        _worded("latency_limit", {}),
+        _worded("job_file", {}),
+        _worded(
+            "digest",
+            {name: f"{name} digests" for name in ("none", "header", "data", "both")}
+            | {"none": "no digests"},
+        ),
+        _worded("auth", {"none": "no authentication", "dhchap": "DH-HMAC-CHAP"}, "Authentication"),
+        Column("poll_queues", noun="poll queue"),
+        _worded(
+            "reactors",
+            {"poll": "polling", "dynamic": "the dynamic scheduler", "interrupt": "interrupt mode"},
+        ),
+        Column("mtu", phrase="MTU {}"),
+        Column("paths", noun="path"),
+        _worded("path_policy", {name: name for name in ("numa", "round-robin", "queue-depth")}),
+        _worded("fault", {"none": "no fault"} | FAULTS),
+    )
+}
+# And only one with a fault has these.
+OF_FAULTS = {
+    each.name: each
+    for each in (
+        _result("pause_ms", "Longest pause", "ms", "lower"),
+        _result("slowest_io_ms", "Slowest I/O", "ms", "lower"),
+        _result("io_errors", "I/O errors", "", "lower"),
+    )
+}
 STANDARD = {each.name: each for each in (*_DECLARED, *_OF_A_RUN)}
 
 

@@ -58,6 +58,13 @@ class Dataset:
     messages: pd.DataFrame = _frame("source", "host", "level", "text")
     invocations: pd.DataFrame = _frame("source", "invocation")
 
+    # IOPS around a fault. The path broke at `second` 0, and was mended after `outage_s`.
+    faults: pd.DataFrame = _frame("source", "second", "iops", "outage_s")
+
+    # Of each point's profile: the event that each host sampled and the run's IOPS, and the stacks.
+    profiles: pd.DataFrame = _frame("point", "host", "role", "event", "iops")
+    call_stacks: pd.DataFrame = _frame("point", "host", "role", "layer", "frames", "samples")
+
     inventory: pd.DataFrame = _frame("invocation", *FACT_COLUMNS)
     campaigns: tuple[Campaign, ...] = ()
 

@@ -32,7 +32,9 @@ OPTION_TABLES = (
     "transport_options",
     "port_options",
 )
-TABLES = (*OPTION_TABLES, "labels", "limit", "tenants")
+TABLES = (*OPTION_TABLES, "sysctls", "target_rpcs", "labels", "limit", "tenants")
+# Each sets both ends alike, and is read back. docs/fabric.md describes them.
+FEATURES = ("digest", "auth", "poll_queues", "reactors", "mtu", "paths", "path_policy", "fault")
 # These say how a point is measured, not what: a plan cannot sweep them.
 SCHEDULE = (
     "runtime_s",
@@ -45,6 +47,7 @@ SCHEDULE = (
     "precondition_s",
     "round_s",
     "tuning_optional",
+    "profile",
 )
 
 
@@ -79,11 +82,13 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     merges: bool | None = None
     hugepages_mib: Annotated[int, Meta(ge=64)] | None = None
     tuning_optional: bool = False  # A host without a governor, turbo or PCI NIC goes without.
+    mtu: Annotated[int, Meta(ge=1280, le=65535)] | None = None  # A lower one ends IPv6.
+    sysctls: Options = {}
 
     build: Name | None = None
     transport: Literal["file", "pcie", "tcp", "rdma", "auto"] = "file"
     target: Literal["spdk", "kernel", "external"] | None = None
-    backing: Literal["nvme", "null", "file"] | None = None
+    backing: Literal["nvme", "null", "ram", "file"] | None = None
     layout: Literal["one-subsystem", "subsystem-per-device", "process-per-device"] | None = None
     devices: Count | None = None
     initiators: Count = 1
@@ -91,12 +96,22 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     target_cores: Count | None = None
     transport_options: Options = {}
     port_options: Options = {}
+    reactors: Literal["poll", "dynamic", "interrupt"] | None = None
+    target_rpcs: Options = {}  # By "METHOD.PARAMETER".
+    auth: Literal["none", "dhchap"] | None = None
+    paths: Annotated[int, Meta(ge=1, le=16)] | None = None
+    path_policy: Literal["numa", "round-robin", "queue-depth"] | None = None
+    fault: Literal["none", "link-down", "port-closed", "ana"] | None = None
 
     initiator: Literal["spdk", "kernel"] = "kernel"
+    digest: Literal["none", "header", "data", "both"] | None = None
+    poll_queues: Annotated[int, Meta(ge=0, le=4096)] | None = None
     connect_options: Options = {}
     attach_options: Options = {}
     tool: Literal["fio", "perf"] = "fio"
-    engine: Literal["libaio", "io_uring", "psync", "spdk_bdev", "spdk"] | None = None
+    engine: Literal["libaio", "io_uring", "io_uring_cmd", "psync", "spdk_bdev", "spdk"] | None = (
+        None
+    )
 
     job_file: JobFile | None = None
     tenants: Annotated[dict[LoadName, Tenant], Meta(max_length=16)] = {}
@@ -125,10 +140,29 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     fill_s: Seconds = 0
     precondition_s: Duration | None = None
     round_s: Duration = 60
+    profile: bool = False
 
     @property
     def on_fabric(self) -> bool:
         return self.transport in ("tcp", "rdma")
+
+    @property
+    def has_paths(self) -> bool:
+        """Whether the plan asks for several paths to each subsystem."""
+        return (self.paths or 1) > 1
+
+    @property
+    def has_fault(self) -> bool:
+        return self.fault not in (None, "none")
+
+    @property
+    def authenticates(self) -> bool:
+        return self.auth == "dhchap"
+
+    @property
+    def digests(self) -> tuple[bool, bool]:
+        """Whether headers have one, and whether data has."""
+        return self.digest in ("header", "both"), self.digest in ("data", "both")
 
     @property
     def workloads(self) -> "dict[str, Settings]":

@@ -58,11 +58,12 @@ class External(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """An array or DPU that can only be connected to."""
 
     namespaces: Annotated[tuple[Namespace, ...], Meta(min_length=1)]
+    secret_file: Line | None = None  # On each initiator. It holds that host's DH-HMAC-CHAP key.
     description: str = ""
 
 
 class Scratch(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """The files that stand in for drives under the `file` transport."""
+    """The files that stand in for drives under the `file` transport. RAM disks take their size."""
 
     dir: Line | None = None
     size_mib: Positive = 256

@@ -7,6 +7,7 @@ import msgspec
 STEPS_FILE = "steps.jsonl"
 SET_UP_DEADLINE_S = 900
 EXTRA_REPEAT = 0  # The number of a point's extra run, which only a monitor needs.
+HOST_STATE = "<STATE>"  # In a path for SPDK, the host puts the folder of its own state here.
 
 Command = tuple[str, ...]  # A function of the runners, and its arguments.
 Results = dict[str, float]  # Of one load, by the names of the table's columns.

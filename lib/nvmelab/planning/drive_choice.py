@@ -61,7 +61,7 @@ def _drives(word: str, rig: Rig) -> list[Drive]:
 
 
 def _placed(point: Settings, drives: list[Drive], labelled: bool) -> Iterator[Settings]:
-    if not point.use_drive or point.backing == "null" or point.transport == "file":
+    if not point.use_drive or point.backing in ("null", "ram") or point.transport == "file":
         yield replace(point, use_drive=None)
         return
     if not drives and point.on_fabric:

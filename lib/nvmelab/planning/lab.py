@@ -17,7 +17,7 @@ DEFAULT_SCRATCH_DIR = "/var/tmp"
 
 
 class Device(NamedTuple):
-    key: str  # As the runners name it: "drive:SERIAL", "namespace:ID@NQN", "null:0", "scratch:0".
+    key: str  # As the runners name it: "drive:SERIAL", "namespace:ID@NQN", "null:0" and so on.
     expendable: bool
     numa: int = -1
     nqn: str = ""  # Of an external namespace's subsystem.
@@ -54,14 +54,16 @@ class Lab:
 
     @property
     def is_emulated(self) -> bool:
-        """Of the `vm` kind, or with QEMU's drives however it is reached."""
+        """Of the `vm` kind, or with QEMU's drives or CPUs however it is reached."""
         models = (
             value
             for own in self.facts.values()
             for key, value in own.items()
-            if key.startswith("drive/")
+            if key.startswith(("drive/", "cpu/"))
         )
-        return bool(self.rig.vm) or "QEMU NVMe Ctrl" in models
+        return bool(self.rig.vm) or any(
+            each.startswith(("QEMU NVMe", "QEMU TCG")) for each in models
+        )
 
     @property
     def scratch_dir(self) -> str:
@@ -109,6 +111,16 @@ class Lab:
     def links_of(self, initiator: str) -> list[Link]:
         return [link for link in self.rig.links if link.initiator == initiator]
 
+    def paths_of(self, initiator: str) -> list[Link]:
+        """A link to each address of the target. A fault breaks the first, so control comes last."""
+        links = sorted(self.links_of(initiator), key=self.carries_control)
+        firsts = {link.target_address: link for link in reversed(links)}
+        return [link for link in links if link in firsts.values()]
+
+    def carries_control(self, link: Link) -> bool:
+        ends = ((self.target, link.target_address), (link.initiator, link.initiator_address))
+        return any(self.fact(host, "nic", address, "control") == "yes" for host, address in ends)
+
     def link_gbps(self, links: list[Link]) -> float | None:
         """What the links carry together. Those that share a port on either side share its speed."""
         ports: tuple[dict[str, float], dict[str, float]] = ({}, {})
@@ -128,8 +140,8 @@ class Lab:
 
     def devices(self, settings: Settings) -> list[Device]:
         """All that the point could use, in the rig's order."""
-        if settings.backing in ("file", "null"):
-            kind = "scratch" if settings.backing == "file" else "null"
+        if settings.backing in ("file", "null", "ram"):
+            kind = "scratch" if settings.backing == "file" else settings.backing
             return [Device(f"{kind}:{number}", True) for number in range(settings.devices or 1)]
         if self.rig.external:
             return [
@@ -162,7 +174,7 @@ class Lab:
 
     def size_bytes(self, device: Device, host: str) -> int:
         """0 until the host has been asked."""
-        if device.key.startswith("scratch:"):
+        if device.key.startswith(("scratch:", "ram:")):
             return self.rig.scratch.size_mib << 20
         sectors = int(self.fact(host, "device", device.key, "sectors") or 0)
         return int(self.fact(host, "drive", device.name, "size_bytes") or sectors * 512)

@@ -21,6 +21,15 @@ def transport_modules(host: str, point: Settings, topology: Topology, lab: Lab) 
         yield from initiator_of(point).modules(point)
 
 
+def lacking_features(point: Settings, topology: Topology, lab: Lab) -> Iterator[str]:
+    """Each refuses the plan, or under `--fit` leaves the point out."""
+    for host in target_of(point).hosts(topology, lab):
+        yield from target_of(point).lacks(host, point, lab)
+    for host in topology.loaders:
+        for part in (initiator_of(point), generator_of(point)):
+            yield from part.lacks(host, point, lab)
+
+
 def lacks(point: Settings, topology: Topology, lab: Lab) -> Iterator[str]:
     """Each is a reason for `--fit` to leave the point out."""
     with_spdk = spdk_hosts_of(point, topology, lab)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from nvmelab.model.cpus import format_cpus
 from nvmelab.model.plan import Settings
 from nvmelab.model.step import Call, Command, Slot, Step
+from nvmelab.planning.faults import fault_calls
 from nvmelab.planning.jobs import Job
 from nvmelab.planning.lab import Lab
 from nvmelab.planning.loads import load_commands
@@ -56,10 +57,11 @@ def measure_step(planned: Planned, jobs: Sequence[Job], slot: Slot, reason: str,
     )
     # In a phase of its own, so that no initiator reads back while another is still measured.
     reading_back = [_verify_calls(point, jobs, lab)] if point.verify else []
+    faults = fault_calls(point, planned.topology, lab)
     return Step(
         kind="measure",
         reason=reason,
-        phases=(starts, load_calls(point, jobs, lab), *reading_back),
+        phases=(starts, load_calls(point, jobs, lab) + faults, *reading_back),
         always=ends,
         load_s=0 if point.drive_writes else point.ramp_s + point.runtime_s,
         run=slot,

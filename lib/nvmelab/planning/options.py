@@ -10,9 +10,15 @@ from collections.abc import Iterator
 from nvmelab.model.campaign import Value
 from nvmelab.model.columns import FACTORS, factors_among
 from nvmelab.model.errors import InputError
-from nvmelab.model.plan import OPTION_TABLES, TUNING, Options, Settings
+from nvmelab.model.plan import FEATURES, OPTION_TABLES, TUNING, Options, Settings
 from nvmelab.model.secrets import is_secret
 from nvmelab.model.step import Command
+from nvmelab.planning.target_rpcs import check_call
+
+# The settings that become a column only when they are swept, and how a table's columns start.
+EXTRA_KEYS = (*TUNING, *FEATURES, "links", "build", "verify")
+EXTRA_TABLES = {table: table.removesuffix("options") for table in OPTION_TABLES}
+EXTRA_TABLES |= {"sysctls": "sysctl_", "target_rpcs": "rpc_"}
 
 _OURS = {
     "fio_options": """
@@ -38,14 +44,24 @@ _OURS = {
 # Plans may have labels of these names from before they were keys or columns.
 _ALSO_LABELS = """
     build job_file limit offered_iops offered_pct tenants use_drive verify drive_writes
+    auth digest fault mtu path_policy paths poll_queues profile reactors sysctls target_rpcs
     """
+# Others could open the host, cut it off, or hold a key.
+_SYSCTLS = re.compile(r"net\.(core\.(?!bpf_)|ipv4\.tcp_(?!fastopen_key))[a-z0-9_]+")
 _DEVICE = re.compile(r"/dev/(?!(?:hugepages|shm)/[^/]+$)")
 _ON_COMMAND_LINE = ("perf_options", "connect_options")
 
 
 def check_options(table: str, name: str, value: object, where: str) -> None:
     place = f"{where}: {table}.{name}"
-    if not re.fullmatch(r"[a-z][a-z0-9_-]*", name):
+    if table == "sysctls":
+        if not _SYSCTLS.fullmatch(name):
+            raise InputError(f"{place}: only net.core.* and net.ipv4.tcp_* can be set.")
+        if not re.fullmatch(r"[\w-]+( [\w-]+)*", str(value), re.ASCII):
+            raise InputError(f"{place}: expected numbers or words, with one space between them.")
+    elif table == "target_rpcs":
+        check_call(name, value, place)
+    elif not re.fullmatch(r"[a-z][a-z0-9_-]*", name):
         raise InputError(
             f"{place}: a name has letters, digits, _ and - only, and starts with a letter."
         )
@@ -58,7 +74,7 @@ def check_options(table: str, name: str, value: object, where: str) -> None:
         if is_secret("", value):
             raise InputError(f"{place}: a label is shown in every table, so it cannot be a secret.")
         return
-    if table == "limit":
+    if table not in OPTION_TABLES:
         return
     if _is_ours(table, name):
         raise InputError(f"{place}: nvmelab sets this itself, from the plan's keys and the rig.")
@@ -80,13 +96,15 @@ def _is_ours(table: str, name: str) -> bool:
     return name in ours
 
 
+def column_of(table: str, name: str) -> str:
+    return EXTRA_TABLES[table] + re.sub("[-.]", "_", name)
+
+
 def extras(settings: Settings) -> dict[str, Value]:
     """The settings that have no column, under the name that they take as one."""
-    keys = (*TUNING, "links", "build", "verify")
-    named = {name: value for name in keys if (value := getattr(settings, name)) is not None}
-    for table in OPTION_TABLES:
-        for name, value in getattr(settings, table).items():
-            named[f"{table.removesuffix('options')}{name.replace('-', '_')}"] = value
+    named = {name: value for name in EXTRA_KEYS if (value := getattr(settings, name)) is not None}
+    for table in EXTRA_TABLES:
+        named |= {column_of(table, name): each for name, each in getattr(settings, table).items()}
     return {
         name: ("off", "on")[value] if isinstance(value, bool) else value
         for name, value in named.items()

@@ -12,6 +12,7 @@ from importlib import import_module
 from typing import Any, ClassVar, Protocol
 
 from nvmelab.model.plan import Settings
+from nvmelab.model.rig import Link
 from nvmelab.model.step import Command
 from nvmelab.planning.lab import Lab
 from nvmelab.planning.volumes import Job, Topology, Volume
@@ -41,6 +42,10 @@ class Part:
 
     def modules(self, point: Settings) -> Iterable[str]:
         """The kernel modules without which `--fit` leaves the point out."""
+        return ()
+
+    def lacks(self, host: str, point: Settings, lab: Lab) -> Iterable[str]:
+        """What the point asks of the part and this host's version cannot do."""
         return ()
 
     def requires(self, point: Settings, topology: Topology) -> Commands:
@@ -91,12 +96,23 @@ class Target(Part):
         """How `drive_counters` reaches a drive that the target has taken."""
         return ()
 
+    def break_path(self, point: Settings, topology: Topology, link: Link) -> Commands:
+        """Causes the point's `fault` at the target's end of a link, and registers its undoing."""
+        return ()
+
 
 class Initiator(Part):
     engines: tuple[str, ...] = ()  # The first is the default.
     has_block_devices = False  # Otherwise it takes local drives from the kernel's driver.
     queues_follow_cpus = False  # Otherwise each job opens its own.
-    can_multipath = False
+    can_multipath = False  # Whether it takes all of its links to an array, unasked.
+
+    def paths_start(self, volumes: list[Volume]) -> Commands:
+        """Notes the I/Os that each path has carried, as facts of the kind `path`."""
+        return ()
+
+    def paths_end(self, volumes: list[Volume]) -> Commands:
+        return self.paths_start(volumes)
 
 
 class Generator(Part, ABC):
@@ -200,5 +216,5 @@ def needs_extra_run(point: Settings) -> bool:
 
 
 def is_multipath(point: Settings) -> bool:
-    """Whether an initiator reaches each subsystem over all of its links, and not over one."""
-    return target_of(point).is_external and initiator_of(point).can_multipath
+    """Whether an initiator reaches each subsystem over all of its `links`, for want of `paths`."""
+    return not point.paths and target_of(point).is_external and initiator_of(point).can_multipath

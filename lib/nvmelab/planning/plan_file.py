@@ -27,6 +27,7 @@ MAX_INCLUDE_DEPTH = 8
 KEYS = Settings.__struct_fields__
 # A key and its option, which is empty outside the tables, to the values that it sweeps.
 Sweeps = dict[tuple[str, str], list[Any]]
+_NESTED = ("sysctls", "target_rpcs")  # Their names have dots.
 # Two ways to give one thing.
 _RIVALS = (("queue_depth", "iodepth"), ("offered_iops", "offered_pct"))
 
@@ -130,6 +131,8 @@ def _sweeps(table: dict[str, Any], where: str, folder: Path) -> Sweeps:
             sweeps |= _tenant_sweeps(value, where)
         elif key not in TABLES:
             sweeps[key, ""] = _listed(value)
+        elif key in _NESTED and isinstance(named := _by_method(value), dict):
+            sweeps |= {(key, name): _listed(each) for name, each in _dotted(named)}
         elif isinstance(value, dict):
             sweeps |= {(key, option.lower()): _listed(each) for option, each in value.items()}
         else:
@@ -141,6 +144,23 @@ def _sweeps(table: dict[str, Any], where: str, folder: Path) -> Sweeps:
         for value in values:
             _settings({(key, option): value}, where)
     return sweeps
+
+
+def _by_method(calls: Any) -> Any:
+    """Calls may also be listed as in SPDK's own configuration, each with `method` and `params`."""
+    listed = isinstance(calls, list) and all(
+        isinstance(each, dict) and {*each} - {"params"} == {"method"} for each in calls
+    )
+    named = {str(each["method"]): each.get("params", {}) for each in calls} if listed else {}
+    return named if listed and len(named) == len(calls) else calls
+
+
+def _dotted(table: dict[str, Any], start: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in table.items():
+        if isinstance(value, dict) and value:
+            yield from _dotted(value, f"{start}{name}.")
+        else:
+            yield f"{start}{name}", value
 
 
 def _jobs(value: Any, folder: Path) -> list[Any]:

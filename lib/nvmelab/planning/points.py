@@ -13,10 +13,12 @@ from nvmelab.model.limit import limit_in_words
 from nvmelab.model.plan import OPTION_TABLES, Experiment, Plan, Settings
 from nvmelab.model.secrets import HIDDEN, is_secret
 from nvmelab.planning.drive_choice import choose_drives
+from nvmelab.planning.faults import unsafe_faults
+from nvmelab.planning.features import unused_features
 from nvmelab.planning.follow_ups import FollowUp, split
 from nvmelab.planning.jobs import connections, plan_jobs
 from nvmelab.planning.lab import Lab
-from nvmelab.planning.lacking import lacks, spdk_hosts_of
+from nvmelab.planning.lacking import lacking_features, lacks, spdk_hosts_of
 from nvmelab.planning.load_factors import load_factors, tenant_factors
 from nvmelab.planning.options import extras, secrets_of
 from nvmelab.planning.parts import target_of
@@ -85,6 +87,9 @@ def plan_points(plan: Plan, lab: Lab, *, shrink: bool) -> tuple[list[Planned], l
             were = ", ".join(map(str, sorted(values)))
             changes.append(f"{experiment.name}: {key} {were} became {most}")
         changes += [f"{experiment.name}: {reason}" for reason in left_out]
+    if not problems and not changes:
+        grid = [each for experiment in plan.experiments for each in experiment.grid]
+        problems = dict.fromkeys(unused_features(grid, [each.settings for each in points]))
     if problems:
         raise InputError("\n".join(problems))
     if not points:
@@ -115,6 +120,10 @@ def _reason_to_leave_out(
         if not shrink and not experiment.spdk_optional:
             raise MisfitError(f"needs SPDK on {without[0]}: set the rig's spdk_dir, or SPDK_DIR")
         return "SPDK is left out, as the rig has none"
+    if feature := next(lacking_features(planned.settings, planned.topology, lab), ""):
+        if not shrink:
+            raise MisfitError(f"{feature}. Add --fit to leave such points out")
+        return f"points are left out, as {feature}"
     return next(lacks(planned.settings, planned.topology, lab), "") if shrink else ""
 
 
@@ -155,7 +164,8 @@ def _planned(
     factors = {name: value for name in STACK if (value := getattr(settings, name))}
     factors |= load_factors(settings, jobs, {})
     shown = _without_secrets(settings, stand_ins)
-    factors |= {name: value for name, value in extras(shown).items() if name in swept}
+    columns = swept | {"fault", "paths", "path_policy"}  # These change what a result means.
+    factors |= {name: value for name, value in extras(shown).items() if name in columns}
     factors |= {"latency_limit": limit_in_words(asked.limit)} if asked.limit else {}
     factors |= settings.labels
     point = Point(
@@ -220,6 +230,7 @@ def _unsafe(settings: Settings, topology: Topology, lab: Lab) -> Iterator[str]:
                 f"job_file: its size and offset reach beyond the {size_bytes >> 20:,} MiB of "
                 + ("the scratch file" if settings.backing == "file" else name)
             )
+    yield from unsafe_faults(settings, topology, lab)
     confined = target_of(settings).confined_by_interrupts and settings.target_cores
     if confined and lab.target in topology.loaders:
         yield (

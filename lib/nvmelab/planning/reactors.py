@@ -13,7 +13,7 @@ Reactor = tuple[int, int]  # Its process, and its turn there.
 
 def deals_queues(point: Settings, topology: Topology) -> bool:
     """Whether the choice of queues decides how evenly the reactors are loaded."""
-    several = any(len(cpus) > 1 for cpus in topology.target_cpus)
+    several = any(len(cpus) > 1 for cpus in topology.target_cpus) and not point.has_paths
     return several and target_of(point).has_reactors and initiator_of(point).queues_follow_cpus
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Generator, Sequence
 
 from msgspec.structs import replace
 
-from nvmelab.model.plan import OPTION_TABLES, TUNING, Settings
+from nvmelab.model.plan import FEATURES, OPTION_TABLES, TUNING, Settings
 from nvmelab.model.step import EXTRA_REPEAT, Call, Outcome, Slot, Step
 from nvmelab.planning.history import History, most_repeats
 from nvmelab.planning.jobs import Job, Queues, connections, plan_jobs, read_queues
@@ -311,7 +311,8 @@ def _stack_name(point: Settings) -> str:
 
 
 def _options_of(point: Settings) -> str:
-    return repr([getattr(point, key) for key in (*TUNING, *OPTION_TABLES, "build", "job_file")])
+    keys = (*TUNING, *FEATURES, *OPTION_TABLES, "sysctls", "target_rpcs", "build", "job_file")
+    return repr([getattr(point, key) for key in keys])
 
 
 def _size(point: Settings) -> tuple[int, ...]:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from nvmelab.model.errors import suggestion
 from nvmelab.model.plan import OPTION_TABLES, Settings
+from nvmelab.planning.features import impossible_features, settle_features
 from nvmelab.planning.lab import Lab
 from nvmelab.planning.offered import impossible_rates
 from nvmelab.planning.options import fio_flag, verifies_writes
@@ -39,9 +40,16 @@ class NoTransportError(MisfitError):
         return "transport: {} needs {}".format(*self.args)
 
 
+class TooFewPathsError(NoTransportError):
+    """Fewer paths would answer another question, so `--fit` leaves the point out."""
+
+    def __str__(self) -> str:
+        return "{} needs {}".format(*self.args)
+
+
 def settle(asked: Settings, lab: Lab) -> Settings:
     """The settings with defaults filled in. Points that would run alike come out equal."""
-    settled = _load(_stack(asked, lab))
+    settled = _load(settle_features(_stack(asked, lab)))
     for part in parts_of(settled):
         settled = part.settle(settled)
     read = {table for part in parts_of(settled) for table in part.option_tables(settled)}
@@ -81,6 +89,8 @@ def _stack(asked: Settings, lab: Lab) -> Settings:
             raise MisfitError(f"target: {stack.target} needs a rig with a {kind} table")
         if is_external:
             stack = replace(stack, backing=None, layout=None, target_cores=None)
+            if stack.authenticates and not (lab.rig.external and lab.rig.external.secret_file):
+                raise MisfitError("auth: the rig's [external] table needs a secret_file")
         else:
             layout = asked.layout or "subsystem-per-device"
             stack = replace(stack, backing=asked.backing or "nvme", layout=layout)
@@ -97,7 +107,7 @@ def _stack(asked: Settings, lab: Lab) -> Settings:
             initiators=1,
             links=None,
         )
-    if stack.backing == "null":
+    if stack.backing in ("null", "ram"):
         stack = replace(stack, drive_state=None)
     elif stack.backing == "file":
         stack = replace(stack, drive_state=stack.drive_state or "filled")
@@ -108,6 +118,7 @@ def _load(asked: Settings) -> Settings:
     """A job file's engine holds where the plan names none, and the initiator has it."""
     engines = initiator_of(asked).engines
     own = asked.job_file.engine if asked.job_file else ""
+    own = own if asked.poll_queues is None else "io_uring"  # With 0 too, to compare like with like.
     engine: Any = asked.engine or (own if own in engines else engines[0])
     return settle_workloads(replace(asked, engine=engine))
 
@@ -120,10 +131,11 @@ def _impossible(point: Settings) -> Iterator[str]:
         yield from part.impossible(point)
     yield from impossible_rates(point)
     yield from impossible_checks(point)
+    yield from impossible_features(point)
     if (point.backing == "file") != (point.transport == "file"):
         yield f"backing: {point.backing} does not go with the {point.transport} transport"
-    if point.backing == "null" and not point.on_fabric:
-        yield "backing: null devices need a target, and so tcp or rdma"
+    if point.backing in ("null", "ram") and not point.on_fabric:
+        yield f"backing: {point.backing} devices need a target, and so tcp or rdma"
     if point.transport == "file":
         if any(part.uses_spdk for part in parts_of(point)):
             yield "transport: SPDK and perf cannot load a file"
@@ -151,6 +163,9 @@ def fit(
 ) -> tuple[Settings, dict[str, tuple[int, int]]]:
     """The point within the rig's means, and each key that had to shrink, from and to."""
     changes = {}
+    if point.has_paths and (point.paths or 0) > _most("paths", point, lab):
+        need = f"{point.paths} links from each initiator, to different addresses"
+        raise TooFewPathsError(f"paths = {point.paths}", need)
     for key in (
         "target_cores",
         "devices",
@@ -196,6 +211,8 @@ def _most(key: str, point: Settings, lab: Lab) -> int:
             return min(len(hosts), point.devices or 1)
         case "links":
             return min(len(lab.links_of(host)) for host in hosts)
+        case "paths":
+            return min(len(lab.paths_of(host)) for host in hosts)
         case "initiator_cores":
             return cpus * len(hosts)
         case "jobs" if job_is_a_core:

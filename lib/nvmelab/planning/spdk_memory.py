@@ -42,11 +42,12 @@ def _pools(threads: int, spare_small: int = 0) -> Pools:
 def target_hugepages(point: Settings, topology: Topology, lab: Lab) -> Command:
     needs_mib = []
     for process, cpus in enumerate(topology.target_cpus):
-        addresses = {
-            each.links[0].target_address for each in topology.volumes if each.process == process
-        }
+        volumes = [each for each in topology.volumes if each.process == process]
+        addresses = {link.target_address for each in volumes for link in each.links}
+        disks_mib = len(volumes) * lab.rig.scratch.size_mib * (point.backing == "ram")
         queues = len(cpus) * len(addresses) if point.transport == "rdma" else 0
-        needs_mib.append(_need_mib(target_pools(point, len(cpus))) + queues * _RECEIVE_QUEUE_MIB)
+        pools_mib = _need_mib(target_pools(point, len(cpus)))
+        needs_mib.append(pools_mib + queues * _RECEIVE_QUEUE_MIB + disks_mib)
     return _reserve(lab.target, needs_mib, point, lab)
 
 

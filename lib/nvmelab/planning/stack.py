@@ -51,6 +51,10 @@ def _tuning(host: str, point: Settings, topology: Topology, lab: Lab) -> Iterato
         yield *optional, "governor_set", point.governor
     if point.turbo is not None:
         yield *optional, "turbo_set", on_off(point.turbo)
+    if point.mtu:  # Before the interrupts, which a NIC may make anew.
+        yield "mtu_set", str(point.mtu), *addresses_on(host, topology, lab)
+    for name, value in point.sysctls.items():
+        yield "sysctl_set", name, str(int(value) if isinstance(value, bool) else value)
     if places_interrupts_locally(host, point, lab):
         yield *optional, "place_interrupts", "local", *addresses_on(host, topology, lab)
 
@@ -65,6 +69,8 @@ def spdk_drives(point: Settings, topology: Topology) -> list[Volume]:
 def _binding(point: Settings, topology: Topology, lab: Lab) -> Iterator[Command]:
     for volume in spdk_drives(point, topology):
         yield "drive_to_spdk", volume.device.name, lab.pci(volume.device)
+    for volume in topology.volumes if point.poll_queues and not point.on_fabric else ():
+        yield "drive_poll_queues", str(point.poll_queues), volume.device.name
 
 
 def _initiator(host: str, point: Settings, topology: Topology, lab: Lab) -> Iterator[Command]:

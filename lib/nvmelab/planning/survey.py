@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from nvmelab.model.cpus import format_cpus, parse_cpus
 from nvmelab.model.step import Call, Command, Step
+from nvmelab.planning.faults import fault_requires
 from nvmelab.planning.initiators.kernel import connect_kernel
 from nvmelab.planning.lab import Device, Lab
 from nvmelab.planning.lacking import transport_modules
@@ -83,6 +84,9 @@ def _offers(host: str, point: Planned, lab: Lab) -> Iterator[Command]:
         yield ("inventory_spdk",)
     for address in addresses_on(host, point.topology, lab):
         yield "inventory_nic", address
+        if point.settings.has_fault:
+            yield "inventory_control", address
+    yield ("inventory_abilities",)
     for module in transport_modules(host, point.settings, point.topology, lab):
         yield "inventory_module", module
 
@@ -108,6 +112,10 @@ def _requirements(host: str, planned: Planned, lab: Lab) -> Iterator[Command]:
         yield "governor_requires", point.governor
     if point.turbo is not None and not point.tuning_optional:
         yield ("turbo_requires",)
+    yield from (("sysctl_requires", name) for name in point.sysctls)
+    yield from fault_requires(host, point, topology)
+    if point.authenticates and lab.rig.external:
+        yield "auth_key_requires", lab.rig.external.secret_file or ""
     addresses = addresses_on(host, topology, lab)
     for address in addresses:
         yield "require_address", point.transport, address
@@ -189,7 +197,7 @@ def external_check_steps(points: Sequence[Planned], lab: Lab) -> Iterator[Step]:
     """
     if not lab.rig.external:
         return
-    point = points[0].settings
+    point = next((each for each in points if each.settings.authenticates), points[0]).settings
     to_purge = devices_of([each for each in points if each.settings.drive_state == "purged"])
     for host in hosts_of(points, lab):
         own = {each.device for planned in points for each in planned.topology.on(host)}

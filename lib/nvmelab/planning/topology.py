@@ -61,6 +61,8 @@ def lay_out(point: Settings, lab: Lab) -> Topology:
         else:
             process = number if point.layout == "process-per-device" else 0
             volume = volume._replace(nqn=f"{NQN_PREFIX}:subsystem{number}", process=process)
+        if point.has_paths or point.has_fault:
+            volume = volume._replace(links=tuple(lab.paths_of(link.initiator)[: point.paths]))
         volumes.append(volume)
     return Topology(tuple(volumes), _target_cpus(volumes, point, lab))
 
@@ -92,7 +94,7 @@ def _target_cpus(volumes: list[Volume], point: Settings, lab: Lab) -> tuple[tupl
     free = lab.cpus(lab.target)
     chosen = []
     for process, count in enumerate(shares(point.target_cores, processes)):
-        links = dict.fromkeys(each.links[0] for each in volumes if each.process == process)
+        links = dict.fromkeys(k for each in volumes if each.process == process for k in each.links)
         nodes = list(dict.fromkeys(lab.nic_numa(lab.target, link.target_address) for link in links))
         chosen.append(tuple(sorted(take_cpus(free, count, nodes, lab, lab.target))))
     return tuple(chosen)

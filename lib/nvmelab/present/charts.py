@@ -18,6 +18,7 @@ from nvmelab.analysis.words import heading, listed, quantity, short, value_text
 from nvmelab.model.columns import STANDARD, is_declared, own_columns, results_among
 from nvmelab.model.errors import InputError
 from nvmelab.model.factors import EXPERIMENT, Design, declared, groups, keys, values
+from nvmelab.model.layers import LAYER_COLUMNS
 from nvmelab.present import axes, style
 
 Columns = str | Sequence[str]
@@ -159,10 +160,11 @@ def stack(frame: pd.DataFrame, *, parts: Sequence[str], unit: str) -> Figure:
     tall = max(name.count("\n") + 1 for name in names)
     figure, (ax,) = style.new_figure(height_in=0.6 + len(frame) * (0.08 + 0.14 * tall))
     left = np.zeros(len(frame))
-    for name, colour in zip(parts, style.OTHERS * 2, strict=False):
+    fixed = {each.name: style.LAYER_COLOURS[layer] for layer, each in LAYER_COLUMNS.items()}
+    for name, usual in zip(parts, style.OTHERS * 2, strict=False):
         widths = frame[name].astype(float).fillna(0).to_numpy()
         if widths.any():
-            label = heading(name).split(" (")[0]
+            label, colour = heading(name, own_columns(frame)).split(" (")[0], fixed.get(name, usual)
             bars = ax.barh(range(len(frame)), widths, 0.65, left, color=colour, label=label)
             style.HOVER.update({bar: [f"{label}: {short(bar.get_width())}"] for bar in bars})
         left = left + widths

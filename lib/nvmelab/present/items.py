@@ -20,8 +20,9 @@ class Grid(msgspec.Struct, frozen=True):
 
 
 class Item(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    # A `title` replaces its section's. A `caveat` says how far to trust the headlines.
-    kind: Literal["table", "figure", "headline", "note", "skip", "title", "caveat"]
+    # A `title` replaces its section's. A `caveat` says how far to trust the headlines. A `link`
+    # is a sentence that leads to a file beside the report.
+    kind: Literal["table", "figure", "headline", "note", "skip", "title", "caveat", "link"]
     text: str  # A title, a sentence or a reason.
     name: str = ""  # Of its files, without their endings.
     labels: tuple[str, ...] = ()

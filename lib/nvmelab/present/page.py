@@ -250,6 +250,16 @@ class Page:
         _display({"image/png": png, "text/plain": _titled(title, item.labels)}, item)
         _show_table(item, item.table_labels, record=False)
 
+    def interactive(self, title: str, figure: Any) -> None:
+        """Save a Plotly figure as a page that needs no network, and lead to it from the report."""
+        stem = self._file_stem(title)
+        if self._out:
+            figure = figure.update_layout(title={"text": escape(title, quote=False), "x": 0.01})
+            page = figure.to_html(div_id=stem, config={"displayModeBar": False})
+            self._save(f"{stem}.html", page.encode())
+        text = f"{title}: open {stem}.html, beside the report."
+        _say(Item(kind="link", text=text, name=stem), text)
+
     def findings(self, findings: pd.DataFrame) -> None:
         """The unfolded rows of `check`: each kind once, where the marks † lead, and all saved."""
         self.headline(audit.findings_headline(findings))

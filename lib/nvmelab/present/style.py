@@ -24,6 +24,7 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from nvmelab.analysis.naming import common
+from nvmelab.model.layers import LAYERS
 
 WIDTH_IN = 8.0
 PNG_DPI = 110
@@ -36,6 +37,11 @@ SPDK = "#0a5a96"
 KERNEL = "#e69f00"
 OTHERS = ("#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#3e4c59", "#8c6bb1", "#a6761d", "#9aa5b1")
 FAINT = "#9aa5b1"
+# Paul Tol's muted colours, in the order of `LAYERS`. What is not work on the I/O is grey.
+_LAYER_SHADES = (
+    "332288 88ccee 44aa99 117733 999933 ddcc77 882255 cc6677 aa4499 d5d9de 8a94a0 1f2933"
+)
+LAYER_COLOURS = {name: f"#{c}" for name, c in zip(LAYERS, _LAYER_SHADES.split(), strict=True)}
 _SHADES = {
     "spdk": (SPDK, "#56b4e9", "#041f36", "#009e73", "#8c6bb1", "#1b9eb5", "#4d5d8f"),
     "kernel": (KERNEL, "#8c4a00", "#d55e00", "#cc79a7", "#7f0d1e", "#a39a1a", "#4a3a1c"),

@@ -15,7 +15,7 @@ from nvmelab.report import prose
 from nvmelab.report.content import Document, Exhibit, Section, extent
 from nvmelab.report.folders import About
 from nvmelab.report.numbering import numbered
-from nvmelab.report.prose import Prose, sentence
+from nvmelab.report.prose import Prose, Span, sentence
 
 MAX_ROWS = 200  # That a report shows of any table, unless it is to print all.
 _PAGE_ONE = "00-summary.ipynb"
@@ -60,6 +60,8 @@ def _read_section(path: Path, about: About, own: bool) -> Section:
             reasons.append(piece.text)
         elif piece.kind == "headline" or piece.kind == "note" or piece.kind == "caveat":
             blocks.append(sentence(piece.kind, piece.text))
+        elif piece.kind == "link":
+            blocks.append(Prose("note", [Span(piece.text, link=f"{piece.name}.html")]))
         else:
             for exhibit in _exhibits(piece, path.parent):
                 if exhibit.svg or (exhibit.grid and not (is_page_one and exhibit.beside)):

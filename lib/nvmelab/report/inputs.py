@@ -153,7 +153,7 @@ class Code:
     @cached_property
     def _library_digest(self) -> str:
         """Of all of it: `import nvmelab` reaches any module, and imports it only when asked."""
-        modules = sorted(_LIBRARY.rglob("*.py"))
+        modules = sorted([*_LIBRARY.rglob("*.py"), *_LIBRARY.glob("datasets/*.toml")])
         return digest([(str(one.relative_to(_LIBRARY)), file_digest(one)) for one in modules])
 
     def _notebook_digest(self, path: Path) -> str:

@@ -13,6 +13,7 @@ Form = Literal["paragraph", "bullet", "heading", "headline", "note", "caveat"]
 class Span(msgspec.Struct, frozen=True):
     text: str
     style: str = ""  # strong, em or code
+    link: str = ""  # A file beside the report.
 
 
 class Prose(msgspec.Struct, frozen=True, tag="prose", tag_field="kind"):

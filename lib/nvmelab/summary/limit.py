@@ -28,7 +28,8 @@ def limit_findings(points: pd.DataFrame, curves: pd.DataFrame, say: Speaker) -> 
         if best["limit_verdict"] == "none":
             sentence = fitted(f"no load of {work} keeps {limit}", _lightest(best, curves))
         else:
-            rate = f"{short(best['iops_at_limit'])} {work} a second"
+            rate = short(best["iops_at_limit"])
+            rate += f" IOPS of {work}" if work[0].isdigit() else f" {work} a second"
             text = f"{names[0]} serves {rate}" if told else f"the most is {rate}"
             other = f", and {names[1]} {_served(worst)}" * (worst is not best)
             extras = _share(best) * (worst is best), other, _hidden_tail(best, curves, say)

@@ -7,6 +7,9 @@ from typing import ClassVar
 from nvmelab.model.cpus import parse_cpus
 from nvmelab.model.plan import Options, Settings
 from nvmelab.model.step import Command
+from nvmelab.planning.abilities import needs_kernel
+from nvmelab.planning.auth import key_commands
+from nvmelab.planning.faults import KEEP_ALIVE_S, RECONNECT_S
 from nvmelab.planning.jobs import job_count
 from nvmelab.planning.lab import Lab
 from nvmelab.planning.options import as_flags, is_authentication, queue_tuning
@@ -16,16 +19,23 @@ from nvmelab.planning.volumes import Topology, Volume
 
 # A lost controller fails the run. Left to reconnect, it would hide a gap in the load.
 _CONNECT_DEFAULTS: Options = {"ctrl-loss-tmo": 0, "keep-alive-tmo": 30}
+_UNDER_A_FAULT: Options = {
+    "ctrl-loss-tmo": 600,
+    "keep-alive-tmo": KEEP_ALIVE_S,
+    "reconnect-delay": RECONNECT_S,
+}
 # The kernel would make a queue for each CPU, and connecting 112 to each subsystem times out.
 _IO_QUEUES = 32
 
 
 class KernelInitiator(Initiator):
-    engines = ("libaio", "io_uring", "psync")
+    engines = ("libaio", "io_uring", "io_uring_cmd", "psync")
     has_block_devices = queues_follow_cpus = can_multipath = True
     changes: ClassVar = {
         "kernel_initiator_connect": "loads the initiator's modules and connects over {}",
         "kernel_initiator_authenticate": "loads the initiator's modules and authenticates over {}",
+        "kernel_initiator_with_key": "loads the initiator's modules and authenticates over {}",
+        "kernel_initiator_policy": "",
     }
 
     def option_tables(self, point: Settings) -> Iterable[str]:
@@ -35,6 +45,24 @@ class KernelInitiator(Initiator):
     def modules(self, point: Settings) -> Iterable[str]:
         if point.on_fabric:
             yield f"nvme_{point.transport}"
+
+    def impossible(self, point: Settings) -> Iterable[str]:
+        if point.poll_queues and point.engine not in ("io_uring", "io_uring_cmd"):
+            yield f"poll_queues: {point.engine} cannot poll. Use io_uring or io_uring_cmd"
+        if point.engine == "io_uring_cmd" and point.transport == "file":
+            yield "engine: io_uring_cmd sends NVMe commands, and so cannot load a file"
+        if point.engine == "io_uring_cmd" and (point.scheduler or point.has_paths):
+            yield "engine: io_uring_cmd goes past the I/O scheduler, and the counts of each path"
+
+    def lacks(self, host: str, point: Settings, lab: Lab) -> Iterable[str]:
+        if point.authenticates:
+            yield from needs_kernel("auth", "auth", host, lab)
+        if point.has_paths:
+            yield from needs_kernel("multipath", "paths", host, lab)
+        if point.path_policy == "queue-depth":
+            yield from needs_kernel("queue-depth", "the path policy queue-depth", host, lab)
+        if point.engine == "io_uring_cmd":
+            yield from needs_kernel("passthrough", "io_uring_cmd", host, lab)
 
     def requires(self, point: Settings, topology: Topology) -> Commands:
         if point.on_fabric:
@@ -47,6 +75,8 @@ class KernelInitiator(Initiator):
         yield from connect_kernel(volumes, point, lab, job_count(point, topology, host))
         yield "facts_to", "stack.tsv"
         for volume in volumes:
+            if point.path_policy:
+                yield "kernel_initiator_policy", point.path_policy, str(point.paths), volume.key
             yield from queue_tuning(volume.key, point)
             yield "kernel_initiator_describe", str(volume.number), volume.key
 
@@ -59,7 +89,16 @@ class KernelInitiator(Initiator):
         for volume in topology.on(host):
             if point.connect_options:
                 yield "kernel_initiator_options", volume.key
+            if any(point.digests) or point.authenticates or point.poll_queues:
+                yield "kernel_initiator_features", volume.key
+            if point.paths:
+                yield "kernel_initiator_paths", str(point.paths), volume.key
             yield from target_of(point).read_back_volume(point, volume)
+
+    def paths_start(self, volumes: list[Volume]) -> Commands:
+        for number, link in enumerate(volumes[0].links, 1):
+            keys = (volume.key for volume in volumes)
+            yield "kernel_path_counters", str(number), link.target_address, *keys
 
 
 def _io_queues(volumes: list[Volume], jobs: int, lab: Lab) -> int:
@@ -76,7 +115,12 @@ def connect_kernel(
 ) -> Iterator[Command]:
     secret = any(is_authentication(*option) for option in point.connect_options.items())
     connect = "kernel_initiator_authenticate" if secret else "kernel_initiator_connect"
-    own = {name.replace("_", "-"): value for name, value in point.connect_options.items()}
+    connect = "kernel_initiator_with_key" if point.authenticates else connect
+    own: Options = dict(zip(("hdr-digest", "data-digest"), point.digests, strict=True))
+    own |= {"nr-poll-queues": point.poll_queues or False}
+    own |= _UNDER_A_FAULT if point.has_fault else {}
+    own |= {name.replace("_", "-"): value for name, value in point.connect_options.items()}
+    yield from key_commands(point, lab)
     for volume, *_ in by_subsystem(volumes):
         nqn = host_nqn(lab, volume.host)
         identity = [f"--hostnqn={nqn}"]

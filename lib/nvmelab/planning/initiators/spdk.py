@@ -1,28 +1,62 @@
 """SPDK's NVMe driver, inside the load generator's own process."""
 
+from collections.abc import Iterable
 from typing import ClassVar
 
 from nvmelab.model.plan import Settings
 from nvmelab.planning import spdk_config
+from nvmelab.planning.abilities import needs_spdk
+from nvmelab.planning.auth import key_commands
 from nvmelab.planning.lab import Lab
 from nvmelab.planning.parts import Commands, Initiator, generator_of
-from nvmelab.planning.volumes import Topology
+from nvmelab.planning.volumes import Topology, Volume
 
 
 class SpdkInitiator(Initiator):
     uses_spdk = True
     engines = ("spdk_bdev", "spdk")
-    changes: ClassVar = {"spdk_initiator_connect": "opens the devices with SPDK's driver"}
+    changes: ClassVar = {
+        "spdk_initiator_connect": "opens the devices with SPDK's driver",
+        "spdk_initiator_with_key": "opens the devices with SPDK's driver, and authenticates",
+        "digest_probe": "",
+    }
+
+    def impossible(self, point: Settings) -> Iterable[str]:
+        if (point.has_paths or point.has_fault) and point.engine != "spdk_bdev":
+            yield "engine: under SPDK only spdk_bdev has several paths, or connects again"
+
+    def lacks(self, host: str, point: Settings, lab: Lab) -> Iterable[str]:
+        if point.authenticates:
+            yield from needs_spdk("24.05", "auth", host, point, lab)
+        if point.has_paths:  # Before, fio's plugin cannot be asked for each path's counts.
+            yield from needs_spdk("24.01", "paths", host, point, lab)
 
     def requires(self, point: Settings, topology: Topology) -> Commands:
         yield ("spdk_initiator_requires",)
+        if point.has_paths:
+            yield "require_command", "python3", "Python, as SPDK does"
 
     def up(self, host: str, point: Settings, topology: Topology, lab: Lab) -> Commands:
         size = str(generator_of(point).spdk_queue_size)
+        connect = "spdk_initiator_with_key" if point.authenticates else "spdk_initiator_connect"
+        paths = [path for volume in topology.on(host) for path in spdk_config.each_path(volume)]
+        yield from key_commands(point, lab)
         # A link's first use can fail, and only this probe tries again.
-        for volume in {each.links[:1]: each for each in reversed(topology.on(host))}.values():
-            target = spdk_config.transport_id(spdk_config.namespace(volume, point, lab))
-            yield "spdk_initiator_connect", volume.subsystem, size, target
+        for path in {each.links: each for each in reversed(paths)}.values():
+            keys = spdk_config.namespace(path, point, lab)
+            yield connect, path.subsystem, size, spdk_config.transport_id(keys)
+            if any(point.digests):
+                yield "digest_probe", keys["traddr"], keys["trsvcid"], point.digest or ""
+
+    def paths_start(self, volumes: list[Volume]) -> Commands:
+        yield "spdk_paths_start", *(link.target_address for link in volumes[0].links)
+
+    def paths_end(self, volumes: list[Volume]) -> Commands:
+        yield ("spdk_paths_end",)
+
+    def read_back(self, host: str, point: Settings, topology: Topology, lab: Lab) -> Commands:
+        if any(point.digests) or point.authenticates or point.has_paths:
+            yield ("spdk_initiator_features",)
 
     def describe(self, host: str, point: Settings, topology: Topology, lab: Lab) -> Commands:
         yield ("spdk_initiator_describe",)

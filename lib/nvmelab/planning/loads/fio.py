@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from nvmelab.model.cpus import format_cpus
 from nvmelab.model.plan import Options, Settings
 from nvmelab.model.step import Command
+from nvmelab.planning import faults
 from nvmelab.planning.jobs import job_count, whole_depth
 from nvmelab.planning.lab import Lab
 from nvmelab.planning.load_devices import kernel_devices, variable, variable_name, volumes_of
@@ -30,6 +31,10 @@ class Fio(Generator):
         yield "fio_options"
         if point.engine == "spdk_bdev":
             yield "attach_options"
+
+    def impossible(self, point: Settings) -> Iterable[str]:
+        if point.engine == "spdk" and point.authenticates:
+            yield "auth: fio's plugin for SPDK's NVMe driver cannot authenticate. Use spdk_bdev"
 
     def requires(self, point: Settings, topology: Topology) -> Commands:
         if (engine := point.engine or "") in PLUGINS:
@@ -89,7 +94,8 @@ class Fio(Generator):
 
 def _plugin_files(point: Settings, jobs: Sequence[Job], lab: Lab) -> Iterator[Command]:
     if point.engine == "spdk_bdev":
-        yield "write_file", "bdev.json", initiator_config(volumes_of(jobs), point, lab, len(jobs))
+        config = initiator_config(volumes_of(jobs), point, lab, len(jobs))
+        yield "write_spdk_config", "bdev.json", config
 
 
 def _at_full_speed(options: Options) -> Options:
@@ -148,7 +154,7 @@ def _options_and_sections(
 
 def _conditions(point: Settings, jobs: Sequence[Job], volumes: list[Volume]) -> Iterator[Command]:
     """For the options that fio accepts even where they do nothing."""
-    if fio_flag(point, "hipri") and initiator_of(point).has_block_devices:
+    if (fio_flag(point, "hipri") or point.poll_queues) and initiator_of(point).has_block_devices:
         yield from (("need_polling", volume.key) for volume in volumes)
     if fio_flag(point, "latency_target"):
         yield "fio_reaches_depth", str(min(job.iodepth for job in jobs))
@@ -192,6 +198,8 @@ def _filename(job: Job) -> str:
 def _variables(point: Settings, volumes: list[Volume], lab: Lab) -> Iterator[Command]:
     if initiator_of(point).has_block_devices:
         yield from kernel_devices(volumes, writes=point.writes)
+        if point.engine == "io_uring_cmd":
+            yield from (("load_passthrough", variable_name(volume)) for volume in volumes)
         return
     for group in by_subsystem(volumes):
         for volume in group:
@@ -210,6 +218,14 @@ def _fio_options(point: Settings) -> Options:
     options: Options = {"ioengine": point.engine or ""}
     if point.engine == "spdk_bdev":
         options["spdk_json_conf"] = "bdev.json"
+    if point.engine == "spdk_bdev" and point.has_paths:
+        options["spdk_rpc_listen_addr"] = "../initiator.socket"  # For each path's counts.
+    if point.engine == "spdk" and any(point.digests):
+        options["digest_enable"] = (point.digest or "").upper()
+    if point.engine == "io_uring_cmd":  # A character device has no page cache to go past.
+        options |= {"cmd_type": "nvme", "direct": 0}
+    if point.poll_queues:
+        options["hipri"] = 1
     options |= {"rw": point.pattern, "bs": int(point.block_kib * 1024)}
     if point.pattern.endswith("rw"):
         options["rwmixread"] = point.read_pct or 0
@@ -224,6 +240,7 @@ def _fio_options(point: Settings) -> Options:
         "percentile_list": "50:99:99.9:99.99:99.999",
         "write_iops_log": "second",
         "log_avg_msec": 1000,
+        **(faults.FIO_OPTIONS if point.has_fault else {}),
         **point.fio_options,
     }
 

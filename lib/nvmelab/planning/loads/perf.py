@@ -6,6 +6,8 @@ from msgspec.structs import replace
 
 from nvmelab.model.cpus import format_cpus
 from nvmelab.model.plan import Settings
+from nvmelab.planning.abilities import needs_spdk
+from nvmelab.planning.auth import KEY_FILE
 from nvmelab.planning.jobs import whole_depth
 from nvmelab.planning.lab import Lab
 from nvmelab.planning.load_devices import kernel_devices, variable_name, volumes_of
@@ -32,7 +34,7 @@ class Perf(Generator):
         return point if initiator_of(point).has_block_devices else replace(point, engine="spdk")
 
     def impossible(self, point: Settings) -> Iterable[str]:
-        if point.engine == "psync":
+        if point.engine in ("psync", "io_uring_cmd"):
             yield "engine: perf drives kernel devices through libaio or io_uring only"
         if point.initiator_cores and (point.jobs or point.connections):
             yield (
@@ -44,9 +46,13 @@ class Perf(Generator):
         for key in ("offered_iops", "offered_pct", "limit"):
             if getattr(point, key):
                 yield f"{key}: perf cannot hold a rate, so use fio"
-        for key in ("tenants", "job_file", "verify"):
-            if getattr(point, key):
+        for key in ("tenants", "job_file", "verify", "poll_queues", "fault"):
+            if getattr(point, key) not in (None, False, {}, "none"):
                 yield f"{key}: needs fio"
+
+    def lacks(self, host: str, point: Settings, lab: Lab) -> Iterable[str]:
+        if point.authenticates and not initiator_of(point).has_block_devices:
+            yield from needs_spdk("25.09", "auth under perf", host, point, lab)
 
     def requires(self, point: Settings, topology: Topology) -> Commands:
         yield "perf_requires", point.engine or ""
@@ -77,6 +83,9 @@ class Perf(Generator):
         if point.connections:
             arguments.append("--use-every-core")
         if not initiator_of(point).has_block_devices:
+            digests = zip(("enable-tcp-hdgst", "enable-tcp-ddgst"), point.digests, strict=True)
+            arguments += as_flags(dict(digests))
+            arguments += [f"--dhchap-key={KEY_FILE}"] * point.authenticates
             for volume in volumes:
                 keys = namespace(volume, point, lab)
                 arguments.append(f"--transport={transport_id(keys)}")

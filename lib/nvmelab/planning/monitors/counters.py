@@ -1,7 +1,7 @@
-"""The running totals of CPUs, networks and drives, before and after a run."""
+"""The running totals of CPUs, networks, paths and drives, before and after a run."""
 
 from nvmelab.planning.lab import Lab
-from nvmelab.planning.parts import Commands, Monitor, Placed, target_of
+from nvmelab.planning.parts import Commands, Monitor, Placed, initiator_of, target_of
 from nvmelab.planning.topology import addresses_on
 
 
@@ -9,10 +9,14 @@ class Counters(Monitor):
     def start(self, host: str, planned: Placed, lab: Lab) -> Commands:
         yield "facts_to", "counters-before.tsv"
         yield from _counters(host, planned, lab)
+        if planned.settings.has_paths and (volumes := planned.topology.on(host)):
+            yield from initiator_of(planned.settings).paths_start(volumes)
 
     def end(self, host: str, planned: Placed, lab: Lab) -> Commands:
         yield "facts_to", "counters-after.tsv"
         yield from _counters(host, planned, lab)
+        if planned.settings.has_paths and (volumes := planned.topology.on(host)):
+            yield from initiator_of(planned.settings).paths_end(volumes)
 
 
 def _counters(host: str, planned: Placed, lab: Lab) -> Commands:

@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 
 from nvmelab.model.plan import Settings
+from nvmelab.planning.abilities import needs_kernel
 from nvmelab.planning.initiators import kernel
+from nvmelab.planning.lab import Lab
 from nvmelab.planning.parts import (
     Commands,
     Target,
@@ -16,6 +18,14 @@ class ExternalTarget(Target):
 
     def modules(self, point: Settings) -> Iterable[str]:
         return kernel.PART.modules(point)
+
+    def impossible(self, point: Settings) -> Iterable[str]:
+        if point.has_fault and point.fault != "link-down":
+            yield f"fault: {point.fault} would change the array. Only link-down is on our side"
+
+    def lacks(self, host: str, point: Settings, lab: Lab) -> Iterable[str]:
+        if point.authenticates:
+            yield from needs_kernel("auth", "auth", host, lab)
 
     def requires(self, point: Settings, topology: Topology) -> Commands:
         yield from kernel.PART.requires(point, topology)

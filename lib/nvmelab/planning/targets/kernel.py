@@ -5,7 +5,11 @@ from typing import ClassVar
 
 from nvmelab.model.cpus import format_cpus
 from nvmelab.model.plan import Options, Settings
+from nvmelab.model.rig import Link
 from nvmelab.planning import spdk_config
+from nvmelab.planning.abilities import needs_kernel
+from nvmelab.planning.auth import key_commands
+from nvmelab.planning.disks import kernel_disk
 from nvmelab.planning.lab import Lab
 from nvmelab.planning.options import (
     as_assignments,
@@ -20,8 +24,10 @@ class KernelTarget(Target):
     confined_by_interrupts = True
     changes: ClassVar = {
         "kernel_target_up": "loads nvmet and exports subsystems over {}",
-        "kernel_target_null": "loads null_blk and makes null devices",
         "kernel_target_subsystem": "",
+        "kernel_target_key": "",
+        "kernel_target_close_port": "closes a port for a part of each run",
+        "kernel_target_ana": "makes a path inaccessible for a part of each run",
         "kernel_target_namespace": "",
         "kernel_target_port": "",
     }
@@ -32,20 +38,26 @@ class KernelTarget(Target):
     def modules(self, point: Settings) -> Iterable[str]:
         yield f"nvmet_{point.transport}"
 
+    def lacks(self, host: str, point: Settings, lab: Lab) -> Iterable[str]:
+        if point.authenticates:
+            yield from needs_kernel("auth", "auth", host, lab)
+
     def requires(self, point: Settings, topology: Topology) -> Commands:
         yield "kernel_target_requires", point.transport, point.backing or ""
 
     def up(self, host: str, point: Settings, topology: Topology, lab: Lab) -> Commands:
         yield "kernel_target_up", point.transport
+        yield from key_commands(point, lab)
         if cpus := topology.all_target_cpus:
             yield "place_interrupts", format_cpus(cpus), *addresses_on(host, topology, lab)
         for group in by_subsystem(topology.volumes):
             hosts = dict.fromkeys(host_nqn(lab, volume.host) for volume in group)
             yield "kernel_target_subsystem", group[0].nqn, *hosts
+            if point.authenticates:
+                yield "kernel_target_key", *hosts
             for volume in group:
                 if not volume.device.is_drive:
-                    size = str(spdk_config.NULL_SIZE_MIB), str(spdk_config.null_block_bytes(point))
-                    yield "kernel_target_null", volume.device.name, *size
+                    yield kernel_disk(volume, point, lab)
                 yield from queue_tuning(volume.device.key, point)
                 yield (
                     "kernel_target_namespace",
@@ -56,8 +68,8 @@ class KernelTarget(Target):
                 )
         ports: dict[tuple[str, int], dict[str, None]] = {}
         for volume in topology.volumes:
-            link = volume.links[0]
-            ports.setdefault((link.target_address, link.port), {})[volume.nqn] = None
+            for link in volume.links:
+                ports.setdefault((link.target_address, link.port), {})[volume.nqn] = None
         for (address, port), nqns in ports.items():
             attributes: Options = {
                 **point.port_options,
@@ -76,6 +88,11 @@ class KernelTarget(Target):
     def read_back(self, host: str, point: Settings, topology: Topology, lab: Lab) -> Commands:
         if point.port_options:
             yield "kernel_target_options", *_subsystems(topology)
+
+    def break_path(self, point: Settings, topology: Topology, link: Link) -> Commands:
+        name = "kernel_target_ana" if point.fault == "ana" else "kernel_target_close_port"
+        nqns = dict.fromkeys(each.nqn for each in topology.volumes if link in each.links)
+        yield name, link.target_address, *nqns
 
 
 def _subsystems(topology: Topology) -> Iterable[str]:

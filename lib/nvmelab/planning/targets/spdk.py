@@ -1,5 +1,6 @@
 """SPDK's target, nvmf_tgt."""
 
+import json
 from collections.abc import Iterable
 from typing import ClassVar
 
@@ -7,16 +8,29 @@ from msgspec.structs import replace
 
 from nvmelab.model.cpus import format_cpus
 from nvmelab.model.plan import Settings
+from nvmelab.model.rig import Link
 from nvmelab.planning import spdk_config
+from nvmelab.planning.abilities import needs_spdk
+from nvmelab.planning.auth import key_commands
+from nvmelab.planning.disks import kernel_disk
 from nvmelab.planning.lab import Lab
 from nvmelab.planning.parts import Commands, Target
 from nvmelab.planning.spdk_memory import target_hugepages
+from nvmelab.planning.target_rpcs import calls_of
+from nvmelab.planning.topology import by_subsystem
 from nvmelab.planning.volumes import Topology, Volume
+
+_INTERRUPTS_SINCE = {"tcp": "24.09", "rdma": "26.01"}
 
 
 class SpdkTarget(Target):
     uses_spdk = takes_drives = has_reactors = has_processes = True
-    changes: ClassVar = {"spdk_target_up": "starts SPDK's target"}
+    changes: ClassVar = {
+        "spdk_target_up": "starts SPDK's target",
+        "governors_keep": "lets SPDK's scheduler change the CPU governor",
+        "spdk_target_close_port": "closes a port for a part of each run",
+        "spdk_target_ana": "makes a path inaccessible for a part of each run",
+    }
 
     def option_tables(self, point: Settings) -> Iterable[str]:
         yield "transport_options"
@@ -25,14 +39,40 @@ class SpdkTarget(Target):
         processes = point.devices if point.layout == "process-per-device" else 1
         return replace(point, target_cores=point.target_cores or processes)
 
+    def impossible(self, point: Settings) -> Iterable[str]:
+        sockets = point.target_rpcs.get("sock_set_default_impl.impl_name")
+        if point.reactors == "interrupt" and sockets == "uring":
+            yield "reactors: SPDK's uring sockets have no interrupt mode"
+        if "framework_set_scheduler" in calls_of(point.target_rpcs) and point.reactors != "dynamic":
+            yield 'target_rpcs.framework_set_scheduler: needs reactors = "dynamic"'
+
+    def lacks(self, host: str, point: Settings, lab: Lab) -> Iterable[str]:
+        if point.authenticates:
+            yield from needs_spdk("24.05", "auth", host, point, lab)
+        if point.reactors == "interrupt":
+            what = f"interrupt mode over {point.transport}"
+            yield from needs_spdk(_INTERRUPTS_SINCE[point.transport], what, host, point, lab)
+        if point.reactors == "interrupt" and point.backing == "nvme":
+            yield from needs_spdk("25.05", "interrupt mode with drives", host, point, lab)
+            if lab.fact(host, "ability", "iommu", "present") == "no":
+                yield f"interrupt mode with drives needs an IOMMU, which {host} has off"
+
     def requires(self, point: Settings, topology: Topology) -> Commands:
         yield ("spdk_target_requires",)
+        if spdk_config.uses_kernel_disks(point):
+            yield "require_module", "null_blk"
 
     def drive_requires(self, point: Settings, volume: Volume) -> Commands:
         yield "spdk_format_requires", volume.device.name
 
     def up(self, host: str, point: Settings, topology: Topology, lab: Lab) -> Commands:
         yield target_hugepages(point, topology, lab)
+        yield from key_commands(point, lab)
+        if spdk_config.uses_kernel_disks(point):
+            yield from (kernel_disk(volume, point, lab) for volume in topology.volumes)
+        if point.reactors == "dynamic":
+            yield ("governors_keep",)
+        mode = ["--interrupt-mode"] * (point.reactors == "interrupt")
         drives = [volume for volume in topology.volumes if volume.device.is_drive]
         for process, cpus in enumerate(topology.target_cpus):
             own = [
@@ -42,7 +82,7 @@ class SpdkTarget(Target):
             ]
             config = spdk_config.target_config(point, topology, lab, process)
             cores = f"--cpumask=[{format_cpus(cpus)}]"
-            yield "spdk_target_up", str(process), config, cores, *(own or ["--no-pci"])
+            yield "spdk_target_up", str(process), config, cores, *mode, *(own or ["--no-pci"])
 
     def describe(self, host: str, point: Settings, topology: Topology, lab: Lab) -> Commands:
         yield ("spdk_target_describe",)
@@ -50,6 +90,8 @@ class SpdkTarget(Target):
     def read_back(self, host: str, point: Settings, topology: Topology, lab: Lab) -> Commands:
         if point.transport_options:
             yield ("spdk_target_options",)
+        if point.reactors or point.target_rpcs:
+            yield "spdk_target_settings", json.dumps(calls_of(point.target_rpcs))
 
     def counters(self, topology: Topology) -> Commands:
         for process, cpus in enumerate(topology.target_cpus):
@@ -58,6 +100,11 @@ class SpdkTarget(Target):
 
     def drive_handle(self, volume: Volume) -> tuple[str, ...]:
         return str(volume.process), spdk_config.controller_name(volume)
+
+    def break_path(self, point: Settings, topology: Topology, link: Link) -> Commands:
+        name = "spdk_target_ana" if point.fault == "ana" else "spdk_target_close_port"
+        for volume, *_ in by_subsystem([each for each in topology.volumes if link in each.links]):
+            yield name, str(volume.process), json.dumps(spdk_config.listener(volume, link, point))
 
 
 PART = SpdkTarget()
