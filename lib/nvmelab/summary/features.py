@@ -10,7 +10,7 @@ from nvmelab.analysis.compare_gate import NO_CHANGE
 from nvmelab.analysis.features import feature_costs
 from nvmelab.analysis.ratios import Point
 from nvmelab.analysis.words import amount, term
-from nvmelab.model.factors import groups
+from nvmelab.model.factors import EXPERIMENT, groups
 from nvmelab.summary.sentences import Finding, Speaker, fitted, stack_in_words
 
 _MATTERS, _CLEAR = 1.02, 1.1  # What a change must exceed, with repeats and without.
@@ -25,6 +25,7 @@ def feature_findings(points: pd.DataFrame, say: Speaker) -> list[Finding]:
 
 
 def _finding(rows: pd.DataFrame, say: Speaker) -> Finding:
+    rows = max(groups(rows, list(EXPERIMENT)), key=len)
     around = list(dict.fromkeys([*rows["base_point"], *rows["point"]]))
     rows = rows[rows["new_value"] == rows["new_value"].iloc[-1]]
     tops = [_at_peak(own) for own in groups(rows, say.stacks)]
@@ -77,7 +78,7 @@ def _changes(tops: list[dict[str, Point]], result: str, names: list[str]) -> str
 
 def _change(row: Point, plural: bool) -> str:
     if not _is_shown(row):
-        how = "within the noise" if pd.notna(row["verdict"]) else "within 10%"
+        how: str = "within the noise" if pd.notna(row["verdict"]) else "within 10%"
         return f"stay{'s' * (not plural)} {how}"
     verb = "rise" if row["ratio"] > 1 else "fall"
     return f"{verb}{'s' * (not plural)} {abs(row['ratio'] - 1):.0%}"
