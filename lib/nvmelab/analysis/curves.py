@@ -47,8 +47,8 @@ def along(
     >>> list(swept["curve"].unique())
     ['kernel target', 'SPDK target']
     """
-    frame = single_loads(set_apart(frame, ADDED))
-    wanted = [x] if isinstance(x, str) else list(x)
+    frame, wanted = set_apart(frame, ADDED), [x] if isinstance(x, str) else list(x)
+    frame = frame if "neighbours" in wanted else single_loads(frame)
     axes = [
         name if name in frame or f"own_{name}" not in frame else f"own_{name}" for name in wanted
     ]
