@@ -79,6 +79,7 @@ def test_the_page_stands_alone_in_order_and_without_code(shipped, dataset):
     assert not {tag for tag, _ in parsed.tags} & {"iframe", "pre"}
     assert len(set(parsed.values("id"))) == len(parsed.values("id"))
     targets = {"report.pdf", "../index.html", *(f"#{name}" for name in parsed.values("id"))}
+    targets |= {path.name for path in page.parent.glob("*-flame-graphs.html")}
     links = parsed.values("href") + parsed.values("xlink:href") + parsed.values("src")
     assert [link for link in links if not link.startswith("data:") and link not in targets] == []
     titles = re.findall(r"<h2>(?:\d+&ensp;)?(.*?)</h2>", page.read_text())

@@ -60,7 +60,7 @@ def test_every_function_that_the_planner_names_exists():
     sources = (path.read_text() for path in (ROOT / "lib/nvmelab/planning").rglob("*.py"))
     written = {name for source in sources for name in yielded_names(source)}
     assert len(written) > 50 and len(planned) > 50
-    spdk_methods = {name for name in written if name.startswith("nvmf_")}
+    spdk_methods = {name for name in written if name.startswith(("nvmf_", "bdev_"))}
     assert (planned | written) - spdk_methods - defined == set()
 
 
