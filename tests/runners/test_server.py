@@ -106,7 +106,7 @@ def test_a_discard_stands_in_only_for_a_format_that_is_not_offered(guests, ways,
     done = on_host(guests, SERVER, "PATH=/run/other:$PATH purge_devices drive:BLOCK4K; cat *.tsv")
     assert said in done.stdout + done.stderr
     assert (done.returncode == 0) == erased
-    block = f"dd if={node} bs=4k skip=99 count=1 iflag=direct status=none | tr -d '\\0'"
+    block = f"dd if={node} bs=4k skip=99 count=1 iflag=direct status=none"
     assert ("kept" not in shell(guests, SERVER, block)) == erased
 
 

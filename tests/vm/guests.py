@@ -37,7 +37,7 @@ class Guests:
             ["ssh", "-F", self.ssh_config, *options, host, f"eval {shlex.quote(script)}"],
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            text=True,
+            errors="backslashreplace",
             timeout=timeout,
         )
 
