@@ -3,6 +3,7 @@
 import doctest
 import inspect
 
+import pandas as pd
 import pytest
 
 import nvmelab
@@ -30,3 +31,25 @@ def test_a_dataset_shows_what_it_varies():
     shown = nvmelab.load("intel-23.01")._repr_mimebundle_()["text/plain"].splitlines()
     assert shown[0] == "Dataset intel-23.01: published, 99 points, 0 runs"
     assert shown[-1].endswith("target (kernel, spdk); connections (1, 4, 8, 12, 16)")
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("ratio", {"result": "iops", "factor": "target", "base": "kernel", "new": "spdk"}),
+        ("size", {"at_least": {"iops": 5e6}}),
+        *((name, {}) for name in ("cores_needed", "effects", "findings", "savings", "tails")),
+    ],
+)
+def test_nullable_columns_give_the_same_answer(name, arguments):
+    points, function = nvmelab.load("intel-23.01").points, getattr(nvmelab, name)
+    expected = function(points, **arguments)
+    assert len(expected)
+    pd.testing.assert_frame_equal(function(points.convert_dtypes(), **arguments), expected)
+
+
+def test_nullable_columns_give_the_same_plot():
+    points = nvmelab.load("intel-23.01").points.convert_dtypes()
+    reads = points.query("experiment == 'connections' and pattern == 'randread'")
+    lines = nvmelab.plot(reads, x="connections", y="iops", hue="target").lines
+    assert set(reads["iops"]) <= {y for line in lines for y in line.get_ydata()}

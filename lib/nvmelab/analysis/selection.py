@@ -196,10 +196,21 @@ def complete(frame: pd.DataFrame) -> pd.DataFrame:
     return whole.reset_index(drop=True)
 
 
+def with_nan(frame: pd.DataFrame) -> pd.DataFrame:
+    """Unknown as NaN, as it is loaded. `convert_dtypes` makes it NA, which cannot be compared."""
+    nullable = {
+        name: float if pd.api.types.is_numeric_dtype(kind) else str
+        for name, kind in frame.dtypes.items()
+        if getattr(kind, "na_value", None) is pd.NA
+    }
+    # The copy joins the columns again, or pandas warns of a fragmented frame.
+    return frame.astype(nullable).copy() if nullable else frame
+
+
 def set_apart(frame: pd.DataFrame, added: Iterable[str]) -> pd.DataFrame:
     """Makes room for derived columns: a user's own of the same name becomes `own_<name>`."""
     require(frame)
-    frame = frame if is_declared(frame) else declare(frame.copy(deep=False))
+    frame = with_nan(frame if is_declared(frame) else declare(frame.copy(deep=False)))
     own = own_columns(frame)
     clashing = [name for name in added if name in own and name in frame and name not in STANDARD]
     parts = ("", "_low", "_high", "_interval")
