@@ -48,6 +48,14 @@ def test_nullable_columns_give_the_same_answer(name, arguments):
     pd.testing.assert_frame_equal(function(points.convert_dtypes(), **arguments), expected)
 
 
+@pytest.mark.parametrize("name", ["effects", "findings"])
+def test_nullable_columns_of_a_campaign_give_the_same_answer(name):
+    points, function = nvmelab.load("vm-sample").points, getattr(nvmelab, name)
+    expected = function(points)
+    assert len(expected)
+    pd.testing.assert_frame_equal(function(points.convert_dtypes()), expected)
+
+
 def test_nullable_columns_give_the_same_plot():
     points = nvmelab.load("intel-23.01").points.convert_dtypes()
     reads = points.query("experiment == 'connections' and pattern == 'randread'")

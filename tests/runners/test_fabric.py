@@ -1,6 +1,7 @@
 """The keys of docs/fabric.md, in guests: on the kernel, and on SPDK where there is one."""
 
 import os
+import re
 import subprocess
 
 import pytest
@@ -174,7 +175,8 @@ def test_the_cost_of_digests_shows_in_the_copy_and_checksum_layer(cli, guests, t
     target = layers.loc["target"]
     assert list(target.cpu_us) == pytest.approx(list(1e6 * target.busy_cores / target.iops))
     assert cli("report", "out", "--out", "reports").returncode == 0
-    assert "crc32" in (tmp_path / "reports/out/layers-flame-graphs.html").read_text()
+    graphs = (tmp_path / "reports/out/layers-flame-graphs.html").read_text()
+    assert re.search(r"crc32|fold_\w*128", graphs)  # Perf names ISA-L's CRC by its loops' labels.
 
 
 @pytest.mark.spdk
