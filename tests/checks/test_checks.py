@@ -105,6 +105,7 @@ CASES = [
     ("thin-tail", "note", 9, with_runs(total_ios=...), 300_000, 340_000),
     ("littles-law", "warning", 1.02, with_runs(fill=...), 1.02, 1.005),
     ("littles-law", "error", 1.1, with_runs(iops=100, fill=1.1, runtime_s=...), 60, 2),
+    ("begun-before-window", "warning", 9, with_runs(p99_us=9e6, runtime_s=...), 4, 10),
     ("queue-not-full", "warning", 0.85, with_runs(fill=...), 0.85, 0.92),
     ("queue-not-full", "warning", 0.7, with_runs(fill=0.7, queue_depth=...), 2, 1),
     ("bandwidth", "error", 4.86, with_runs(wobble=(0, 0), bw_mibps=...), 409.6, 391),

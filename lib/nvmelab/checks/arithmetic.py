@@ -42,6 +42,20 @@ def littles_law(seen: Evidence) -> pd.DataFrame:
 
 
 @check(
+    "begun-before-window",
+    "warning",
+    "Some I/Os took {value:.3g} s, which is longer than the {runtime_s:.3g} s that were measured.",
+    "They began before the window, as while a connection was set up, and raise the mean and the "
+    "tail. Lengthen ramp_s.",
+)
+def begun_before_window(seen: Evidence) -> pd.DataFrame:
+    rows = seen.rows
+    slowest_s, runtime_s = rows["p99_999_us"] / 1e6, rows["runtime_s"]
+    # A percentile is the middle of a bin that is 1/64 wide.
+    return hits(rows, slowest_s > 1.02 * runtime_s, slowest_s, runtime_s=runtime_s)
+
+
+@check(
     "queue-not-full",
     "warning",
     "By Little's law only {value:.1%} of the {slots:.0f} I/Os asked for were in flight.",
@@ -123,4 +137,13 @@ def depth_beyond_queue(seen: Evidence) -> pd.DataFrame:
     return hits(rows, depth > rows["queue_size"], depth, size=rows["queue_size"])
 
 
-CHECKS = (no_io, littles_law, queue_not_full, bandwidth, read_mix, over_link, depth_beyond_queue)
+CHECKS = (
+    no_io,
+    littles_law,
+    begun_before_window,
+    queue_not_full,
+    bandwidth,
+    read_mix,
+    over_link,
+    depth_beyond_queue,
+)
