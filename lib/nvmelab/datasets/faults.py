@@ -17,6 +17,7 @@ from nvmelab.model.text import decode_text
 
 FAULT_FILE = "fault.tsv"
 _LEAST_STEP_S, _MOST_STEPS = 0.1, 400
+_BREAK_WITHIN_S = 1  # How well the start of a log is known by the clock of the break.
 
 
 class _Latency(msgspec.Struct):
@@ -59,7 +60,7 @@ def read_fault(folder: Path, run: Run) -> Fault:
     """Of a run that ended well. Raises unless the whole outage lies in what was measured."""
     broken_s, restored_s = _outage(folder, run)
     logs: list[tuple[float, Log]] = []  # Each with its start, counted from the break.
-    pauses, slowest, errors, ends = [], [], 0, []
+    pauses, before, slowest, errors, ends = [], [], [], 0, []
     for name, host in run.hosts.items():
         if host.role == "target" or not host.window_s:
             continue
@@ -70,17 +71,20 @@ def read_fault(folder: Path, run: Run) -> Fault:
         sides = [side for job in jobs for side in (job.read, job.write, job.trim)]
         failed = sum(job.total_err for job in jobs)
         slowest.append(max(side.lat_ns.max for side in sides) / 1e6)
-        gap_ms = max(_longest_gap_ms(log, max(side.runtime for side in sides)) for log in own)
+        runtime_ms, break_ms = max(side.runtime for side in sides), -1000 * start_s
+        gaps = [_longest_gaps_ms(log, break_ms, runtime_ms) for log in own]
         # fio's logger can be late, and a job with a rate can rest. But no job waits for longer
         # than its slowest I/O, unless I/Os fail, which leaves them untimed.
-        pauses.append(gap_ms if failed else min(gap_ms, slowest[-1]))
+        most_ms = np.inf if failed else slowest[-1]
+        before.append(min(max(earlier for earlier, _ in gaps), most_ms))
+        pauses.append(min(max(later for _, later in gaps), most_ms))
         errors += failed
         logs += ((start_s, log) for log in own)
         ends.append(end_s)
     if not logs:
         raise InputError("run.json gives no initiator's window")
-    results = {"pause_ms": round(max(pauses), -1), "slowest_io_ms": max(slowest)}
-    results |= {"io_errors": errors}
+    results = {"pause_ms": round(max(pauses), -1), "pause_before_ms": round(max(before), -1)}
+    results |= {"slowest_io_ms": max(slowest), "io_errors": errors}
     row: Row = results | {f"{name}_interval": None for name in results}
     return Fault(row, restored_s - broken_s, *_iops_over_time(logs, min(ends)))
 
@@ -117,9 +121,14 @@ def _logs(host: Path) -> list[Log]:
     return logs
 
 
-def _longest_gap_ms(log: Log, runtime_ms: float) -> float:
-    """A window without I/O has no entry, so this is the pause to within one window."""
-    return float(np.diff([0, *log.time_ms, runtime_ms]).max())
+def _longest_gaps_ms(log: Log, break_ms: float, runtime_ms: float) -> tuple[float, float]:
+    """Before the break, and from then on.
+
+    A window without I/O has no entry, so a gap is the pause to within one window.
+    """
+    ends_ms = np.append(log.time_ms, runtime_ms)
+    gaps_ms, early = np.diff(ends_ms, prepend=0), ends_ms < break_ms - 1000 * _BREAK_WITHIN_S
+    return float(gaps_ms[early].max(initial=0)), float(gaps_ms[~early].max())
 
 
 def _iops_over_time(

@@ -218,6 +218,7 @@ OF_FAULTS = {
     each.name: each
     for each in (
         _result("pause_ms", "Longest pause", "ms", "lower"),
+        _result("pause_before_ms", "Longest before the fault", "ms", "lower"),
         _result("slowest_io_ms", "Slowest I/O", "ms", "lower"),
         _result("io_errors", "I/O errors", "", "lower"),
     )

@@ -16,6 +16,7 @@ _EVENTS = {
     "port-closed": "when a port closes",
     "ana": "when ANA makes a path inaccessible",
 }
+_STANDS_OUT = 2  # Times the longest pause before the fault. A shorter one may not be its doing.
 _STUCK_MS = 500  # By so much an I/O must outlast the pause to be told of.
 
 
@@ -43,6 +44,10 @@ def failover_findings(frame: pd.DataFrame) -> Iterator[Finding]:
 
 
 def _pause(point: Point, told: list[str], say: Speaker) -> str:
-    length = say.quantity("pause_ms", point) if point["pause_ms"] >= 10 else "under 10 ms"
+    length = say.quantity("pause_ms", point)
+    if point["pause_ms"] < 10:
+        length = "under 10 ms"
+    elif point["pause_ms"] < _STANDS_OUT * point.get("pause_before_ms", 0):
+        length = f"at most {length}"
     name = stack_in_words(naming.describe(point, told, say.own))
     return f"{length} with {name}" if name else length
