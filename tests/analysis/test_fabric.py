@@ -107,3 +107,17 @@ def test_a_fault_that_tested_no_failover_is_doubted(pause_ms, shares, tripped):
     runs = faulted(pause_ms, KERNEL | {"path_shares_pct": shares})
     data = dataset(runs, faults=[{"second": 0, "iops": 0, "outage_s": 9}])
     assert {"no-failover", "fault-missed"} & set(nvmelab.check(data)["check"]) == tripped
+
+
+def test_a_pause_that_does_not_stand_out_is_only_a_bound():
+    points = nvmelab.load("vm-sample").points.dropna(subset="pause_ms")
+    assert (points["pause_before_ms"] < 300).all()
+    link, *short = sentences(points)[:3]
+    assert "at most" not in link and [each.count("at most") for each in short] == [2, 2]
+
+
+def test_a_features_finding_names_its_workload_where_there_are_several():
+    rows = frame(
+        point(digest="none", block_kib=64), point(50_000, digest="both", block_kib=64), point()
+    )
+    assert sentences(rows)[0] == "For 64 KiB random reads, with both digests, IOPS fall 50%."

@@ -74,6 +74,11 @@ def test_size_trusts_no_latency_of_a_load_that_fell_behind():
             "1.2 ms, and the kernel with 90k at 1.2 ms.",
         ),
         (
+            rows({"kernel": 100_000, "spdk": 95_000}),
+            "For random reads, scheduled p99 is 1.2 ms at 90k IOPS with the kernel, and 1.2 ms at "
+            "85.5k IOPS with SPDK at both ends.",
+        ),
+        (
             rows({"kernel": 100_000}),
             "For random reads, scheduled p99 is 400 µs at 10k IOPS offered and 1.2 ms at 90k; at "
             "110k the load falls behind.",
@@ -108,3 +113,14 @@ def test_the_notebook_draws_latency_beside_cpu_and_no_other_draws_the_loads(monk
     assert len(figure["frame"]) == 8
     assert "fell behind the load offered" in (tmp_path / f"{figure['name']}.svg").read_text()
     assert not [one for one in items if one.get("name", "").startswith("factors-offered")]
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "end"),
+    [(49_000, 52_000, ", 50% of the peak."), (0, 102_000, " (noise allows 0 to 100k).")],
+)
+def test_the_most_within_a_limit_has_its_bounds_where_they_are_wide(low, high, end):
+    found = {"iops_at_limit": 50_000, "iops_at_limit_low": low, "iops_at_limit_high": high}
+    peak = {"iops": 100_000, "latency_limit": "p99 ≤ 500 µs", "limit_verdict": "found"}
+    said = nvmelab.findings(points([peak | found]))["sentence"][0]
+    assert said == f"Within p99 ≤ 500 µs, the most is 50k random reads a second{end}"

@@ -85,7 +85,7 @@ def _readable(rows: pd.DataFrame) -> pd.DataFrame:
         base=_values(rows, "base"),
         new=_values(rows, "new"),
         ratio=rows["ratio"].map("{:.3f}".format, na_action="ignore"),
-        interval=[f"{lo:.3f} to {hi:.3f} {kind}" if lo >= 0 else "" for lo, hi, kind in ends],
+        interval=[f"{lo:.3f} to {_bound(hi)} {kind}" if lo >= 0 else "" for lo, hi, kind in ends],
         verdict=rows["verdict"].fillna("?"),
     )
     names = ["point", "metric", "base", "new", "ratio", "interval", "n_base", "n_new", "verdict"]
@@ -112,3 +112,8 @@ def _remarks(result: Comparison) -> list[str]:
         stated = result.differences.fillna("not stated")
         lines += [f"  {what}: {old} -> {new}" for what, old, new in stated.itertuples(index=False)]
     return lines
+
+
+def _bound(ratio: float) -> str:
+    """With two rounds it can have dozens of digits."""
+    return f"{ratio:.3f}" if ratio < 1e4 else f"{ratio:.1e}"

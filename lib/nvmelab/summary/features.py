@@ -40,7 +40,8 @@ def _finding(rows: pd.DataFrame, say: Speaker) -> Finding:
     cpu = [each.get("iops_per_core") for each in tops]
     cost = all(row and _is_shown(row) for row in cpu)
     also = f"; {_changes(tops, 'iops_per_core', [''] * len(tops))}" if cost else ""
-    sentence = fitted(text + _changes(tops, lead, names), also)
+    work = f"for {say.workload(first, ())}, " * say.has_workloads
+    sentence = fitted("", work, text + _changes(tops, lead, names), also, keep=[1, 0, 2])
     shown = [each[name] for each in tops for name in each]
     rests = list(dict.fromkeys(row[name] for row in shown for name in ("base_point", "point")))
     size = max(abs(math.log(row["ratio"])) * _is_shown(row) for row in shown if row["ratio"] > 0)

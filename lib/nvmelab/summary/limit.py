@@ -11,6 +11,7 @@ from nvmelab.model.factors import groups, values
 from nvmelab.summary.sentences import Finding, Speaker, fitted, stack_in_words
 
 _ANSWERS = ("found", "peak", "none")
+_WIDE = 1.25  # The upper bound of an answer over its lower one.
 _HIDDEN_TAIL = 1.5  # Times fio's own p99.
 
 
@@ -32,14 +33,24 @@ def limit_findings(points: pd.DataFrame, curves: pd.DataFrame, say: Speaker) -> 
             rate += f" IOPS of {work}" if work[0].isdigit() else f" {work} a second"
             text = f"{names[0]} serves {rate}" if told else f"the most is {rate}"
             other = f", and {names[1]} {_served(worst)}" * (worst is not best)
-            extras = _share(best) * (worst is best), other, _hidden_tail(best, curves, say)
-            sentence = fitted(f"within {limit}, {text}", *extras)
+            extras = _bounds(best) or _share(best) * (worst is best), other
+            sentence = fitted(f"within {limit}, {text}", *extras, _hidden_tail(best, curves, say))
         rests = list(dict.fromkeys(each["point"] for each in (best, worst)))
         yield Finding(sentence, best["iops_at_limit"], rests, [], [], ["iops_at_limit"])
 
 
 def _served(point: Point) -> str:
-    return "none" if point["limit_verdict"] == "none" else short(point["iops_at_limit"])
+    if point["limit_verdict"] == "none":
+        return "none"
+    return short(point["iops_at_limit"]) + _bounds(point)
+
+
+def _bounds(point: Point) -> str:
+    """Where they are so wide that the answer alone would mislead."""
+    low, high = point["iops_at_limit_low"], min(point["iops_at_limit_high"], point["iops"])
+    if point["limit_verdict"] != "found" or not high > _WIDE * low:
+        return ""
+    return f" (noise allows {short(low)} to {short(high)})"
 
 
 def _lightest(point: Point, curves: pd.DataFrame) -> str:

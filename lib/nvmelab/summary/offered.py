@@ -88,14 +88,25 @@ def _highest_loads(
         (_point(own, -1) for own in carried), key=lambda p: (-p["offered_iops"], p[latency])
     )
     best, worst = tops[0], tops[-1]
+    about = _about(rows, [best, worst], latency, "busy_cores")
+    own = rows[rows["curve"] == worst["curve"]]
+    lower = worst["offered_iops"] < best["offered_iops"]
+    # Each stack has loads of its own, so the lower one may only have missed a load between two.
+    if lower and (own["iops"].max() >= best["offered_iops"] or not fell_behind(own).any()):
+        first, second = (
+            f"{say.quantity(latency, p)} at {short(p['offered_iops'])} IOPS with {_stack(p)}"
+            for p in (best, worst)
+        )
+        text = f"{term(latency)} is {first}, and {second}"
+        return Finding(fitted("", _start(best, say), text, keep=[1, 0]), best[latency], *about)
     text = f"{_stack(best)} keeps up with {short(best['offered_iops'])} IOPS at a "
     text += f"{term(latency)} of {say.quantity(latency, best)}"
     other = f", and {_stack(worst)} "
-    if worst["offered_iops"] != best["offered_iops"]:
+    if lower:
         other += f"with {short(worst['offered_iops'])} "
     other += f"at {say.quantity(latency, worst)}"
     sentence = fitted("", _start(best, say), text, other * (worst is not best), keep=[2, 0, 1])
-    return Finding(sentence, best[latency], *_about(rows, [best, worst], latency, "busy_cores"))
+    return Finding(sentence, best[latency], *about)
 
 
 def _light_load_cost(

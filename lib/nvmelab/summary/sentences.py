@@ -62,6 +62,7 @@ class Speaker:
         self.own = own_columns(points)
         # A block size is named only where random, or sequential, I/O had several.
         self._sizes = points.groupby(_is_random(points))["block_kib"].nunique().to_dict()
+        self.has_workloads = len(points[list(WORKLOAD)].dropna(how="all").drop_duplicates()) > 1
         # What a best case must name.
         self.stacks = [n for n in ("transport", "target", "initiator") if points[n].nunique() > 1]
         own = [name for name in self.own if name in points and self.own[name].role == "factor"]
@@ -190,7 +191,8 @@ def trust(points: pd.DataFrame) -> str:
     if repeated.all() and len(measured):
         runs = " to ".join(dict.fromkeys(map(short, measured["repeats"].agg(["min", "max"]))))
         parts.append(
-            f"Each point has {runs} runs, and the differences given hold at 95% confidence"
+            f"Each point has {runs} runs, and a difference holds at 95% confidence unless its "
+            "sentence doubts it"
         )
     elif (measured["repeats"] == 1).any():
         single = (measured["repeats"] == 1).sum()

@@ -14,6 +14,7 @@ from nvmelab.model.factors import groups, values, varying
 from nvmelab.summary.sentences import MAX_WORDS, Finding, Speaker, fitted, times
 
 _WORDS = {"scheduled_p99_us": "scheduled p99", "p99_us": "p99", "lat_mean_us": "mean latency"}
+_FEW_IOS = 1000  # Ten then lie beyond the p99.
 _CLEAR = 1.5  # What a change of a tail must exceed without repeats.
 
 
@@ -69,7 +70,8 @@ def _change(row: Point) -> str:
 
 def _doubt(row: Point) -> str:
     if _is_sure(row):
-        return ""
+        is_thin = row["latency"] != "lat_mean_us" and row["total_ios"] < _FEW_IOS
+        return f"; only {row['total_ios']:.0f} I/Os were timed" * bool(is_thin)
     return "; more repeats must confirm it" if row["ratio"] > _CLEAR else "; that may be noise"
 
 
