@@ -124,3 +124,8 @@ def test_each_call_that_runs_spdk_names_its_build_and_the_drives_stay_bound(tmp_
 def test_a_label_keeps_a_name_that_has_become_a_key(tmp_path):
     plan = one_experiment(tmp_path, "labels.build = ['a', 'b']\nlabels.verify = 'no'")
     assert [each.point.factors["build"] for each in points_of(plan, lab_of("local"))] == ["a", "b"]
+
+
+def test_a_misspelt_tenant_is_not_added():
+    with pytest.raises(InputError, match=r"no tenant 'buly'\. Did you mean 'bully'"):
+        points_of("neighbour", lab_of("local"), "tenants.buly.jobs=4")

@@ -37,6 +37,8 @@ def describe_time(
         yield f"Under precision_pct this is the least. {_at_worst(points)}"
         if fixed := _replanned(plan, lab, precision_pct=None, max_repeats=None):
             yield f"The fixed schedule would take about {duration(fixed[1])}."
+    elif any(each.settings.offered_iops for each in points):
+        return  # precision_pct judges IOPS, which an offered load fixes.
     elif adaptive := _replanned(plan, lab, precision_pct=USUAL_PRECISION_PCT):
         yield (
             f"With --set precision_pct={USUAL_PRECISION_PCT} it would take at least "

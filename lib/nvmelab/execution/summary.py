@@ -112,7 +112,9 @@ def _grid(points: Sequence[Point]) -> Iterator[str]:
     for name, values in columns.items():
         if values[1:] and name not in follows:
             ordered = sorted(values, key=lambda value: (isinstance(value, str), value))
-            yield f"{name} {listed(list(map(str, ordered)), _MOST_VALUES).replace(', ', '/')}"
+            if name == "tenants":  # Each is told once, whoever runs beside it.
+                ordered = list(dict.fromkeys(" + ".join(map(str, ordered)).split(" + ")))
+            yield f"{name} {listed(list(map(str, ordered)), _MOST_VALUES, between='/')}"
     yield from (f"{key} {values}" for key, values in follow_ups_in_words(points).items())
     same = (*_STACK_AND_LOAD, "iodepth" if "iodepth" in asked else "queue_depth", "drive_state")
     yield ", ".join(

@@ -81,9 +81,9 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def listed(names: Sequence[str], most: int) -> str:
+def listed(names: Sequence[str], most: int, between: str = ", ") -> str:
     more = f" and {len(names) - most} more" if names[most:] else ""
-    return ", ".join(names[:most]) + more
+    return between.join(names[:most]) + more
 
 
 def fitted_lines(changes: Sequence[str]) -> list[str]:

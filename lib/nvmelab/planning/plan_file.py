@@ -54,7 +54,9 @@ def plan_of_table(table: dict[str, Any], path: Path, assignments: Sequence[str] 
     """As `read_plan`, from parsed TOML. `path` gives its name, and where its includes are."""
     assigned = _assigned(assignments)
     picked = [str(each) for each in _listed(assigned.pop("experiment", []))]
-    description, experiments = _read(table, path, _sweeps(assigned, "--set", Path()), ())
+    overrides = _sweeps(assigned, "--set", Path())
+    _check_tenants(table, path, overrides)
+    description, experiments = _read(table, path, overrides, ())
     names = [experiment.name for experiment in experiments]
     for each in picked:
         if each not in names:
@@ -108,6 +110,18 @@ def _check_names(experiments: list[Experiment], path: Path) -> None:
     ((name, count),) = Counter(each.name for each in experiments).most_common(1)
     if count > 1:
         raise InputError(f"{path}: two experiments are named '{name}'.")
+
+
+def _check_tenants(table: dict[str, Any], path: Path, overrides: Sweeps) -> None:
+    """A misspelt name would add a tenant, and its load, to those of the plan."""
+    named = {option.partition(".")[0] for key, option in overrides if key == "tenants"}
+    others = {key: values for key, values in overrides.items() if key[0] != "tenants"}
+    experiments = _read(table, path, others, ())[1] if named else []
+    known = {name for each in experiments for settings in each.grid for name in settings.tenants}
+    if known and (unknown := min(named - known, default="")):
+        raise InputError(
+            f"--set: {path.stem} has no tenant '{unknown}'. {suggestion(unknown, known)}"
+        )
 
 
 def _split(table: dict[str, Any], header: Any, where: str, folder: Path) -> tuple[Any, Sweeps]:
