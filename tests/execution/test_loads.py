@@ -1,6 +1,7 @@
 """Offered loads, limits, tenants, job files and verifying, with real fio on a scratch file."""
 
 import json
+import re
 import shutil
 
 import pandas as pd
@@ -76,6 +77,19 @@ def test_a_second_for_which_fio_is_frozen_shows_in_the_scheduled_tail(cli, tmp_p
     assert point.scheduled_p99_us > 800_000 > point.p99_us
 
 
+def test_a_detached_campaign_lets_go_of_the_callers_pipes(cli, tmp_path):
+    gate = tmp_path / "gate"
+    wait = f"[[ $* != *.fio* ]] || until [[ -e '{gate}' ]]; do sleep 0.1; done"
+    rig(tmp_path, f'{wait}\nexec "$FIO" "$@"')
+    write_plan(tmp_path, {})
+    try:
+        assert cli(*RUN, "--detach").returncode == 0  # It has read both pipes to their ends.
+        assert ": running, 0 of 1" in cli("status", "out").stdout
+    finally:
+        gate.touch()
+    eventually(lambda: "complete, 1 of 1" in cli("status", "out").stdout)
+
+
 @pytest.mark.parametrize(("limit_us", "verdict"), [(0.01, "none"), (1e8, "peak")])
 def test_a_limit_that_no_load_or_every_load_keeps_says_so(cli, tmp_path, limit_us, verdict):
     rig(tmp_path)
@@ -86,6 +100,10 @@ def test_a_limit_that_no_load_or_every_load_keeps_says_so(cli, tmp_path, limit_u
     assert (peak["iops_at_limit"] == peak["iops"]) == (len(points) == 1) == (verdict == "peak")
     said = {"none": "keeps p99 ≤ 0.01 µs, not even ", "peak": "even the peak keeps"}
     assert said[verdict] in nvmelab.findings(points)["sentence"][0]
+    said = {"none": "no load keeps the limit", "peak": f"peak of {peak['iops']:,.0f} IOPS keeps"}
+    assert said[verdict] in cli("status", "out").stdout
+    assert said[verdict] in cli(*RUN).stderr
+    assert "limit_verdict" in cli("table", "out").stdout
 
 
 def test_a_search_that_is_stopped_resumes_and_every_probe_is_on_the_curve(cli, tmp_path):
@@ -125,7 +143,8 @@ def test_each_tenant_has_its_own_results_and_the_victim_is_set_beside_itself(cli
     (found,) = nvmelab.interference(points).dropna(subset="ratio").itertuples()
     assert (found.alone_us, found.beside_us) == tuple(points["scheduled_p99_us"][:2])
     assert "missing-runs" not in set(nvmelab.check(data)["check"])
-
+    shown = re.findall(r"^    (\w+) +([\d,]+) IOPS", cli("status", "out").stdout, re.M)
+    assert dict(shown) == {each.tenant: f"{each.iops:,.0f}" for each in points[1:].itertuples()}
     assert "2 points, 4 runs" in cli("plan", "out").stdout
 
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 # Text and Markdown are for reading, so they leave these to CSV and JSON.
 _DETAIL = {"slat_mean_us", "clat_mean_us", "origin", *columns.CONTEXT}
 _KEPT = {"iops_low", "iops_high", "iops_interval", "percentile_of", "busy_cores_of", "reason"}
-_KEPT |= {"fell_behind"}
+_KEPT |= {"fell_behind", "limit_verdict", "iops_at_limit_low", "iops_at_limit_high"}
 
 
 def table(

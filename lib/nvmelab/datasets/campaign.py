@@ -13,7 +13,7 @@ from nvmelab.datasets.cache import cached
 from nvmelab.datasets.campaign_run import RunReader, path_shares
 from nvmelab.datasets.checksums import changed_files
 from nvmelab.datasets.description import Description
-from nvmelab.datasets.limit import Limited, Offered
+from nvmelab.datasets.limit import limited_of
 from nvmelab.datasets.pooling import PooledRun
 from nvmelab.datasets.profiles import Profile, add_profile, find_profile
 from nvmelab.datasets.table import Row
@@ -21,7 +21,6 @@ from nvmelab.datasets.tenants import TENANT_FACTORS
 from nvmelab.formats.facts import read_facts
 from nvmelab.model import rounds
 from nvmelab.model.campaign import (
-    CAMPAIGN_FILE,
     Campaign,
     Point,
     Run,
@@ -36,11 +35,9 @@ from nvmelab.model.campaign import (
 from nvmelab.model.columns import OF_PLANS
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.errors import InputError
-from nvmelab.model.plan import Settings
 from nvmelab.model.step import Slot
 from nvmelab.model.stored_secrets import is_stand_in, without
 from nvmelab.model.text import decode_text
-from nvmelab.model.tomlfile import convert
 from nvmelab.stats.stopping import STOPPING_CONFIDENCE
 
 _REPEAT_SETTINGS = ("repeats", "min_repeats", "max_repeats", "profile")
@@ -250,9 +247,9 @@ def _add_points(measured: list[_Measured], about: Description, assembly: Assembl
         if each.profile and len(point.tenants) < 2:  # The CPU time of several cannot be divided.
             add_profile(row["point"], each.profile, assembly)
         assembly.has_tenants |= bool(point.tenants)
-        if limit := next((one["limit"] for one in point.follow_ups if "limit" in one), None):
-            made = [one for one in made_from[point.id] if one.family == each.family]
-            row |= _limited(limit, each, made).answer(row)
+        made = [(one.point, _good(one)) for one in made_from[point.id] if one.family == each.family]
+        if point.follow_ups and (limited := limited_of(point, _good(each), made)):
+            row |= limited.answer(row)
     return adaptive
 
 
@@ -266,21 +263,8 @@ def _identities(identity: Row, point: Point) -> dict[str, Row]:
     } or {"": identity}
 
 
-def _limited(limit: object, base: _Measured, made: list[_Measured]) -> Limited:
-    def good(one: _Measured) -> list[Row]:
-        return [pooled.row for _, pooled in one.runs[""] if pooled.row["status"] == "ok"]
-
-    where = f"{CAMPAIGN_FILE}: {base.point.id}"
-    peak, *offered = (convert(one.point.settings, Settings, where) for one in (base, *made))
-    return Limited(
-        convert({"limit": limit}, Settings, where).limit,
-        good(base),
-        [
-            Offered(asked.offered_iops or 0, good(one), bool(asked.limit))
-            for one, asked in zip(made, offered, strict=True)
-        ],
-        peak.repeats,
-    )
+def _good(measured: _Measured) -> list[Row]:
+    return [pooled.row for _, pooled in measured.runs[""] if pooled.row["status"] == "ok"]
 
 
 def _looks(point: Point) -> bytes:

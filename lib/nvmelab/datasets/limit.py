@@ -9,8 +9,11 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from nvmelab.datasets.pooling import put_interval
+from nvmelab.model.campaign import CAMPAIGN_FILE, Point
 from nvmelab.model.columns import INTERVAL_PARTS, Row
 from nvmelab.model.offered import is_short
+from nvmelab.model.plan import Settings
+from nvmelab.model.tomlfile import convert
 from nvmelab.stats.intervals import Interval
 from nvmelab.stats.limit_search import LEAST_REPEATS, MAX_PROBES, Probe, Search, Trial
 
@@ -93,3 +96,17 @@ class Limited(NamedTuple):
         """Not if the load generator leaves the result out."""
         ratios = (self._ratio(run, each.rate) for each in self.offered for run in each.runs)
         return not any(map(math.isnan, ratios))
+
+
+def limited_of(point: Point, runs: Runs, made: Sequence[tuple[Point, Runs]]) -> Limited | None:
+    """Of a stored point and those `made` from it, if its plan set a limit."""
+    if not (limit := next((one["limit"] for one in point.follow_ups if "limit" in one), None)):
+        return None
+    where = f"{CAMPAIGN_FILE}: {point.id}"
+    asked = [(convert(each.settings, Settings, where), own) for each, own in made]
+    return Limited(
+        convert({"limit": limit}, Settings, where).limit,
+        runs,
+        [Offered(each.offered_iops or 0, own, bool(each.limit)) for each, own in asked],
+        convert(point.settings, Settings, where).repeats,
+    )

@@ -39,7 +39,7 @@ def is_archive(path: Path) -> bool:
 def pack(folder: Path, out: Path, *, redact: bool) -> Packed:
     """The archive appears whole or not at all. It never holds a secret."""
     if not (folder / CAMPAIGN_FILE).is_file():
-        raise InputError(f"{folder} is no campaign: it has no {CAMPAIGN_FILE}.")
+        raise InputError(f"{folder} is no campaign's folder: it has no {CAMPAIGN_FILE}.")
     if not _SUFFIX.search(out.name):
         raise InputError(f"--out {out}: the name must end in .tar.gz.")
     copier = Redactor(folder) if redact else Copier(folder)

@@ -16,6 +16,7 @@ from nvmelab.execution.display import Display
 from nvmelab.execution.erasing import describe_erasing
 from nvmelab.execution.folding import fold_samples
 from nvmelab.execution.interrupts import Interrupts
+from nvmelab.execution.limit_answers import describe_limits
 from nvmelab.execution.outcomes import loaders, read_outcome
 from nvmelab.execution.records import bare_record, full_record
 from nvmelab.execution.request import Asked
@@ -233,6 +234,8 @@ class CampaignRun:
             pass
         self.interrupts.on_first = None
         closed = self._take(survey.close_step(self.points, self.lab)).ok
+        for line in describe_limits([each.point for each in self.points], self.history):
+            self.display.say(line)
         lacking = sum(
             not self.history.is_complete(each.id, each.settings)
             or bool(made_now(each, self.points, self.lab, self.history))
@@ -323,6 +326,7 @@ class CampaignRun:
                 outcome = replace(outcome, errors=(run.reason,), iops=None, results={})
         self.history.add_run(slot, outcome.iops, outcome.results)
         result = f"{outcome.iops:,.0f} IOPS" if outcome.iops else f"{run.status}: {run.reason}"
+        result += " in all" * bool(outcome.iops and len(planned.point.tenants) > 1)
         adaptive = outcome.ok and planned.settings.precision_pct and not slot.is_extra
         if adaptive and (decision := self.history.enough(slot.point, planned.settings)).stop:
             run = replace(run, stop=decision.reason, converged=decision.converged)

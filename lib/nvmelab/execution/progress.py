@@ -8,14 +8,18 @@ from statistics import fmean
 
 from msgspec.structs import replace
 
+from nvmelab.datasets.run_loads import read_loads
+from nvmelab.datasets.run_results import pool_loads, results_of
+from nvmelab.datasets.tenants import tenant_of
 from nvmelab.execution import folder as campaign_folder
+from nvmelab.execution.limit_answers import describe_limits
 from nvmelab.execution.stored_runs import StoredRun, history_of, stored_runs
 from nvmelab.execution.wording import counted, duration, point_names, run_name
 from nvmelab.formats.monitors import kernel_messages
 from nvmelab.model.campaign import CAMPAIGN_FILE, Campaign, Point, read_campaign, read_secrets
 from nvmelab.model.errors import InputError
 from nvmelab.model.plan import Settings
-from nvmelab.model.step import Outcome, Step
+from nvmelab.model.step import Outcome, Results, Step
 from nvmelab.model.stored_secrets import without
 from nvmelab.model.text import decode_text
 from nvmelab.model.tomlfile import convert
@@ -32,7 +36,7 @@ Log = list[tuple[Step, Outcome | None]]
 
 def describe_progress(folder: Path) -> Iterator[str]:
     if not (folder / CAMPAIGN_FILE).is_file():
-        raise InputError(f"{folder} is no campaign: it has no {CAMPAIGN_FILE}.")
+        raise InputError(f"{folder} is no campaign's folder: it has no {CAMPAIGN_FILE}.")
     secrets = read_secrets(folder)
     return (without(line, secrets) for line in _lines(folder, read_campaign(folder)))
 
@@ -51,7 +55,8 @@ def _lines(folder: Path, campaign: Campaign) -> Iterator[str]:
         yield f"  {name}: {done[name]} of {done[name] + left[name]}"
     names = point_names(campaign.points)
     yield from _times(folder, log, names, load_s if left.total() else None, running)
-    yield from _results(stored, names, folder)
+    yield from _results(stored, campaign.points, folder)
+    yield from describe_limits(campaign.points, history)
     if warnings := list(_warnings(stored, history, names, log)):
         yield f"Latest warnings ({len(warnings)} in all):"
         yield from (f"  {line}" for line in warnings[-SHOWN_WARNINGS:])
@@ -124,25 +129,41 @@ def _between_runs_s(log: Log) -> float:
     return max(0, seconds / load_s - 1) if load_s else 0
 
 
-def _results(stored: Sequence[StoredRun], names: dict[str, str], folder: Path) -> Iterator[str]:
+def _results(stored: Sequence[StoredRun], points: Sequence[Point], folder: Path) -> Iterator[str]:
     by_point: dict[str, dict[int, StoredRun]] = {}
     for run in stored:
         if run.iops is not None and not run.slot.is_extra:
             by_point[run.slot.point] = by_point.pop(run.slot.point, {}) | {run.slot.repeat: run}
     if not by_point:
         return
-    shown = [point for point in names if point in list(by_point)[-SHOWN_POINTS:]]
     if len(by_point) > SHOWN_POINTS:
         yield f"The latest of {len(by_point)} results (all: nvmelab table {folder}):"
     else:
         yield "Results so far:"
-    width = max(len(names[point]) for point in shown)
-    for point in shown:
-        runs = by_point[point].values()
-        latencies = [each for run in runs if (each := (run.results or {}).get("lat_mean_us"))]
-        latency = f"{fmean(latencies):9,.1f} µs" if latencies else " " * 12
-        iops = fmean(run.iops or 0 for run in runs)
-        yield f"  {names[point]:{width}} {iops:11,.0f} IOPS {latency}  {counted(len(runs), 'run')}"
+    names, rows = point_names(points), []
+    for point in (each for each in points if each.id in list(by_point)[-SHOWN_POINTS:]):
+        runs = by_point[point.id].values()
+        if len(point.tenants) > 1:
+            rows.append((names[point.id], ""))
+            for tenant in point.tenants:
+                rows.append((f"  {tenant}", _means([_of_tenant(run, tenant) for run in runs])))
+        else:
+            rows.append((names[point.id], _means([run.results or {} for run in runs])))
+    width = max(len(name) for name, means in rows if means)
+    yield from (f"  {name:{width}} {means}".rstrip() for name, means in rows)
+
+
+def _of_tenant(stored: StoredRun, tenant: str) -> Results:
+    assert stored.run
+    parts = (p for load in read_loads(stored.folder, stored.run).values() for p in load.tenants)
+    return results_of(pool_loads([part for part in parts if tenant_of(part) == tenant]))
+
+
+def _means(runs: Sequence[Results]) -> str:
+    latencies = [each for run in runs if (each := run.get("lat_mean_us"))]
+    latency = f"{fmean(latencies):9,.1f} µs" if latencies else " " * 12
+    iops = fmean(run.get("iops", 0) for run in runs)
+    return f"{iops:11,.0f} IOPS {latency}  {counted(len(runs), 'run')}"
 
 
 def _warnings(

@@ -1,0 +1,27 @@
+"""What the searches of a campaign for the most IOPS within a limit have found, in a line each."""
+
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+
+from nvmelab.datasets.limit import limited_of
+from nvmelab.execution.wording import point_names
+from nvmelab.model.campaign import Point
+from nvmelab.planning.history import History
+
+
+def describe_limits(points: Sequence[Point], history: History) -> Iterator[str]:
+    names = point_names(points)
+    for point in points:
+        runs = history.runs(point.id)
+        made = [(each, history.runs(each.id)) for each in points if each.made_from == point.id]
+        if not runs or not (limited := limited_of(point, runs, made)):
+            continue
+        found = limited.answer({"iops": fmean(run["iops"] for run in runs)})
+        most, low, high = (found.get(f"iops_at_limit{part}") for part in ("", "_low", "_high"))
+        if found["limit_verdict"] == "none":
+            yield f"{names[point.id]}: no load keeps the limit."
+        elif found["limit_verdict"] == "peak":
+            yield f"{names[point.id]}: even the peak of {most:,.0f} IOPS keeps the limit."
+        elif found["limit_verdict"] == "found":
+            bounds = f"[{low:,.0f}, {high:,.0f}]"
+            yield f"{names[point.id]}: the most within the limit is {most:,.0f} IOPS {bounds}."
