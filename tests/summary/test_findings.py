@@ -159,6 +159,15 @@ def test_block_size_is_judged_by_bandwidth_alone():
     assert "Changing block size moves bandwidth by at most 1%." in sentences(points(rows))
 
 
+def test_a_choice_leads_though_larger_blocks_move_bandwidth_more():
+    rows = grid(target=["kernel", "spdk"], block_kib=[4, 16, 128])
+    rows = [row | {"iops": 2e5 if row["target"] == "spdk" else 1e5} for row in rows]
+    first, *rest = sentences(
+        points(r | {"bw_mibps": r["iops"] * r["block_kib"] / 1024} for r in rows)
+    )
+    assert "SPDK target gives 2 times" in first and any("bandwidth goes" in each for each in rest)
+
+
 def test_the_fewest_jobs_are_compared_at_each_sides_best_depth():
     rows = grid(target=["kernel", "spdk"], jobs=[1, 8], iodepth=[1, 64])
     each = {"kernel": 10, "spdk": 40}

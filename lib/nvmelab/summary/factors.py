@@ -102,8 +102,10 @@ class FactorFindings:
             shown["result"] in self._say.own and shown["result"][-3:] != "_us"
         )
         size = math.log(usual) or math.log(max(sizes)) / len(sizes)
-        # More drives, the usual workloads or the load generator are less news than a choice.
-        size *= 0.1 if factor.noun else 0.4 if mix or factor.name == "tool" else 1
+        # More drives, larger blocks, the usual workloads or the load generator are less news than
+        # a choice.
+        expected = factor.noun or factor.name == "block_kib"
+        size *= 0.1 if expected else 0.4 if mix or factor.name == "tool" else 1
         size *= 0.25 if factor.name in self._partial else 1
         size *= 0.4 if shown["load"] == BETWEEN else 1.15 if len(ends) > 1 else 1
         remark = "; elsewhere it matters little" * (usual == 1)
