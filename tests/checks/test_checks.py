@@ -248,7 +248,7 @@ def found(data, name, **options):
 def test_a_check_trips(case):
     name, severity, value, make, bad, _ = case
     finding = fold(BY_NAME[name].findings(Evidence(make(bad))))
-    assert (finding.severity, finding.value) == (severity, pytest.approx(value, rel=2e-3))
+    assert (finding.severity, finding.value) == (severity, value and pytest.approx(value, rel=2e-3))
     assert finding.where and finding.advice and "nan" not in finding.message
 
 
