@@ -59,7 +59,7 @@ def loaded(lab):
 def unpack(archive):
     with tarfile.open(archive) as tar:
         assert {(each.uname, each.uid) for each in tar} == {("", 0)}
-        tar.extractall(archive.parent, filter="data")
+    subprocess.run(["tar", "-xf", archive, "-C", archive.parent], check=True)
     return archive.with_name(archive.name.removesuffix(".tar.gz"))
 
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 
 import pytest
 
@@ -95,7 +96,7 @@ def test_the_report_of_an_older_campaign_holds_no_secret(cli, out, tmp_path):
 def test_an_older_campaign_is_packed_without_its_secret(out, tmp_path):
     old_id = as_released(out, KEY)
     pack(out, tmp_path / "sent.tar.gz", redact=False)
-    shutil.unpack_archive(tmp_path / "sent.tar.gz", tmp_path, filter="data")
+    subprocess.run(["tar", "-xf", "sent.tar.gz"], cwd=tmp_path, check=True)
     sent = all_text(tmp_path / "sent")
     assert "QQQQ" not in sent and old_id not in sent
     assert (

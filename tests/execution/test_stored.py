@@ -43,7 +43,8 @@ def test_copies_of_runs_and_of_the_campaign_count_once(cli, out, resume, tmp_pat
 def test_windows_line_ends_change_nothing(out, resume, mark):
     before = nvmelab.load(out)
     for path in filter(os.path.isfile, out.rglob("*")):
-        path.write_bytes(mark + path.read_bytes().replace(b"\n", b"\r\n"))
+        if text := path.read_bytes():  # An older fio leaves the log of so short a run empty.
+            path.write_bytes(mark + text.replace(b"\n", b"\r\n"))
     after = nvmelab.load(out)
     for frame in ("points", "inventory", "stack", "counters", "timeline", "findings"):
         assert getattr(after, frame).equals(getattr(before, frame)), frame

@@ -26,8 +26,11 @@ def test_each_case_gives_its_right_values(name):
         assert runs["status"].tolist() == ["failed"]
         return
     for (_, run), row in zip(runs.iterrows(), right["rows"], strict=True):
-        meant = {key: math.nan if value is None else value for key, value in row.items()}
-        assert run[list(row)].to_dict() == pytest.approx(meant, rel=right["tolerance"], nan_ok=True)
+        for key, value in row.items():
+            meant = math.nan if value is None else value
+            if not isinstance(meant, str):
+                meant = pytest.approx(meant, rel=right["tolerance"], nan_ok=True)
+            assert run[key] == meant, key
 
 
 @pytest.mark.parametrize(

@@ -71,7 +71,7 @@ def test_a_run_that_verified_no_block_fails(cli, tmp_path, pattern):
     (tmp_path / "rig.toml").write_text('[target]\nname = "local"\n[scratch]\nsize_mib = 16')
     done = cli("run", "plan.toml", "--rig", "rig.toml")
     assert done.returncode == 1
-    assert re.search(r"backlog=1, repeat 1: \d+ IOPS", done.stderr), done.stderr
+    assert re.search(r"backlog=1, repeat 1: [\d,]+ IOPS", done.stderr), done.stderr
     assert re.search(r"backlog=100000000, repeat 1: failed.*read no block back", done.stderr)
 
 

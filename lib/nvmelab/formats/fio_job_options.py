@@ -84,7 +84,6 @@ ALIASES = {
     "io_limit": "io_size",
     "wait_for_previous": "stonewall",
     "disable_bw": "disable_bw_measurement",
-    "log_max_value": "log_window_value",
 }
 
 # How long a job runs, where, and how it is reported. These are left out, and the user is told.
@@ -92,7 +91,8 @@ SUPERSEDED = frozenset(
     """runtime ramp_time loops io_size number_ios exitall cpus_allowed cpus_allowed_policy cpumask
     numa_cpu_nodes numa_mem_policy gtod_reduce disable_lat disable_clat disable_slat
     disable_bw_measurement clat_percentiles lat_percentiles slat_percentiles percentile_list
-    unified_rw_reporting log_avg_msec log_window_value per_job_logs""".split()  # noqa: SIM905
+    unified_rw_reporting log_avg_msec log_window_value log_max_value
+    per_job_logs""".split()  # noqa: SIM905
 )
 # These change nothing in a timed run of direct I/O on a device that is there.
 IDLE = frozenset(
