@@ -119,9 +119,8 @@ def test_fio_knows_each_name_and_no_allowed_option_takes_free_text():
 
     helps = {name: help_on(name) for name in {*ALLOWED, *ALIASES.values()}}
     assert [name for name, text in helps.items() if not text] == []
-    assert [
-        alias for alias, name in ALIASES.items() if f"alias: {alias}\n" not in helps[name]
-    ] == []
+    apart = {alias for alias, name in ALIASES.items() if f"alias: {alias}\n" not in helps[name]}
+    assert apart <= {"allrandrepeat"}  # An option of its own in fio 3.33.
     # fio keeps paths and commands as strings without a list of valid values.
     free = [n for n in ALLOWED if "string (opt=bla)" in helps[n] and "valid values" not in helps[n]]
     assert set(free) == {"buffer_pattern", "bssplit", "randseed"}  # All held to numbers.
