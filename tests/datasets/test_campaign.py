@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import msgspec
 import pytest
 
@@ -131,3 +133,13 @@ def test_cpu_time_without_a_window_is_left_out_with_a_note(tmp_path):
     data = nvmelab.load(tmp_path)
     assert data.points["busy_cores"].isna().all()
     assert data.findings["check"].tolist() == ["cpu-window"]
+
+
+def test_ios_that_fail_under_a_fault_are_no_iops():
+    """In this run the only path was closed, and `fast_io_fail_tmo` was 1 s."""
+    data = nvmelab.load(Path(__file__).with_name("failed-ios.tar.gz"))
+    (point,) = data.points.itertuples()
+    assert point.io_errors == 373_348
+    assert point.iops == pytest.approx(point.bw_mibps * 1024 / 4, rel=0.01)
+    assert "error" not in set(nvmelab.check(data)["severity"])
+    assert nvmelab.findings(nvmelab.with_doubts(data))["sentence"][0].endswith("373k I/Os fail.")

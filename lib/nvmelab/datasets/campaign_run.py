@@ -112,7 +112,7 @@ class RunReader:
             self._read_timeline(list(self._loads))
         pooled = pool_loads(self._loads.values())
         if fault := self._fault:
-            pooled.row |= fault.results
+            pooled.row = fault.added_to(pooled.row)
             self.assembly.own |= OF_FAULTS
             self.assembly.evidence["faults"] += (
                 {"source": self.source, "second": second, "iops": iops, "outage_s": fault.outage_s}

@@ -16,6 +16,7 @@ from nvmelab.model.errors import InputError
 from nvmelab.model.text import decode_text
 
 FAULT_FILE = "fault.tsv"
+_COUNTS = ("iops", "read_iops", "write_iops", "total_ios")
 _LEAST_STEP_S, _MOST_STEPS = 0.1, 400
 _BREAK_WITHIN_S = 1  # How well the start of a log is known by the clock of the break.
 
@@ -45,6 +46,13 @@ class Fault(NamedTuple):
     outage_s: float
     seconds: NDArray[np.float64]  # The middle of each step, counted from the break.
     iops: NDArray[np.float64]
+
+    def added_to(self, row: Row) -> Row:
+        """fio counts a failed I/O in its IOPS, though in no bandwidth or latency."""
+        if errors := self.results["io_errors"]:
+            good = 1 - errors / row["total_ios"]
+            row = row | {name: row[name] * good for name in _COUNTS if row.get(name)}
+        return row | self.results
 
 
 def breaks_a_path(run: Run) -> bool:

@@ -22,7 +22,7 @@ def pool_run(folder: Path, run: Run, loads: Mapping[str, Load]) -> PooledRun:
     """The results of a run that ended well. `loads` are those of its initiators, by host."""
     pooled = pool_loads(loads.values())
     if breaks_a_path(run):
-        pooled.row |= read_fault(folder, run).results
+        pooled.row = read_fault(folder, run).added_to(pooled.row)
     return pooled
 
 
