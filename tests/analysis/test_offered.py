@@ -1,6 +1,7 @@
 import pytest
 
 import nvmelab
+from nvmelab.model.columns import OF_PLANS, declare
 from tests.analysis.made import dataset, points, run_notebooks
 
 PEAKS = {"kernel": 100_000, "spdk": 400_000}
@@ -71,7 +72,7 @@ def test_size_trusts_no_latency_of_a_load_that_fell_behind():
         (
             rows(),
             "For random reads, SPDK at both ends keeps up with 360k IOPS at a scheduled p99 of "
-            "1.2 ms, and the kernel with 90k at 1.2 ms.",
+            "1.2 ms, and the kernel reaches 90k at 1.2 ms.",
         ),
         (
             rows({"kernel": 100_000, "spdk": 95_000}),
@@ -124,3 +125,17 @@ def test_the_most_within_a_limit_has_its_bounds_where_they_are_wide(low, high, e
     peak = {"iops": 100_000, "latency_limit": "p99 ≤ 500 µs", "limit_verdict": "found"}
     said = nvmelab.findings(points([peak | found]))["sentence"][0]
     assert said == f"Within p99 ≤ 500 µs, the most is 50k random reads a second{end}"
+
+
+def test_each_way_to_run_the_reactors_has_a_curve_though_no_two_share_a_load():
+    modes = {"poll": (300_000, 2), "dynamic": (310_000, 1), "interrupt": (320_000, 0.2)}
+    made = list(rows({"kernel": 100_000}))
+    for mode, (peak, cores) in modes.items():
+        own = {"initiator": "kernel", "reactors": mode, "busy_cores": cores}
+        made += (row | own for row in rows({"spdk": peak}))
+    frame = declare(points(made), [OF_PLANS["reactors"]])
+    assert nvmelab.load_curves(frame)["curve"].value_counts().tolist() == [4] * 4
+    assert nvmelab.findings(frame)["sentence"][1] == (
+        "At light load the SPDK target with polling keeps 2 target cores busy for 30k IOPS, and "
+        "the kernel target 0.1 for 10k; with interrupt mode SPDK keeps 0.2."
+    )

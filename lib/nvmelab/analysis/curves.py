@@ -166,9 +166,10 @@ def _curves(rows: Design, x: str, *, with_loads: bool) -> tuple[Any, list[str]]:
     free = rows.fewest([name for name in rows.codes if name != x], [x])
     free = [name for name in free if name not in rows.together(x)]
     stacks = [name for name in free if rows.columns[name].kind != "load"]
-    stacks = [n for n in stacks if rows.columns[x].kind == "load" or not rows.decides([x], n)]
+    is_load = rows.columns[x].kind == "load"  # Each stack may have loads of its own.
+    stacks = [name for name in stacks if is_load or not rows.decides([x], name)]
     # What only some places on x have, as a fabric has a target, parts no curves if it need not.
-    for name in [name for name in stacks if rows.codes[name].min() < 0]:
+    for name in [name for name in stacks if rows.codes[name].min() < 0 and not is_load]:
         rest = [other for other in stacks if other != name]
         stacks = rest if rest and rows.decides([x, *rest], name) else stacks
     loads = [name for name in free if rows.columns[name].kind == "load" and with_loads]

@@ -8,7 +8,7 @@ import pandas as pd
 from nvmelab.analysis import naming
 from nvmelab.analysis.offered import LATENCIES, fell_behind, kept_up
 from nvmelab.analysis.ratios import Point
-from nvmelab.analysis.words import short, term
+from nvmelab.analysis.words import amount, short, term
 from nvmelab.model.factors import groups
 from nvmelab.summary.sentences import Finding, Speaker, fitted, stack_in_words
 
@@ -103,7 +103,7 @@ def _highest_loads(
     text += f"{term(latency)} of {say.quantity(latency, best)}"
     other = f", and {_stack(worst)} "
     if lower:
-        other += f"with {short(worst['offered_iops'])} "
+        other += f"reaches {short(worst['offered_iops'])} "
     other += f"at {say.quantity(latency, worst)}"
     sentence = fitted("", _start(best, say), text, other * (worst is not best), keep=[2, 0, 1])
     return Finding(sentence, best[latency], *about)
@@ -129,4 +129,13 @@ def _light_load_cost(
     text += f"{short(more['offered_iops'])} IOPS, and {_stack(less)} {short(less['busy_cores'], 2)}"
     rate = f" for {short(less['offered_iops'])}" * (less["offered_iops"] != more["offered_iops"])
     text = text.replace(f" 1 {cores}", f" 1 {cores[:-1]}")
-    yield Finding(fitted(text + rate), ratio, *_about(rows, [more, less], "busy_cores"))
+    # If SPDK ran in several modes, the one that keeps the fewest cores busy.
+    calmest = [p for p in known if isinstance(p.get("reactors"), str)][:1]
+    calm = [p for p in calmest if p is not less and p is not more]
+    other = "".join(
+        f"; with {amount('reactors', p['reactors'], say.own)} SPDK keeps "
+        + short(p["busy_cores"], 2)
+        for p in calm
+    )
+    about = _about(rows, [more, less, *calm], "busy_cores")
+    yield Finding(fitted(text + rate, other), ratio, *about)
