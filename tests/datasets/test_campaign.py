@@ -141,5 +141,5 @@ def test_ios_that_fail_under_a_fault_are_no_iops():
     (point,) = data.points.itertuples()
     assert point.io_errors == 373_348
     assert point.iops == pytest.approx(point.bw_mibps * 1024 / 4, rel=0.01)
-    assert "error" not in set(nvmelab.check(data)["severity"])
+    assert set(nvmelab.check(data)["severity"]) == {"note"}
     assert nvmelab.findings(nvmelab.with_doubts(data))["sentence"][0].endswith("373k I/Os fail.")

@@ -4,6 +4,7 @@ import pandas as pd
 
 from nvmelab.checks.check import check, hits
 from nvmelab.checks.evidence import Evidence, bound, link_use_pct, queue_fill, slots
+from nvmelab.model.factors import values
 
 FULL_QUEUE = 0.9
 
@@ -67,9 +68,9 @@ def queue_not_full(seen: Evidence) -> pd.DataFrame:
     # At depth 1 the gap is only the generator's untimed work between two I/Os.
     deep = slots(rows) > rows["jobs"].fillna(rows["devices"])
     # Under an offered load the depth is only a limit, and `fell-behind` says if the rate was met.
-    tripped = (
-        deep & rows["offered_iops"].isna() & (queue_fill(rows, "high") + _edge(rows) < FULL_QUEUE)
-    )
+    closed = rows["offered_iops"].isna()
+    timed = ~(values(rows, "io_errors").astype(float) > 0)  # An I/O that fails has no latency.
+    tripped = deep & closed & timed & (queue_fill(rows, "high") + _edge(rows) < FULL_QUEUE)
     return hits(rows, tripped, queue_fill(rows), slots=slots(rows), lowest_first=True)
 
 
