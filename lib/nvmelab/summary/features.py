@@ -11,7 +11,7 @@ from nvmelab.analysis.features import feature_costs
 from nvmelab.analysis.ratios import Point
 from nvmelab.analysis.words import amount, term
 from nvmelab.model.factors import EXPERIMENT, groups
-from nvmelab.summary.sentences import Finding, Speaker, fitted, stack_in_words
+from nvmelab.summary.sentences import MAX_WORDS, Finding, Speaker, fitted, stack_in_words
 
 _MATTERS, _CLEAR = 1.02, 1.1  # What a change must exceed, with repeats and without.
 
@@ -40,8 +40,10 @@ def _finding(rows: pd.DataFrame, say: Speaker) -> Finding:
     cpu = [each.get("iops_per_core") for each in tops]
     cost = all(row and _is_shown(row) for row in cpu)
     also = f"; {_changes(tops, 'iops_per_core', [''] * len(tops))}" if cost else ""
-    work = f"for {say.workload(first, ())}, " * say.has_workloads
-    sentence = fitted("", work, text + _changes(tops, lead, names), also, keep=[1, 0, 2])
+    text += _changes(tops, lead, names)
+    work = say.workload(first, ()) * say.has_workloads
+    fits = len(f"for {work} {text}".split()) <= MAX_WORDS
+    sentence = fitted(f"for {work}, {text}" if work and fits else text, also)
     shown = [each[name] for each in tops for name in each]
     rests = list(dict.fromkeys(row[name] for row in shown for name in ("base_point", "point")))
     size = max(abs(math.log(row["ratio"])) * _is_shown(row) for row in shown if row["ratio"] > 0)
