@@ -13,7 +13,7 @@ from nvmelab.datasets.cache import cached
 from nvmelab.datasets.campaign_run import RunReader, path_shares
 from nvmelab.datasets.checksums import changed_files
 from nvmelab.datasets.description import Description
-from nvmelab.datasets.limit import limited_of
+from nvmelab.datasets.limit import limit_of, limited_of
 from nvmelab.datasets.pooling import PooledRun
 from nvmelab.datasets.profiles import Profile, add_profile, find_profile
 from nvmelab.datasets.table import Row
@@ -247,9 +247,10 @@ def _add_points(measured: list[_Measured], about: Description, assembly: Assembl
         if each.profile and len(point.tenants) < 2:  # The CPU time of several cannot be divided.
             add_profile(row["point"], each.profile, assembly)
         assembly.has_tenants |= bool(point.tenants)
-        made = [(one.point, _good(one)) for one in made_from[point.id] if one.family == each.family]
-        if point.follow_ups and (limited := limited_of(point, _good(each), made)):
-            row |= limited.answer(row)
+        if limit_of(point):
+            family = (one for one in made_from[point.id] if one.family == each.family)
+            made = [(one.point, _good(one)) for one in family]
+            row |= limited_of(point, _good(each), made).answer(row)
     return adaptive
 
 

@@ -15,9 +15,9 @@ from nvmelab.datasets.cpu_columns import quick_usage
 from nvmelab.datasets.faults import Fault, breaks_a_path, read_fault
 from nvmelab.datasets.pooling import PooledRun, add_ratios
 from nvmelab.datasets.run_loads import read_loads
-from nvmelab.datasets.run_results import pool_loads
+from nvmelab.datasets.run_results import pool_loads, pool_tenant
 from nvmelab.datasets.table import Row
-from nvmelab.datasets.tenants import TENANT_FACTORS, tenant_of
+from nvmelab.datasets.tenants import TENANT_FACTORS
 from nvmelab.formats import monitors
 from nvmelab.formats.facts import Fact, read_facts
 from nvmelab.formats.files import read_bytes
@@ -83,10 +83,9 @@ class RunReader:
         shared = {name: value for name, value in whole.row.items() if name not in _OF_A_LOAD}
         if whole.row["status"] != "ok":
             return {first: PooledRun(shared | tenants[first])}
-        parts = [part for load in self._loads.values() for part in load.tenants or [load]]
         rows = {}
         for name, factors in tenants.items():
-            rows[name] = pooled = pool_loads([each for each in parts if tenant_of(each) == name])
+            rows[name] = pooled = pool_tenant(self._loads.values(), name)
             if "offered_iops" in pooled.row and "offered_iops" not in factors:
                 pooled.row["offered_by"] = BY_FIO_OPTIONS
             source = self.source if name == first else f"{self.source}#{name}"

@@ -98,14 +98,17 @@ class Limited(NamedTuple):
         return not any(map(math.isnan, ratios))
 
 
-def limited_of(point: Point, runs: Runs, made: Sequence[tuple[Point, Runs]]) -> Limited | None:
-    """Of a stored point and those `made` from it, if its plan set a limit."""
-    if not (limit := next((one["limit"] for one in point.follow_ups if "limit" in one), None)):
-        return None
+def limit_of(point: Point) -> object:
+    """As it is stored, or None if its plan set none."""
+    return next((one["limit"] for one in point.follow_ups if "limit" in one), None)
+
+
+def limited_of(point: Point, runs: Runs, made: Sequence[tuple[Point, Runs]]) -> Limited:
+    """Of a stored point that has a limit, and those `made` from it."""
     where = f"{CAMPAIGN_FILE}: {point.id}"
     asked = [(convert(each.settings, Settings, where), own) for each, own in made]
     return Limited(
-        convert({"limit": limit}, Settings, where).limit,
+        convert({"limit": limit_of(point)}, Settings, where).limit,
         runs,
         [Offered(each.offered_iops or 0, own, bool(each.limit)) for each, own in asked],
         convert(point.settings, Settings, where).repeats,

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from nvmelab.datasets.faults import breaks_a_path, read_fault
 from nvmelab.datasets.pooling import PooledRun, pool_flows
+from nvmelab.datasets.tenants import tenant_of
 from nvmelab.formats.records import Load
 from nvmelab.model.campaign import Run
 from nvmelab.model.columns import column
@@ -16,6 +17,11 @@ def pool_loads(loads: Collection[Load]) -> PooledRun:
     if verified := sum(load.verified_ios or 0 for load in loads):
         pooled.row["verified_ios"] = verified
     return pooled
+
+
+def pool_tenant(loads: Collection[Load], name: str) -> PooledRun:
+    parts = (part for load in loads for part in load.tenants or [load])
+    return pool_loads([part for part in parts if tenant_of(part) == name])
 
 
 def pool_run(folder: Path, run: Run, loads: Mapping[str, Load]) -> PooledRun:

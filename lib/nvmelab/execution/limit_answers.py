@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
-from nvmelab.datasets.limit import limited_of
+from nvmelab.datasets.limit import limit_of, limited_of
 from nvmelab.execution.wording import point_names
 from nvmelab.model.campaign import Point
 from nvmelab.planning.history import History
@@ -11,12 +11,11 @@ from nvmelab.planning.history import History
 
 def describe_limits(points: Sequence[Point], history: History) -> Iterator[str]:
     names = point_names(points)
-    for point in points:
-        runs = history.runs(point.id)
-        made = [(each, history.runs(each.id)) for each in points if each.made_from == point.id]
-        if not runs or not (limited := limited_of(point, runs, made)):
+    for point in filter(limit_of, points):
+        if not (runs := history.runs(point.id)):
             continue
-        found = limited.answer({"iops": fmean(run["iops"] for run in runs)})
+        made = [(each, history.runs(each.id)) for each in points if each.made_from == point.id]
+        found = limited_of(point, runs, made).answer({"iops": fmean(run["iops"] for run in runs)})
         most, low, high = (found.get(f"iops_at_limit{part}") for part in ("", "_low", "_high"))
         if found["limit_verdict"] == "none":
             yield f"{names[point.id]}: no load keeps the limit."

@@ -9,8 +9,7 @@ from statistics import fmean
 from msgspec.structs import replace
 
 from nvmelab.datasets.run_loads import read_loads
-from nvmelab.datasets.run_results import pool_loads, results_of
-from nvmelab.datasets.tenants import tenant_of
+from nvmelab.datasets.run_results import pool_tenant, results_of
 from nvmelab.execution import folder as campaign_folder
 from nvmelab.execution.limit_answers import describe_limits
 from nvmelab.execution.stored_runs import StoredRun, history_of, stored_runs
@@ -145,18 +144,14 @@ def _results(stored: Sequence[StoredRun], points: Sequence[Point], folder: Path)
         runs = by_point[point.id].values()
         if len(point.tenants) > 1:
             rows.append((names[point.id], ""))
+            loads = [read_loads(each.folder, each.run).values() for each in runs if each.run]
             for tenant in point.tenants:
-                rows.append((f"  {tenant}", _means([_of_tenant(run, tenant) for run in runs])))
+                results = [results_of(pool_tenant(own, tenant)) for own in loads]
+                rows.append((f"  {tenant}", _means(results)))
         else:
             rows.append((names[point.id], _means([run.results or {} for run in runs])))
     width = max(len(name) for name, means in rows if means)
     yield from (f"  {name:{width}} {means}".rstrip() for name, means in rows)
-
-
-def _of_tenant(stored: StoredRun, tenant: str) -> Results:
-    assert stored.run
-    parts = (p for load in read_loads(stored.folder, stored.run).values() for p in load.tenants)
-    return results_of(pool_loads([part for part in parts if tenant_of(part) == tenant]))
 
 
 def _means(runs: Sequence[Results]) -> str:
