@@ -61,12 +61,14 @@ class Search(NamedTuple):
     def next_trial(self) -> Trial | None:
         """None ends the search."""
         kept = self.kept
-        if rate := self._affordable(self._narrowing(kept) if kept else self._descending()):
+        rate = self._affordable(self._narrowing(kept) if kept else self._descending())
+        # The last probe waits for the repeats. If they leave no load, it is needed to go lower.
+        if rate and not (kept and self.spent == MAX_PROBES - 1):
             return Trial(rate, 1)
         for probe in self._deciding():
             if len(probe.ratios) < (wanted := self._repeats_for(probe)):
                 return Trial(probe.rate, wanted)
-        if kept and (rate := self._affordable(self._tightening(kept))):
+        if kept and (rate := rate or self._affordable(self._tightening(kept))):
             return Trial(rate, 1)
         return None
 
