@@ -2,6 +2,7 @@
 
 import json
 import re
+import resource
 import subprocess
 
 import pytest
@@ -52,6 +53,32 @@ def test_the_same_call_gives_the_same_bytes(run, tmp_path, ending):
     content = (tmp_path / f"a.{ending}").read_bytes()
     assert content == (tmp_path / f"b.{ending}").read_bytes()
     assert ending.encode() in content[:200].lower() and b"<text" not in content
+
+
+def test_plot_replaces_only_its_own_unchanged_figure(run, tmp_path):
+    path, call = tmp_path / "a.svg", (*PER_CORE, "--hue", "target", "--out", "a.svg")
+    run(*call)
+    run(*call, "--width", "5in")
+    assert 'width="360pt"' in path.read_text()
+    for mine in (path.read_text().replace("#ffffff", "#eeeeee"), "<svg>a drawing</svg>"):
+        path.write_text(mine)
+        with pytest.raises(InputError, match=r"a\.svg exists, and nvmelab did not make it"):
+            run(*call)
+        assert path.read_text() == mine
+
+
+def test_plot_leaves_no_part_of_a_figure_that_it_has_no_room_for(run, tmp_path):
+    run(*PER_CORE, "--hue", "target", "--out", "earlier.svg")
+    earlier = (tmp_path / "earlier.svg").read_bytes()
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    for name in ("earlier.svg", "new.svg"):
+        with pytest.raises(OSError, match=name):
+            resource.setrlimit(resource.RLIMIT_FSIZE, (4096, limits[1]))
+            try:
+                run(*PER_CORE, "--hue", "target", "--out", name)
+            finally:
+                resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [earlier]
 
 
 @pytest.mark.parametrize("name", ["a", "a $5 drive with a long name, and firmware"])

@@ -38,12 +38,11 @@ def plot(
         raise InputError(f"--out {out} must end in .pdf, .svg or .png.")
     width_in = _inches(width)
     points = doubted_points(dataset, names, describe, where)
+    from nvmelab.model.replacing import replace_file
     from nvmelab.present.paper import column_figure
 
     columns: dict[str, Any] = {"x": listed_names([x]), "y": y, "hue": listed_names(hue)}
-    content = column_figure(points, **columns, width_in=width_in, form=form)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    out.write_bytes(content)
+    replace_file(out, column_figure(points, **columns, width_in=width_in, form=form))
     print(out)
 
 
