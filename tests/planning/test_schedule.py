@@ -3,7 +3,8 @@ from collections import Counter
 import pytest
 
 from nvmelab.model.step import Outcome
-from nvmelab.planning.forecast import forecast, forecast_trials, is_long
+from nvmelab.planning.estimate import Estimates
+from nvmelab.planning.forecast import forecast, forecast_trials, needs_trials
 from nvmelab.planning.history import History
 from nvmelab.planning.schedule import HostsStuckError, Schedule
 from tests.planning.labs import commands, lab_of, one_experiment, points_of, steps_of
@@ -65,7 +66,9 @@ def test_a_resumed_campaign_does_only_what_is_left():
 def test_the_whole_intel_study_takes_about_30_hours_and_tries_its_stacks_first():
     steps = steps_of("intel-all", LAB)
     assert sum(step.load_s for step in steps if step.kind == "measure") == 306 * 360
-    assert is_long(steps) and not is_long(steps_of("quick", lab_of("local")))
+    for plan, lab in (("intel-latency", LAB), ("quick", lab_of("local"))):
+        estimates = Estimates(points_of(plan, lab), lab)
+        assert needs_trials(steps_of(plan, lab), estimates) == (plan != "quick")
     trials = [
         step
         for step in forecast_trials(points_of("intel-all", LAB), LAB, History())

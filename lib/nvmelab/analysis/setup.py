@@ -119,8 +119,10 @@ def _recorded(data: Dataset) -> Setup:
     changes: dict[str, dict[str, None]] = {}
     for campaign in data.campaigns:
         for change in campaign.fitted:
-            experiment, _, what = change.rpartition(": ")
-            changes.setdefault(experiment or campaign.plan, {})[what] = None
+            experiment, _, what = change.partition(": ")
+            if not what or " " in experiment:  # It is about the whole plan.
+                experiment, what = campaign.plan, change
+            changes.setdefault(experiment, {})[what] = None
     fitted = {experiment: "; ".join(found) for experiment, found in changes.items()}
     return Setup(
         topologies=tuple(topologies),

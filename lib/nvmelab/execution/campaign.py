@@ -1,5 +1,6 @@
 """Runs a campaign: each step that the planner yields goes to the log, the runner and the disk."""
 
+import contextlib
 import random
 import shutil
 import tempfile
@@ -37,11 +38,12 @@ from nvmelab.model.step import Outcome, Slot, Step
 from nvmelab.model.stored_secrets import without
 from nvmelab.planning import survey
 from nvmelab.planning.estimate import Estimates
-from nvmelab.planning.forecast import forecast, is_long
+from nvmelab.planning.forecast import forecast, needs_trials
 from nvmelab.planning.history import History
 from nvmelab.planning.lab import Lab
 from nvmelab.planning.made_points import made_now, with_expected, with_stored
 from nvmelab.planning.points import Planned, plan_points
+from nvmelab.planning.refusals import refused_points
 from nvmelab.planning.schedule import HostsStuckError, Schedule, Steps
 
 # The estimate of a campaign's size is rough, so a smaller shortfall refuses nothing.
@@ -73,11 +75,17 @@ class CampaignRun:
         self.history = History()
         self.display = Display()
         self.interrupts = Interrupts()
+        self._optional = {each.name for each in plan.experiments if each.skip_impossible}
+        self._refused: dict[str, str] = {}  # Why the hosts cannot do a point, by its id.
         self._plan_points()
 
     def _plan_points(self) -> None:
-        points, self.fitted = plan_points(self.plan, self.lab, shrink=self.shrink)
+        points, self.fitted = plan_points(
+            self.plan, self.lab, shrink=self.shrink, refused=self._refused
+        )
         if stored := self._stored():
+            if stored.skipped:
+                points, self.fitted = resuming.without_skipped(points, stored), [*stored.fitted]
             points = resuming.as_begun(points, stored, () if stored.request else self._revised)
         self._set_points(points)
         self._secrets = hiding.secrets_of(self.points)
@@ -140,7 +148,8 @@ class CampaignRun:
             surveyed = Path(temporary, "survey")
             if self.shrink:
                 self._check(survey.look_step(self.points, self.lab), Path(temporary, "look"))
-            checks = [self._check(survey.survey_step(self.points, self.lab), surveyed)]
+            planned = len(self.points)
+            checks = [self._survey(surveyed, may_skip=bool(self._optional) and not stored)]
             for step in survey.external_check_steps(self.points, self.lab):
                 checks.append(self._check(step, Path(temporary, str(len(checks)))))
             points = tuple(each.point for each in self.points)
@@ -156,7 +165,7 @@ class CampaignRun:
             self._ahead = self._forecast()
             self._require_room()
             if not stored:
-                self._begin_campaign()
+                self._begin_campaign(skipped=planned - len(self.points))
             self._invocation = campaign_folder.keep_inventory(self.folder, surveyed)
         self._step_number = earlier[-1][0].number if earlier else 0
         for step, outcome in checks:
@@ -172,13 +181,14 @@ class CampaignRun:
                 f"{size(free)} free. Make room, or give --out a folder on another disk."
             )
 
-    def _begin_campaign(self) -> None:
+    def _begin_campaign(self, skipped: int) -> None:
         campaign = Campaign(
             nvmelab=__version__,
             origin="emulated" if self.lab.is_emulated else "measured",
             plan=self.plan.name,
             description=without(self.plan.description, self._secrets),
             fitted=tuple(self.fitted),
+            skipped=skipped,
             request=self._asked.request if self._asked else Request(),
             seed=self._seed,
             rig=resuming.stored_rig(self.lab.rig),
@@ -187,11 +197,36 @@ class CampaignRun:
         campaign_folder.write_campaign(self.folder, campaign)
         campaign_folder.keep_files(self.folder, self._asked.files if self._asked else {})
 
+    def _survey(self, folder: Path, *, may_skip: bool) -> tuple[Step, Outcome]:
+        """The first check of the hosts. Points that fail it are left out, if the plan allows."""
+        step = survey.survey_step(self.points, self.lab)
+        outcome = self._ask(step, folder)
+        if outcome.errors and may_skip:
+            self.display.say("Not every check passed. Asking which points the hosts can do.")
+            with contextlib.suppress(InputError):  # The hosts' own complaints come first.
+                self._plan_points()  # A point's id may follow from what was learnt.
+            self._refused = refused_points(self.points, self._optional, self.lab, self._errors_of)
+        if not self._refused:
+            return self._accept(step, outcome)
+        self._plan_points()
+        shutil.rmtree(folder)
+        return self._check(survey.survey_step(self.points, self.lab), folder)
+
+    def _errors_of(self, step: Step) -> Sequence[str]:
+        with tempfile.TemporaryDirectory(prefix="nvmelab-") as temporary:
+            return self._ask(step, Path(temporary, "check")).errors
+
     def _check(self, step: Step, folder: Path) -> tuple[Step, Outcome]:
+        return self._accept(step, self._ask(step, folder))
+
+    def _ask(self, step: Step, folder: Path) -> Outcome:
         outcome = self._execute(step, folder)
         if outcome.interrupted:
             raise _StoppedError
         self.lab.learn(outcome.facts)
+        return outcome
+
+    def _accept(self, step: Step, outcome: Outcome) -> tuple[Step, Outcome]:
         if problems := [*outcome.errors, *survey.core_problems(self.lab)]:
             listed = "".join(f"\n  {problem}" for problem in problems)
             raise InputError(f"The rig '{self.lab.rig.name}' is not ready for this plan:{listed}")
@@ -222,11 +257,7 @@ class CampaignRun:
         )
         try:
             with self.display.bar():
-                if is_long(ahead):
-                    self.display.say("Each stack is first tried for a second.")
-                if is_long(ahead) and not self._follow(self._schedule.trials()):
-                    self.display.say("Nothing was measured, because a stack failed its trial.")
-                else:
+                if not needs_trials(ahead, self._estimates) or self._try_stacks():
                     self._follow(self._schedule.steps())
         except HostsStuckError as error:
             self.display.say(f"The campaign cannot go on: {error}.")
@@ -248,6 +279,15 @@ class CampaignRun:
         else:
             campaign_folder.note_progress(self.folder, None)
         return closed and not lacking
+
+    def _try_stacks(self) -> bool:
+        """Whether the campaign may go on."""
+        self.display.say("Each stack is first tried for a second.")
+        if not (may_go_on := self._follow(self._schedule.trials(self._optional))):
+            self.display.say(
+                "Nothing was measured and no drive was written to, as a stack failed its trial."
+            )
+        return may_go_on
 
     def _expect(self, steps: list[Step]) -> None:
         self.display.expect(steps, sum(self._estimates.cost(step).seconds for step in steps))

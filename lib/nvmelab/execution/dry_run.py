@@ -14,7 +14,7 @@ from nvmelab.model.campaign import CAMPAIGN_FILE, read_campaign
 from nvmelab.model.step import Command, Step
 from nvmelab.planning import survey
 from nvmelab.planning.estimate import Estimates
-from nvmelab.planning.forecast import forecast, forecast_trials, is_long
+from nvmelab.planning.forecast import forecast, forecast_trials, needs_trials
 from nvmelab.planning.history import History
 from nvmelab.planning.lab import Lab
 from nvmelab.planning.made_points import with_expected, with_stored
@@ -28,10 +28,11 @@ def describe_campaign(
     points, history = _so_far(points, lab, folder, seed)
     points = with_expected(points, lab, history)
     ahead = forecast(points, lab, history)
+    estimates = Estimates(points, lab)
     steps = [
         survey.survey_step(points, lab),
         *survey.external_check_steps(points, lab),
-        *(forecast_trials(points, lab, history) if is_long(ahead) else ()),
+        *(forecast_trials(points, lab, history) if needs_trials(ahead, estimates) else ()),
         *ahead,
         survey.close_step(points, lab),
     ]
@@ -53,7 +54,7 @@ def describe_campaign(
     yield from notes
     if seed is None and not (folder / CAMPAIGN_FILE).exists():
         yield f"The order shown is that of --seed {EXAMPLE_SEED}. Without it a run draws its own."
-    yield from describe_erasing(ahead, Estimates(points, lab))
+    yield from describe_erasing(ahead, estimates)
 
 
 def _so_far(

@@ -89,6 +89,17 @@ def stored_rig(rig: Rig) -> Rig:
     return replace(rig, ssh_config=None)
 
 
+def without_skipped(points: Sequence[Planned], stored: Campaign) -> list[Planned]:
+    """The points less those that were impossible when the campaign began. It goes on without them.
+
+    If the plan has changed too, they are all returned, for `refuse_changes` to name the change.
+    """
+    begun = [(point.experiment, point.settings) for point in stored.planned_points]
+    kept = [each for each in points if (each.point.experiment, each.point.settings) in begun]
+    is_same_plan = len(kept) == len(begun) and len(points) - len(kept) <= stored.skipped
+    return kept if is_same_plan else list(points)
+
+
 def as_begun(
     points: Sequence[Planned], stored: Campaign, revised: Collection[str] = ()
 ) -> list[Planned]:

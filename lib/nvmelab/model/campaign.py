@@ -55,7 +55,8 @@ class Campaign(msgspec.Struct, frozen=True, kw_only=True):
     origin: Literal["measured", "emulated"]
     plan: str
     description: str = ""
-    fitted: tuple[str, ...] = ()  # What --fit changed.
+    fitted: tuple[str, ...] = ()  # What was changed or left out to suit the rig.
+    skipped: int = 0  # How many of the plan's points the check of the hosts found impossible.
     request: Request | None = None  # Version 0.1.0 kept none.
     seed: int | None = None  # Of each round's order. Version 0.1.0 kept to the plan's order.
     rig: Rig

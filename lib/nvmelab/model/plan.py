@@ -219,6 +219,7 @@ class Experiment(msgspec.Struct, frozen=True, kw_only=True):
     file: str  # For messages.
     grid: tuple[Settings, ...]
     spdk_optional: bool = False
+    skip_impossible: bool = False  # Points that the hosts cannot do are left out, and named.
 
 
 class Plan(msgspec.Struct, frozen=True, kw_only=True):

@@ -4,13 +4,13 @@ import copy
 from collections.abc import Iterator, Sequence
 
 from nvmelab.model.step import Outcome, Step
+from nvmelab.planning.estimate import Estimates
 from nvmelab.planning.history import History
 from nvmelab.planning.lab import Lab
 from nvmelab.planning.made_points import with_expected
 from nvmelab.planning.points import Planned
 from nvmelab.planning.schedule import Schedule, Steps
 
-# A campaign with more load than this to go first tries each of its stacks.
 LONG_CAMPAIGN_S = 600
 
 
@@ -27,8 +27,11 @@ def forecast_trials(points: Sequence[Planned], lab: Lab, history: History) -> li
     return list(_rehearse(Schedule(points, lab, history).trials(), history))
 
 
-def is_long(steps: Sequence[Step]) -> bool:
-    return sum(step.load_s for step in steps) > LONG_CAMPAIGN_S
+def needs_trials(steps: Sequence[Step], estimates: Estimates) -> bool:
+    """Whether a stack that does not work would be found out only after time or data was lost."""
+    purges, written = estimates.totals(steps)
+    seconds = sum(estimates.cost(step).seconds for step in steps)
+    return bool(purges or written) or seconds > LONG_CAMPAIGN_S
 
 
 def _rehearse(steps: Steps, history: History) -> Iterator[Step]:

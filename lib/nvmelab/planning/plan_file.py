@@ -37,6 +37,7 @@ class _Header(msgspec.Struct, kw_only=True):
     include: list[str] = []
     experiment: list[dict[str, Any]] = []
     spdk_optional: bool = False
+    skip_impossible: bool = False
 
 
 class _ExperimentHeader(msgspec.Struct, kw_only=True):
@@ -98,7 +99,13 @@ def _read(
         _limit(planned + sum(math.prod(map(len, case.values())) for case in merged), where)
         grid = tuple(settings for case in merged for settings in _grid(case, where))
         experiments.append(
-            Experiment(name=own.name, file=str(path), grid=grid, spdk_optional=header.spdk_optional)
+            Experiment(
+                name=own.name,
+                file=str(path),
+                grid=grid,
+                spdk_optional=header.spdk_optional or header.skip_impossible,
+                skip_impossible=header.skip_impossible,
+            )
         )
     if not experiments:
         raise InputError(f"{path}: has no [[experiment]] and includes no plan.")

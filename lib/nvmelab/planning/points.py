@@ -1,6 +1,6 @@
 """Turns a plan into the points of a campaign on one rig."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -45,9 +45,15 @@ class Planned(NamedTuple):
         return list(filter(None, dict.fromkeys([*self.topology.loaders, lab.target])))
 
 
-def plan_points(plan: Plan, lab: Lab, *, shrink: bool) -> tuple[list[Planned], list[str]]:
-    """The points in order, and what was changed to fit them. Lists every misfit at once."""
+def plan_points(
+    plan: Plan, lab: Lab, *, shrink: bool, refused: Mapping[str, str] | None = None
+) -> tuple[list[Planned], list[str]]:
+    """The points in order, and what was changed to fit them. Lists every misfit at once.
+
+    `refused` gives the hosts' reason for each point, by its id, that failed their check.
+    """
     points: list[Planned] = []
+    skipped: list[Planned] = []
     plan, changes = choose_transport(plan, lab.rig)
     plan, notes = choose_drives(plan, lab.rig)
     changes += notes
@@ -59,15 +65,20 @@ def plan_points(plan: Plan, lab: Lab, *, shrink: bool) -> tuple[list[Planned], l
         by_id: dict[str, Planned] = {}
         lowered: dict[tuple[str, int], set[int]] = {}
         left_out: dict[str, None] = {}
+        impossible: dict[str, list[Planned]] = {}  # By the cause.
         for asked in (each for point in experiment.grid for each in with_each_alone(point)):
             try:
                 settings, shrunk = fit(settle(asked, lab), lab, swept)
                 if shrunk and not shrink:
-                    raise MisfitError(_too_large(shrunk, lab))
+                    left_out[_too_large(shrunk, experiment, lab)] = None
+                    continue
                 planned = _planned(experiment.name, settings, swept, stand_ins, lab)
                 settings, follow_ups = split(settings)
                 if reason := _reason_to_leave_out(planned, experiment, lab, shrink=shrink):
                     left_out[reason] = None
+                    continue
+                if cause := _why_impossible(planned, experiment, lab, refused or {}):
+                    impossible.setdefault(cause, []).append(planned)
                     continue
                 for key, (wanted, most) in shrunk.items():
                     lowered.setdefault((key, most), set()).add(wanted)
@@ -86,16 +97,41 @@ def plan_points(plan: Plan, lab: Lab, *, shrink: bool) -> tuple[list[Planned], l
         for (key, most), values in lowered.items():
             were = ", ".join(map(str, sorted(values)))
             changes.append(f"{experiment.name}: {key} {were} became {most}")
+        for cause, own in impossible.items():
+            left_out[f"{_told_apart(own, [*by_id.values()])} are left out, as {cause}"] = None
+            skipped += own
         changes += [f"{experiment.name}: {reason}" for reason in left_out]
     if not problems and not changes:
         grid = [each for experiment in plan.experiments for each in experiment.grid]
         problems = dict.fromkeys(unused_features(grid, [each.settings for each in points]))
     if problems:
         raise InputError("\n".join(problems))
+    listed = "".join(f"\n  {change}." for change in changes)
     if not points:
-        listed = "".join(f"\n  {change}." for change in changes)
         raise InputError(f"No point of {plan.name} can run on the rig '{lab.rig.name}':{listed}")
+    if idle := idle_hosts(points, skipped, lab):
+        raise InputError(f"No point of {plan.name} can run on {', '.join(idle)}:{listed}")
     return points, changes
+
+
+def idle_hosts(kept: Iterable[Planned], left_out: Iterable[Planned], lab: Lab) -> list[str]:
+    """The hosts that only the points left out would use.
+
+    A plan does not go on without one: a study of a fabric would erase a drive for no fabric.
+    """
+    busy = {host for each in kept for host in each.hosts(lab)}
+    return sorted({host for each in left_out for host in each.hosts(lab)} - busy)
+
+
+def _told_apart(left_out: Sequence[Planned], kept: Sequence[Planned]) -> str:
+    """Names the points of an experiment that are left out, by a factor where one does that."""
+    if not kept:
+        return "all points"
+    for name in (*Settings.__struct_fields__, *left_out[0].point.factors):  # The plan's keys first.
+        values = dict.fromkeys(each.point.factors.get(name) for each in left_out)
+        if None not in values and all(each.point.factors.get(name) not in values for each in kept):
+            return f"points with {name} {'/'.join(map(str, values))}"
+    return f"{len({each.id for each in left_out})} of its points"
 
 
 def _followed_up(base: Planned, follow_ups: list[FollowUp]) -> Planned:
@@ -104,12 +140,15 @@ def _followed_up(base: Planned, follow_ups: list[FollowUp]) -> Planned:
     return base._replace(point=replace(base.point, follow_ups=(*known, *new)))
 
 
-def _too_large(shrunk: dict[str, tuple[int, int]], lab: Lab) -> str:
-    key, (_, most) = next(iter(shrunk.items()))
+def _too_large(shrunk: dict[str, tuple[int, int]], experiment: Experiment, lab: Lab) -> str:
+    """Why the point is left out. Raises if the plan needs every point."""
+    key, (wanted, most) = next(iter(shrunk.items()))
     limit = f"the rig '{lab.rig.name}' allows at most {most} here"
     if key == "links" and all(len(lab.links_of(each.name)) > most for each in lab.rig.initiators):
         limit = f"only {most} would carry load, as an initiator reaches each subsystem over one"
-    return f"{key}: {limit}. Add --fit to scale the plan down"
+    if not experiment.skip_impossible:
+        raise MisfitError(f"{key}: {limit}. Add --fit to scale the plan down")
+    return f"points with {key} {wanted} are left out, as {limit}"
 
 
 def _reason_to_leave_out(
@@ -120,11 +159,42 @@ def _reason_to_leave_out(
         if not shrink and not experiment.spdk_optional:
             raise MisfitError(f"needs SPDK on {without[0]}: set the rig's spdk_dir, or SPDK_DIR")
         return "SPDK is left out, as the rig has none"
+    if not shrink:
+        return ""
     if feature := next(lacking_features(planned.settings, planned.topology, lab), ""):
-        if not shrink:
-            raise MisfitError(f"{feature}. Add --fit to leave such points out")
         return f"points are left out, as {feature}"
-    return next(lacks(planned.settings, planned.topology, lab), "") if shrink else ""
+    return next(lacks(planned.settings, planned.topology, lab), "")
+
+
+def _why_impossible(
+    planned: Planned, experiment: Experiment, lab: Lab, refused: Mapping[str, str]
+) -> str:
+    """What the hosts have said against the point. Raises if the plan needs every point."""
+    for feature in lacking_features(planned.settings, planned.topology, lab):
+        if not experiment.skip_impossible:
+            raise MisfitError(f"{feature}. Add --fit to leave such points out")
+        return feature
+    for key, cause in _device_misfits(planned.settings, planned.topology, lab):
+        if not experiment.skip_impossible:
+            raise MisfitError(f"{key}: {cause}")
+        return cause
+    return refused.get(planned.id, "")
+
+
+def _device_misfits(settings: Settings, topology: Topology, lab: Lab) -> Iterator[tuple[str, str]]:
+    """Each key that a device cannot serve, with the cause."""
+    loads = settings.workloads.values()
+    for volume in topology.volumes:
+        block_bytes = lab.block_bytes(volume.device, volume.host)
+        name = volume.device.name.partition("@")[0]
+        sizes = (size for load in loads for size in block_sizes_kib(load))
+        if block_bytes and any(size * 1024 % block_bytes for size in sizes):
+            yield "block_kib", f"{name} is formatted with blocks of {block_bytes / 1024:g} KiB"
+        size_bytes = lab.size_bytes(volume.device, volume.host)
+        if settings.job_file and 0 < size_bytes < max(map(furthest_byte, loads)):
+            device = "the scratch file" if settings.backing == "file" else name
+            room = f"the {size_bytes >> 20:,} MiB of {device}"
+            yield "job_file", f"its size and offset reach beyond {room}"
 
 
 def remarks(points: Sequence[Planned], lab: Lab) -> list[str]:
@@ -218,18 +288,6 @@ def _unsafe(settings: Settings, topology: Topology, lab: Lab) -> Iterator[str]:
         writes = (f"{key}: {load.pattern}" for load in loads if load.writes)
         cause = next(writes, f"drive_state: {settings.drive_state}")
         yield f"{cause} destroys data, and the rig does not mark {', '.join(kept)} as expendable"
-    for volume in topology.volumes:
-        block_bytes = lab.block_bytes(volume.device, volume.host)
-        name = volume.device.name.partition("@")[0]
-        sizes = (size for load in loads for size in block_sizes_kib(load))
-        if block_bytes and any(size * 1024 % block_bytes for size in sizes):
-            yield f"block_kib: {name} is formatted with blocks of {block_bytes / 1024:g} KiB"
-        size_bytes = lab.size_bytes(volume.device, volume.host)
-        if settings.job_file and 0 < size_bytes < max(map(furthest_byte, loads)):
-            yield (
-                f"job_file: its size and offset reach beyond the {size_bytes >> 20:,} MiB of "
-                + ("the scratch file" if settings.backing == "file" else name)
-            )
     yield from unsafe_faults(settings, topology, lab)
     confined = target_of(settings).confined_by_interrupts and settings.target_cores
     if confined and lab.target in topology.loaders:

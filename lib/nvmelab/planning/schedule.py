@@ -5,7 +5,7 @@ A fixed schedule, a resumed one and one that stops when the answer is known are 
 
 import itertools
 from collections import Counter
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Collection, Generator, Sequence
 
 from msgspec.structs import replace
 
@@ -17,7 +17,7 @@ from nvmelab.planning.lab import Device, Lab
 from nvmelab.planning.made_points import made_now, merged
 from nvmelab.planning.measure import load_calls, measure_step
 from nvmelab.planning.parts import target_of
-from nvmelab.planning.points import Planned
+from nvmelab.planning.points import Planned, idle_hosts
 from nvmelab.planning.preparation import is_ready, prepare, state_after, wanted_state, worn_state
 from nvmelab.planning.reactors import deals_queues
 from nvmelab.planning.stack import LAYERS, Stack, build_stack
@@ -96,25 +96,34 @@ class Schedule:
             if self._is_due(turn.point, turn.repeat):
                 yield from self._attempt(turn)
 
-    def trials(self) -> Steps:
-        """Each stack that is still needed, at its largest, reads for a second."""
+    def trials(self, optional: Collection[str] = ()) -> Steps:
+        """Each stack that is still needed, at its largest, reads for a second.
+
+        Returns whether the campaign may go on. After a failed trial it may if only `optional`
+        experiments need that stack, and each host has another. Its runs then fail and say why.
+        """
         largest: dict[str, Planned] = {}
         for point in sorted(self.points, key=lambda each: _size(each.settings)):
             is_done = self.history.is_complete(point.id, point.settings)
             if point.settings.transport != "file" and not is_done:
-                largest[_stack_name(point.settings) + _options_of(point.settings)] = point
-        all_well = True
-        for point in largest.values():
+                largest[_trial_key(point.settings)] = point
+        failed = set()
+        for key, point in largest.items():
             trial = _trial_of(point.settings)
             well = yield from self._bring_up(point, None)
             if well:
-                reason = f"{_stack_name(trial)} is tried before hours are spent"
+                reason = f"{_stack_name(trial)} is tried before time or data is lost"
                 phases = (load_calls(trial, self.jobs, self.lab),)
                 well = (yield Step(kind="trial", reason=reason, phases=phases, load_s=1)).ok
             if not well:
-                all_well = False
+                failed.add(key)
                 yield from self._reset("a trial failed")
-        return all_well
+        lost = [each for each in self.points if _trial_key(each.settings) in failed]
+        kept = [each for each in self.points if _trial_key(each.settings) not in failed]
+        if failed and failed == largest.keys():
+            return False
+        can_be_spared = all(each.point.experiment in optional for each in lost)
+        return can_be_spared and not idle_hosts(kept, lost, self.lab)
 
     def _is_due(self, point: Planned, repeat: int) -> bool:
         return (
@@ -310,9 +319,10 @@ def _stack_name(point: Settings) -> str:
     )
 
 
-def _options_of(point: Settings) -> str:
+def _trial_key(point: Settings) -> str:
+    """The same for points that one trial speaks for."""
     keys = (*TUNING, *FEATURES, *OPTION_TABLES, "sysctls", "target_rpcs", "build", "job_file")
-    return repr([getattr(point, key) for key in keys])
+    return repr([_stack_name(point), point.use_drive, *(getattr(point, key) for key in keys)])
 
 
 def _size(point: Settings) -> tuple[int, ...]:
