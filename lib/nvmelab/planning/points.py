@@ -191,10 +191,13 @@ def _device_misfits(settings: Settings, topology: Topology, lab: Lab) -> Iterato
         if block_bytes and any(size * 1024 % block_bytes for size in sizes):
             yield "block_kib", f"{name} is formatted with blocks of {block_bytes / 1024:g} KiB"
         size_bytes = lab.size_bytes(volume.device, volume.host)
-        if settings.job_file and 0 < size_bytes < max(map(furthest_byte, loads)):
+        # fio removes a file that is too small for its writes, to make a larger one.
+        must_fit = settings.job_file or (settings.transport == "file" and settings.writes)
+        if must_fit and 0 < size_bytes < max(map(furthest_byte, loads)):
             device = "the scratch file" if settings.backing == "file" else name
             room = f"the {size_bytes >> 20:,} MiB of {device}"
-            yield "job_file", f"its size and offset reach beyond {room}"
+            key = "job_file" if settings.job_file else "fio_options"
+            yield key, f"its size and offset reach beyond {room}"
 
 
 def remarks(points: Sequence[Planned], lab: Lab) -> list[str]:

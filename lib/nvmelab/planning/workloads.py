@@ -76,7 +76,7 @@ def block_sizes_kib(load: Settings) -> set[float]:
 
 
 def furthest_byte(load: Settings) -> float:
-    """Where a job file's section ends on a device, as far as it says so in bytes."""
+    """Where a load ends on a device, as far as its options for fio say so in bytes."""
     offset, step, size = (
         fio_number(str(load.fio_options.get(name, "")), None) or 0
         for name in ("offset", "offset_increment", "size")

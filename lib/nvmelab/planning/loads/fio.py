@@ -229,8 +229,7 @@ def _fio_options(point: Settings) -> Options:
     options |= {"rw": point.pattern, "bs": int(point.block_kib * 1024)}
     if point.pattern.endswith("rw"):
         options["rwmixread"] = point.read_pct or 0
-    return {
-        **options,
+    options |= {
         "time_based": 1,
         "ramp_time": point.ramp_s,
         "runtime": point.runtime_s,
@@ -243,6 +242,11 @@ def _fio_options(point: Settings) -> Options:
         **(faults.FIO_OPTIONS if point.has_fault else {}),
         **point.fio_options,
     }
+    if not point.writes:
+        # A job file may give a mix of 100% reads, which fio refuses to run with --readonly.
+        _, colon, stride = str(options["rw"]).partition(":")
+        options["rw"] = point.pattern + colon + stride
+    return options
 
 
 def job_file(options: Options, sections: Sequence[Options]) -> str:
