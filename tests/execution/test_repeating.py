@@ -96,7 +96,7 @@ def test_a_received_campaign_passes_the_checks_of_a_plan_and_brings_no_runners(c
     options = {"fio_options": {"exec_prerun": "true"}}
     edit_json(out / "campaign.json", lambda record: record["points"][0]["settings"].update(options))
     done = cli("run", out, "--out", "again", "--rig", "local", "--dry-run")
-    assert done.returncode == 2 and "exec_prerun: nvmelab sets this itself" in done.stderr
+    assert done.returncode == 2 and "exec_prerun: a plan may run no command" in done.stderr
 
 
 def test_a_plans_name_stays_the_plan_beside_a_campaign_of_that_name(cli, out, tmp_path):
@@ -183,13 +183,20 @@ def test_a_stored_drive_state_never_reaches_a_drive_that_is_not_expendable(cli, 
 
 
 def test_a_received_campaign_chooses_no_path_even_with_the_users_rig():
-    lab, option = lab_of("local"), "fio_options.mem=mmapshared:/var/tmp/theirs"
+    lab, option = lab_of("local"), "fio_options.description=/var/tmp/theirs"
     campaign = campaign_of("quick", lab, option)
-    with pytest.raises(InputError, match=r"--set fio_options\.mem="):
+    with pytest.raises(InputError, match=r"--set fio_options\.description="):
         repeated(campaign, lab)
     assert len(repeated(campaign, lab, option)) == len(campaign.points)
-    with pytest.raises(InputError, match="fio would write its buffers"):
-        points_of("quick", lab, "fio_options.iomem=mmapshared:/dev/example0")
+
+
+def test_a_campaign_with_an_option_that_is_refused_loads_but_is_not_repeated(cli, out):
+    options = {"fio_options": {"mem": "mmap:theirs", "unheard_of": 1}}
+    edit_json(out / "campaign.json", lambda record: record["points"][0]["settings"].update(options))
+    for command in ("table", "status"):
+        assert cli(command, out).returncode == 0
+    done = cli("run", out, "--out", "again", "--rig", "local", "--dry-run")
+    assert done.returncode == 2 and "fio_options.mem: expected" in done.stderr
 
 
 def test_runners_that_came_beside_a_campaign_are_not_run(cli, out, tmp_path):

@@ -23,17 +23,21 @@ def all_text(folder):
 
 def test_a_new_campaign_keeps_its_request_without_secrets(cli, out, tmp_path):
     """A scratch file needs no secret, so a fio that repeats its job file stands in for a tool."""
+    secret = f"{KEY}-{MISTYPED}"
     tools = tmp_path / "tools"
     tools.mkdir()
     (tools / "fio").write_text(
-        f'#!/bin/sh\ngrep -qs secret job.fio && echo "error in {MISTYPED}" && exit 3\n'
+        f'#!/bin/sh\ngrep -qs description job.fio && echo "error in {secret}" && exit 3\n'
         f'exec "{shutil.which("fio")}" "$@"\n'
     )
     (tools / "fio").chmod(0o755)
     rig = tmp_path / "rig.toml"
     rig.write_text(rig.read_text().replace('"here"', f'"here", path = ["{tools}"]'))
     plan = write_plan(
-        tmp_path, {}, fio_options={"secret": MISTYPED}, connect_options={"psk": "QQQQ"}
+        tmp_path,
+        {},
+        fio_options={"description": secret},
+        attach_options={"psk": "QQQQ"},
     )
     plan.write_text(f"# The old one was {OTHER}\n{plan.read_text()}")
     given = f'connect_options.dhchap_secret=["{KEY}", "QQQQ2"]'

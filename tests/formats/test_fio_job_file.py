@@ -6,10 +6,11 @@ import subprocess
 import pytest
 
 from nvmelab.formats.fio_job_file import check_job, read_job_file
-from nvmelab.formats.fio_job_options import ALIASES, ALLOWED
+from nvmelab.formats.fio_job_options import ALIASES, JOB_OPTIONS
 from nvmelab.model.errors import InputError
 from nvmelab.model.job_file import JobFile, Section
 
+ALLOWED = JOB_OPTIONS.forms
 JOB = """; A database.
 [global]
 ioengine=io_uring

@@ -15,9 +15,7 @@ def points(*assignments):
     return [each.point for each in points_of("intel-latency", LAB, *assignments)]
 
 
-@pytest.mark.parametrize(
-    "option", ["dhchap_secret", "dhchap-ctrl-secret", "dhchap_s", "dhc", "tls_key"]
-)
+@pytest.mark.parametrize("option", ["dhchap_secret", "dhchap-ctrl-secret", "tls_key"])
 @pytest.mark.parametrize("secret", [KEY, "QQQQ-mistyped"])
 def test_a_secret_reaches_the_host_and_no_point(option, secret):
     assignment = f"connect_options.{option}={secret}"

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from nvmelab.formats.fio_job_options import ALIASES, ENGINES, IDLE, SUPERSEDED, refusal
+from nvmelab.formats.fio_job_options import ALIASES, ENGINES, IDLE, JOB_OPTIONS, SUPERSEDED
 from nvmelab.model.errors import InputError, with_stop
 from nvmelab.model.job_file import JobFile, Section
 from nvmelab.model.text import decode_text
@@ -59,7 +59,7 @@ def check_job(job: JobFile, where: str) -> None:
         raise InputError(f"{where}: job_file: two of its sections have the same name.")
     for section in job.sections:
         for name, value in section.options.items():
-            if cause := refusal(name, value):
+            if cause := JOB_OPTIONS.refusal(name, value):
                 shown = _shown(f"{name}={value}")
                 raise InputError(f"{where}: job_file: {shown}: {with_stop(cause)}")
 
@@ -107,7 +107,7 @@ def _set(options: Options, line: str) -> str:
     if name in _FLAGS and value not in ("0", "1"):
         return "expected 0, 1 or no value"
     ours = name in ("name", "ioengine", *_FLAGS) or name in SUPERSEDED or name in IDLE
-    if not ours and (cause := refusal(name, value)):
+    if not ours and (cause := JOB_OPTIONS.refusal(name, value)):
         return cause
     if name == "rwmixwrite":  # Whichever of the two comes later holds.
         name, value = "rwmixread", str(100 - int(value))
@@ -121,7 +121,7 @@ def _stage(path: Path, name: str, names: list[str], jobs: list[Options]) -> JobF
         raise InputError(
             f"{path}: sections that run together need one engine, not {', '.join(sorted(engines))}."
         )
-    kept = ({key: value for key, value in job.items() if not refusal(key, value)} for job in jobs)
+    kept = ({key: value for key, value in job.items() if key in JOB_OPTIONS.forms} for job in jobs)
     return JobFile(
         name=name,
         sections=tuple(map(Section, names, kept)),

@@ -5,9 +5,7 @@ here takes a path, a command or a library, and only `rw` makes a job write or tr
 hold a space, a quote or a $, so fio expands nothing and reads each line as it was checked.
 """
 
-import re
-
-from nvmelab.model.errors import suggestion
+from nvmelab.formats.option_list import OptionList
 
 _SIZE = r"\d{1,18}(?i:[kmgtp]i?b?|b)?"
 _TIME = r"\d{1,12}(?i:us|usec|ms|msec|s|sec|m|h)?"
@@ -68,7 +66,6 @@ _KINDS = (
     ("sync", "0|1|none|sync|dsync", "1"),
     ("buffer_pattern", "0x[0-9a-fA-F]{1,64}", "0xdeadbeef"),
 )
-ALLOWED = {name: (form, example) for names, form, example in _KINDS for name in names.split()}
 
 ALIASES = {
     "readwrite": "rw",
@@ -101,30 +98,19 @@ IDLE = frozenset(
 )
 ENGINES = ("libaio", "io_uring", "psync")
 
-# Only for the message: whatever is not allowed is refused, whether or not it is listed here.
 _CAUSES = (
     (
-        "filename|directory|opendir|filename_format|nr_?files|filesize",
+        "filename directory opendir filename_format nrfiles nr_files filesize",
         "the job runs on the rig's devices, so it names none. Remove the line",
     ),
-    ("exec_.*", "a job file may run no command"),
-    ("include.*", "a job file may read no other file. Paste that file's lines in its place"),
-    (".*_log|.*iolog.*|replay_.*|merge_blktrace.*", "a job file may read or write no log"),
-    ("(do_|experimental_)?verify.*", "set verify = true in the plan instead"),
-    ("startdelay|wait_for", "sections are measured over one window. Part them with stonewall"),
-    ("latency_.*", "fio would choose the depth itself. Sweep the load in the plan instead"),
+    ("exec_*", "a job file may run no command"),
+    ("include*", "a job file may read no other file. Paste that file's lines in its place"),
+    ("*_log *iolog* replay_* merge_blktrace*", "a job file may read or write no log"),
+    ("verify* do_verify experimental_verify", "set verify = true in the plan instead"),
+    ("startdelay wait_for", "sections are measured over one window. Part them with stonewall"),
+    ("latency_*", "fio would choose the depth itself. Sweep the load in the plan instead"),
 )
 
-
-def refusal(name: str, value: str) -> str:
-    """Why a job may not set this option to this value. Empty if it may."""
-    if name not in ALLOWED:
-        if cause := next((text for names, text in _CAUSES if re.fullmatch(names, name)), ""):
-            return cause
-        hint = suggestion(name, [*ALLOWED, *ALIASES, *SUPERSEDED, "ioengine", "direct"])
-        near = f". {hint}" if hint.endswith("?") else ""
-        return f"this is not among the options that a job file may set{near}"
-    if "$" in value:
-        return "variables and fio's keywords are not expanded. Write the value out"
-    form, example = ALLOWED[name]
-    return "" if re.fullmatch(form, value, re.ASCII) else f"expected a value such as {example}"
+JOB_OPTIONS = OptionList(
+    "a job file", _KINDS, _CAUSES, also_known=[*ALIASES, *SUPERSEDED, "ioengine", "direct"]
+)

@@ -1,6 +1,6 @@
 """Options that pass through from a plan to the tools.
 
-None may change where the load goes, whether it writes, or what the table says about it.
+`allowed_options` lists those that a plan may give. Stored campaigns are read whatever they hold.
 """
 
 import math
@@ -9,10 +9,11 @@ from collections.abc import Iterator
 
 from nvmelab.model.campaign import Value
 from nvmelab.model.columns import FACTORS, factors_among
-from nvmelab.model.errors import InputError
+from nvmelab.model.errors import InputError, with_stop
 from nvmelab.model.plan import FEATURES, OPTION_TABLES, TUNING, Options, Settings
 from nvmelab.model.secrets import is_secret
 from nvmelab.model.step import Command
+from nvmelab.planning.allowed_options import ALLOWED
 from nvmelab.planning.target_rpcs import check_call
 
 # The settings that become a column only when they are swept, and how a table's columns start.
@@ -20,27 +21,6 @@ EXTRA_KEYS = (*TUNING, *FEATURES, "links", "build", "verify")
 EXTRA_TABLES = {table: table.removesuffix("options") for table in OPTION_TABLES}
 EXTRA_TABLES |= {"sysctls": "sysctl_", "target_rpcs": "rpc_"}
 
-_OURS = {
-    "fio_options": """
-        name filename filename_format directory opendir nrfiles include ioengine rw readwrite
-        rwmixread rwmixwrite bs blocksize bsrange blocksize_range bssplit iodepth numjobs runtime
-        timeout ramp_time ramp_size time_based startdelay stonewall wait_for wait_for_previous
-        new_group group_reporting thread cpus_allowed cpumask cpus_allowed_policy numa_cpu_nodes
-        exec_prerun exec_postrun read_iolog write_iolog replay_redirect merge_blktrace_file
-        trim_percentage trim_backlog unlink unlink_each_loop create_only allow_mounted_write
-        allow_file_create write_iops_log write_bw_log write_lat_log write_hist_log log_avg_msec
-        direct buffered per_job_logs spdk_conf spdk_json_conf env_context hostnqn
-        ioscheduler initial_zone_reset
-        """,
-    "perf_options": """
-        io-depth io-size io-pattern rwmixread time warmup-time core-mask transport use-every-core
-        num-qpairs allowed-pci-addr enable-uring enable-vmd env-context number-ios
-        """,
-    "connect_options": "transport nqn traddr trsvcid host-traddr hostnqn hostid config",
-    "attach_options": "name trtype traddr trsvcid adrfam subnqn hostnqn hostaddr",
-    "transport_options": "trtype tgt_name",
-    "port_options": "addr_trtype addr_traddr addr_trsvcid addr_adrfam",
-}
 # Plans may have labels of these names from before they were keys or columns.
 _ALSO_LABELS = """
     build job_file limit offered_iops offered_pct tenants use_drive verify drive_writes
@@ -48,7 +28,6 @@ _ALSO_LABELS = """
     """
 # Others could open the host, cut it off, or hold a key.
 _SYSCTLS = re.compile(r"net\.(core\.(?!bpf_)|ipv4\.tcp_(?!fastopen_key))[a-z0-9_]+")
-_DEVICE = re.compile(r"/dev/(?!(?:hugepages|shm)/[^/]+$)")
 _ON_COMMAND_LINE = ("perf_options", "connect_options")
 
 
@@ -76,24 +55,19 @@ def check_options(table: str, name: str, value: object, where: str) -> None:
         return
     if table not in OPTION_TABLES:
         return
-    if _is_ours(table, name):
-        raise InputError(f"{place}: nvmelab sets this itself, from the plan's keys and the rig.")
-    if table == "fio_options" and name in ("mem", "iomem") and _DEVICE.search(str(value)):
-        raise InputError(f"{place}: fio would write its buffers to that device.")
-    # A job file has no quoting: fio would expand a $, and cut a line at # or ;.
-    forbidden = r"[\x00-\x1f$#;]" if table == "fio_options" else r"[\x00-\x1f]"
-    if found := re.search(forbidden, str(value)):
-        raise InputError(f"{place}: a value cannot hold {found[0]!r}.")
     # Its end must be plain wherever it is written, so that all of it can be hidden.
     if is_secret(name, value) and re.search(r"""[\s"'\\]""", str(value)):
         raise InputError(f"{place}: a secret cannot hold spaces, quotes or backslashes.")
+    if cause := _refusal(table, name, value):
+        raise InputError(f"{place}: {with_stop(cause)}")
 
 
-def _is_ours(table: str, name: str) -> bool:
-    ours = _OURS[table].split()
-    if table in _ON_COMMAND_LINE:  # getopt takes any unambiguous start of a name.
-        return any(each.startswith(name.replace("_", "-")) for each in ours)
-    return name in ours
+def _refusal(table: str, name: str, value: Value) -> str:
+    """Judges an option as `as_flags` or `as_assignments` will write it."""
+    if table not in _ON_COMMAND_LINE:
+        return ALLOWED[table].refusal(name, _as_text(value))
+    text = None if value is False else "" if value is True else str(value)
+    return ALLOWED[table].refusal(name.replace("-", "_"), text)
 
 
 def column_of(table: str, name: str) -> str:
@@ -141,10 +115,11 @@ def as_flags(options: Options) -> list[str]:
 
 
 def as_assignments(options: Options) -> list[str]:
-    return [
-        f"{name}={int(value) if isinstance(value, bool) else value}"
-        for name, value in options.items()
-    ]
+    return [f"{name}={_as_text(value)}" for name, value in options.items()]
+
+
+def _as_text(value: Value) -> str:
+    return str(int(value) if isinstance(value, bool) else value)
 
 
 def on_off(value: bool | None) -> str:
