@@ -1,7 +1,7 @@
 # Every target sets up .venv/ first. Paths here are relative, so the checkout's own may be anything.
 .DEFAULT_GOAL := all
 .NOTPARALLEL:
-.PHONY: all setup reports test lint refresh lab bench lock
+.PHONY: all setup reports test test-oldest lint refresh lab bench lock
 
 SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
@@ -37,6 +37,12 @@ ifneq ($(shell find tests -name '*.bats'),)
 	env bats --recursive tests
 endif
 	$(PYTHON) -m pytest --nbval --nbval-current-env --numprocesses 2 --dist loadscope notebooks
+
+# The tests that need no guests, against the lower bounds in pyproject.toml. TESTS chooses among them.
+test-oldest: setup
+	@scripts/environment require $(MEASURING_TOOLS)
+	scripts/environment oldest
+	.venv-oldest/bin/python -m pytest -m "not guests" $(TESTS)
 
 lint: setup
 	@scripts/environment require shellcheck shfmt

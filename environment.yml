@@ -11,43 +11,43 @@ dependencies:
   - sysstat
   - jq
   # Analysis and reports
-  - beautifulsoup4
-  - ipykernel
-  - ipython
-  - ipywidgets
-  - jinja2
-  - jupyter_client
-  - jupyter_core
-  - jupyterlab
-  - markdown-it-py
-  - matplotlib-base
-  - msgspec
-  - nbclient
-  - nbformat
-  - numpy
-  - openpyxl
-  - pandas
-  - papermill
-  - platformdirs
-  - plotly
-  - rich
-  - scipy
-  - seaborn-base
-  - tomlkit
-  - typer
-  - typst-py
+  - beautifulsoup4>=4.11
+  - ipykernel>=6.29
+  - ipython>=8.20
+  - ipywidgets>=8.1
+  - jinja2>=3.1.5
+  - jupyter_client>=8.6
+  - jupyter_core>=5.7
+  - jupyterlab>=4.1
+  - markdown-it-py>=3.0
+  - matplotlib-base>=3.9.3
+  - msgspec>=0.21
+  - nbclient>=0.10
+  - nbformat>=5.10.4
+  - numpy>=1.26
+  - openpyxl>=3.1.5
+  - pandas>=3.0
+  - papermill>=2.6
+  - platformdirs>=4.0
+  - plotly>=5.24
+  - rich>=13.7
+  - scipy>=1.11.4
+  - seaborn-base>=0.13.2
+  - tomlkit>=0.12
+  - typer>=0.16
+  - typst-py>=0.14.1
   # Checks and packaging
   - bats-core
   - go-shfmt
-  - hatchling
+  - hatchling>=1.27
   - editables
-  - hypothesis
-  - mypy
-  - nbval
-  - pandas-stubs
-  - pytest
-  - pytest-xdist
-  - pyyaml
-  - ruff
-  - selenium
+  - hypothesis>=6.100
+  - mypy>=1.20
+  - nbval>=0.11
+  - pandas-stubs>=3.0.0.260204
+  - pytest>=8.0
+  - pytest-xdist>=3.8
+  - pyyaml>=6.0.1
+  - ruff>=0.16.9
+  - selenium>=4.20
   - shellcheck

@@ -8,12 +8,15 @@ import tomllib
 
 import pytest
 import yaml
+from packaging.requirements import Requirement
 
 import nvmelab
 from tests.project.checkout import ROOT
 
 WANTED = yaml.safe_load((ROOT / "environment.yml").read_text())["dependencies"]
 LOCKED = re.findall(r"(?m)^[^#].*", (ROOT / "environment.lock").read_text())
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+REQUIREMENTS = PROJECT["dependencies"] + PROJECT["optional-dependencies"]["test"]
 CONDA_NAMES = {
     "jupyter-client": "jupyter_client",
     "jupyter-core": "jupyter_core",
@@ -32,14 +35,17 @@ ln -sf /bin/true .venv/bin/python
 def test_the_lock_has_every_wanted_package_and_no_address():
     assert [line for line in LOCKED if not re.fullmatch(r"[\w.-]+=[\w.!+]+=[\w.]+", line)] == []
     for wanted in WANTED:
-        assert any(re.match(rf"{re.escape(wanted)}[=.]", line) for line in LOCKED), wanted
+        name = wanted.partition(">=")[0]
+        assert any(re.match(rf"{re.escape(name)}[=.]", line) for line in LOCKED), wanted
 
 
-def test_conda_installs_all_that_pip_does():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    requirements = project["dependencies"] + project["optional-dependencies"]["test"]
-    names = {re.match(r"[\w-]+", requirement)[0] for requirement in requirements}
-    assert {CONDA_NAMES.get(name, name) for name in names} <= set(WANTED)
+def test_each_dependency_has_a_lower_bound_that_conda_shares_and_the_lock_meets():
+    assert [each for each in REQUIREMENTS if not re.fullmatch(r"[\w-]+>=[\d.]+", each)] == []
+    locked = dict(line.split("=")[:2] for line in LOCKED)
+    for requirement in map(Requirement, REQUIREMENTS):
+        name = CONDA_NAMES.get(requirement.name, requirement.name)
+        assert f"{name}{requirement.specifier}" in WANTED
+        assert locked[name] in requirement.specifier, requirement
 
 
 def test_the_citation_names_this_version():
@@ -103,6 +109,15 @@ def test_another_platform_falls_back_and_is_not_called_locked(clone):
     assert environment(clone, "is-locked").returncode == 1
     (clone / ".venv/conda-meta/fio-3-b.json").touch()
     assert environment(clone, "is-locked").returncode == 0
+
+
+def test_the_oldest_environment_pins_each_dependency_to_its_bound(clone):
+    python = clone.parent / "python3.11"
+    python.write_text('#!/bin/sh\nmkdir -p "$4/bin" && ln -s /bin/echo "$4/bin/python"\n')
+    python.chmod(0o755)
+    assert "--constraint .venv-oldest/constraints.txt" in environment(clone, "oldest").stdout
+    pins = (clone / ".venv-oldest/constraints.txt").read_text().split()
+    assert pins == [each.replace(">=", "==") for each in REQUIREMENTS]
 
 
 def test_all_missing_tools_are_named_at_once(clone):
