@@ -174,22 +174,22 @@ def _why_impossible(
         if not experiment.skip_impossible:
             raise MisfitError(f"{feature}. Add --fit to leave such points out")
         return feature
-    for key, cause in _device_misfits(planned.settings, planned.topology, lab):
+    for misfit in _device_misfits(planned.settings, planned.topology, lab):
         if not experiment.skip_impossible:
-            raise MisfitError(f"{key}: {cause}")
-        return cause
+            raise MisfitError(misfit)
+        return misfit.partition(": ")[2]
     return refused.get(planned.id, "")
 
 
-def _device_misfits(settings: Settings, topology: Topology, lab: Lab) -> Iterator[tuple[str, str]]:
-    """Each key that a device cannot serve, with the cause."""
+def _device_misfits(settings: Settings, topology: Topology, lab: Lab) -> Iterator[str]:
+    """What a device cannot serve, each as "key: cause"."""
     loads = settings.workloads.values()
     for volume in topology.volumes:
         block_bytes = lab.block_bytes(volume.device, volume.host)
         name = volume.device.name.partition("@")[0]
         sizes = (size for load in loads for size in block_sizes_kib(load))
         if block_bytes and any(size * 1024 % block_bytes for size in sizes):
-            yield "block_kib", f"{name} is formatted with blocks of {block_bytes / 1024:g} KiB"
+            yield f"block_kib: {name} is formatted with blocks of {block_bytes / 1024:g} KiB"
         size_bytes = lab.size_bytes(volume.device, volume.host)
         # fio removes a file that is too small for its writes, to make a larger one.
         must_fit = settings.job_file or (settings.transport == "file" and settings.writes)
@@ -197,7 +197,7 @@ def _device_misfits(settings: Settings, topology: Topology, lab: Lab) -> Iterato
             device = "the scratch file" if settings.backing == "file" else name
             room = f"the {size_bytes >> 20:,} MiB of {device}"
             key = "job_file" if settings.job_file else "fio_options"
-            yield key, f"its size and offset reach beyond {room}"
+            yield f"{key}: its size and offset reach beyond {room}"
 
 
 def remarks(points: Sequence[Planned], lab: Lab) -> list[str]:
