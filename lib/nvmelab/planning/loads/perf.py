@@ -15,6 +15,7 @@ from nvmelab.planning.options import as_flags
 from nvmelab.planning.parts import Commands, Generator, initiator_of
 from nvmelab.planning.settle import DRIVE_WRITES_NEEDS, MisfitError
 from nvmelab.planning.spdk_config import namespace, transport_id
+from nvmelab.planning.spdk_cores import lcores_option
 from nvmelab.planning.spdk_memory import Pools, load_hugepages
 from nvmelab.planning.volumes import Job, Topology, Volume
 
@@ -67,13 +68,16 @@ class Perf(Generator):
 
     def commands(self, point: Settings, jobs: Sequence[Job], lab: Lab) -> Commands:
         volumes = volumes_of(jobs)
+        cpus = [job.cpu or 0 for job in jobs]
+        # perf has no --lcores, but hands DPDK a mask that begins with a dash as it is.
+        cores = lcores_option(cpus, cpus) or f"[{format_cpus(cpus)}]"
         arguments = [
             *as_flags(point.perf_options),
             f"--io-depth={jobs[0].iodepth // len(jobs[0].volumes)}",
             f"--io-size={int(point.block_kib * 1024)}",
             f"--io-pattern={point.pattern}",
             f"--time={point.runtime_s}",
-            f"--core-mask=[{format_cpus(job.cpu or 0 for job in jobs)}]",
+            f"--core-mask={cores}",
             "-LL",
         ]
         if point.pattern.endswith("rw"):

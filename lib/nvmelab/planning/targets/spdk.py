@@ -15,6 +15,7 @@ from nvmelab.planning.auth import key_commands
 from nvmelab.planning.disks import kernel_disk
 from nvmelab.planning.lab import Lab
 from nvmelab.planning.parts import Commands, Target
+from nvmelab.planning.spdk_cores import lcores_option
 from nvmelab.planning.spdk_memory import target_hugepages
 from nvmelab.planning.target_rpcs import calls_of
 from nvmelab.planning.topology import by_subsystem
@@ -81,7 +82,8 @@ class SpdkTarget(Target):
                 if each.process == process
             ]
             config = spdk_config.target_config(point, topology, lab, process)
-            cores = f"--cpumask=[{format_cpus(cpus)}]"
+            mapped = lcores_option(cpus, topology.all_target_cpus)
+            cores = mapped or f"--cpumask=[{format_cpus(cpus)}]"
             yield "spdk_target_up", str(process), config, cores, *mode, *(own or ["--no-pci"])
 
     def describe(self, host: str, point: Settings, topology: Topology, lab: Lab) -> Commands:
