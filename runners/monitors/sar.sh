@@ -15,10 +15,11 @@ find_sadc() {
 	return 1
 }
 
+# sar_start PERIOD_S
 sar_start() {
 	find_sadc
 	at_monitors_end sar_convert
-	start_tagged "$MONITORS/sadc.log" "$SADC" 1 "$MONITORS/sa"
+	start_tagged "$MONITORS/sadc.log" "$SADC" "$1" "$MONITORS/sa"
 	wait_for 60 "sadc's first sample" has_written_or_ended "$MONITORS/sa" $!
 	! have_ended $! || fail "sadc ended at once: $(<"$MONITORS/sadc.log")"
 }

@@ -82,7 +82,8 @@ def _unpack(archive: Path, root: Path) -> None:
         path = root.joinpath(*parts)
         os.makedirs(path.parent, exist_ok=True)
         with path.open("wb") as file:
-            if member.size > files.MAX_FILE_BYTES:
+            # A campaign's sar.json is read in pieces, and so may be of any size.
+            if member.size > files.MAX_FILE_BYTES and path.name != "sar.json":
                 file.truncate(member.size)  # It takes no room, and is refused by name like any.
             elif source := member.open():
                 shutil.copyfileobj(source, file)

@@ -12,6 +12,7 @@ import numpy as np
 from nvmelab.datasets.assembly import Assembly
 from nvmelab.datasets.cpu import in_window, usage
 from nvmelab.datasets.cpu_columns import quick_usage
+from nvmelab.datasets.cpu_pieces import is_large, usage_in_pieces
 from nvmelab.datasets.faults import Fault, breaks_a_path, read_fault
 from nvmelab.datasets.pooling import PooledRun, add_ratios
 from nvmelab.datasets.run_loads import read_loads
@@ -171,7 +172,12 @@ class RunReader:
         }
 
     def _busy_cores(self, name: str, host: HostRecord) -> float | None:
-        if not (cores := self._quick_usage(name, host) or self._usage(name, host)):
+        path, window = self.folder / name / "sar.json", host.window_s
+        if window and is_large(path):
+            cores = self._unless_damaged(path, lambda: usage_in_pieces(path, window))
+        else:
+            cores = self._quick_usage(name, host) or self._usage(name, host)
+        if not cores:
             return None
         row: Row = {"source": self.source, "host": name, "role": host.role}
         row["load_user"] = self._load_user(name)
@@ -226,9 +232,12 @@ class RunReader:
     def _read(self, host: str, name: str, reader: Callable[[str], T]) -> T | None:
         """A file that a host need not have, and without which the run still counts."""
         path = self.folder / host / name
+        return self._unless_damaged(path, lambda: reader(decode_text(read_bytes(path))))
+
+    def _unless_damaged(self, path: Path, read: Callable[[], T]) -> T | None:
         try:
-            return reader(decode_text(read_bytes(path))) if path.exists() else None
+            return read() if path.exists() else None
         except InputError as error:
-            where = f"{self.source}/{host}/{name}"
+            where = f"{self.source}/{path.parent.name}/{path.name}"
             self.assembly.find("warning", "damaged-file", where, f"Left out: {error}.")
             return None

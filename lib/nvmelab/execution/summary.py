@@ -22,7 +22,7 @@ from nvmelab.planning.departures import departures
 from nvmelab.planning.estimate import Estimates
 from nvmelab.planning.forecast import forecast
 from nvmelab.planning.history import History
-from nvmelab.planning.lab import Lab
+from nvmelab.planning.lab import USUAL_CPUS, Lab
 from nvmelab.planning.made_points import with_expected
 from nvmelab.planning.points import Planned
 
@@ -157,8 +157,8 @@ def _drives(
 def _disk(points: Sequence[Planned], steps: Sequence[Step], estimates: Estimates) -> str:
     text = f"About {size(estimates.disk_bytes(steps))} for the campaign's folder"
     hosts = survey.hosts_of(points, estimates.lab)
-    if not all(map(estimates.known_cpus, hosts)):
-        text += f", if a host has {estimate.ASSUMED_CPUS} CPUs"
+    if not all(map(estimates.lab.known_cpus, hosts)):
+        text += f", if a host has {USUAL_CPUS} CPUs"
     if files := [each for each in survey.devices_of(points) if each.key.startswith("scratch:")]:
         text += f", and {size(sum(map(estimates.size_bytes, files)))} of scratch files meanwhile"
     return f"{text}."

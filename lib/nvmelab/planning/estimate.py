@@ -9,11 +9,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from nvmelab.model.cpus import parse_cpus
 from nvmelab.model.plan import Settings
 from nvmelab.model.step import Command, Step
-from nvmelab.planning.lab import Device, Lab
+from nvmelab.planning.lab import USUAL_CPUS, Device, Lab
 from nvmelab.planning.points import Planned
+from nvmelab.planning.sampling import sar_period_s, sar_sample_bytes
 
 SEQUENTIAL_BYTES_PER_S = 2e9
 RANDOM_BYTES_PER_S = 0.6e9
@@ -21,9 +21,7 @@ PURGE_S = 30
 BETWEEN_RUNS_S = 2
 TARGET_START_S = 10  # With the stop before it, and the initiators' connections.
 ASSUMED_DRIVE_GB = 3840
-ASSUMED_CPUS = 64
 
-_SAR_BYTES_PER_CPU_S = 170
 _LOG_BYTES_PER_JOB_S = 30
 _OTHER_BYTES_PER_HOST = 50_000
 
@@ -103,26 +101,20 @@ class Estimates:
                     written[device] = written.get(device, 0) + amount
         return purges, written
 
-    def known_cpus(self, name: str) -> int:
-        """All of the host's CPUs, as sar records them, or 0 where they are not known."""
-        host = self.lab.host(name)
-        if threads := self.lab.fact(name, "cpu", "", "threads"):
-            return int(threads)
-        if host.cores:
-            return max(parse_cpus(host.cores)) + 1
-        return len(self.lab.cpus(name)) if self.lab.rig.vm or not host.ssh else 0
-
     def disk_bytes(self, steps: Sequence[Step]) -> float:
-        """Nearly all of it is sar's line for each CPU and second."""
+        """Nearly all of it is sar's line for each CPU and sample."""
         cpus = {
-            host.name: self.known_cpus(host.name) or ASSUMED_CPUS for host in self.lab.rig.hosts
+            host.name: self.lab.known_cpus(host.name) or USUAL_CPUS for host in self.lab.rig.hosts
         }
         total = 0.0
         for step in steps:
             if step.kind == "measure" and step.run:
                 planned = self._points[step.run.point]
                 hosts = planned.hosts(self.lab)
-                per_s = sum(cpus[host] + 1 for host in hosts) * _SAR_BYTES_PER_CPU_S
+                per_s = sum(
+                    sar_sample_bytes(cpus[host]) / sar_period_s(planned.settings, cpus[host])
+                    for host in hosts
+                )
                 per_s += int(planned.point.factors["jobs"]) * _LOG_BYTES_PER_JOB_S
                 total += per_s * self.cost(step).seconds + len(hosts) * _OTHER_BYTES_PER_HOST
         return total

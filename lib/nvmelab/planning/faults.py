@@ -14,6 +14,8 @@ BREAK_AT, MEND_AT = 0.4, 0.8
 KEEP_ALIVE_S, RECONNECT_S = 5, 2
 FIO_OPTIONS: Options = {"continue_on_error": "io", "error_dump": 0, "log_avg_msec": 10}
 _SLACK_S = 120
+# At a line for each 10 ms and direction, a job's log is then near the size that a reader accepts.
+_LONGEST_RUN_S = 36_000
 
 
 def fault_calls(point: Settings, topology: Topology, lab: Lab) -> tuple[Call, ...]:
@@ -37,6 +39,8 @@ def fault_requires(host: str, point: Settings, topology: Topology) -> Iterator[C
 
 
 def unsafe_faults(point: Settings, topology: Topology, lab: Lab) -> Iterator[str]:
+    if point.has_fault and point.runtime_s > _LONGEST_RUN_S:
+        yield f"runtime_s: under a fault fio logs every 10 ms, so give at most {_LONGEST_RUN_S}"
     if point.fault == "link-down" and lab.carries_control(link := topology.links[0]):
         yield (
             f"fault: the link from {link.initiator_address} carries SSH or a default route, so it "

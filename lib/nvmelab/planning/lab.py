@@ -11,6 +11,7 @@ from nvmelab.model.step import Command
 
 # A dry run asks no host, and takes one whose cores the rig does not list to have this many.
 ASSUMED_CPUS = 256
+USUAL_CPUS = 64  # For the size of its files.
 MAX_DEFAULT_HUGEPAGES_MIB = 4096
 PROCESS_HUGEPAGES_MIB = 640  # What one SPDK process needs for its default pools.
 DEFAULT_SCRATCH_DIR = "/var/tmp"
@@ -90,6 +91,15 @@ class Lab:
             cpus = list(range(ASSUMED_CPUS)) if host.ssh else sorted(os.sched_getaffinity(0))
         siblings = self.second_threads(name)
         return sorted(cpus, key=lambda cpu: (cpu in siblings, cpu == 0))
+
+    def known_cpus(self, name: str) -> int:
+        """All of the host's CPUs, as sar records them, or 0 where they are not known."""
+        host = self.host(name)
+        if threads := self.fact(name, "cpu", "", "threads"):
+            return int(threads)
+        if host.cores:
+            return max(parse_cpus(host.cores)) + 1
+        return len(self.cpus(name)) if self.rig.vm or not host.ssh else 0
 
     def cpus_of_node(self, host: str, node: int) -> set[int]:
         return set(parse_cpus(self.fact(host, "numa", node, "cpus")))

@@ -3,6 +3,9 @@
 from nvmelab.model.plan import Settings
 from nvmelab.planning.lab import Lab
 from nvmelab.planning.parts import Commands, Monitor, Placed, sample_period_s, target_of
+from nvmelab.planning.sampling import least_period_s
+
+_BYTES_PER_REACTOR = 400  # In each sample, with its threads.
 
 
 class Reactors(Monitor):
@@ -13,8 +16,10 @@ class Reactors(Monitor):
 
     def start(self, host: str, planned: Placed, lab: Lab) -> Commands:
         if host == lab.target:
-            processes = len(planned.topology.target_cpus)
-            yield "reactors_start", sample_period_s(planned.settings), str(processes)
+            point, topology = planned.settings, planned.topology
+            least_s = least_period_s(point, len(topology.all_target_cpus) * _BYTES_PER_REACTOR)
+            period_s = max(float(sample_period_s(point)), least_s)
+            yield "reactors_start", f"{period_s:g}", str(len(topology.target_cpus))
 
 
 PART = Reactors()

@@ -1,7 +1,8 @@
 """CPU use, from sysstat."""
 
-from nvmelab.planning.lab import Lab
+from nvmelab.planning.lab import USUAL_CPUS, Lab
 from nvmelab.planning.parts import Commands, Monitor, Placed
+from nvmelab.planning.sampling import sar_period_s
 
 
 class Sar(Monitor):
@@ -11,7 +12,8 @@ class Sar(Monitor):
         yield ("sar_requires",)
 
     def start(self, host: str, planned: Placed, lab: Lab) -> Commands:
-        yield ("sar_start",)
+        cpus = lab.known_cpus(host) or USUAL_CPUS
+        yield "sar_start", str(sar_period_s(planned.settings, cpus))
 
 
 PART = Sar()
