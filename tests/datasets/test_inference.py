@@ -312,3 +312,10 @@ def test_a_damaged_initiator_fails_its_inferred_run(tmp_path, run):
     files = numbered(run, "qd{depth}_client{n}", wait_s=(12, 0, 1))
     files["qd8_client2"] = files["qd8_client2"][:200]
     assert auto(tmp_path, files).runs["status"].value_counts().to_dict() == {"ok": 3, "failed": 1}
+
+
+@pytest.mark.parametrize("odd", ["\x1b", "\x1b[31m", "\x01", "\x7f", "\x9b", "\n", '"'])
+def test_describe_writes_what_it_reads_whatever_a_name_holds(tmp_path, run, odd):
+    names = [f"{drive}{odd}_qd{depth}.json" for drive in "ab" for depth in (1, 2)]
+    auto(tmp_path, {name: run() for name in (*names, f"other{odd}.json")})
+    assert (tmp_path / "about").read_text().replace("\n", "").isprintable()

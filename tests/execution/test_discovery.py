@@ -110,3 +110,11 @@ def test_a_host_that_cannot_be_reached_is_named(tmp_path):
     (tmp_path / "config").write_text("Host *\nProxyCommand false\n")
     with pytest.raises(InputError, match=r"a\.example: cannot look at the host"):
         ask("a.example", tmp_path / "config")
+
+
+def test_a_rig_can_be_read_whatever_a_host_says_of_itself(rig_of):
+    odd = "a\x1b[0m\\e\x01\x7f\x9b\rz"
+    facts = [("drive", "S1", "model", odd), ("unbound", "0000:01:00.0", "driver", odd)]
+    rig, written = rig_of(host("a.example", more=[*facts, ("system", "", "os", odd)]))
+    assert rig.target.drives[0].model == odd
+    assert written.text.replace("\n", "").isprintable()

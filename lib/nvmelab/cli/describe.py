@@ -24,12 +24,12 @@ def describe(
     import tomlkit
 
     from nvmelab.datasets.loading import describe_dataset
+    from nvmelab.model.tomlfile import readable_toml
 
     about, said = describe_dataset(folder, describe)
-    document = tomlkit.document()
     for line in (said, *_HEAD):
-        document.add(tomlkit.comment(printable(line)))
-    document.add(tomlkit.nl())
+        print(f"# {printable(line)}")
+    print()
     table: dict[str, Any] = msgspec.to_builtins(about)
     entries = tomlkit.aot()
     for rule in table.pop("files", ()):
@@ -40,8 +40,9 @@ def describe(
             entry["factors"].update({name: _plain(value) for name, value in factors.items()})
         entry.update(rule)
         entries.append(entry)
+    document = tomlkit.document()
     document.update(table | ({"files": entries} if entries else {}))
-    print(tomlkit.dumps(document), end="")
+    print(readable_toml(tomlkit.dumps(document)), end="")
 
 
 def _plain(value: object) -> object:

@@ -52,6 +52,21 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: {error}.{_syntax_hint(text, str(error))}") from None
 
 
+def readable_toml(text: str) -> str:
+    """What tomlkit wrote, as `read_toml` reads it and with nothing that a terminal would obey.
+
+    tomlkit spells the escape character as `\\e`, which only TOML 1.1 has, and leaves the C1
+    controls bare. Comments must already be free of control characters.
+    """
+
+    def respell(found: re.Match[str]) -> str:
+        if found[0] == "\\e":
+            return "\\u001b"
+        return found[0] if found[0].startswith("\\") else f"\\u{ord(found[0]):04x}"
+
+    return re.sub(r"\\.|[\x7f-\x9f]", respell, text)
+
+
 def convert(raw: object, kind: type[T], where: str) -> T:
     """`raw` as a `kind`. Keys and fixed choices may be in any letter case."""
     spelt = _respell(raw, inspect.type_info(kind), where, "")

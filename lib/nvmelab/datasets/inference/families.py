@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-NUMBER, STAMP = "0", "\1"
+NUMBER, STAMP = "0", "\0"  # The one character that no file's name can hold.
 # The levels of a path that are no folder. Folders count from 0.
 FILE, PLACE = 1000, 1001
 

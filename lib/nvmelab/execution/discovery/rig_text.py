@@ -11,6 +11,7 @@ from nvmelab.execution.discovery.links import End, Pair, ends_of, has_rdma, is_b
 from nvmelab.execution.discovery.packages import lacks
 from nvmelab.execution.wording import counted
 from nvmelab.model.errors import InputError
+from nvmelab.model.tomlfile import readable_toml
 
 
 class RigText:
@@ -69,7 +70,8 @@ class RigText:
                 yield f"    {_comment(', '.join(filter(None, about)) + f': {reason}.')}"
         for address in host.names("unbound"):
             driver = host.get("unbound", address, "driver")
-            yield f"    # The drive at {address} is bound to {driver}. Give it back to the kernel."
+            note = f"The drive at {address} is bound to {driver}. Give it back to the kernel."
+            yield f"    {_comment(note)}"
         yield "]"
 
     def _initiator(self, host: Seen, name: str) -> Iterator[str]:
@@ -152,9 +154,9 @@ def _assign(key: str, value: str | float) -> str:
 
 
 def _value(value: str | float) -> str:
-    return tomlkit.item(value).as_string()
+    return readable_toml(tomlkit.item(value).as_string())
 
 
 def _comment(text: str) -> str:
     """What a host says of itself stays within the comment."""
-    return "# " + re.sub(r"[\x00-\x1f\x7f]", " ", text)
+    return "# " + re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
