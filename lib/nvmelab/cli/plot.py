@@ -1,6 +1,7 @@
 """`nvmelab plot`"""
 
 import re
+from contextlib import chdir, nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -39,7 +40,13 @@ def plot(
     width_in = _inches(width)
     points = doubted_points(dataset, names, describe, where)
     from nvmelab.model.replacing import replace_file
-    from nvmelab.present.paper import column_figure
+    from nvmelab.report.inputs import request_for
+    from nvmelab.report.own_code import dataset_with_code
+
+    # On import, matplotlib obeys the working folder's matplotlibrc, which can have it run TeX.
+    in_dataset = dataset_with_code(request_for(dataset, describe=describe).folders())
+    with chdir(Path(__file__).parent) if in_dataset else nullcontext():
+        from nvmelab.present.paper import column_figure
 
     columns: dict[str, Any] = {"x": listed_names([x]), "y": y, "hue": listed_names(hue)}
     replace_file(out, column_figure(points, **columns, width_in=width_in, form=form))

@@ -1,15 +1,23 @@
-"""Writes a file that the user named. It replaces only what nvmelab wrote and nobody has changed."""
+"""Writes where the user has files too, and replaces only what we wrote and nobody has changed.
+
+Anything else is refused where the user gave the file's name, and is moved aside where the user gave
+only its folder. Either way a file is replaced in one step, so a failure leaves no part of one.
+"""
 
 import errno
+import hashlib
+import itertools
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from nvmelab.model.errors import InputError
 from nvmelab.model.seals import add_seal, has_intact_seal
+
+_CHECKSUM_ATTRIBUTE = "user.nvmelab.sha256"
 
 
 class NotOursError(InputError):
@@ -38,6 +46,61 @@ def replace_file(path: Path, content: bytes) -> None:
         add_seal(partial, path.name)
         if not _holds(path, content):
             _refuse_unless_ours(path)
+
+
+def replace_keeping_edits(path: Path, content: bytes) -> Path | None:
+    """Write a file of any format. Returns where an earlier one that was not ours has been moved.
+
+    A CSV file has no room for a seal, so the checksum is an extended attribute. On a filesystem
+    without those, every earlier file that differs is kept.
+    """
+    moved = None
+    if os.path.lexists(path) and not (_holds(path, content) or _has_its_checksum(path)):
+        moved = move_aside(path)
+    with _staged(path) as partial:
+        partial.write_bytes(content)
+        with suppress(OSError, AttributeError):  # Only Linux has the function.
+            os.setxattr(partial, _CHECKSUM_ATTRIBUTE, _checksum(content))
+    return moved
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """In one step, over whatever is there. For a file that the user asked to have rewritten."""
+    with _staged(path) as partial:
+        partial.write_bytes(content)
+
+
+def move_aside(path: Path) -> Path:
+    return path.rename(free_place_aside(path))
+
+
+def free_place_aside(path: Path) -> Path:
+    """The same name in the first of edited-1/, edited-2/ and so on that lacks it."""
+    folders = (path.with_name(f"edited-{number}") for number in itertools.count(1))
+    folder = next(each for each in folders if _has_room(each, path.name))
+    folder.mkdir(exist_ok=True)
+    return folder / path.name
+
+
+def moved_note(path: Path, moved: Path) -> str:
+    return f"{path} may hold changes that nvmelab did not make, so it is kept as {moved}."
+
+
+def _has_room(folder: Path, name: str) -> bool:
+    if folder.is_dir() and not folder.is_symlink():
+        return not os.path.lexists(folder / name)
+    return not os.path.lexists(folder)
+
+
+def _checksum(content: bytes) -> bytes:
+    return hashlib.sha256(content).hexdigest().encode()
+
+
+def _has_its_checksum(path: Path) -> bool:
+    try:
+        return os.getxattr(path, _CHECKSUM_ATTRIBUTE) == _checksum(path.read_bytes())
+    except (OSError, AttributeError):
+        return False
 
 
 def _holds(path: Path, content: bytes) -> bool:

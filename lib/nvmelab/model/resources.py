@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from nvmelab.model.errors import InputError
+
 _PACKAGE = Path(__file__).resolve().parents[1]
 
 
@@ -13,15 +15,36 @@ def shipped_root() -> Path:
 
 def find(relative: str) -> Path | None:
     """The file or folder at a path such as `runners/plans/quick.toml`."""
-    candidates = (root / relative for root in (Path.cwd(), shipped_root()))
-    return next((path for path in candidates if path.exists()), None)
+    own, shipped = Path.cwd() / relative, shipped_root() / relative
+    if not own.exists():
+        return shipped if shipped.exists() else None
+    if not relative.startswith("data/"):
+        refuse_from_campaign(own)
+    return own
 
 
-def find_all(folder: str, pattern: str) -> list[Path]:
+def find_all(folder: str, pattern: str, *, shipped_only: bool = False) -> list[Path]:
     """Everything in `folder` that matches, by name. A working copy hides its shipped namesake."""
-    by_name = {
-        path.name: path
-        for root in (shipped_root(), Path.cwd())
-        for path in (root / folder).glob(pattern)
-    }
+    roots = [shipped_root()] if shipped_only else [shipped_root(), Path.cwd()]
+    by_name = {path.name: path for root in roots for path in (root / folder).glob(pattern)}
     return [by_name[name] for name in sorted(by_name)]
+
+
+def campaign_around(path: Path) -> Path | None:
+    """The folder of the campaign that this is, or lies in. A stray campaign.json makes none."""
+    from nvmelab.model.campaign import CAMPAIGN_FILE
+
+    path = path.absolute()
+    for folder in (path, *path.parents):
+        if (folder / CAMPAIGN_FILE).is_file() and (folder / "runs").is_dir():
+            return folder
+    return None
+
+
+def refuse_from_campaign(path: Path) -> None:
+    """For a runner, plan or rig that nobody named by its path. Each can run commands as root."""
+    if campaign := campaign_around(path):
+        raise InputError(
+            f"{path} came with the campaign in {campaign}, and a dataset never supplies code. "
+            "Give the command in another folder."
+        )

@@ -11,6 +11,8 @@ def locate(kind: Literal["plan", "rig"], name: str, beside: Path = Path()) -> Pa
     folder = f"runners/{kind}s"
     for path in (beside / name, beside / f"{name}.toml"):
         if path.is_file():
+            if beside == Path() and "/" not in name and not name.endswith(".toml"):
+                resources.refuse_from_campaign(path)
             return path
     if "/" not in name and (shipped := resources.find(f"{folder}/{name}.toml")):
         return shipped

@@ -20,6 +20,7 @@ from nvmelab.analysis.selection import brief, known, ordered, stacked
 from nvmelab.checks.doubts import reason_name
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.factors import keys
+from nvmelab.model.replacing import moved_note, replace_keeping_edits
 from nvmelab.present import audit, axes, charts, numbering, printing, style, tables
 from nvmelab.present.items import METADATA_KEY, Item
 from nvmelab.present.sources import (
@@ -338,9 +339,8 @@ class Page:
         return kept.assign(**{key: value for key, value in source.items() if key not in kept})
 
     def _save(self, file: str, content: bytes) -> None:
-        if self._out:
-            self._out.mkdir(parents=True, exist_ok=True)
-            (self._out / file).write_bytes(content)
+        if self._out and (moved := replace_keeping_edits(self._out / file, content)):
+            _say(None, moved_note(self._out / file, moved), "<small>{}</small>")
 
 
 def _worth(rows: pd.DataFrame) -> tuple[int, bool, float]:

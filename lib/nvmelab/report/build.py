@@ -1,12 +1,15 @@
 """Brings reports up to date, running only the notebooks whose inputs changed."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from nvmelab.model.errors import InputError
+from nvmelab.model.replacing import NotOursError, move_aside, moved_note, replace_file
 from nvmelab.report import folders, inputs
 from nvmelab.report.inputs import Request
 from nvmelab.report.job import Job as Job
+from nvmelab.report.own_code import dataset_with_code
 
 INDEX_FILE = "index.html"
 
@@ -15,7 +18,7 @@ def build_reports(
     requests: Sequence[Request], out: Path, *, force: bool, say: Callable[[str], None]
 ) -> list[Job]:
     """One dataset's failure leaves its earlier report whole, and does not stop the others."""
-    placed = _placed(requests, out)
+    placed = _placed(_without_datasets_code(requests, say), out)
     code = inputs.Code()
     with folders.locked(out, say) as staging:
         jobs = [_plan(request, folder, code, force) for folder, request in placed.items()]
@@ -29,10 +32,27 @@ def build_reports(
             # Here, so that a report with nothing to do imports none of it.
             from nvmelab.report.rebuild import rebuild
 
+            if any(job.own for job in stale):
+                code.forget_bytecode()
             rebuild(stale, staging.absolute(), say)
         if not all(job.error for job in jobs):
-            _update_index(out, staging, say)
+            _update_index(out, say)
     return jobs
+
+
+def _without_datasets_code(
+    requests: Sequence[Request], say: Callable[[str], None]
+) -> Sequence[Request]:
+    """One answer holds for all requests, because they share their kernels."""
+    dataset = dataset_with_code(path for request in requests for path in request.folders())
+    if dataset is None:
+        return requests
+    if Path("notebooks").is_dir():
+        say(
+            f"The notebooks and modules here are not used: {dataset} is data, and a dataset never "
+            "supplies code. Keep your own in a working folder outside it."
+        )
+    return [replace(request, shipped_only=True) for request in requests]
 
 
 def _placed(requests: Sequence[Request], out: Path) -> dict[Path, Request]:
@@ -75,7 +95,7 @@ def _plan(request: Request, folder: Path, code: inputs.Code, force: bool) -> Job
     )
 
 
-def _update_index(out: Path, staging: Path, say: Callable[[str], None]) -> None:
+def _update_index(out: Path, say: Callable[[str], None]) -> None:
     """The page carries the digest of what it lists, which also marks it as ours."""
     reports = folders.built_reports(out)
     stamp = inputs.digest([(name, state.report.key) for name, state in reports])
@@ -86,6 +106,9 @@ def _update_index(out: Path, staging: Path, say: Callable[[str], None]) -> None:
     elif stamp.encode() not in page:
         from nvmelab.report.html import index_page
 
-        staging.mkdir(exist_ok=True)
-        (staging / INDEX_FILE).write_text(index_page(reports, stamp), encoding="utf-8")
-        (staging / INDEX_FILE).replace(index)
+        content = index_page(reports, stamp).encode()
+        try:
+            replace_file(index, content)
+        except NotOursError:
+            say(moved_note(index, move_aside(index)))
+            replace_file(index, content)

@@ -14,6 +14,7 @@ import msgspec
 
 from nvmelab.model import resources
 from nvmelab.model.errors import InputError
+from nvmelab.model.replacing import free_place_aside
 from nvmelab.report.inputs import SAMPLE, digest, file_digest
 
 OWNER_FILE = "source.json"
@@ -66,6 +67,11 @@ class State(msgspec.Struct, frozen=True, kw_only=True):
     caveat: str = ""  # How far to trust them.
     notebooks: dict[str, Part]
     report: Part
+
+    def digests(self) -> dict[str, str]:
+        """Of each file, as it was written."""
+        parts = (*self.notebooks.values(), self.report)
+        return {name: content for part in parts for name, content in part.files.items()}
 
 
 def read_owner(folder: Path) -> Owner | None:
@@ -145,21 +151,43 @@ def locked(out: Path, say: Callable[[str], None]) -> Iterator[Path]:
         os.close(handle)
 
 
-def publish(staged: Path, folder: Path, source: str, state: State) -> None:
-    """Put a finished report in place in one step, with any file that the user left in the old."""
+def publish(staged: Path, folder: Path, source: str, state: State) -> list[Path]:
+    """Put a finished report in place in one step, with all that the user added or changed.
+
+    An added file keeps its place if the new report has no use for the name. The rest is moved
+    aside, and its new paths are returned.
+    """
     (staged / STATE_FILE).write_bytes(msgspec.json.encode(state))
     made = sorted(path.name for path in staged.iterdir())
     owner = msgspec.json.encode(Owner(nvmelab_report_of=source, files=made))
     (staged / OWNER_FILE).write_bytes(msgspec.json.format(owner) + b"\n")
     if not folder.exists():
         staged.rename(folder)
-        return
-    earlier = read_owner(folder)
-    ours = {*made, OWNER_FILE, *(earlier.files if earlier else ())}
-    for path in folder.iterdir():
-        if path.name not in ours:
+        return []
+    earlier_owner, earlier_state = read_owner(folder), read_state(folder)
+    our_names = {*made, *(earlier_owner.files if earlier_owner else ())}
+    as_written = earlier_state.digests() if earlier_state else {}
+    edited = []
+    for path in sorted(folder.iterdir()):
+        if path.name in (OWNER_FILE, STATE_FILE):
+            continue
+        if path.name not in our_names:
             copy(path, staged / path.name)
+        elif path.is_symlink() or not _can_go(path, as_written, staged):
+            edited.append(path)
+    moved = []
+    for path in edited:
+        aside = free_place_aside(staged / path.name)
+        copy(path, aside)
+        moved.append(folder / aside.relative_to(staged))
     _exchange(staged, folder)
+    return moved
+
+
+def _can_go(path: Path, as_written: dict[str, str], staged: Path) -> bool:
+    """Whether it is as the earlier report wrote it, or as the new one has it."""
+    content, new = file_digest(path), staged / path.name
+    return content == as_written.get(path.name) or (new.exists() and content == file_digest(new))
 
 
 def copy(source: Path, destination: Path) -> None:

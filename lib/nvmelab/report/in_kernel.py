@@ -17,21 +17,21 @@ from nvmelab.report.all_points import all_points, selected
 from nvmelab.report.content import Summary
 from nvmelab.report.folders import About
 
-_FOLDER = os.getcwd()
 
-
-def warm_up() -> None:
+def warm_up(folder: str, module_folders: list[str]) -> None:
+    """Only `module_folders` are imported from, and they hide no installed library."""
+    sys.path[:] = [*filter(None, sys.path), *module_folders]  # IPython adds "", the working folder.
+    os.chdir(folder)
     sources.keep_datasets()
-    sys.path.append(os.path.join(_FOLDER, "notebooks"))  # Its modules import as in JupyterLab.
     gc.freeze()  # Each reset collects garbage, and need not search the libraries for it.
     gc.set_threshold(50_000)  # A figure is thousands of objects, and none is garbage while drawn.
 
 
-def reset() -> None:
+def reset(folder: str) -> None:
     """Forget what the last notebook defined and set."""
     style.reset()
     pd.reset_option("^display")
-    os.chdir(_FOLDER)
+    os.chdir(folder)
     shell: Any = get_ipython()
     shell.reset(new_session=False)
 

@@ -7,24 +7,28 @@ import stat
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
+from importlib.util import cache_from_source
 from pathlib import Path
 
 import msgspec
 
 import nvmelab
 from nvmelab.datasets.locating import locate
+from nvmelab.formats import files
 from nvmelab.model import resources
 from nvmelab.model.campaign import CAMPAIGN_FILE
 from nvmelab.model.errors import InputError
 from nvmelab.model.text import decode_text
+from nvmelab.report.own_code import CODE_FOLDERS
 
 _LIBRARY = Path(nvmelab.__file__).parent
 SAMPLE = "vm-sample"
-_COMPARISON = "notebooks/compare.ipynb"
-# Beyond this, a file's size and time stand for its content.
-_MAX_HASHED_BYTES = 4 << 20
+_COMPARISON = "compare.ipynb"
+# The deepest folder that a campaign is read from is runs/POINT/RUN/HOST.
+_CAMPAIGN_DEPTH = 4
 _PACKAGES = re.compile(r"(jinja2|matplotlib|numpy|pandas|papermill|scipy|seaborn|typst)-", re.I)
 _IMPORT = re.compile(
     r"^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+(\([^)]*\)|[^\n#;]*)", re.MULTILINE
@@ -44,6 +48,7 @@ class Request:
     describe: Path | None = None
     where: tuple[str, ...] = ()
     full: bool = False
+    shipped_only: bool = False  # Whether to leave out the working folder's notebooks.
 
     def parameters(self) -> dict[str, object]:
         """Those of every notebook but `out`, and those that a notebook may lack if they are set."""
@@ -57,7 +62,9 @@ class Request:
         }
 
     def folders(self) -> list[Path]:
-        return [path for path in (self.path, self.baseline_path) if path]
+        """Of the dataset and the baseline. A campaign's record stands for its whole folder."""
+        paths = filter(None, [self.path, self.baseline_path])
+        return [path.parent if path.name == CAMPAIGN_FILE else path for path in paths]
 
 
 class _CellMetadata(msgspec.Struct):
@@ -106,8 +113,12 @@ def request_for(
 
 def notebooks_for(request: Request) -> list[Path]:
     """The numbered notebooks, the working folder's among them, and `compare` for a baseline."""
-    comparison = resources.find(_COMPARISON) if request.baseline else None
-    return resources.find_all("notebooks", "[0-9]*.ipynb") + ([comparison] if comparison else [])
+    patterns = ["[0-9]*.ipynb", _COMPARISON] if request.baseline else ["[0-9]*.ipynb"]
+    return [
+        path
+        for pattern in patterns
+        for path in resources.find_all("notebooks", pattern, shipped_only=request.shipped_only)
+    ]
 
 
 def is_own(notebook: Path) -> bool:
@@ -121,13 +132,16 @@ def digest(*parts: object) -> str:
 
 
 def file_digest(path: Path) -> str:
+    """Of a file's content, or of all that is in a folder."""
     try:
-        status = path.stat()
-        if not stat.S_ISREG(status.st_mode):
+        mode = path.stat().st_mode
+        if stat.S_ISDIR(mode):
+            inside = sorted(path.iterdir()) if not path.is_symlink() else []
+            return digest([(each.name, file_digest(each)) for each in inside])
+        if not stat.S_ISREG(mode):
             return "not a file"
-        if status.st_size > _MAX_HASHED_BYTES:
-            return f"{status.st_size} bytes at {status.st_mtime_ns}"
-        return hashlib.sha256(path.read_bytes()).hexdigest()
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:
         return f"unreadable: {error.errno}"
 
@@ -142,7 +156,8 @@ class Code:
     """Digests of notebooks, with the library and the working folder's modules that they import."""
 
     def __init__(self) -> None:
-        self._module = cache(_read_module)
+        self._module_files: list[Path] = []
+        self._module = cache(self._read_module)
         self.notebook_digest = cache(self._notebook_digest)
 
     @cached_property
@@ -160,6 +175,22 @@ class Code:
         sources = _sources(path)
         code = "\n".join(source for kind, source, _ in sources if kind == "code")
         return digest(sources, self._library_digest, self._closure(_imports(code)))
+
+    def forget_bytecode(self) -> None:
+        """Of the working folder's modules. Python would trust it while size and time are kept."""
+        for path in self._module_files:
+            with suppress(OSError):
+                os.unlink(cache_from_source(path))
+
+    def _read_module(self, name: str) -> tuple[str, list[str]]:
+        """The digest and imports of a module of the working folder. Others have none."""
+        stem = name.replace(".", "/")
+        for path in (at / f"{stem}{end}" for at in CODE_FOLDERS for end in ("/__init__.py", ".py")):
+            if os.path.isfile(path):
+                self._module_files.append(path)
+                text = path.read_text(encoding="utf-8", errors="replace")
+                return digest(text), list(_imports(text))
+        return "", []
 
     def _closure(self, modules: Iterable[str]) -> list[tuple[str, str]]:
         found: dict[str, str] = {}
@@ -179,17 +210,6 @@ def _sources(notebook: Path) -> list[tuple[str, str, list[str]]]:
     return [(cell.cell_type, "".join(cell.source), cell.metadata.tags) for cell in cells]
 
 
-def _read_module(name: str) -> tuple[str, list[str]]:
-    """The digest and imports of a module of the working folder. Others have none."""
-    roots = [Path(), Path("notebooks")]
-    stem = name.replace(".", "/")
-    for path in (root / f"{stem}{end}" for root in roots for end in ("/__init__.py", ".py")):
-        if os.path.isfile(path):
-            text = path.read_text(encoding="utf-8", errors="replace")
-            return digest(text), list(_imports(text))
-    return "", []
-
-
 def _imports(source: str) -> Iterator[str]:
     """By pattern, since a cell with magics is not Python. A name too many does no harm."""
     for package, listed in _IMPORT.findall(source):
@@ -201,16 +221,32 @@ def _imports(source: str) -> Iterator[str]:
 def _tree(root: Path) -> Iterator[tuple[str, str]]:
     if not root.is_dir():
         yield root.name, file_digest(root)
-    for folder, folders, files in os.walk(root, followlinks=True):
-        # As the readers do, follow only a campaign's own links, and enter no hidden folder.
-        followed = ("runs", "hosts") if CAMPAIGN_FILE in files else ()
+    # As the readers do, follow only the links of a campaign's own folders, and enter no hidden one.
+    depths: dict[str, int] = {}  # Of those folders, below their campaign.
+    for folder, folders, names in os.walk(root, followlinks=True):
+        paths = {name: os.path.join(folder, name) for name in folders if not name.startswith(".")}
+        if folder in depths:
+            depths |= dict.fromkeys(paths.values(), depths[folder] + 1)
+        elif CAMPAIGN_FILE in names:
+            depths |= {os.path.join(folder, name): 1 for name in ("runs", "hosts")}
         folders[:] = sorted(
             name
-            for name in folders
-            if name in followed or not (name.startswith(".") or Path(folder, name).is_symlink())
+            for name, path in paths.items()
+            if not os.path.islink(path) or (path in depths and depths[path] <= _CAMPAIGN_DEPTH)
         )
-        for name in sorted(files):
-            yield os.path.join(folder[len(str(root)) :], name), file_digest(Path(folder, name))
+        for name in sorted(names):
+            yield (
+                os.path.join(folder[len(str(root)) :], name),
+                _content_or_status(Path(folder, name)),
+            )
+
+
+def _content_or_status(path: Path) -> str:
+    """A folder may hold fio's scratch file, which is too large to read here or by any reader."""
+    with suppress(OSError):
+        if (status := path.stat()).st_size > files.MAX_FILE_BYTES:
+            return digest(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+    return file_digest(path)
 
 
 def _environment() -> list[str]:

@@ -35,14 +35,18 @@ class Kernel:
             self.manager.transport, self.manager.ip = "ipc", str(scratch / "ipc")
 
     def start(self) -> None:
+        """In its scratch folder, since Python and the libraries load what they find there."""
+        search_path = os.environ.get("PYTHONPATH", "").split(os.pathsep)
         settings = {
             "IPYTHONDIR": str(self._scratch),
             "OPENBLAS_NUM_THREADS": "1",
             "PYTHONHASHSEED": "0",
+            "PYTHONPATH": os.pathsep.join(map(os.path.abspath, filter(None, search_path))),
         }
         with (self._scratch / "log").open("w") as log:
             run_sync(self.manager.start_kernel)(
                 extra_arguments=["--HistoryManager.enabled=False"],
+                cwd=str(self._scratch),
                 env={**os.environ, **settings},
                 stdout=log,
                 stderr=log,

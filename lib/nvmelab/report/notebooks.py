@@ -1,6 +1,7 @@
 """Has papermill execute a notebook on a warm kernel, and drops what varies between runs."""
 
 import logging
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from papermill.translators import PythonTranslator
 from nvmelab.model.errors import InputError
 from nvmelab.model.text import decode_text
 from nvmelab.report.kernels import Kernel
+from nvmelab.report.own_code import CODE_FOLDERS
 
 _ENGINE = "nvmelab-warm"
 _HELPERS = "__import__('importlib').import_module('nvmelab.report.in_kernel')"
@@ -51,8 +53,10 @@ papermill_engines.register(_ENGINE, _WarmEngine)
 logging.getLogger("papermill").setLevel(logging.CRITICAL)
 
 
-def warm_up(kernel: Kernel) -> None:
-    call(kernel, "warm_up")
+def warm_up(kernel: Kernel, *, own_modules: bool) -> None:
+    """With `own_modules`, notebooks can import the working folder's modules, as in JupyterLab."""
+    module_folders = [os.path.abspath(folder) for folder in CODE_FOLDERS] if own_modules else []
+    call(kernel, "warm_up", folder=os.getcwd(), module_folders=module_folders)
 
 
 def call(kernel: Kernel, function: str, **arguments: object) -> str:
@@ -73,12 +77,12 @@ def execute(
     for cell in notebook.cells:
         cell.get("outputs", []).clear()  # Or papermill copies and checks them before it drops them.
     given = {**parameters, "out": str(out)} if out else parameters
-    call(kernel, "reset")
+    call(kernel, "reset", folder=os.getcwd())
     return _tidy(_execute(kernel, notebook, given, path.name), parameters)
 
 
-def write(notebook: Notebook, path: Path) -> None:
-    path.write_text(_nbformat.v4.writes(notebook) + "\n", encoding="utf-8")
+def as_bytes(notebook: Notebook) -> bytes:
+    return f"{_nbformat.v4.writes(notebook)}\n".encode()
 
 
 def _execute(

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from nvmelab.model.errors import InputError
+from nvmelab.model.replacing import moved_note
 from nvmelab.report import assembly, folders, notebooks
 from nvmelab.report.content import POINTS_FILE, Summary
 from nvmelab.report.folders import Part, State
@@ -17,7 +18,8 @@ from nvmelab.report.kernels import Kernel, KernelPool, kernel_pool
 
 def rebuild(jobs: Sequence[Job], staging: Path, say: Callable[[str], None]) -> None:
     """A job that fails is given its `error`."""
-    with kernel_pool(notebooks.warm_up) as pool:
+    own_modules = any(job.own for job in jobs)
+    with kernel_pool(partial(notebooks.warm_up, own_modules=own_modules)) as pool:
         # The largest first, so that it is bound while the kernels work on the others.
         jobs = sorted(jobs, key=lambda job: -sum(1 for _ in job.request.path.rglob("*")))
         drafts = [_Draft(job, staging / str(number), pool) for number, job in enumerate(jobs)]
@@ -71,7 +73,8 @@ class _Draft:
         )
         if data_digest(job.request) != job.data:
             say(f"{job.request.name}: the data changed meanwhile, so sections may disagree.")
-        folders.publish(staged, job.folder, job.source, state)
+        for path in folders.publish(staged, job.folder, job.source, state):
+            say(moved_note(job.folder / path.name, path))
 
     def cancel(self) -> None:
         for run in self._runs.values():
@@ -98,5 +101,6 @@ def _run(kernel: Kernel, path: Path, request: Request, staging: Path) -> Path:
     """The folder of all that the notebook made, with the executed notebook itself."""
     out = staging / path.name
     out.mkdir(parents=True)
-    notebooks.write(notebooks.execute(kernel, path, request.parameters(), out), out / path.name)
+    executed = notebooks.execute(kernel, path, request.parameters(), out)
+    (out / path.name).write_bytes(notebooks.as_bytes(executed))
     return out

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from nvmelab.model.errors import InputError
+from nvmelab.model.replacing import write_whole
 from nvmelab.present.items import METADATA_KEY
 from nvmelab.report import notebooks
 from nvmelab.report.build import build_reports
@@ -14,7 +15,7 @@ from nvmelab.report.kernels import Kernel, kernel_pool
 
 def refresh_notebooks(paths: list[Path]) -> None:
     """Execute each in place with its default parameters, as nbval will."""
-    with kernel_pool(notebooks.warm_up) as pool:
+    with kernel_pool(partial(notebooks.warm_up, own_modules=True)) as pool:
         for run in [pool.submit(partial(_refresh_notebook, path=path)) for path in paths]:
             run.result()
 
@@ -31,7 +32,7 @@ def _refresh_notebook(kernel: Kernel, path: Path) -> None:
     for output in (output for cell in notebook.cells for output in cell.get("outputs", [])):
         # Only a report reads these, and they would repeat each table in every diff.
         output.get("metadata", {}).pop(METADATA_KEY, None)
-    notebooks.write(notebook, path)
+    write_whole(path, notebooks.as_bytes(notebook))
 
 
 def main(arguments: list[str]) -> None:
