@@ -133,8 +133,9 @@ def _staged(path: Path) -> Iterator[Path]:
         if target.is_file():
             shutil.copymode(target, partial)
         yield partial
-        with partial.open("rb") as file:
-            os.fsync(file.fileno())  # Some filesystems tell of a full disk only now.
+        if target.exists():  # The earlier file goes only once the new one is on the disk.
+            with partial.open("rb") as file:
+                os.fsync(file.fileno())
         partial.replace(target)
     except OSError as error:
         if error.errno and error.filename in (None, str(partial)):
