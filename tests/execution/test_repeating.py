@@ -10,7 +10,6 @@ import pytest
 import nvmelab
 from nvmelab.execution import repeating, resuming
 from nvmelab.execution.archive import pack
-from nvmelab.execution.pseudonyms import Pseudonyms
 from nvmelab.model import resources
 from nvmelab.model.campaign import Campaign, read_campaign
 from nvmelab.model.errors import InputError
@@ -217,8 +216,3 @@ def test_the_kernels_command_line_keeps_only_the_values_that_bear_on_speed():
     call = ["bash", "-c", script, "-", resources.find("runners/monitors/inventory.sh"), line]
     kept = subprocess.run(call, capture_output=True, text=True, check=True).stdout
     assert kept == "root ro rd.iscsi.password mitigations=off iommu=pt url"
-
-
-def test_redaction_knows_the_kernels_own_nqn_and_an_ipv6_prefix():
-    text = Pseudonyms().in_prose("nqn.2014.08.org.nvmexpress:144dS64HN on fd00:aa:bb::/64")
-    assert "S64HN" not in text and "aa:bb" not in text

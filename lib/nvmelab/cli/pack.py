@@ -6,14 +6,22 @@ from typing import Annotated
 
 import typer
 
+from nvmelab.model.errors import InputError
+
+_MOST_LISTED = 20
+
 
 def pack(
     campaign: Annotated[Path, typer.Argument(help="A campaign's folder.")],
     out: Annotated[Path, typer.Option(metavar="FILE.tar.gz", help="The archive to write.")],
     redact: Annotated[
         bool,
+        typer.Option("--redact", help="Pack only what is known to say nothing of your lab."),
+    ] = False,
+    keep_names: Annotated[
+        bool,
         typer.Option(
-            "--redact", help="Replace serial numbers, host names, addresses, NQNs and paths."
+            "--keep-names", help="With --redact, keep your plan's description, names and labels."
         ),
     ] = False,
 ) -> None:
@@ -21,9 +29,18 @@ def pack(
     from nvmelab.execution import archive
     from nvmelab.execution.wording import counted, listed, size
 
-    packed = archive.pack(campaign, out, redact=redact)
+    if keep_names and not redact:
+        raise InputError("--keep-names is an option of --redact. Without that, all names are kept.")
+    packed = archive.pack(campaign, out, redact=redact, keep_names=keep_names)
+    lines = []
     if packed.left_out:
-        cause = "links, or files that cannot be redacted" if redact else "not plain files"
-        print(f"Left out, as {cause}: {listed(packed.left_out, 5)}.", file=sys.stderr)
-    print(f"Packed {counted(packed.files, 'file')} in {size(out.stat().st_size)}.", file=sys.stderr)
+        files = listed(packed.left_out, _MOST_LISTED)
+        lines.append(f"Left out, as links or not known as a campaign's files: {files}.")
+    if packed.withheld:
+        lines.append(f"Left out, as they may identify your lab: {', '.join(packed.withheld)}.")
+    if packed.stand_ins:
+        lines.append("Your own names have stand-ins. Add --keep-names if they may be seen.")
+        lines += (f"  {stand_in} for {name}" for name, stand_in in packed.stand_ins.items())
+    lines.append(f"Packed {counted(packed.files, 'file')} in {size(out.stat().st_size)}.")
+    print(*lines, sep="\n", file=sys.stderr)
     print(out)

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from nvmelab.execution.campaign_files import is_campaign_file
 from nvmelab.execution.copying import Copier
-from nvmelab.execution.folder import naming
-from nvmelab.execution.redacting import Redactor
+from nvmelab.execution.redaction.redactor import Redactor
 from nvmelab.model.campaign import (
     CAMPAIGN_FILE,
     CHECKSUMS_FILE,
@@ -22,6 +22,7 @@ from nvmelab.model.campaign import (
     without_secrets,
 )
 from nvmelab.model.errors import InputError
+from nvmelab.model.replacing import replacing
 
 _SUFFIX = re.compile(r"\.(tar\.gz|tgz)\Z", re.I)
 _MAX_RECORD_BYTES = 64 << 20
@@ -29,48 +30,55 @@ _MAX_RECORD_BYTES = 64 << 20
 
 class Packed(NamedTuple):
     files: int
-    left_out: list[str]
+    left_out: list[str]  # Links, and files that are not as nvmelab writes them.
+    withheld: list[str]  # The kinds of nvmelab's own files that could not be made safe.
+    stand_ins: dict[str, str]  # For the names in the user's plan.
 
 
 def is_archive(path: Path) -> bool:
     return bool(_SUFFIX.search(path.name)) and path.is_file()
 
 
-def pack(folder: Path, out: Path, *, redact: bool) -> Packed:
+def pack(folder: Path, out: Path, *, redact: bool, keep_names: bool = False) -> Packed:
     """The archive appears whole or not at all. It never holds a secret."""
     if not (folder / CAMPAIGN_FILE).is_file():
         raise InputError(f"{folder} is no campaign's folder: it has no {CAMPAIGN_FILE}.")
     if not _SUFFIX.search(out.name):
         raise InputError(f"--out {out}: the name must end in .tar.gz.")
-    copier = Redactor(folder) if redact else Copier(folder)
+    redactor = Redactor(folder, keep_names=keep_names) if redact else None
+    copier = redactor or Copier(folder)
     top = _SUFFIX.sub("", out.name).strip(".") or "campaign"
     paths = [path for path in _files(folder) if (folder / path).absolute() != out.absolute()]
-    out.parent.mkdir(parents=True, exist_ok=True)
-    partial = out.with_name(f".{out.name}.{os.getpid()}")
-    sums, left_out = [], []
-    try:
-        with (
-            naming(out),
-            partial.open("wb") as file,
-            gzip.GzipFile("", "wb", 6, file, mtime=0) as packed,
-            tarfile.open(fileobj=packed, mode="w") as tar,
-        ):
-            for path in paths:
-                source = folder / path
-                # A link may lead to anything on this machine.
-                plain = source.is_file() and not source.is_symlink() and "\n" not in str(path)
-                if not plain or not (copy := copier.copy(path, source.read_bytes())):
-                    left_out.append(str(path))
-                    continue
+    sums, left_out, withheld = [], [], set()
+    with (
+        replacing(out) as file,
+        gzip.GzipFile("", "wb", 6, file, mtime=0) as packed,
+        tarfile.open(fileobj=packed, mode="w") as tar,
+    ):
+        for path in paths:
+            source = folder / path
+            # A link may lead to anything on this machine.
+            is_plain = source.is_file() and not source.is_symlink() and "\n" not in str(path)
+            if not is_plain or not is_campaign_file(path):
+                left_out.append(str(path))
+            elif copy := copier.copy(path):
                 name, data = copy
                 _add(tar, f"{top}/{name}", data, source.stat().st_mtime)
                 sums.append(f"{hashlib.sha256(data).hexdigest()}  {name}\n")
-            made_s = (folder / CAMPAIGN_FILE).stat().st_mtime
-            _add(tar, f"{top}/{CHECKSUMS_FILE}", os.fsencode("".join(sums)), made_s)
-        partial.rename(out)
-    finally:
-        partial.unlink(missing_ok=True)
-    return Packed(len(sums), left_out)
+            elif redact:
+                withheld.add(_kind_of(path))
+            else:
+                left_out.append(str(path))
+        made_s = (folder / CAMPAIGN_FILE).stat().st_mtime
+        _add(tar, f"{top}/{CHECKSUMS_FILE}", os.fsencode("".join(sums)), made_s)
+    return Packed(len(sums), left_out, sorted(withheld), redactor.renamed if redactor else {})
+
+
+def _kind_of(path: PurePosixPath) -> str:
+    """One name for the files that are in every run, and for all of a folder such as plan/."""
+    if path.parts[0] in ("runs", "hosts") or len(path.parts) == 1:
+        return re.sub(r"\d+", "*", path.name)
+    return f"{path.parts[0]}/"
 
 
 def _files(folder: Path) -> Iterator[PurePosixPath]:

@@ -19,7 +19,7 @@ from nvmelab.model.errors import InputError
 
 START = re.compile(r'\{\s*"(?:fio version|disk_util|global options|client_stats|jobs)"\s*:')
 
-_NOT_A_NUMBER = re.compile(r'(?<=" : )-?(?:nan|inf)\b')
+NOT_A_NUMBER = re.compile(r'(?<=" : )-?(?:nan|inf)\b')
 _MAX_DAMAGED = 100
 _DEFAULTS = {"rw": "read", "bs": "4k", "iodepth": "1", "ioengine": "psync"}
 _NONE = Raw(b"null")
@@ -68,7 +68,7 @@ def read_fio_json(text: str) -> Reading:
     """The reports in a text, whatever stands around them."""
     reports: list[Report] = []
     damaged = []
-    for found in _find_reports(_NOT_A_NUMBER.sub("0", text)):
+    for found in _find_reports(NOT_A_NUMBER.sub("0", text)):
         if isinstance(found, Report):
             reports.append(found)
         else:

@@ -1,0 +1,1 @@
+"""Copies only the files, and the fields in them, that are known to say nothing of a lab."""

@@ -1,0 +1,109 @@
+"""The files that a redacted campaign has, and where each goes. Any other is left out."""
+
+import gzip
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
+
+from nvmelab.execution.folder import encode_record
+from nvmelab.execution.redaction import facts, json_output, text_output
+from nvmelab.execution.redaction.known_text import REDACTED, has_form
+from nvmelab.execution.redaction.records import safe_campaign, safe_run
+from nvmelab.execution.redaction.stand_ins import StandIns
+from nvmelab.formats.facts import read_facts
+from nvmelab.formats.files import read_bytes
+from nvmelab.model.campaign import (
+    CAMPAIGN_FILE,
+    RUN_FILE,
+    read_campaign,
+    read_run,
+    read_secrets,
+    slot_of,
+)
+from nvmelab.model.errors import InputError
+from nvmelab.model.stored_secrets import without
+from nvmelab.model.text import decode_text
+
+# By the form of a file's name, the function that gives its safe text.
+_OF_A_HOST: dict[str, Callable[[str, StandIns], str]] = {
+    r"(inventory|stack|load|fault)\.tsv": facts.safe_facts,
+    r"counters-(before|after)\.tsv": facts.safe_counters,
+    r"(fio|verify)\.json": json_output.safe_fio_report,
+    r"sar\.json": json_output.safe_sar,
+    r"reactors\.jsonl": json_output.safe_reactors,
+    r"clock\.tsv|(second_iops|done\d+_clat_hist)\.\d+\.log": text_output.safe_numbers,
+    r"power\.tsv": text_output.safe_power,
+    r"kernel\.log": text_output.safe_kernel_log,
+    r"perf\.txt": text_output.safe_perf_output,
+    r"(cycles|cpu-clock)\.folded\.gz": text_output.safe_stacks,
+}
+# In place of a file that cannot be read, so that loading still finds it damaged.
+_DAMAGED = f"{REDACTED} The original is damaged.\n".encode()
+
+
+class Redactor:
+    def __init__(self, folder: Path, *, keep_names: bool) -> None:
+        self._folder, self._secrets = folder, read_secrets(folder)
+        stored, models = read_campaign(folder), _drive_models(folder)
+        # The first pass only collects the user's own text, which the stand-ins depend on.
+        draft = StandIns(stored, keep_names=keep_names)
+        safe_campaign(stored, draft, models)
+        self._stand_ins = StandIns(stored, keep_names=keep_names, own_text=draft.own_text)
+        self._campaign = safe_campaign(stored, self._stand_ins, models)
+        ids = (point.id for point in stored.points)
+        self._points = dict(zip(ids, self._campaign.points, strict=True))
+        # The stand-in for each of the names in the user's plan.
+        self.renamed = dict(sorted(self._stand_ins.names.items(), key=lambda pair: pair[1]))
+
+    def copy(self, path: PurePosixPath) -> tuple[str, bytes] | None:
+        """The name and content for one of nvmelab's own files, or None to leave it out."""
+        host = self._stand_ins.host
+        match path.parts:
+            case (name,) if name == CAMPAIGN_FILE:
+                return name, encode_record(self._campaign)
+            case ("runs", point, run, name) if name == RUN_FILE:
+                return f"{self._run_folder(point, run)}/{name}", self._run(path)
+            case ("runs", point, run, name, _):
+                place = f"{self._run_folder(point, run)}/{host(name)}"
+            case ("hosts", invocation, name, _):
+                place = f"hosts/{invocation}/{host(name)}"
+            case _:
+                return None
+        for form, make_safe in _OF_A_HOST.items():
+            if has_form(form, path.name):
+                return f"{place}/{path.name}", self._content(path, make_safe)
+        return None
+
+    def _run_folder(self, point: str, run: str) -> str:
+        """The user may have copied or renamed either folder."""
+        known = self._points.get(point)
+        point = known.id if known else self._stand_ins.numbered("point", point)
+        if not slot_of(Path(run)):
+            run = f"0-0-{self._stand_ins.numbered('renamed', run)}"
+        return f"runs/{point}/{run}"
+
+    def _run(self, path: PurePosixPath) -> bytes:
+        try:
+            run = read_run(self._folder / path.parent)
+        except InputError:
+            return _DAMAGED
+        return encode_record(safe_run(run, self._points, self._stand_ins))
+
+    def _content(self, path: PurePosixPath, make_safe: Callable[[str, StandIns], str]) -> bytes:
+        try:
+            text = decode_text(read_bytes(self._folder / path))
+            if self._secrets and path.suffix in (".tsv", ".gz"):  # As loading hides them.
+                text = without(text, self._secrets)
+            data = make_safe(text, self._stand_ins).encode()
+        except (InputError, ValueError, RecursionError):
+            return _DAMAGED
+        return gzip.compress(data, mtime=0) if path.suffix == ".gz" else data
+
+
+def _drive_models(folder: Path) -> set[str]:
+    """As the drives gave them. A model that is only in the rig is the user's own text."""
+    return {
+        fact.value
+        for path in folder.glob("hosts/*/*/inventory.tsv")
+        for fact in read_facts(decode_text(path.read_bytes()).encode())
+        if (fact.kind, fact.key) == ("drive", "model")
+    }
