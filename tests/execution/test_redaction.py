@@ -16,6 +16,7 @@ from nvmelab.analysis.setup_hosts import host_facts, settings_in_effect
 from nvmelab.checks import run_checks
 from nvmelab.execution.archive import pack
 from nvmelab.execution.redaction.known_text import is_known
+from nvmelab.formats.sysstat_json import read_sysstat_json
 from tests.execution.packing import files_in, same_results, unpack
 from tests.execution.running import edit_json, write_toml
 from tests.project.checkout import FORMAT_1, ROOT
@@ -254,3 +255,16 @@ def test_the_names_in_shipped_plans_are_known_to_be_safe():
         plan = tomllib.loads(path.read_text())
         names = [path.stem, plan["description"], *(e["name"] for e in plan.get("experiment", ()))]
         assert [name for name in names if not is_known(name)] == [], "Add it to known_text.toml."
+
+
+def test_a_sar_file_beyond_the_limit_on_other_files_keeps_its_cpu_use(out, tmp_path, monkeypatch):
+    path = next(out.glob("runs/*/1-1/here/sar.json"))
+    path.write_text(path.read_text() + " \n" * 100_000)
+    with monkeypatch.context() as patch:
+        patch.setattr("nvmelab.formats.files.MAX_FILE_BYTES", 200_000)
+        patch.setattr("nvmelab.datasets.cpu_pieces.LARGE_BYTES", 1000)
+        patch.setattr("nvmelab.datasets.cpu_pieces.PIECE_BYTES", 1000)
+        sent = unpack(redacted(out, tmp_path))
+    copy = next(sent.glob("runs/*/1-1/target/sar.json"))
+    assert read_sysstat_json(copy.read_text()) == read_sysstat_json(path.read_text())
+    assert "nodename" not in copy.read_text()

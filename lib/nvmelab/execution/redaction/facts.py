@@ -51,7 +51,7 @@ def _device(stand_ins: StandIns, key: str) -> str:
         return f"drive:{stand_ins.serial(name)}"
     if kind == "namespace":
         return f"namespace:{stand_ins.namespace_id(name.partition('@')[0])}"
-    return key if has_form(r"(null|ram|file):\d+", key) else stand_ins.numbered("device", key)
+    return key if has_form(r"(null|ram|scratch):\d+", key) else stand_ins.numbered("device", key)
 
 
 def _option_name(stand_ins: StandIns, name: str) -> str:

@@ -42,14 +42,14 @@ _REACTOR_KEYS = re.compile(
 
 _UNKNOWN_SAR_LINE = re.compile(
     r"""^(?! (?: [][{},\ \t]++
-        | "(?:usr|user|nice|sys|system|iowait|steal|irq|soft|guest|gnice|idle)":\ \d+[.,]\d+
+        | "(?:usr|user|nice|sys|system|iowait|steal|irq|soft|guest|gnice|idle)":\ \d+(?:[.,]\d+)?
         | "(?:number-of-cpus|interval|utc)":\ \d+ | "cpu":\ "(?:all|\d+)"
         | "date":\ "\d{4}-\d\d-\d\d" | "time":\ "\d\d:\d\d:\d\d" | "tz":\ "(?:UTC|GMT)"
-        | "(?:sysstat|hosts|statistics|timestamp|cpu-load|restarts)":
+        | "(?:sysstat|hosts|statistics|timestamp|cpu-load(?:-all)?|restarts)":
     )*+ $) .*""",
     re.MULTILINE | re.VERBOSE | re.ASCII,
 )
-_SAR_HEADING = r'\s*"[^"]*": ("[^"]*"|\d+),'  # Such as the host's name.
+_SAR_HEADING = r'\s*"[^"]*": ("[^"]*"|[\d.]+),'  # Such as the host's name.
 
 
 def safe_sar(text: str, _: StandIns) -> str:

@@ -1,9 +1,10 @@
 """The files that a redacted campaign has, and where each goes. Any other is left out."""
 
 import gzip
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
 
+from nvmelab.datasets import cpu_pieces
 from nvmelab.execution.folder import encode_record
 from nvmelab.execution.redaction import facts, json_output, text_output
 from nvmelab.execution.redaction.known_text import REDACTED, has_form
@@ -90,13 +91,22 @@ class Redactor:
 
     def _content(self, path: PurePosixPath, make_safe: Callable[[str, StandIns], str]) -> bytes:
         try:
-            text = decode_text(read_bytes(self._folder / path))
-            if self._secrets and path.suffix in (".tsv", ".gz"):  # As loading hides them.
-                text = without(text, self._secrets)
-            data = make_safe(text, self._stand_ins).encode()
+            data = b"".join(make_safe(text, self._stand_ins).encode() for text in self._read(path))
         except (InputError, ValueError, RecursionError):
             return _DAMAGED
         return gzip.compress(data, mtime=0) if path.suffix == ".gz" else data
+
+    def _read(self, path: PurePosixPath) -> Iterator[str]:
+        """The file's text: whole, or in pieces of whole lines if it is a large sar.json."""
+        file = self._folder / path
+        if path.name == "sar.json" and cpu_pieces.is_large(file):
+            with file.open(encoding="utf-8-sig", errors="replace") as opened:
+                while lines := opened.readlines(cpu_pieces.PIECE_BYTES):
+                    yield "".join(lines)
+        elif self._secrets and path.suffix in (".tsv", ".gz"):  # As loading hides them.
+            yield without(decode_text(read_bytes(file)), self._secrets)
+        else:
+            yield decode_text(read_bytes(file))
 
 
 def _drive_models(folder: Path) -> set[str]:
