@@ -27,7 +27,7 @@ ALWAYS = (0, 1e10)
 
 def general_usage(data, window):
     capture = read_sysstat_json(data.decode())
-    return usage(capture, in_window(capture, *window))
+    return usage(in_window(capture, *window))
 
 
 def test_the_quick_reader_agrees_with_the_general_one_on_every_real_capture():

@@ -201,7 +201,8 @@ def test_spdks_harness(tmp_path):
     right |= {"iops": 1000, "lat_mean_us": 19, "busy_cores": 2, "iops_per_watt": 4}
     assert data.points[list(right)].to_dict("records") == [right]
     both = "lat_mean_us 55 against 19; p99_us 55 against bounds of 10 to 100"
-    assert data.findings["message"].str.contains(both).tolist() == [True]
+    assert data.findings["check"].tolist() == ["cpus-assumed", "harness-differs"]
+    assert both in data.findings["message"][1]
     assert "nvmf_results.csv" in data.caveats[0]
 
 

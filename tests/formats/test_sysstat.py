@@ -13,7 +13,7 @@ HEADER = "Linux 6.1.0 (host) 01/05/25 _x86_64_ (2 CPU)\n\n"
 
 def busy(text, cut=lambda capture: capture.samples):
     capture = read_content(text.encode())
-    return usage(capture, cut(capture))["busy"]
+    return usage(cut(capture))["busy"]
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_a_line_cut_inside_its_idle_share_is_left_out():
 
 def test_unclosed_json_keeps_its_whole_samples():
     capture = read_content(sadf([10, 20, 90])[:-60].encode())
-    assert usage(capture, capture.samples)["busy"] == pytest.approx(0.6)
+    assert usage(capture.samples)["busy"] == pytest.approx(0.6)
     assert capture.findings[0].check == "damaged-file"
     with pytest.raises(InputError, match="no CPU samples"):
         busy(sadf([]))

@@ -4,6 +4,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -191,14 +192,14 @@ class RunReader:
         return None
 
     def _usage(self, name: str, host: HostRecord) -> Row | None:
-        capture = self._read(name, "sar.json", read_sysstat_json)
+        capture = self._read(name, "sar.json", partial(read_sysstat_json, lists_every_cpu=True))
         if not capture:
             return None
         if not host.window_s:
             message = f"CPU time of {name} is left out, for want of a window that all loads share."
             self.assembly.find("note", "cpu-window", self.source, message, "Use longer runs.")
             return None
-        if cores := usage(capture, in_window(capture, *host.window_s)):
+        if cores := usage(in_window(capture, *host.window_s)):
             return cores
         message = f"No whole CPU sample of {name} lies within the measured window."
         self.assembly.find("note", "cpu-window", self.source, message, "Measure for 5 s or more.")

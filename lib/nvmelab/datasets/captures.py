@@ -71,7 +71,7 @@ def lone_parts(folder: Folder, paths: list[str], naming: Naming) -> list[Part]:
 def record_usage(
     folder: Folder, source: str, path: str, role: str, samples: list[Sample]
 ) -> float | None:
-    if cores := usage(folder.captures[path], samples):
+    if cores := usage(samples):
         host = {"both": "host", "initiator": path}.get(role, role)
         folder.assembly.evidence["cpu"].append(
             {"source": source, "host": host, "role": role} | cores

@@ -26,7 +26,7 @@ def in_window(capture: Capture, start_s: float, end_s: float) -> list[Sample]:
 def plateau(capture: Capture) -> list[Sample]:
     """The longest stretch above half way between idle and the top, less its rise and fall."""
     samples = capture.samples
-    busy = [_cores(sample, capture.cpus or 1)["busy"] or 0.0 for sample in samples]
+    busy = [_cores(sample)["busy"] or 0.0 for sample in samples]
     # The median of three keeps one spike, such as SPDK's start, from setting the top.
     top = max(map(median, zip(busy, busy[1:], busy[2:], strict=False)), default=max(busy))
     if min(busy) >= _FLAT * top:
@@ -38,15 +38,15 @@ def plateau(capture: Capture) -> list[Sample]:
     return [samples[index] for index in inner or stretch]
 
 
-def usage(capture: Capture, samples: Sequence[Sample]) -> Row | None:
+def usage(samples: Sequence[Sample]) -> Row | None:
     """A row of `Dataset.cpu`: mean cores of each kind. None if the count of CPUs is unknown."""
-    cpus = capture.cpus or max(len(sample.each) for sample in capture.samples)
-    if not cpus or not samples:
+    cpus = max((sample.online for sample in samples), default=0)
+    if not cpus:
         return None
     lengths = [(sample.end_s or 0) - (sample.start_s or 0) for sample in samples]
     timed = all(sample.start_s is not None for sample in samples) and min(lengths) > 0
     weights = lengths if timed else None
-    cores = [_cores(sample, cpus) for sample in samples]
+    cores = [_cores(sample) for sample in samples]
     row: Row = {"cpus": cpus}
     for kind in Shares._fields:
         values = [value for each in cores if (value := each[kind]) is not None]
@@ -59,10 +59,10 @@ def usage(capture: Capture, samples: Sequence[Sample]) -> Row | None:
     return row
 
 
-def _cores(sample: Sample, cpus: int) -> dict[str, float | None]:
+def _cores(sample: Sample) -> dict[str, float | None]:
     # The row for all CPUs weighs each by its ticks, and a tickless idle CPU has too few.
-    if sample.whole and len(sample.each) < cpus - sample.offline:
-        rows, scale = [sample.whole], (cpus - sample.offline) / 100
+    if sample.whole and len(sample.each) < sample.online:
+        rows, scale = [sample.whole], sample.online / 100
     else:
         rows, scale = list(sample.each.values()) or list(filter(None, [sample.whole])), 0.01
     columns = zip(Shares._fields, zip(*rows, strict=True), strict=True)

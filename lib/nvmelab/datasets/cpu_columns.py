@@ -37,7 +37,6 @@ class _Stamp(msgspec.Struct, gc=False):
 
 class _Host(msgspec.Struct):
     statistics: tuple[()]
-    cpus: int = msgspec.field(name="number-of-cpus")
 
 
 class _Rest(msgspec.Struct):
@@ -54,16 +53,17 @@ def quick_usage(data: bytes, window: tuple[float, float]) -> Row | None:
         first = data.index(_FIRST_SAMPLE) + len(_FIRST_SAMPLE)
         samples, lengths, last = _in_window(data, first, window)
         # What is around the samples must be whole, and hold no sample of another form.
-        (host,) = _decode_rest(data[:first] + data[last:]).sysstat["hosts"]
-        cpus = host.cpus
+        (_,) = _decode_rest(data[:first] + data[last:]).sysstat["hosts"]
+        # The header counts offline CPUs too, which have no line.
+        (cpus,) = {sample.count(b"{") for sample in samples}
         digits = b",".join(sample.translate(None, _NOT_NUMBERS) for sample in samples)
         table = np.fromstring(digits, np.int64, sep=",").reshape(len(samples), cpus, -1)
         by_column = np.moveaxis(table, 2, 0)  # In hundredths of a percent.
         numbers, usr, nice, system, iowait, steal, irq, soft, guest, gnice, idle = by_column
     except (ValueError, LookupError, RecursionError):
         return None
-    # A CPU that was off line, or a damaged line, does not add up to 100%.
-    if (numbers != np.arange(cpus)).any() or (abs(table[..., 1:].sum(axis=2) - 10_000) > 100).any():
+    # A damaged line does not add up to 100%, nor does an old sysstat's for an offline CPU.
+    if (numbers != numbers[0]).any() or (abs(table[..., 1:].sum(axis=2) - 10_000) > 100).any():
         return None
     busy = np.maximum(0, 10_000 - idle - iowait - steal)
     shares = {"busy": busy, "user": usr + nice + guest + gnice, "system": system, "irq": irq}

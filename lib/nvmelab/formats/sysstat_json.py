@@ -48,7 +48,7 @@ class _Document(msgspec.Struct):
     sysstat: _Hosts
 
 
-def read_sysstat_json(text: str) -> Capture:
+def read_sysstat_json(text: str, *, lists_every_cpu: bool = False) -> Capture:
     host, whole = _decode(text)
     samples: list[Sample] = []
     epoch = all(
@@ -62,7 +62,7 @@ def read_sysstat_json(text: str) -> Capture:
         if sample.whole or sample.each:
             samples.append(sample)
             previous_s = sample.end_s
-    capture = Capture(samples, host.cpus or None, epoch)
+    capture = Capture(samples, host.cpus or None, epoch, lists_every_cpu=lists_every_cpu)
     if not whole:
         message = f"The JSON was left unclosed; its {len(samples)} whole samples are used."
         capture.findings.append(remark("warning", "damaged-file", message))
