@@ -87,6 +87,40 @@ class Evidence:
     def stack(self, kind: str) -> pd.DataFrame:
         return self.of_runs(self.data.stack[self.data.stack["kind"] == kind])
 
+    @cached_property
+    def run_hosts(self) -> pd.DataFrame:
+        """The `source` of each good run, its `invocation`, and each `host` that it used.
+
+        A run that names no host is taken to have used all of its invocation's.
+        """
+        runs = self.runs[["source"]].merge(self.data.invocations.astype({"source": str}))
+        named = runs.merge(self.data.stack[["source", "host"]].drop_duplicates().astype(str))
+        hosts = self.data.inventory[["invocation", "host"]].drop_duplicates()
+        return pd.concat([named, runs[~runs["source"].isin(named["source"])].merge(hosts)])
+
+    def in_effect(self, kind: str, key: str) -> pd.DataFrame:
+        """A fact of each good run's hosts: as the run saw it, or else as its inventory did."""
+        stack, inventory = (
+            facts.loc[(facts["kind"] == kind) & (facts["key"] == key), [by, "host", "value"]]
+            for facts, by in ((self.data.stack, "source"), (self.data.inventory, "invocation"))
+        )
+        found = [self.run_hosts.merge(facts) for facts in (stack.astype(str), inventory)]
+        return pd.concat(found).drop_duplicates(["source", "host"])
+
+    @cached_property
+    def drives_used(self) -> pd.DataFrame:
+        """Each `point`, with the `invocation`, `host` and serial number (`name`) of its drives.
+
+        A run that records nothing that it used is taken to have used all of its hosts' drives.
+        """
+        uses = self.stack("uses")[["source", "host", "name", "key"]].astype(str)
+        named = uses[uses["name"] == "drive"].drop(columns="name").rename(columns={"key": "name"})
+        silent = self.run_hosts[~self.run_hosts["source"].isin(uses["source"])]
+        present = self.inventory("drive")[["invocation", "host", "name"]]
+        used = pd.concat([self.run_hosts.merge(named), silent.merge(present)])
+        points = self.runs[["source", "point"]].merge(used)
+        return points.drop(columns="source").drop_duplicates()
+
     def inventory(self, *kinds: str) -> pd.DataFrame:
         """A row for each host's drive, NIC or other thing, with a column for each key."""
         facts = self.data.inventory[self.data.inventory["kind"].isin(kinds)]

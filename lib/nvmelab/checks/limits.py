@@ -14,7 +14,7 @@ from nvmelab.checks.evidence import LOCAL, Evidence, link_use_pct, queue_fill
 from nvmelab.datasets.table import as_text
 from nvmelab.model.columns import STANDARD, WORKLOAD
 from nvmelab.model.dataset import Dataset
-from nvmelab.model.factors import as_planned, factors_of, keys
+from nvmelab.model.factors import as_planned, factors_of, keys, values
 from nvmelab.model.finding import Finding
 
 UNKNOWN = "not known"
@@ -96,10 +96,10 @@ def _limits(seen: Evidence) -> pd.DataFrame:
     found = points.assign(limit=UNKNOWN, value=np.nan, evidence=link_use.astype(str))
     for rule in _rules(points, seen):
         first = rule.applies & (found["limit"] == UNKNOWN)
-        values = rule.value[first]
+        numbers = rule.value[first]
         found.loc[first, "limit"] = rule.limit
-        found.loc[first, "value"] = values
-        found.loc[first, "evidence"] = [rule.evidence.format(value=value) for value in values]
+        found.loc[first, "value"] = numbers
+        found.loc[first, "evidence"] = [rule.evidence.format(value=value) for value in numbers]
     return found
 
 
@@ -169,14 +169,22 @@ def _rules(points: pd.DataFrame, seen: Evidence) -> Iterator[_Rule]:
         & (steps["queue_depth"]["flat"] | (points["queue_depth"] >= _DEEP))
     )
     # Drives that gave more to another stack were not what held this one back.
-    same_drives = ["backing", "drive_state", "devices", *WORKLOAD]
-    best = points.groupby(same_drives, dropna=False)["iops"].transform("max")
+    same_drives = ["drives", "backing", "drive_state", "devices", *WORKLOAD]
+    alike = points.assign(drives=_drives(points, seen)).groupby(same_drives, dropna=False)
+    best = alike["iops"].transform("max")
     yield _Rule(
         "drives",
         all_else_spare & ~starved & (points["backing"] != "null") & (points["iops"] > 0.9 * best),
         points["iops"] / points["devices"].fillna(1),
         "{value:,.0f} IOPS each, with depth, cores and any link to spare",
     )
+
+
+def _drives(points: pd.DataFrame, seen: Evidence) -> "pd.Series[str]":
+    """The serial numbers of each point's drives, or else its factor `drive`, as imports have."""
+    used = seen.drives_used[["point", "name"]].drop_duplicates().sort_values("name")
+    serials = used.groupby("point")["name"].agg(" ".join)
+    return points["point"].map(serials).astype(str).fillna(values(points, "drive").astype(str))
 
 
 def _next_step(points: pd.DataFrame, factor: str, factors: list[str]) -> pd.DataFrame:

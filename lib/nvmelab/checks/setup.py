@@ -33,11 +33,11 @@ def _number(things: pd.DataFrame, key: str) -> "pd.Series[float]":
     "It is much slower than a release build. Configure SPDK without --enable-debug.",
 )
 def debug_build(seen: Evidence) -> pd.DataFrame:
-    used = (
-        seen.runs[["target", "initiator", "tool"]].isin(["spdk", "perf", "bdevperf"]).any(axis=None)
-    )
-    builds = seen.inventory("spdk").to_dict("records") if used else []
-    return _on_hosts({"where": one["host"]} for one in builds if one.get("debug") == "yes")
+    uses_spdk = seen.runs[["target", "initiator", "tool"]].isin(["spdk", "perf", "bdevperf"])
+    builds = seen.in_effect("spdk", "debug")
+    used = builds["source"].isin(seen.runs.loc[uses_spdk.any(axis="columns"), "source"])
+    debug = builds[used & (builds["value"] == "yes")]
+    return _on_hosts({"where": host} for host in debug["host"].unique())
 
 
 @check(
@@ -47,13 +47,10 @@ def debug_build(seen: Evidence) -> pd.DataFrame:
     'Clocks that follow the load add latency and spread. Put governor = "performance" in the plan.',
 )
 def governor(seen: Evidence) -> pd.DataFrame:
-    in_effect = seen.stack("setting").query("key == 'governor'")
-    at_start = seen.data.inventory.query("kind == 'setting' and key == 'governor'")
-    at_start = at_start[~at_start["host"].isin(in_effect["host"])]
+    governors = seen.in_effect("setting", "governor")[["host", "value"]].drop_duplicates()
     return _on_hosts(
         {"where": host, "governor": value}
-        for facts in (in_effect, at_start)
-        for host, value in facts[["host", "value"]].drop_duplicates().itertuples(index=False)
+        for host, value in governors.itertuples(index=False)
         if any(name in value for name in _SAVING_GOVERNORS)
     )
 
@@ -94,20 +91,24 @@ def _cpus(listed: object) -> frozenset[int]:
 )
 def numa(seen: Evidence) -> pd.DataFrame:
     nodes = seen.data.inventory.query("kind == 'numa' and key == 'cpus'")
-    cpus_of = {(row.host, row.name): _cpus(row.value) for row in nodes.itertuples()}
+    cpus_of: dict[object, dict[object, frozenset[int]]] = defaultdict(dict)
+    for row in nodes.itertuples():
+        cpus_of[row.invocation, row.host][row.name] = _cpus(row.value)
+    invocation_of = dict(zip(seen.run_hosts["source"], seen.run_hosts["invocation"], strict=True))
     homes = defaultdict(set)
     for use in seen.stack("uses").itertuples():
         # A node without CPUs, like an unknown one, is no place to move to.
-        if cpus_of.get((use.host, use.value)):
+        if cpus_of[invocation_of.get(use.source), use.host].get(use.value):
             homes[use.source, use.host].add(use.value)
-    placements = {
-        (row.host, row.name, row.value, frozenset(homes[row.source, row.host])): None
+    placements = dict.fromkeys(
+        (invocation_of.get(row.source), row.host, row.name, row.value, frozenset(home))
         for row in seen.stack("cores").itertuples()
-    }
+        if (home := homes[row.source, row.host])
+    )
     found = []
-    for host, role, cpus, wanted in placements:
-        used = {node for (on, node), own in cpus_of.items() if on == host and own & _cpus(cpus)}
-        if used and wanted and used != wanted:
+    for invocation, host, role, cpus, wanted in placements:
+        used = {node for node, own in cpus_of[invocation, host].items() if own & _cpus(cpus)}
+        if used and used != wanted:
             listed = {
                 "used": ", ".join(sorted(map(str, used))),
                 "wanted": ", ".join(sorted(map(str, wanted))),
@@ -165,11 +166,13 @@ def unconditioned_writes(seen: Evidence) -> pd.DataFrame:
 def unwritten_reads(seen: Evidence) -> pd.DataFrame:
     points, drives = seen.measured, seen.inventory("drive")
     written = _number(drives, "units_written").add(1) * _SMART_UNIT_BYTES
+    blank = drives.loc[written < _number(drives, "size_bytes"), ["invocation", "host", "name"]]
     # The inventory is taken before the campaign writes, so it speaks only for unprepared drives.
-    new = (written < _number(drives, "size_bytes")).any() and points["drive_state"].isna().all()
+    new = points["point"].isin(seen.drives_used.merge(blank)["point"])
+    new &= points["drive_state"].isna()
     purged = points["drive_state"] == "purged"
-    tripped = (points["backing"] == "nvme") & (points["read_pct"] > 0) & (purged | bool(new))
-    why = "have never been written in full" if new else "were purged"
+    tripped = (points["backing"] == "nvme") & (points["read_pct"] > 0) & (purged | new)
+    why = new.map({True: "had never been written in full at the start", False: "were purged"})
     return hits(points, tripped, points["read_pct"], why=why)
 
 

@@ -8,7 +8,7 @@ from nvmelab.analysis.offered import kept_up, load_curves
 from nvmelab.analysis.selection import complete, set_apart, single_loads
 from nvmelab.analysis.sizing import sound
 from nvmelab.model.columns import WORKLOAD
-from nvmelab.model.factors import EXPERIMENT
+from nvmelab.model.factors import EXPERIMENT, values
 from nvmelab.summary.factors import FactorFindings
 from nvmelab.summary.failover import failover_findings
 from nvmelab.summary.features import feature_findings
@@ -22,6 +22,11 @@ from nvmelab.summary.tenants import victims
 MOST_FINDINGS = 5
 _MOST_EFFECTS = 3
 _LEAD_SHARE = 0.8
+# By check: what a sentence must add, since its number would mislead without it.
+_WARNINGS = {
+    "unwritten-reads": "This may include reads of blocks never written, which are too fast.",
+    "limit-stalls": "This leaves out runs that stalled.",
+}
 
 
 def findings(
@@ -87,8 +92,17 @@ def findings(
     later = [*idle, *(one for one in top[1:] if not said >= set(one.points))]
     if not any(one.y == ["lat_mean_us"] for one in first):
         later += least_latency(points, say)
-    found = pd.DataFrame([*first, *later, *effects[_MOST_EFFECTS:]][:most], columns=Finding._fields)
-    return found.drop(columns=["size", "topic"])
+    chosen = [
+        _with_warnings(one, frame) for one in [*first, *later, *effects[_MOST_EFFECTS:]][:most]
+    ]
+    return pd.DataFrame(chosen, columns=Finding._fields).drop(columns=["size", "topic"])
+
+
+def _with_warnings(finding: Finding, frame: pd.DataFrame) -> Finding:
+    doubts = values(frame[frame["point"].isin(finding.points)], "doubted_by").dropna()
+    checks = {check for each in doubts for check in each.split(";")}
+    warnings = [text for check, text in _WARNINGS.items() if check in checks]
+    return finding._replace(sentence=" ".join([finding.sentence, *warnings]))
 
 
 def _without_offered_rates(points: pd.DataFrame) -> pd.DataFrame:
