@@ -68,6 +68,6 @@ def test_a_drift_of_ten_percent_a_minute_is_not_called_steady():
     [(simulate_limit.queueing, 0.5), (simulate_limit.queueing, 0.9), (simulate_limit.cliff, 0.8)],
 )
 def test_the_search_lands_within_three_percent_in_ten_probes(shape, knee):
-    found = simulate_limit.searches(shape, knee, 100)
-    assert found.within >= 0.95 and found.covered >= 0.93
+    found = simulate_limit.searches(simulate_limit.Scenario(shape, knee), 100)
+    assert found.within >= 0.95 and found.missed <= 0.07
     assert found.most_probes <= 10

@@ -250,7 +250,11 @@ def _add_points(measured: list[_Measured], about: Description, assembly: Assembl
         if limit_of(point):
             family = (one for one in made_from[point.id] if one.family == each.family)
             made = [(one.point, _good(one)) for one in family]
-            row |= limited_of(point, _good(each), made).answer(row)
+            limited = limited_of(point, _good(each), made)
+            row |= limited.answer(row)
+            if row["limit_verdict"] != "unfinished" and (stalls := limited.stalls_set_aside()):
+                advice = "If your users would meet such stalls, find their cause first."
+                assembly.find("warning", "limit-stalls", row["point"], stalls, advice)
     return adaptive
 
 

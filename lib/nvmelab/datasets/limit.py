@@ -15,7 +15,7 @@ from nvmelab.model.offered import is_short
 from nvmelab.model.plan import Settings
 from nvmelab.model.tomlfile import convert
 from nvmelab.stats.intervals import Interval
-from nvmelab.stats.limit_search import LEAST_REPEATS, MAX_PROBES, Probe, Search, Trial
+from nvmelab.stats.limit_search import LEAST_REPEATS, MAX_PROBES, Probe, Search, Trial, score_of
 
 Runs = Sequence[Mapping[str, Any]]  # The results of each good run.
 
@@ -35,6 +35,7 @@ class Limited(NamedTuple):
     peak_runs: Runs
     offered: Sequence[Offered]
     repeats: int  # The plan's.
+    awaits_runs: bool = False  # A load has been chosen, and has yet to get all its runs.
 
     def next_trial(self) -> Trial | None:
         if self._peak_keeps_it() or not self._can_judge():
@@ -67,16 +68,31 @@ class Limited(NamedTuple):
             return {"limit_verdict": "unmeasured"}
         search = self.search()
         # Campaigns that are pooled each ended on their own probes.
-        if search.next_trial() and search.spent <= MAX_PROBES:
+        is_open = search.spent <= MAX_PROBES and search.next_trial()
+        if is_open and (self.awaits_runs or not search.has_answer):
             return {"limit_verdict": "unfinished"}
-        confirmed = (each for each in search.probes if len(each.ratios) >= LEAST_REPEATS)
-        if not (kept := max((each for each in confirmed if each.score <= 1), default=None)):
+        if not (kept := search.confirmed):
             return {"limit_verdict": "none"}
         _, low, high = search.interval(kept)
-        iops = min(kept.rate, fmean(run["iops"] for run in self._runs_at(kept.rate)))
+        runs = zip(self._runs_at(kept.rate), kept.ratios, strict=True)
+        iops = min(kept.rate, fmean(run["iops"] for run, ratio in runs if not kept.is_stall(ratio)))
         row: Row = {"limit_verdict": "found" if search.broken else "peak"}
         put_interval(row, "iops_at_limit", Interval(iops, min(low, iops), high), "bounds")
         return row
+
+    def stalls_set_aside(self) -> str:
+        """What a `found` or `peak` answer leaves out, in a sentence, or else nothing."""
+        if not self.peak_runs or self._peak_keeps_it() or not self._can_judge():
+            return ""
+        search = self.search()
+        within = [each for each in search.probes if score_of(each.steady) <= 1]
+        if not search.confirmed or not (stalls := sum(each.stalls for each in within)):
+            return ""
+        runs = sum(len(each.ratios) for each in within)
+        return (
+            f"At loads that otherwise keep the limit, {stalls} of {runs} runs stalled and broke "
+            "it. The answer leaves those out."
+        )
 
     def _runs_at(self, rate: int) -> Runs:
         return [run for each in self.offered if each.rate == rate for run in each.runs]
@@ -90,7 +106,7 @@ class Limited(NamedTuple):
     def _peak_keeps_it(self) -> bool:
         """Full speed has no schedule, so it cannot keep a limit on a scheduled percentile."""
         ratios = tuple(map(self._ratio, self.peak_runs))
-        return not any(map(math.isnan, ratios)) and Probe(0, ratios).score <= 1
+        return not any(map(math.isnan, ratios)) and score_of(ratios) <= 1
 
     def _can_judge(self) -> bool:
         """Not if the load generator leaves the result out."""
@@ -112,4 +128,5 @@ def limited_of(point: Point, runs: Runs, made: Sequence[tuple[Point, Runs]]) -> 
         runs,
         [Offered(each.offered_iops or 0, own, bool(each.limit)) for each, own in asked],
         convert(point.settings, Settings, where).repeats,
+        awaits_runs=any(len(own) < each.repeats for each, own in asked),
     )

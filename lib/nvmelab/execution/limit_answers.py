@@ -15,7 +15,8 @@ def describe_limits(points: Sequence[Point], history: History) -> Iterator[str]:
         if not (runs := history.runs(point.id)):
             continue
         made = [(each, history.runs(each.id)) for each in points if each.made_from == point.id]
-        found = limited_of(point, runs, made).answer({"iops": fmean(run["iops"] for run in runs)})
+        limited = limited_of(point, runs, made)
+        found = limited.answer({"iops": fmean(run["iops"] for run in runs)})
         most, low, high = (found.get(f"iops_at_limit{part}") for part in ("", "_low", "_high"))
         if found["limit_verdict"] == "none":
             yield f"{names[point.id]}: no load keeps the limit."
@@ -24,3 +25,5 @@ def describe_limits(points: Sequence[Point], history: History) -> Iterator[str]:
         elif found["limit_verdict"] == "found":
             bounds = f"[{low:,.0f}, {high:,.0f}]"
             yield f"{names[point.id]}: the most within the limit is {most:,.0f} IOPS {bounds}."
+        if most and (stalls := limited.stalls_set_aside()):
+            yield f"{names[point.id]}: {stalls}"

@@ -31,14 +31,15 @@ class WithinLimit(Maker):
     def expected_points(
         self, asked: Settings, base: Measured, made: Sequence[Measured]
     ) -> list[Settings]:
-        """The usual number of probes, of which the last two are confirmed."""
+        """The usual number of probes: two are confirmed, and two run again lest they stalled."""
         probes = [each for each in made if each.settings.limit]
         if probes and all(each.runs for each in made) and not self.next_points(asked, base, made):
             return []
         peak = fmean(run["iops"] for run in base.runs)
         confirming = max(LEAST_REPEATS, asked.repeats)
+        repeats = (confirming, confirming, 2, 2, *[1] * USUAL_PROBES)
         return [
-            _probe(asked, round(peak * (0.6 + n / 50)) + n + 1, confirming if n < 2 else 1)
+            _probe(asked, round(peak * (0.6 + n / 50)) + n + 1, repeats[n])
             for n in range(max(1, USUAL_PROBES - len(probes)))
         ]
 
