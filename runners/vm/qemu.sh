@@ -45,14 +45,25 @@ host_links() {
 		done
 }
 
+# An emulated processor's time stamp counter is this machine's own. A guest that measures its rate
+# at boot is far off if QEMU was kept waiting just then, and its clock stays wrong by that factor.
+# On x86, Linux's BogoMIPS are twice that rate in MHz.
+counter_khz() {
+	awk '$1 == "bogomips" { printf "%.0f", $3 * 500; exit }' /proc/cpuinfo
+}
+
+# add_processor HOST
 add_processor() {
+	local cpus
 	if [[ $(spec .kvm) == true ]]; then
 		arguments+=(-accel kvm -cpu host)
 	else
 		# Five-level paging and `rep movsb` are slow to emulate.
 		arguments+=(-accel tcg -cpu "max,la57=off,erms=off")
+		options+=("tsc_early_khz=$(counter_khz)")
 	fi
-	arguments+=(-smp "$(spec .cpus)" -m "$(spec .memory_mib)")
+	cpus=$(host_spec "$1" ".cpus // $(spec .cpus)")
+	arguments+=(-smp "$cpus,maxcpus=$(host_spec "$1" ".possible_cpus // $cpus")" -m "$(spec .memory_mib)")
 }
 
 add_links() {
@@ -86,24 +97,33 @@ add_server_board() {
 }
 
 add_drives() {
-	local host=$1 serial mib block metadata detached slot number=0 controller
+	local host=$1 serial mib block metadata detached slot zoned sriov number=0 controller namespace
 	local -A functions=()
-	while read -r mib block metadata detached slot && IFS= read -r serial; do
-		controller="nvme,id=nvme$number,serial=${serial//,/,,}$board_bus"
+	while read -r mib block metadata detached slot zoned sriov && IFS= read -r serial; do
+		controller="nvme,id=nvme$number,serial=${serial//,/,,}"
+		if [[ $sriov == true ]]; then
+			arguments+=(-device "pcie-root-port,id=sriov$number,chassis=$((number + 100))$board_bus")
+			controller+=",bus=sriov$number,sriov_max_vfs=1,sriov_vq_flexible=2,sriov_vi_flexible=1"
+		else
+			controller+=$board_bus
+		fi
 		if ((slot)); then
 			controller+=",multifunction=on,addr=$(printf %x "$slot").${functions[$slot]:-0}"
 			functions[$slot]=$((${functions[$slot]:-0} + 1))
 		fi
-		if [[ $detached == true ]]; then
+		if [[ $detached == true || $sriov == true ]]; then
 			arguments+=(-device "nvme-subsys,id=subsystem$number,nqn=subsystem$number")
 			controller+=",subsys=subsystem$number"
 		fi
 		arguments+=(-device "$controller")
-		add_namespace "drive$number" "nsid=1,logical_block_size=$block,physical_block_size=$block,ms=$metadata"
+		namespace="nsid=1,logical_block_size=$block,physical_block_size=$block,ms=$metadata"
+		[[ $zoned != true ]] || namespace+=,zoned=on,zoned.zone_size=4M
+		add_namespace "drive$number" "$namespace"
 		[[ $detached != true ]] || add_namespace "drive$number-detached" nsid=2,detached=on
 		number=$((number + 1))
 	done < <(host_spec "$host" ".drives[]? | (objects // {serial: .})
-		| ([.mib // $(spec .drive_mib), .block_bytes // 512, .metadata_bytes // 0, .detached // false, .slot // 0] | @tsv), .serial")
+		| ([.mib // $(spec .drive_mib), .block_bytes // 512, .metadata_bytes // 0, .detached // false,
+			.slot // 0, .zoned // false, .sriov // false] | @tsv), .serial")
 }
 
 # add_namespace NAME PROPERTIES: of the drive that add_drives is at.
@@ -118,7 +138,7 @@ add_namespace() {
 qemu_start() {
 	local host=$1 image=$2 server board_bus='' options=("${KERNEL_OPTIONS[@]}") arguments=()
 	server=$(host_spec "$host" '.server // false')
-	add_processor
+	add_processor "$host"
 	if [[ $server == true ]]; then
 		add_server_board
 		board_bus=,bus=pcie.0

@@ -1,8 +1,10 @@
 """The rig of the test guests, and what can be seen on them from outside the runners."""
 
 import shlex
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 
 from tests.execution.running import eventually, kinds_of, start, write_toml
 from tests.project.checkout import ROOT
@@ -22,6 +24,8 @@ SERVER_DRIVES = [
     {"serial": "METADATA", "metadata_bytes": 8},
     {"serial": "TWIN0", "slot": 20},
     {"serial": "TWIN1", "slot": 20},
+    {"serial": "ZONED", "zoned": True},
+    {"serial": "SRIOV", "sriov": True},
 ]
 LIBRARY = (
     f"for file in {shlex.quote(str(ROOT))}/runners/"
@@ -31,6 +35,26 @@ THEIR_NQN = "nqn.2020-01.example.them:array"
 THEIR_UUID = "11111111-2222-4333-8444-555555555555"
 # The shell that holds a host for a run.
 GUARD = "$(grep -lsaE 'NVMELAB_TAG=[^.]*[.]guard' /proc/[0-9]*/environ | cut -d/ -f3)"
+
+# QEMU's drives all format one namespace at a time, and never fail to. This makes them say
+# otherwise, and does as nvme-cli then does with a format that names no block size. `default` stands
+# for the configuration file of nvme-cli 3, which an option overrides.
+_OTHER_DRIVES = """mkdir -p /run/other; cat >/run/other/nvme <<'END'
+#!/bin/bash
+. /run/other/ways
+case $1 in
+id-ctrl) /usr/sbin/nvme "$@" | sed -E "$identity" ;;
+id-ns) exec /usr/sbin/nvme "$1" $default "${@:2}" ;;
+list-ns) $listing; exec /usr/sbin/nvme "$1" $default "${@:2}" ;;
+format) [ -z "$failure" ] || { echo "$failure" >&2; exit 1; }
+    /usr/sbin/nvme format --lbaf=0 "${@:2}" ;;
+*) exec /usr/sbin/nvme "$@" ;;
+esac
+END
+chmod +x /run/other/nvme
+"""
+ALL_AT_ONCE = """identity='s/"fna":0/"fna":1/'"""
+OTHER_PATH = ["/run/other", str(Path(shutil.which("fio") or "").parent)]
 
 _SNAPSHOT = """
 ls -d /run/nvmelab* /sys/kernel/config/{nvmet/*/*,nullb/*/} /run/dpdk /var/tmp/nvmelab* 2>/dev/null
@@ -64,6 +88,10 @@ def on_host(guests, host, script):
         f"""{LIBRARY}; host_settings test; SCOPE=run MISSING=0; mkdir $STATE; cd $STATE
         (set -euo pipefail; {script}); status=$?; release_host >/dev/null; exit $status""",
     )
+
+
+def other_drives(guests, ways):
+    shell(guests, SERVER, f"{_OTHER_DRIVES}cat >/run/other/ways <<'END'\n{ways}\nEND")
 
 
 def node_of(guests, serial, host="target"):

@@ -1,8 +1,6 @@
 """What tiny guests would hide, on one that is like a server."""
 
-import shutil
 from contextlib import contextmanager
-from pathlib import Path
 
 import pytest
 
@@ -11,11 +9,14 @@ from nvmelab.checks import in_effect
 from nvmelab.checks.evidence import Evidence
 from tests.execution.running import runs_of, write_plan
 from tests.runners.hosts import (
+    ALL_AT_ONCE,
+    OTHER_PATH,
     SERVER,
     THEIR_NQN,
     THEIR_UUID,
     node_of,
     on_host,
+    other_drives,
     rig_arguments,
     server_arguments,
     shell,
@@ -25,27 +26,6 @@ from tests.runners.hosts import (
 pytestmark = pytest.mark.guests
 
 SECRET = "DHHC-1:00:" + "QUFB" * 12 + ":"
-
-# QEMU's drives all format one namespace at a time, and never fail to. This makes them say
-# otherwise, and does as nvme-cli then does with a format that names no block size.
-OTHER_DRIVES = """mkdir -p /run/other; cat >/run/other/nvme <<'END'
-#!/bin/bash
-. /run/other/ways
-case $1 in
-id-ctrl) /usr/sbin/nvme "$@" | sed -E "$identity" ;;
-format) [ -z "$failure" ] || { echo "$failure" >&2; exit 1; }
-    /usr/sbin/nvme format --lbaf=0 "${@:2}" ;;
-*) exec /usr/sbin/nvme "$@" ;;
-esac
-END
-chmod +x /run/other/nvme
-"""
-ALL_AT_ONCE = """identity='s/"fna":0/"fna":1/'"""
-OTHER_PATH = ["/run/other", str(Path(shutil.which("fio") or "").parent)]
-
-
-def other_drives(guests, ways):
-    shell(guests, SERVER, f"{OTHER_DRIVES}cat >/run/other/ways <<'END'\n{ways}\nEND")
 
 
 def findings(data):
@@ -126,8 +106,9 @@ def test_a_discard_stands_in_only_for_a_format_that_is_not_offered(guests, ways,
 def test_only_partitions_that_are_noise_pass_the_guard(booted_guests, made, refusal):
     guests = booted_guests  # The next test's snapshot does for these too.
     node = node_of(guests, "LARGE", SERVER)
+    verdict = "node_is_free $d || echo $WHY_NOT"
     try:
-        done = on_host(guests, SERVER, f"d={node}; {made}; ls ${{d}}p1; use_of $d")
+        done = on_host(guests, SERVER, f"d={node}; {made}; ls ${{d}}p1; {verdict}")
     finally:
         wipe = "dd if=/dev/zero of=$d bs=1M count=1 oflag=direct status=none seek"
         shell(guests, SERVER, f"d={node}; {wipe}=$((1 << 20)); {wipe}=0; {sector(0)}")
@@ -150,7 +131,7 @@ def test_the_first_check_lists_drives_that_cannot_do_what_is_asked(cli, guests, 
     assert done.returncode == 2
     shell(guests, SERVER, "! grep -q vfio /proc/modules")
     for said in (
-        "DETACHED cannot be purged: it erases all of its namespaces at once, and has others (0x2)",
+        "DETACHED cannot be purged: it erases all of its namespaces at once, and has others (2)",
         "SPDK cannot use drive METADATA: its blocks have 8 bytes of separate metadata",
         "SPDK cannot use drive TWIN0: it shares its IOMMU group",
         "hipri needs poll queues, and drive:LARGE has none",
