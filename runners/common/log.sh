@@ -12,6 +12,12 @@ fail() {
 	exit 1
 }
 
+# How a guard fails: the caller finds its reason in WHY_NOT.
+refuse() {
+	WHY_NOT=$*
+	return 1
+}
+
 # Sets NOW to epoch seconds. Bash 5 can tell without starting a process.
 read_clock() {
 	NOW=${EPOCHREALTIME:-$(date +%s.%N)}

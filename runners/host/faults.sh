@@ -35,19 +35,13 @@ fault_stamp() {
 	FACTS=fault.tsv fact fault '' "$1" "$NOW"
 }
 
-# Prints an interface and all that lie on top of it, which go down with it.
-interfaces_over() {
-	local upper
-	echo "$1"
-	for upper in "/sys/class/net/$1"/upper_*; do interfaces_over "${upper##*/upper_}"; done
-}
-
 # connections_over INTERFACE: prints the peer and the program of each TCP connection that needs it.
 connections_over() {
-	local here peer users route over
+	local sockets here peer users route over
 	local -A seen=()
 	over=" $(interfaces_over "$1" | xargs) "
-	while read -r _ _ here peer users; do
+	sockets=$(ss --no-header --tcp --numeric --processes state established) || return 1
+	while read -r _ _ here peer users && [[ $peer ]]; do
 		here=${here%:*} peer=${peer%:*}
 		here=${here//[][]/} peer=${peer//[][]/}
 		here=${here#::ffff:} peer=${peer#::ffff:}
@@ -57,21 +51,23 @@ connections_over() {
 		[[ $route =~ \ dev\ ([^ ]+) && $over == *" ${BASH_REMATCH[1]} "* ]] ||
 			[[ $over == *" $(interface_of "${here%\%*}") "* ]] || continue
 		echo "$peer $users"
-	done < <(ss --no-header --tcp --numeric --processes state established)
+	done <<<"$sockets"
 }
 
-carries_control() {
-	local interface
+carries_no_control() {
+	local interface routes connections
+	routes=$(ip -4 route show default && ip -6 route show default) && connections=$(connections_over "$1") ||
+		refuse "its routes and connections cannot be listed" || return
 	for interface in $(interfaces_over "$1"); do
-		[[ $(ip -4 route show default && ip -6 route show default) != *" dev $interface "* ]] || return 0
+		[[ $interface != lo && $routes != *" dev $interface "* && $connections != *'("ssh'* ]] ||
+			refuse "it carries SSH or a default route" || return
 	done
-	[[ $1 == lo || $(connections_over "$1") == *'("ssh'* ]]
 }
 
 inventory_control() {
 	local interface
 	has_command ss && interface=$(interface_of "$1") && [[ $interface ]] || return 0
-	if carries_control "$interface"; then fact nic "$1" control yes; else fact nic "$1" control no; fi
+	if carries_no_control "$interface"; then fact nic "$1" control no; else fact nic "$1" control yes; fi
 }
 
 # link_down_requires HERE THERE SPARED...: the link's two ends, and our end of the other paths.
@@ -81,36 +77,39 @@ link_down_requires() {
 }
 
 link_can_go_down() {
-	local interface address peer
+	local interface
 	interface=$(interface_of "$1")
-	WHY_NOT="fault: $interface ($1) cannot be taken down, as"
-	if carries_control "$interface"; then
-		WHY_NOT+=" it carries SSH or a default route"
-		return 1
-	fi
+	[[ $interface ]] || refuse "no interface has the address $1" || return
+	carries_no_control "$interface" && carries_only_this_path "$interface" "${@:2}" && carries_no_container "$interface" ||
+		refuse "fault: $interface ($1) cannot be taken down, as $WHY_NOT"
+}
+
+# carries_only_this_path INTERFACE THERE SPARED...
+carries_only_this_path() {
+	local address connections peer
 	for address in "${@:3}"; do
-		[[ " $(interfaces_over "$interface" | xargs) " == *" $(interface_of "$address") "* ]] || continue
-		WHY_NOT+=" the path from $address needs it too"
-		return 1
+		[[ " $(interfaces_over "$1" | xargs) " != *" $(interface_of "$address") "* ]] ||
+			refuse "the path from $address needs it too" || return
 	done
+	connections=$(connections_over "$1") || refuse "its connections cannot be listed" || return
 	while read -r peer _; do
-		[[ $peer != "$2" ]] || continue
-		WHY_NOT+=" it carries a connection to $peer"
-		return 1
-	done < <(connections_over "$interface")
+		[[ ! $peer || $peer == "$2" ]] || refuse "it carries a connection to $peer" || return
+	done <<<"$connections"
 }
 
 # link_down HERE THERE SPARED...
 link_down() {
-	local interface each
+	local interface each state
 	link_can_go_down "$@" || fail "$WHY_NOT"
 	interface=$(interface_of "$1")
-	# Linux forgets an interface's routes and IPv6 addresses as it goes down.
+	# Linux forgets an interface's routes, neighbours and IPv6 addresses as it goes down.
 	for each in $(interfaces_over "$interface" | tac); do
 		ip address save dev "$each" >"$STATE/link.$each.address"
 		ip -4 route save table all dev "$each" >"$STATE/link.$each.route4"
 		ip -6 route save table all dev "$each" >"$STATE/link.$each.route6"
-		on_undo link_up "$each"
+		ip neighbour show dev "$each" nud permanent >"$STATE/link.$each.neighbours"
+		if (($(<"/sys/class/net/$each/flags") & 1)); then state=up; else state=down; fi
+		on_undo link_restore "$each" "$state"
 	done
 	on_undo route_open "$2"
 	fault_await
@@ -123,12 +122,15 @@ route_open() {
 	ip route delete blackhole "$1" metric 4294967295 2>/dev/null || true
 }
 
-# Of what was saved, ip restores what is missing and complains of the rest.
-link_up() {
-	local stem=$STATE/link.$1
-	ip link set "$1" up || return 1
+# link_restore INTERFACE up|down: Linux brings every VLAN up with its port, even one that was down.
+link_restore() {
+	local stem=$STATE/link.$1 address hardware
+	ip link set "$1" "$2" || return 1
+	# Of what was saved, ip restores what is missing and complains of the rest.
 	ip address restore <"$stem.address" &>/dev/null || true
 	ip -4 route restore <"$stem.route4" &>/dev/null || true
 	ip -6 route restore <"$stem.route6" &>/dev/null || true
-	rm -f "$stem".{address,route4,route6}
+	while read -r address _ hardware _; do
+		ip neighbour replace "$address" lladdr "$hardware" dev "$1" nud permanent || return 1
+	done <"$stem.neighbours"
 }

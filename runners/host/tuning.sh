@@ -90,11 +90,35 @@ governors_keep() {
 	done
 }
 
+# mtu_requires MTU ADDRESS
+mtu_requires() {
+	mtu_can_be_set "$@" || missing "$WHY_NOT"
+}
+
+mtu_can_be_set() {
+	local interface
+	interface=$(interface_of "$2")
+	read_value "/sys/class/net/$interface/mtu"
+	((${VALUE:-0} <= $1)) || carries_no_container "$interface" ||
+		refuse "mtu: that of $interface ($2) cannot be lowered, as $WHY_NOT"
+}
+
+# Linux lowers the MTU of all that lies on an interface along with it, and never raises it again.
+# The undo stack runs backwards, so the ports get theirs back first.
+mtus_keep() {
+	local port each
+	for each in $(for port in $(ports_of "$1"); do interfaces_over "$port"; done | tac); do
+		on_undo restore_value "/sys/class/net/$each/mtu" "$(<"/sys/class/net/$each/mtu")"
+	done
+}
+
 # mtu_set MTU ADDRESS...
 mtu_set() {
 	local address interface
 	for address in "${@:2}"; do
 		interface=$(interface_of "$address")
+		mtu_can_be_set "$1" "$address" || fail "$WHY_NOT"
+		mtus_keep "$interface"
 		interface_mtu_set "$interface" "$1"
 		wait_for 60 "$interface to come back with its new MTU" grep --quiet 1 "/sys/class/net/$interface/carrier"
 	done
