@@ -95,6 +95,12 @@ def test_power_survives_a_wrap_and_prefers_ipmi():
     assert monitors.mean_watts(rapl, (4, 5)) is None
 
 
+def test_a_run_that_ipmi_missed_takes_no_power_from_the_packages_alone():
+    rapl = "".join(f"{at}\tpackage-0\tenergy_uj\t{at * 50_000_000}\t0\n" for at in range(9))
+    assert monitors.mean_watts(rapl + "1\tipmi\twatts\t300\t\n", (4, 8)) is None
+    assert monitors.mean_watts(rapl + "5\tipmi\twatts\t0\t\n", (4, 8)) == 50
+
+
 @pytest.mark.parametrize(("cpus", "checks"), [("0", ["cpu-subset"]), ("01", [])])
 def test_a_capture_of_some_cpus_says_so(cpus, checks):
     rows = "".join(f"10:00:01 {cpu} 50.00 50.00\n" for cpu in cpus)

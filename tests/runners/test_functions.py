@@ -91,3 +91,20 @@ def test_fitting_asks_the_host_and_leaves_out_what_the_rig_lacks(cli, tmp_path):
     done = cli("run", "plan.toml", "--rig", "rig.toml", "--fit")
     assert done.returncode == 0, done.stderr
     assert "tcp is left out" in done.stderr
+
+
+# A BMC that takes $takes_ms to answer, by a clock that only it moves. The pause is the last line.
+SLOW_BMC = """read_clock() { NOW=$(<now); }; echo 100.000 >now
+ipmitool() { echo "$((100 + takes_ms / 1000)).$(printf %03d $((takes_ms % 1000)))" >now
+    echo '    Instantaneous power reading:     312 Watts'; }
+sleep() { echo "$1"; exit; }
+power_sample 0.5 yes"""
+
+
+@pytest.mark.parametrize("takes_ms", [5, 80, 300, 2500])
+def test_ipmi_is_busy_for_at_most_a_hundredth_of_the_time(tmp_path, takes_ms):
+    script = ["bash", "-ec", f"{LIBRARY}; takes_ms={takes_ms}; {SLOW_BMC}"]
+    done = subprocess.run(script, cwd=tmp_path, capture_output=True, text=True)
+    sample, pause_s = done.stdout.splitlines()
+    assert sample.split("\t")[1:4] == ["ipmi", "watts", "312"]
+    assert max(10, takes_ms / 10) <= float(pause_s) <= max(10, takes_ms / 10) + 1

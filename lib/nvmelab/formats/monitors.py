@@ -51,17 +51,16 @@ def reactor_busy_pct(text: str, window: Window) -> float | None:
 
 def mean_watts(text: str, window: Window) -> float | None:
     """The whole machine's power where IPMI gives it, or else that of its packages and DRAM."""
-    watts = []
+    samples = _POWER.findall(text)
+    inside = [sample for sample in samples if window[0] <= float(sample[0]) <= window[1]]
+    # IPMI is asked seldom. A run that it missed has no power, so that no two runs differ in source.
+    if any(unit == "watts" and float(value) for _, _, unit, value, _ in samples):
+        watts = [float(value) for _, _, unit, value, _ in inside if unit == "watts"]
+        return fmean(watts) if any(watts) else None
     energy = defaultdict(list)
-    for time_s, source, unit, value, wrap in _POWER.findall(text):
-        if not window[0] <= float(time_s) <= window[1]:
-            continue
-        if unit == "watts":
-            watts.append(float(value))
-        else:
+    for time_s, source, unit, value, wrap in inside:
+        if unit == "energy_uj":
             energy[source].append((float(time_s), float(value), float(wrap or 0)))
-    if any(watts):
-        return fmean(watts)
     if not energy or any(seen[-1][0] <= seen[0][0] for seen in energy.values()):
         return None
     return sum(map(_rapl_watts, energy.values())) or None
