@@ -155,7 +155,8 @@ call_host() {
 	mkdir -p "$folder"
 	# shellcheck disable=SC2016
 	shell_on "$host" "$tag" 'eval "$(cat)"' no
-	exec 3> >(sort_messages "$folder")
+	read_clock
+	exec 3> >(sort_messages "$folder" "$NOW")
 	sorter=$!
 	printf '%s\n' "$(<"$WORK/library")" "host_call $TOKEN" "${PREAMBLE[$host]}" "$script" |
 		timeout --kill-after=10 "$deadline_s" "${SHELL_ON[@]}" >"$archive" 2>&3 3>&-
@@ -179,13 +180,15 @@ call_host() {
 	return "$status"
 }
 
-# A host tells its clock as a call starts and ends. Noting ours on arrival gives the offset.
+# sort_messages FOLDER ASKED_S. A host tells its clock as a call starts and ends. Ours on arrival
+# gives the offset, and ours from before the call bounds the first reading from the other side.
 sort_messages() {
-	local line
+	local line asked=$'\t'$2
 	while IFS= read -r line || [[ $line ]]; do
-		if [[ $line == "clock "* ]]; then
+		if [[ $line =~ ^clock\ [0-9]+\.[0-9]+$ ]]; then
 			read_clock
-			printf '%s\t%s\n' "${line#clock }" "$NOW" >>"$1/clock.tsv"
+			printf '%s\t%s%s\n' "${line#clock }" "$NOW" "$asked" >>"$1/clock.tsv"
+			asked=''
 		else
 			printf '%s\n' "$line" >>"$1/runner.log"
 		fi

@@ -13,7 +13,7 @@ from collections import Counter
 import pytest
 
 import nvmelab
-from nvmelab.execution.windows import clock_offset_s, overlap
+from nvmelab.execution.windows import overlap
 from tests.execution.running import (
     digests,
     eventually,
@@ -268,8 +268,3 @@ def test_decimal_commas_and_a_far_time_zone_change_nothing(cli, run, tmp_path):
 def test_windows_overlap_by_what_all_share():
     assert overlap([(0, 10), (2, 12), (1, 9)]) == ((2, 9), 70)
     assert overlap([(0, 10), (10, 20)]) == (None, 0)
-
-
-def test_the_quickest_reading_gives_a_clocks_offset(tmp_path):
-    (tmp_path / "clock.tsv").write_text("3700.0\t100.5\n3701.0\t101.25\n")
-    assert clock_offset_s(tmp_path) == 3599.75

@@ -55,3 +55,12 @@ def test_a_killed_spdk_target_fails_only_its_run(guests, tmp_path):
     fault = ("target", "kill -KILL $(pgrep -f 'nvmf_tgt --jso[n]')", "fio exited")
     suffer(guests, tmp_path, {"the target is killed": fault}, target="spdk")
     assert list(tmp_path.glob("out/runs/*/*/target/target-0.log"))
+
+
+def test_a_clock_that_is_stepped_under_load_fails_its_run(guests, tmp_path):
+    write_plan(tmp_path, {"transport": "tcp", "backing": "null"}, runtime_s=20)
+    with under_load(guests, tmp_path, rig_arguments(guests, tmp_path)) as process:
+        shell(guests, "target", "date --set '+10 minutes'")
+    (run,) = runs_of(tmp_path / "out")
+    assert process.returncode == 1 and run.status == "failed"
+    assert run.reason.startswith("target: its clock gained")

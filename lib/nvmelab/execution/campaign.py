@@ -11,8 +11,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from nvmelab import __version__
+from nvmelab.execution import clocks, hiding, resuming
 from nvmelab.execution import folder as campaign_folder
-from nvmelab.execution import hiding, resuming
 from nvmelab.execution.display import Display
 from nvmelab.execution.erasing import describe_erasing
 from nvmelab.execution.folding import fold_samples
@@ -332,7 +332,7 @@ class CampaignRun:
         return outcome
 
     def _execute(self, step: Step, folder: Path) -> Outcome:
-        started = time.monotonic()
+        started, own_offset_s = time.monotonic(), clocks.own_offset_s()
         ended_well = self._runner.execute(step, folder)
         hiding.clean_files(folder, self._secrets)
         if self.interrupts.seen and not ended_well and step.kind != "close":
@@ -342,6 +342,11 @@ class CampaignRun:
             timed = point and step.kind == "measure" and not point.drive_writes
             runtime_s = point.runtime_s if point and timed else 0
             outcome = read_outcome(step, folder, ended_well=ended_well, runtime_s=runtime_s)
+            # Other steps do their work whatever the time is.
+            if step.kind in ("survey", "measure") and (
+                faults := clocks.clock_faults(folder, own_offset_s)
+            ):
+                outcome = Outcome(errors=(*faults, *outcome.errors), facts=outcome.facts)
         return replace(outcome, seconds=round(time.monotonic() - started, 2))
 
     def _end_run(self, slot: Slot, outcome: Outcome, folder: Path) -> Outcome:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from nvmelab.datasets.loads import read_load
+from nvmelab.execution.clocks import clock_offset_s
 from nvmelab.execution.outcomes import facts_in
 from nvmelab.model.campaign import HostRecord, Role
 from nvmelab.planning.lab import Lab
@@ -42,12 +43,6 @@ def overlap(windows: Sequence[Window]) -> tuple[Window | None, float]:
     if end <= start:
         return None, 0.0
     return (start, end), round(100 * (end - start) / max(each[1] - each[0] for each in windows), 1)
-
-
-def clock_offset_s(folder: Path) -> float:
-    """Each reading was late by its time in transit, so the largest difference is the truest."""
-    pairs = [line.split("\t") for line in (folder / "clock.tsv").read_text().splitlines()]
-    return max(float(theirs) - float(ours) for theirs, ours in pairs)
 
 
 def _load_window(folder: Path, ramp_s: int) -> Window:
