@@ -66,8 +66,8 @@ discover_drives() {
 		inventory_drive "$serial"
 		if ((EUID)) || ! has_command blkid; then
 			fact drive "$serial" refused "it could not be checked for data, which needs root and blkid"
-		else
-			fact drive "$serial" refused "$(use_of "$NODE")"
+		elif ! { node_is_free "$NODE" && is_not_zoned "$NODE"; }; then
+			fact drive "$serial" refused "$WHY_NOT"
 		fi
 	done
 	for folder in /sys/bus/pci/drivers/{vfio-pci,uio_pci_generic}/0*; do

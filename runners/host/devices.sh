@@ -81,10 +81,11 @@ find_generic() {
 # Sets METADATA_BYTES for each block of NODE, and METADATA to "separate" or "extended".
 read_metadata() {
 	local identity
-	identity=$(nvme id-ns "$NODE" 2>/dev/null) || true
-	METADATA_BYTES=0 METADATA=separate
-	[[ ! $identity =~ ms:([0-9]+)[^$'\n']*\(in\ use\) ]] || METADATA_BYTES=${BASH_REMATCH[1]}
-	[[ ! $identity =~ flbas\ *:\ (0x[0-9a-f]+) ]] || ((!(BASH_REMATCH[1] & 16))) || METADATA=extended
+	METADATA_BYTES='' METADATA=separate
+	identity=$(nvme id-ns "$NODE" --output-format=normal 2>/dev/null) || return 1
+	[[ $identity =~ flbas\ *:\ (0x[0-9a-f]+|0) ]] || return 1
+	((!(BASH_REMATCH[1] & 16))) || METADATA=extended
+	[[ $identity =~ ms:([0-9]+)[^$'\n']*\(in\ use\) ]] && METADATA_BYTES=${BASH_REMATCH[1]}
 }
 
 # device_tune DEVICE SCHEDULER MERGES

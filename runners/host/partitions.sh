@@ -9,7 +9,7 @@ find_partitions() {
 
 # True if sector 0 is noise, accounts for each listed partition, and points at no signature.
 has_only_phantoms() {
-	local node=$1 starts=() folder start number
+	local node=$1 starts=() folder start number found
 	read_phantom_table "$node" || return 1
 	find_partitions "$node"
 	for folder in "${PARTITIONS[@]}"; do
@@ -18,7 +18,7 @@ has_only_phantoms() {
 	done
 	for start in "${starts[@]}"; do
 		((start < $(<"/sys/block/${node##*/}/size"))) || continue
-		[[ ! $(signatures_of "$node" --offset $((start * 512))) ]] || return 1
+		found=$(signatures_of "$node" --offset $((start * 512))) && [[ ! $found ]] || return 1
 	done
 }
 

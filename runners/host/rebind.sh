@@ -9,7 +9,16 @@ rebind_requires() {
 		find_device "drive:$other" || return 0
 		own+=("$(<"$CONTROLLER/address")")
 	done
-	if [[ -e $CONTROLLER/device/iommu_group ]]; then require_module vfio_pci; else require_module uio_pci_generic; fi
+	can_rebind "$serial" || missing "$WHY_NOT"
+	if [[ -e $CONTROLLER/device/iommu_group ]]; then
+		require_module vfio_pci
+	else
+		require_module uio_pci_generic
+		read_setting /sys/kernel/security/lockdown
+		[[ ${VALUE:-none} == none ]] ||
+			missing "SPDK cannot use drive $serial: the kernel is in lockdown, as under Secure Boot, and has no IOMMU." \
+				"Turn the IOMMU on"
+	fi
 	# Linux numbers the PCI domains behind a VMD from 0x10000.
 	if [[ ${own[-1]} == ?????:* ]]; then
 		missing "SPDK cannot use drive $serial: it lies behind Intel VMD. Turn VMD off in the BIOS"
@@ -23,18 +32,37 @@ rebind_requires() {
 	done
 }
 
+poll_queues_requires() {
+	! find_device "drive:$1" || can_rebind "$1" || missing "$WHY_NOT"
+}
+
+# can_rebind SERIAL, of the drive at CONTROLLER. Its virtual functions go when its driver does.
+can_rebind() {
+	local count=$CONTROLLER/device/sriov_numvfs
+	read_value "$count"
+	[[ ! -e $count || $VALUE == 0 ]] ||
+		refuse "drive $1 cannot be taken from its driver, for SPDK or poll_queues: that would remove its virtual functions"
+}
+
+need_rebindable_drive() {
+	need_free_device "drive:$1"
+	can_rebind "$1" || fail "$WHY_NOT"
+}
+
 # SPDK's target refuses a block device whose metadata travels apart from its data.
 spdk_format_requires() {
 	find_device "drive:$1" && has_command nvme || return 0
-	read_metadata
-	((METADATA_BYTES == 0)) || [[ $METADATA == extended ]] ||
+	if ! read_metadata; then
+		missing "SPDK cannot use drive $1: its block format cannot be read"
+	elif ((METADATA_BYTES)) && [[ $METADATA == separate ]]; then
 		missing "SPDK cannot use drive $1: its blocks have $METADATA_BYTES bytes of separate metadata. Format it without"
+	fi
 }
 
 # drive_to_spdk SERIAL PCI: SPDK's configuration names the address, so the two must still agree.
 drive_to_spdk() {
 	local serial=$1 pci=$2 device=/sys/bus/pci/devices/$2 driver=uio_pci_generic
-	need_free_device "drive:$serial"
+	need_rebindable_drive "$serial"
 	[[ $CONTROLLER/device -ef $device ]] || fail "drive $serial is no longer at $pci"
 	[[ ! -e $device/iommu_group ]] || driver=vfio-pci
 	load_module "${driver//-/_}"
@@ -52,7 +80,7 @@ drive_to_kernel() {
 # drive_poll_queues COUNT SERIAL: the driver reads its parameter only as it takes a drive.
 drive_poll_queues() {
 	local parameter=/sys/module/nvme/parameters/poll_queues pci
-	need_free_device "drive:$2"
+	need_rebindable_drive "$2"
 	pci=$(<"$CONTROLLER/address")
 	on_undo drive_restart "$2" "$pci" "$(<"$parameter")" "$(<"$parameter")"
 	drive_restart "$2" "$pci" "$1" "$(<"$parameter")"

@@ -6,6 +6,16 @@ kernel_initiator_requires() {
 	require_module "nvme_$1"
 }
 
+# connect_flags_requires FLAG...: an older nvme-cli lacks those for authentication and TLS.
+connect_flags_requires() {
+	local help flag
+	has_command nvme || return 0
+	help=$(nvme connect --help 2>&1) || true
+	for flag in "$@"; do
+		[[ $help == *"$flag"* ]] || missing "nvme connect has no option $flag in $(nvme version | sed -n 1p)"
+	done
+}
+
 # kernel_initiator_connect TRANSPORT NQN ADDRESS OPTION...
 kernel_initiator_connect() {
 	local transport=$1 nqn=$2 address=$3 said

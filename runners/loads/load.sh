@@ -17,6 +17,7 @@ load_device() {
 load_passthrough() {
 	find_generic "${!1}"
 	[[ -c $GENERIC ]] || fail "${!1} has no character device for io_uring_cmd"
+	is_node_of "$GENERIC" "/sys/class/nvme-generic/${GENERIC##*/}" || fail "$WHY_NOT"
 	load_variable "$1" "$GENERIC"
 }
 

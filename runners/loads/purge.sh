@@ -13,8 +13,7 @@ find_purge_method() {
 		read_json_number oacs "$controller"
 		[[ $VALUE ]] || return 0
 		if ((VALUE & 2)); then
-			WHY_NOT=$(harm_of_format "$controller")
-			[[ $WHY_NOT ]] || METHOD=format
+			! { format_can_be_kept && format_erases_nothing_else "$controller"; } || METHOD=format
 			WHY_NOT="${name/:/ } cannot be purged: $WHY_NOT"
 			return 0
 		fi
@@ -24,33 +23,35 @@ find_purge_method() {
 	((${VALUE:-0} == 0)) || METHOD=discard
 }
 
-# Prints what formatting NODE would do beyond erasing it, given its controller's identity.
-harm_of_format() {
-	local listed others format
-	if ! format=$(format_options); then
-		echo "its block format cannot be read"
-		return 0
-	fi
-	# Older releases drop the high bits of the format's number.
-	if [[ $format =~ ^--lbaf=([0-9]+) ]] && ((BASH_REMATCH[1] > 15)) &&
-		[[ $(nvme version) =~ version\ (1\.|2\.[0-9]([^0-9]|$)) ]]; then
-		echo "keeping its block format needs nvme-cli 2.10 or later"
-		return 0
-	fi
+format_can_be_kept() {
+	local format
+	format=$(format_options) && [[ $format =~ ^--lbaf=([0-9]+) ]] || refuse "its block format cannot be read" || return
+	((BASH_REMATCH[1] > 15)) || return 0
+	# Older releases drop the high bits of the format's number. The second line is libnvme's version.
+	[[ $(nvme version) =~ ^nvme\ version\ ([0-9]+)\.([0-9]+) ]] && ((BASH_REMATCH[1] * 100 + BASH_REMATCH[2] >= 210)) ||
+		refuse "keeping its block format needs nvme-cli 2.10 or later"
+}
+
+# format_erases_nothing_else IDENTITY, of NODE's controller.
+format_erases_nothing_else() {
+	local all="it erases all of its namespaces at once" own listed others
+	is_node_of "/dev/${CONTROLLER##*/}" "$CONTROLLER" || return 1
 	# Bit 0 says that a format reaches all namespaces, and bit 1 that an erase does.
 	read_json_number fna "$1"
 	((${VALUE:-3} & 3)) || return 0
 	read_json_number nn "$1"
 	[[ $VALUE != 1 ]] || return 0
-	if listed=$(nvme list-ns "$NODE" --all 2>/dev/null) && [[ $listed == *0x* ]]; then
-		printf -v others '0x%x' "$(<"/sys/block/${NODE##*/}/nsid")"
-		others=$(grep --only-matching '0x[0-9a-f]*' <<<"$listed" | grep --invert-match --line-regexp "$others" || true)
-		[[ ! $others ]] || echo "it erases all of its namespaces at once, and has others (${others//$'\n'/, })"
-		return 0
-	fi
-	# Without namespace management none is detached, but another port may have its own.
+	own=$(<"/sys/block/${NODE##*/}/nsid")
+	listed=$(nvme list-ns "$NODE" --all --output-format=json 2>/dev/null | grep --only-matching '"nsid" *: *[0-9]*' |
+		tr --delete --complement '0-9\n') || listed=''
+	[[ $listed != "$own" ]] || return 0
+	others=$(grep --invert-match --line-regexp "$own" <<<"$listed") || true
+	[[ ! $others ]] || refuse "$all, and has others (${others//$'\n'/, })" || return
+	# Only a drive with namespace management, which is bit 3, has that list or can detach one.
+	read_json_number oacs "$1"
+	((!(VALUE & 8))) || refuse "$all, and does not list them" || return
 	read_json_number cmic "$1"
-	((!(${VALUE:-3} & 3))) || echo "it erases all of its namespaces at once, and does not list those of its other port"
+	((!(${VALUE:-3} & 3))) || refuse "$all, and does not list those of its other port"
 }
 
 # Prints the options of `nvme format` that keep NODE's block size, metadata and protection.
@@ -109,7 +110,7 @@ purge_device() {
 
 format_drive() {
 	local options said
-	read -r -a options < <(format_options)
+	read -r -a options < <(format_options) || fail "${1/:/ } is not formatted: its block format cannot be read"
 	# Through the controller: given a namespace's node, nvme-cli can fail after a format of all.
 	# Its own time-out is ten minutes, and the step's an hour.
 	said=$(nvme format "/dev/${CONTROLLER##*/}" --namespace-id="$(<"/sys/block/${NODE##*/}/nsid")" \

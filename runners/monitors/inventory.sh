@@ -89,6 +89,18 @@ inventory_abilities() {
 	ability iommu test "$(iommu_mode)" != off
 }
 
+# A sysctl can switch it off, as on RHEL 9, and so can a container.
+inventory_io_uring() {
+	ability io_uring has_io_uring
+}
+
+has_io_uring() {
+	read_value /proc/sys/kernel/io_uring_disabled
+	[[ $VALUE != 2 ]] || return 1
+	! has_command fio ||
+		fio --name=trial --ioengine=io_uring --filename=/dev/zero --size=4k --readonly --thread &>/dev/null
+}
+
 ability() {
 	if "${@:2}"; then fact ability "$1" present yes; else fact ability "$1" present no; fi
 }
@@ -98,7 +110,8 @@ inventory_cpus() {
 	local -A sockets=()
 	fact cpu '' model "$(sed -n '/^model name/{s/[^:]*: //p;q}' /proc/cpuinfo)"
 	fact cpu '' microcode "$(sed -n '/^microcode/{s/[^:]*: //p;q}' /proc/cpuinfo)"
-	fact cpu '' allowed "$(sed -n 's/^Cpus_allowed_list:\s*//p' /proc/self/status)"
+	# Not from /proc/self/status, whose list includes CPUs that are offline or not plugged in.
+	fact cpu '' allowed "$(taskset --cpu-list --pid $$ | sed 's/.*: //')"
 	fact_from cpu '' online /sys/devices/system/cpu/online
 	for cpu in /sys/devices/system/cpu/cpu[0-9]*; do
 		read_value "$cpu/topology/thread_siblings_list"
@@ -163,7 +176,7 @@ inventory_drive() {
 	fact_from drive "$1" nsid "$block/nsid"
 	fact drive "$1" size_bytes $(($(<"$block/size") * 512))
 	fact_from drive "$1" block_bytes "$block/queue/logical_block_size"
-	read_metadata
+	read_metadata || true
 	fact drive "$1" metadata_bytes "$METADATA_BYTES"
 	fact drive "$1" write_cache "$(write_cache_of "$NODE")"
 	pci_describe drive "$1" "$CONTROLLER/device"

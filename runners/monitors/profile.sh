@@ -35,7 +35,7 @@ perf_complaint() {
 # profile_start DELAY_S: the delay leaves out the load's ramp.
 profile_start() {
 	# About 2,000 samples a second from the whole host, at an odd rate that no timer keeps step with.
-	local hertz=$((2000 / $(nproc --all))) event delay=()
+	local hertz=$((2000 / $(getconf _NPROCESSORS_ONLN))) event delay=()
 	(($1 == 0)) || delay=("--delay=$(($1 * 1000))")
 	hertz=$(((hertz < 18 ? 18 : hertz > 250 ? 250 : hertz) | 1))
 	at_monitors_end profile_convert

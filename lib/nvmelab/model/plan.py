@@ -198,6 +198,10 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         return any("trim" in each.pattern for each in self.workloads.values())
 
     @property
+    def uses_io_uring(self) -> bool:
+        return self.engine in ("io_uring", "io_uring_cmd")
+
+    @property
     def writes(self) -> bool:
         return any(each.pattern not in ("read", "randread") for each in self.workloads.values())
 

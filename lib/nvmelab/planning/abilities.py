@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from nvmelab.model.plan import Settings
 from nvmelab.planning.lab import Lab
 
-# By the names that `inventory_abilities` gives them.
+# By the names that the inventory gives them.
 _OF_KERNELS = {
     "auth": "Linux 6.0 or later, built with NVMe authentication",
     "multipath": "a kernel with nvme_core.multipath on",
     "queue-depth": "Linux 6.11 or later",
     "passthrough": "Linux 5.19 or later",
+    "io_uring": "io_uring that neither kernel.io_uring_disabled nor a container switches off",
 }
 
 

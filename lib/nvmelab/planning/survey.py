@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from nvmelab.model.cpus import format_cpus, parse_cpus
+from nvmelab.model.plan import Settings
 from nvmelab.model.step import Call, Command, Step
 from nvmelab.planning.faults import fault_requires
 from nvmelab.planning.initiators.kernel import connect_kernel
@@ -87,6 +88,8 @@ def _offers(host: str, point: Planned, lab: Lab) -> Iterator[Command]:
         if point.settings.has_fault:
             yield "inventory_control", address
     yield ("inventory_abilities",)
+    if point.settings.uses_io_uring and host in point.topology.loaders:
+        yield ("inventory_io_uring",)
     for module in transport_modules(host, point.settings, point.topology, lab):
         yield "inventory_module", module
 
@@ -119,6 +122,8 @@ def _requirements(host: str, planned: Planned, lab: Lab) -> Iterator[Command]:
     addresses = addresses_on(host, topology, lab)
     for address in addresses:
         yield "require_address", point.transport, address
+        if point.mtu:
+            yield "mtu_requires", str(point.mtu), address
     if point.transport == "tcp" and len(addresses) > 1:
         for link in topology.links:
             ends = link.initiator_address, link.target_address
@@ -164,6 +169,16 @@ def _drive_requirements(planned: Planned) -> Iterator[Command]:
             yield "purge_method_requires", device.key
         if fio_flag(point, "hipri") and not point.on_fabric and not bound:
             yield "polling_requires", device.key
+        if point.poll_queues and not point.on_fabric:
+            yield "poll_queues_requires", device.name
+        if _writes_out_of_order(point):
+            yield "zones_requires", device.key
+
+
+def _writes_out_of_order(point: Settings) -> bool:
+    """Only under its `zonemode` does fio keep to the order that a zoned device needs."""
+    is_prepared = point.drive_state in ("filled", "steady")
+    return is_prepared or (point.writes and point.fio_options.get("zonemode") != "zbd")
 
 
 def _preparation_requirements(planned: Planned) -> Iterator[Command]:
@@ -199,6 +214,7 @@ def external_check_steps(points: Sequence[Planned], lab: Lab) -> Iterator[Step]:
         return
     point = next((each for each in points if each.settings.authenticates), points[0]).settings
     to_purge = devices_of([each for each in points if each.settings.drive_state == "purged"])
+    to_write = devices_of([each for each in points if _writes_out_of_order(each.settings)])
     for host in hosts_of(points, lab):
         own = {each.device for planned in points for each in planned.topology.on(host)}
         if host == lab.rig.initiators[0].name:  # It prepares the devices of all.
@@ -219,6 +235,8 @@ def external_check_steps(points: Sequence[Planned], lab: Lab) -> Iterator[Step]:
             ]
             if volume.device in to_purge:
                 commands.append(("purge_method_requires", volume.key))
+            if volume.device in to_write:
+                commands.append(("zones_requires", volume.key))
         yield Step(
             kind="check",
             reason="the external namespaces must be there, and hold nothing",

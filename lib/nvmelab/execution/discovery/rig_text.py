@@ -70,8 +70,8 @@ class RigText:
                 yield f"    {_comment(', '.join(filter(None, about)) + f': {reason}.')}"
         for address in host.names("unbound"):
             driver = host.get("unbound", address, "driver")
-            note = f"The drive at {address} is bound to {driver}. Give it back to the kernel."
-            yield f"    {_comment(note)}"
+            note = f"The drive at {address} is bound to {driver}"
+            yield f"    {_comment(f'{note}, so a virtual machine or SPDK may be using it.')}"
         yield "]"
 
     def _initiator(self, host: Seen, name: str) -> Iterator[str]:

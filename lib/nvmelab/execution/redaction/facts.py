@@ -24,6 +24,7 @@ _KERNEL_PARAMETER = (
     r"|maxcpus|nr_cpus|mem|preempt|tsc|clocksource)(=[\w,:.-]*)?"
     r"|BOOT_IMAGE|root|ro|rw|console|quiet|splash|panic|crashkernel|resume|selinux|audit|nokaslr"
     r"|norandmaps|init_on_alloc|cryptomgr\.notests|nowatchdog|no_timer_check|random\.trust_cpu"
+    r"|tsc_early_khz"
 )
 
 

@@ -47,7 +47,7 @@ class KernelInitiator(Initiator):
             yield f"nvme_{point.transport}"
 
     def impossible(self, point: Settings) -> Iterable[str]:
-        if point.poll_queues and point.engine not in ("io_uring", "io_uring_cmd"):
+        if point.poll_queues and not point.uses_io_uring:
             yield f"poll_queues: {point.engine} cannot poll. Use io_uring or io_uring_cmd"
         if point.engine == "io_uring_cmd" and point.transport == "file":
             yield "engine: io_uring_cmd sends NVMe commands, and so cannot load a file"
@@ -61,12 +61,17 @@ class KernelInitiator(Initiator):
             yield from needs_kernel("multipath", "paths", host, lab)
         if point.path_policy == "queue-depth":
             yield from needs_kernel("queue-depth", "the path policy queue-depth", host, lab)
+        if point.uses_io_uring:
+            yield from needs_kernel("io_uring", f"the engine {point.engine}", host, lab)
         if point.engine == "io_uring_cmd":
             yield from needs_kernel("passthrough", "io_uring_cmd", host, lab)
 
     def requires(self, point: Settings, topology: Topology) -> Commands:
         if point.on_fabric:
             yield "kernel_initiator_requires", point.transport
+            flags = as_flags(point.connect_options | {"dhchap-secret": point.authenticates})
+            if flags:
+                yield "connect_flags_requires", *(flag.partition("=")[0] for flag in flags)
 
     def up(self, host: str, point: Settings, topology: Topology, lab: Lab) -> Commands:
         if point.transport == "file":
