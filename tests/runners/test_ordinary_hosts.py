@@ -1,5 +1,8 @@
 """Virtual machines as people have them: with room for more CPUs, one offline, or in lockdown."""
 
+import re
+from pathlib import Path
+
 import pytest
 
 import nvmelab
@@ -40,9 +43,11 @@ def test_both_walks_run_on_the_rig_that_discover_wrote(cli, machines, tmp_path, 
     assert set(points.transport) == {"pcie", "tcp"}
 
 
-def test_a_guest_is_told_the_rate_of_its_clock(machines):
+def test_a_guest_does_not_measure_the_rate_of_its_clock_as_it_boots(machines):
+    """That goes wrong whenever QEMU is kept waiting. Each run above has checked the rate itself."""
     said = shell(machines, "roomy", "dmesg | grep 'tsc: '")
-    assert "tsc: Detected" in said and "calibration using" not in said, said
+    bogomips = re.search(r"bogomips\s*: (\S+)", Path("/proc/cpuinfo").read_text())[1]
+    assert f"tsc: Detected {float(bogomips) / 2:.3f} MHz" in said, said
 
 
 def test_lockdown_without_an_iommu_is_refused_for_spdk(machines):
