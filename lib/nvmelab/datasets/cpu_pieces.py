@@ -37,7 +37,7 @@ def usage_in_pieces(path: Path, window: tuple[float, float]) -> Row | None:
         capture = read_sysstat_json(piece.decode(errors="replace"))
         was_cut = any(each.check == "damaged-file" for each in capture.findings)
         samples = in_window(capture, *window)
-        if row := usage(capture, samples):
+        if row := usage(samples):
             rows.append(row)
             seconds.append(sum((each.end_s or 0) - (each.start_s or 0) for each in samples))
         for sample in samples:
@@ -45,7 +45,7 @@ def usage_in_pieces(path: Path, window: tuple[float, float]) -> Row | None:
             counts.update(sample.each.keys())
     if not rows:
         return None
-    whole = dict(rows[0])
+    whole: Row = {"cpus": max(row["cpus"] for row in rows)}
     for kind in Shares._fields:
         cores = [row[kind] for row in rows]
         whole[kind] = None if None in cores else fmean(cores, seconds)
