@@ -29,9 +29,11 @@ require_module() {
 	done
 }
 
-# require_room SECONDS: a run's files wait on the host until it ends. Most are samples of each CPU.
+# require_room SECONDS: a run's files wait on the host until it ends. Most are samples of each CPU,
+# which a long run takes seldom enough for them to stay within 96 MiB.
 require_room() {
-	local needed_mib=$((16 + ($1 * $(nproc --all) * 500 >> 20))) free_mib
+	local samples_mib=$(($1 * $(getconf _NPROCESSORS_ONLN) * 500 >> 20)) needed_mib free_mib
+	needed_mib=$((16 + (samples_mib < 96 ? samples_mib : 96)))
 	free_mib=$(free_mib_in "$STATE")
 	((free_mib >= needed_mib)) ||
 		missing "${STATE%/*} has $free_mib MiB free, and the files of the longest run need $needed_mib"

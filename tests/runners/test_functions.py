@@ -108,3 +108,10 @@ def test_ipmi_is_busy_for_at_most_a_hundredth_of_the_time(tmp_path, takes_ms):
     sample, pause_s = done.stdout.splitlines()
     assert sample.split("\t")[1:4] == ["ipmi", "watts", "312"]
     assert max(10, takes_ms / 10) <= float(pause_s) <= max(10, takes_ms / 10) + 1
+
+
+@pytest.mark.parametrize(("seconds", "needed_mib"), [(60, 18), (21600, 112)])
+def test_the_room_for_a_runs_files_has_a_ceiling(seconds, needed_mib):
+    host = "getconf() { echo 76; }; free_mib_in() { echo 1; }; MISSING=0"
+    script = ["bash", "-ec", f"{LIBRARY}; {host}; require_room {seconds}"]
+    assert f"need {needed_mib}\n" in subprocess.run(script, capture_output=True, text=True).stderr

@@ -49,7 +49,8 @@ def survey_step(points: Sequence[Planned], lab: Lab) -> Step:
     for host in hosts_of(points, lab):
         own = [point for point in points if host in point.hosts(lab)]
         commands = _for_each_build(host, own, lab, _inventory, _requirements)
-        room = ("require_room", str(max(_length_s(point) for point in own)))
+        longest_s = max(point.settings.ramp_s + point.settings.runtime_s for point in own)
+        room = ("require_room", str(longest_s))
         calls.append(Call(host, (("facts_to", INVENTORY_FILE), *commands, room)))
     reason = "every host is checked before any is changed"
     # As the last phase, so that a host which does not answer hides no other's faults.
@@ -71,12 +72,6 @@ def _for_each_build(
         asked = (each for kind in kinds for point in own for each in kind(host, point, lab))
         commands += (*using, *dict.fromkeys(asked))
     return commands
-
-
-def _length_s(planned: Planned) -> int:
-    """0 where the plan gives only a limit."""
-    point = planned.settings
-    return 0 if point.drive_writes else point.ramp_s + point.runtime_s
 
 
 def _offers(host: str, point: Planned, lab: Lab) -> Iterator[Command]:
