@@ -24,17 +24,17 @@ dependencies:
   - msgspec>=0.21
   - nbclient>=0.10
   - nbformat>=5.10.4
-  - numpy>=1.26
+  - numpy>=2.3
   - openpyxl>=3.1.5
   - pandas>=3.0
   - papermill>=2.6
   - platformdirs>=4.0
   - plotly>=5.24
   - rich>=13.7
-  - scipy>=1.11.4
+  - scipy>=1.15
   - seaborn-base>=0.13.2
   - tomlkit>=0.12
-  - typer>=0.16
+  - typer>=0.19
   - typst-py>=0.14.1
   # Checks and packaging
   - bats-core
