@@ -26,6 +26,7 @@ interfaces_over() {
 carries_no_container() {
 	local interface indexes='' namespaces namespace links
 	for interface in $(interfaces_over "$1"); do indexes+=${indexes:+|}$(<"/sys/class/net/$interface/ifindex"); done
+	sees_all_processes || return 1
 	# A path to each network namespace, but for our own.
 	namespaces=$(stat --dereference --format='%i %n' /proc/self/ns/net /run/netns/* /proc/[0-9]*/ns/net 2>/dev/null) || true
 	[[ $namespaces ]] || refuse "the network namespaces cannot be listed" || return

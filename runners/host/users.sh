@@ -126,10 +126,15 @@ is_not_exported() {
 	done
 }
 
+# Whoever may look into the host's first process, which has every right, may look into them all.
+sees_all_processes() {
+	[[ $(readlink /proc/1/ns/pid) == "$HOSTS_PROCESSES" ]] ||
+		refuse "nvmelab cannot see the host's processes, which may use it. A container needs --privileged --pid=host"
+}
+
 has_no_opener() {
 	local opened kind number link
-	[[ $(readlink /proc/self/ns/pid) == "$HOSTS_PROCESSES" ]] ||
-		refuse "this container cannot see the host's processes, which may use it. Start it with --pid=host" || return
+	sees_all_processes || return 1
 	# Processes come and go, so find's errors mean nothing. A file server that is down would hold it up.
 	opened=$(timeout 120 find /proc/[0-9]*/fd -maxdepth 1 -lname '/*' \( -xtype b -o -xtype c \) \
 		-exec stat --dereference --format="$STAT_FORMAT" {} + 2>/dev/null </dev/null) ||

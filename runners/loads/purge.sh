@@ -42,8 +42,7 @@ format_erases_nothing_else() {
 	read_json_number nn "$1"
 	[[ $VALUE != 1 ]] || return 0
 	own=$(<"/sys/block/${NODE##*/}/nsid")
-	listed=$(nvme list-ns "$NODE" --all --output-format=json 2>/dev/null | grep --only-matching '"nsid" *: *[0-9]*' |
-		tr --delete --complement '0-9\n') || listed=''
+	listed=$(list_namespaces) || listed=''
 	[[ $listed != "$own" ]] || return 0
 	others=$(grep --invert-match --line-regexp "$own" <<<"$listed") || true
 	[[ ! $others ]] || refuse "$all, and has others (${others//$'\n'/, })" || return
@@ -52,6 +51,15 @@ format_erases_nothing_else() {
 	((!(VALUE & 8))) || refuse "$all, and does not list them" || return
 	read_json_number cmic "$1"
 	((!(${VALUE:-3} & 3))) || refuse "$all, and does not list those of its other port"
+}
+
+# Prints the number of each namespace of NODE's drive, attached or not. nvme-cli has no JSON for this
+# up to 1.14, and from 3.0 a configuration file can make JSON its default.
+list_namespaces() {
+	local listing number
+	listing=$(nvme list-ns "$NODE" --all 2>/dev/null) || return 1
+	grep --only-matching -E '(\]|"nsid") *: *(0x)?[0-9a-f]+' <<<"$listing" |
+		while IFS=: read -r _ number; do echo $((number)); done
 }
 
 # Prints the options of `nvme format` that keep NODE's block size, metadata and protection.

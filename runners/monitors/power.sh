@@ -39,7 +39,7 @@ rapl_sample() {
 }
 
 # A kernel thread may poll for as long as a request lasts, which counts in the busy cores. So each
-# request is followed by a pause of 100 times its length, and of at least 10 s.
+# request is followed by a pause of 100 times its length, and of at least 5 s.
 ipmi_sample() {
 	local asked answer pause_s
 	while :; do
@@ -50,6 +50,6 @@ ipmi_sample() {
 		[[ ! $answer =~ Instantaneous\ power\ reading:\ +([0-9]+) ]] ||
 			printf '%s\tipmi\twatts\t%s\t0\n' "$NOW" "${BASH_REMATCH[1]}"
 		pause_s=$(awk "BEGIN { print int(100 * ($NOW - $asked)) + 1 }")
-		sleep $((pause_s > 10 ? pause_s : 10))
+		sleep $((pause_s > 5 ? pause_s : 5))
 	done
 }

@@ -107,7 +107,7 @@ def test_ipmi_is_busy_for_at_most_a_hundredth_of_the_time(tmp_path, takes_ms):
     done = subprocess.run(script, cwd=tmp_path, capture_output=True, text=True)
     sample, pause_s = done.stdout.splitlines()
     assert sample.split("\t")[1:4] == ["ipmi", "watts", "312"]
-    assert max(10, takes_ms / 10) <= float(pause_s) <= max(10, takes_ms / 10) + 1
+    assert max(5, takes_ms / 10) <= float(pause_s) <= max(5, takes_ms / 10) + 1
 
 
 @pytest.mark.parametrize(("seconds", "needed_mib"), [(60, 18), (21600, 112)])

@@ -112,9 +112,10 @@ def test_a_drive_that_cannot_be_looked_at_is_refused(booted_guests, blinding, re
     ("container", "names", "refusal"),
     [
         ("--pid --fork --mount-proc", ":", "cannot see the host's processes"),
+        ("setpriv --bounding-set=-sys_ptrace", ":", "cannot see the host's processes"),
         ("--mount", "mount --bind {other} {node}", "is not the device that the kernel calls"),
     ],
-    ids=["its own processes", "its own names"],
+    ids=["its own processes", "no right to look at others", "its own names"],
 )
 def test_a_container_that_hides_the_host_is_refused(booted_guests, container, names, refusal):
     node, other = (node_of(booted_guests, serial, SERVER) for serial in ("BLOCK4K", "TWIN0"))
@@ -130,8 +131,9 @@ def test_a_container_that_hides_the_host_is_refused(booted_guests, container, na
         ("listing='exit 1'", "does not list them"),
         ("listing='exit 0'", "does not list them"),
         ("default=--output-format=json", "has others (2)"),
+        ("""[[ $* != list-ns*--output-format* ]] || exit 1""", "has others (2)"),
     ],
-    ids=["failing", "silent", "JSON by default"],
+    ids=["failing", "silent", "JSON by default", "text only, as up to 1.14"],
 )
 def test_a_format_needs_a_list_of_the_namespaces_that_it_erases(booted_guests, ways, refusal):
     one_port = """identity+='; s/"cmic":[0-9]+/"cmic":0/'"""
