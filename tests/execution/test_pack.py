@@ -36,6 +36,7 @@ def test_an_archive_loads_as_it_is_with_its_description(out, tmp_path):
 @pytest.mark.parametrize("flags", [(), ("--redact",)])
 def test_a_key_file_is_left_out_wherever_it_lies_and_is_named(cli, out, tmp_path, flags):
     host = next(out.glob("runs/*/1-1/here"))
+    (out / "plan/bmc.toml").write_text("password = 'QQQQ'")
     keys = [out / "host.key", out / "plan/id_ed25519", host / "psk.txt", host.parent / "key.json"]
     for path in keys:
         path.write_text("QQQQ, a key in no form that could be recognised")
@@ -46,11 +47,13 @@ def test_a_key_file_is_left_out_wherever_it_lies_and_is_named(cli, out, tmp_path
     assert not [name for name, data in files_in(tmp_path / "sent.tar.gz") if b"QQQQ" in data]
     for path in (*keys, host / "kernel.log"):
         assert str(path.relative_to(out)) in done.stderr
+    assert ("plan/" if flags else "plan/bmc.toml") in done.stderr
 
 
 def test_a_key_that_was_put_into_a_file_of_ours_is_hidden(out, tmp_path):
     (out / "console.log").write_text(f"invalid key {KEY}\n")
-    (out / "plan/later.toml").write_text("[connect_options]\ndhchap_secret = 'QQQQQQQQ'\n")
+    plan = "include = ['quick']\n[connect_options]\ndhchap_secret = 'QQQQQQQQ'\n"
+    (out / "plan/later.toml").write_text(plan)
     (out / "plan/notes.toml").write_text("This is no plan, so it was not stored by us: QQQQ")
     (out / "dataset.toml").write_text(f"# {KEY}\n")
     assert pack(out, tmp_path / "sent.tar.gz", redact=False).left_out == ["plan/notes.toml"]

@@ -100,12 +100,23 @@ def test_a_fresh_campaign_keeps_them_too_and_can_be_shown_and_repeated(cli, out,
     assert cli("run", archive, "--out", "again", "--dry-run").returncode == 0
 
 
+def test_what_dataset_toml_says_of_the_points_is_kept(out, tmp_path):
+    about = {"title": MARK, "link_gbps": 0.001, "factors": {"site": MARK, "asset": int(SERIAL)}}
+    write_toml(out / "dataset.toml", **about)
+    archive = redacted(out, tmp_path)
+    assert not leaks(archive, f"{MARK}|{SERIAL}")
+    sent, original = nvmelab.load(archive), nvmelab.load(out)
+    assert set(sent.points["link_gbps"]) == {0.001}
+    assert len(sent.points.columns) == len(original.points.columns)
+
+
 @pytest.fixture(scope="module")
 def marked(tmp_path_factory):
     """Real fio runs, from a plan and a rig with the mark wherever they take the user's text."""
     home = tmp_path_factory.mktemp(MARK)
     (home / f"{MARK}.fio").write_text(f"; {MARK}\n[{MARK}-section]\nrw=randread\n")
     labels = {"fw": "1.2.3.4", "peer": ADDRESS, MARK: f"https://{MARK}.example/a@{MARK}"}
+    labels["asset"] = int(SERIAL)
     tenants = {f"{MARK}-a": {"alone": False}, "bully": {"queue_depth": 2, "alone": False}}
     experiments = [
         {"name": f"{MARK}-tenants", "tenants": tenants, "labels": labels},
@@ -128,6 +139,7 @@ def test_no_text_of_a_users_plan_or_rig_is_packed(cli, marked, tmp_path):
     done = cli("pack", marked, "--out", "sent.tar.gz", "--redact")
     assert not leaks(tmp_path / "sent.tar.gz", f"{MARK}|{ADDRESS}|{MAC}|{SERIAL}")
     sent, original = nvmelab.load(tmp_path / "sent.tar.gz"), nvmelab.load(marked)
+    original.runs.pop("asset")
     assert numbers_of(sent) == numbers_of(original) and set(sent.runs["status"]) == {"ok"}
     assert set(sent.points["fw"].dropna()) == {"1.2.3.4"}
     stand_in = re.search(rf"(\w+) for {MARK}-a\b", done.stderr)[1]

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from nvmelab.execution.folder import encode_record
 from nvmelab.execution.folding import without_secrets
 from nvmelab.execution.hiding import bytes_without, toml_without
+from nvmelab.execution.request import PLAN_FOLDER
 from nvmelab.formats.call_stacks import FOLDED_SUFFIX, read_folded, write_folded
 from nvmelab.formats.files import read_bytes
 from nvmelab.model.campaign import (
@@ -21,6 +22,8 @@ from nvmelab.model.campaign import (
 from nvmelab.model.errors import InputError
 from nvmelab.model.stored_secrets import is_stand_in, without
 from nvmelab.model.text import decode_text
+from nvmelab.model.tomlfile import read_toml
+from nvmelab.planning.plan_file import has_keys_of_a_plan
 
 
 class Copier:
@@ -33,6 +36,10 @@ class Copier:
     def copy(self, path: PurePosixPath) -> tuple[str, bytes] | None:
         """The copy's name and content. None if it cannot be read well enough to find a secret."""
         try:
+            if path.parts[0] == PLAN_FOLDER and not has_keys_of_a_plan(
+                read_toml(self.folder / path)
+            ):
+                return None
             return self._with_new_ids(str(path)), self._content(path)
         except InputError:
             return None

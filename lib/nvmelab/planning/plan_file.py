@@ -69,6 +69,13 @@ def plan_of_table(table: dict[str, Any], path: Path, assignments: Sequence[str] 
     return Plan(name=path.stem, description=description, experiments=chosen)
 
 
+def has_keys_of_a_plan(table: dict[str, Any]) -> bool:
+    """Whatever their values are, since a stored plan may hold some that are now refused."""
+    keys = {key.strip().lower() for key in table}
+    known = {*_Header.__struct_fields__, *KEYS}
+    return keys <= known and bool(keys & {"experiment", "include"})
+
+
 def _read(
     plan: dict[str, Any], path: Path, overrides: Sweeps, chain: tuple[Path, ...]
 ) -> tuple[str, list[Experiment]]:

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from nvmelab.datasets.description import Description
 from nvmelab.execution.redaction.known_text import CPUS, has_form, is_known, known_phrases
 from nvmelab.execution.redaction.stand_ins import StandIns
 from nvmelab.formats.fio_job_options import SUPERSEDED
@@ -80,6 +81,12 @@ def safe_run(run: Run, points: Mapping[str, Point], stand_ins: StandIns) -> Run:
     )
 
 
+def safe_description(about: Description, stand_ins: StandIns) -> Description:
+    """What a campaign's dataset.toml adds to its points."""
+    stand_ins.labels.update(about.factors)
+    return Description(link_gbps=about.link_gbps, factors=_table(about.factors, stand_ins))
+
+
 def _fitted(change: str, campaign: Campaign, stand_ins: StandIns) -> str:
     experiment, _, what = change.partition(": ")
     if any(point.experiment == experiment for point in campaign.points) or is_known(experiment):
@@ -133,6 +140,10 @@ def _value(key: str, value: Any, stand_ins: StandIns) -> Any:
         return _table(value, stand_ins)
     if isinstance(value, list):
         return [_value(key, each, stand_ins) for each in value]
+    # A label's number may be a serial number. The keys of plans are known to take amounts.
+    is_long_number = isinstance(value, int) and abs(value) >= 10**10
+    if is_long_number and key in stand_ins.labels and not stand_ins.keeps_names:
+        return stand_ins.name(str(value))
     return _text(key, value, stand_ins) if isinstance(value, str) else value
 
 

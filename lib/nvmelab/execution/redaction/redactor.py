@@ -4,11 +4,15 @@ import gzip
 from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
 
+import msgspec
+import tomlkit
+
 from nvmelab.datasets import cpu_pieces
+from nvmelab.datasets.description import DESCRIPTION_FILE, Description, read_description
 from nvmelab.execution.folder import encode_record
 from nvmelab.execution.redaction import facts, json_output, text_output
 from nvmelab.execution.redaction.known_text import REDACTED, has_form
-from nvmelab.execution.redaction.records import safe_campaign, safe_run
+from nvmelab.execution.redaction.records import safe_campaign, safe_description, safe_run
 from nvmelab.execution.redaction.stand_ins import StandIns
 from nvmelab.formats.facts import read_facts
 from nvmelab.formats.files import read_bytes
@@ -23,6 +27,7 @@ from nvmelab.model.campaign import (
 from nvmelab.model.errors import InputError
 from nvmelab.model.stored_secrets import without
 from nvmelab.model.text import decode_text
+from nvmelab.model.tomlfile import readable_toml
 
 # By the form of a file's name, the function that gives its safe text.
 _OF_A_HOST: dict[str, Callable[[str, StandIns], str]] = {
@@ -48,8 +53,12 @@ class Redactor:
         # The first pass only collects the user's own text, which the stand-ins depend on.
         draft = StandIns(stored, keep_names=keep_names)
         safe_campaign(stored, draft, models)
+        described = folder / DESCRIPTION_FILE
+        about = read_description(described) if described.is_file() else Description()
+        safe_description(about, draft)
         self._stand_ins = StandIns(stored, keep_names=keep_names, own_text=draft.own_text)
         self._campaign = safe_campaign(stored, self._stand_ins, models)
+        self._description = safe_description(about, self._stand_ins)
         ids = (point.id for point in stored.points)
         self._points = dict(zip(ids, self._campaign.points, strict=True))
         # The stand-in for each of the names in the user's plan.
@@ -61,6 +70,9 @@ class Redactor:
         match path.parts:
             case (name,) if name == CAMPAIGN_FILE:
                 return name, encode_record(self._campaign)
+            case (name,) if name == DESCRIPTION_FILE:
+                text = tomlkit.dumps(msgspec.to_builtins(self._description))
+                return name, readable_toml(text).encode()
             case ("runs", point, run, name) if name == RUN_FILE:
                 return f"{self._run_folder(point, run)}/{name}", self._run(path)
             case ("runs", point, run, name, _):

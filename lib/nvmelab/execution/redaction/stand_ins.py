@@ -42,6 +42,7 @@ class StandIns:
         self.rig_name = f"rig-{_digest(rig)[:6]}"
         self._tag = _digest([rig, sorted(own_text)])[:4]
         self.names: dict[str, str] = {}  # The stand-ins that `name` has given.
+        self.labels = {name for each in campaign.points for name in each.settings.get("labels", ())}
         # By the column that each of the plan's options has when it is swept, its safe name.
         self.option_columns = {
             column_of(table, name): column_of(table, self.option_name(name))
