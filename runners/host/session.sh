@@ -23,7 +23,22 @@ host_guard() {
 	trap release_host EXIT
 	trap exit TERM
 	echo guarding
-	while read -r -t 180; do :; done
+	await_silence
+}
+
+# Returns when standard input ends, or has been silent for three minutes. It counts short waits,
+# since bash times a wait by the time of day, and a step of the clock would end a single long one.
+await_silence() {
+	local silent_waits=0
+	while ((silent_waits < 18)); do
+		if read -r -t 10; then
+			silent_waits=0
+		elif (($? > 128)); then
+			silent_waits=$((silent_waits + 1))
+		else
+			return 0
+		fi
+	done
 }
 
 lock_host() {
@@ -69,6 +84,7 @@ release_host() {
 host_call() {
 	host_settings "$1"
 	set -eEuo pipefail
+	tell_clock
 	is_owner && [[ ! -e $STATE/closing ]] || fail "this run no longer holds the host"
 	exec 3>&1 >&2
 	CALL_FOLDER=$STATE/call.$$ SCOPE=run MISSING=0 SPDK_DIR='' SPDK_FIO='' SPDK_BUILD=''
@@ -78,7 +94,6 @@ host_call() {
 	trap end_call EXIT
 	trap 'fail "stopped before its end"' TERM
 	trap '((BASH_SUBSHELL)) || problem "this failed: $BASH_COMMAND"' ERR
-	tell_clock
 }
 
 end_call() {
