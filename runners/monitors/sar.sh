@@ -24,6 +24,15 @@ sar_start() {
 	! have_ended $! || fail "sadc ended at once: $(<"$MONITORS/sadc.log")"
 }
 
+# sadc may have been stopped while it wrote a sample. sadf leaves such a sample out, unless the file
+# ends exactly between two of its parts.
 sar_convert() {
-	[[ ! -s $MONITORS/sa ]] || sadf -j "$MONITORS/sa" -- -u ALL -P ALL >sar.json
+	[[ -s $MONITORS/sa ]] || return 0
+	sar_as_json 2>/dev/null && return 0
+	truncate --size=-1 "$MONITORS/sa"
+	sar_as_json
+}
+
+sar_as_json() {
+	sadf -j "$MONITORS/sa" -- -u ALL -P ALL >sar.json
 }

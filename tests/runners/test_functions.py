@@ -115,3 +115,13 @@ def test_the_room_for_a_runs_files_has_a_ceiling(seconds, needed_mib):
     host = "getconf() { echo 76; }; free_mib_in() { echo 1; }; MISSING=0"
     script = ["bash", "-ec", f"{LIBRARY}; {host}; require_room {seconds}"]
     assert f"need {needed_mib}\n" in subprocess.run(script, capture_output=True, text=True).stderr
+
+
+def test_sadc_may_be_stopped_at_any_point_of_a_sample(tmp_path):
+    """It writes a sample in parts, and a signal can come between any two."""
+    script = f"""{LIBRARY}; MONITORS=.; find_sadc; "$SADC" 1 3 whole
+    for cut in $(seq 4 4 800); do
+        head --bytes=-$cut whole >sa; sar_convert 2>/dev/null; cat sar.json
+    done | jq '.sysstat.hosts[0].statistics | length'"""
+    done = subprocess.run(["bash", "-ec", script], cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout.split() == ["1"] * 200
