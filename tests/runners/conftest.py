@@ -13,7 +13,8 @@ OLD_LINUX, NEW_LINUX = "6.1", "6.12"
 def pytest_runtest_setup(item):
     if item.get_closest_marker("spdk") and not os.environ.get("SPDK_DIR"):
         pytest.skip("SPDK_DIR is not set")
-    kernels = (OLD_LINUX, NEW_LINUX) if "booted_guests" in item.fixturenames else ()
+    names_kernels = {"booted_guests", "machines"} & set(item.fixturenames)
+    kernels = (OLD_LINUX, NEW_LINUX) if names_kernels else ()
     if item.get_closest_marker("guests") and (reason := skip_reason(*kernels)):
         pytest.skip(reason)
 

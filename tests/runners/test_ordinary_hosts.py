@@ -19,13 +19,16 @@ def machines(tmp_path_factory):
         "drive_mib": 16,
         "memory_mib": 1536,
         "hosts": [
-            {"name": "roomy", "possible_cpus": 8, "drives": ["ROOMY"]},
+            # Linux 6.12 does not count an emulated machine's empty sockets.
+            {"name": "roomy", "kernel": "6.1", "possible_cpus": 8, "drives": ["ROOMY"]},
             {"name": "gapped", "cpus": 3, "drives": ["GAPPED"]},
         ],
         "links": [{"hosts": ["roomy", "gapped"], "addresses": ["192.0.2.1", "192.0.2.2"]}],
     }
     with booted(spec, tmp_path_factory.mktemp("machines")) as guests:
         shell(guests, "gapped", "echo 0 >/sys/devices/system/cpu/cpu1/online")
+        for host, possible in (("roomy", "0-7"), ("gapped", "0-2")):
+            assert shell(guests, host, "cat /sys/devices/system/cpu/possible") == possible
         yield guests
 
 
@@ -33,6 +36,7 @@ def machines(tmp_path_factory):
 def test_both_walks_run_on_the_rig_that_discover_wrote(cli, machines, tmp_path, target, initiator):
     hosts = ("--target", target, "--initiator", initiator, "--ssh-config", machines.ssh_config)
     found = cli("discover", *hosts, env={"SPDK_DIR": ""})
+    assert sorted(re.findall(r'cores = "(.*)"', found.stdout)) == ["0,1", "0,2"]
     (tmp_path / "lab.toml").write_text(found.stdout.replace("= false", "= true"))
     for plan, experiment, more in (("drive", "driver", "queue_depth=1"), ("tcp", "jobs", "jobs=2")):
         chosen = ("--set", f"experiment={experiment}", "--set", more)
