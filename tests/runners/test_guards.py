@@ -26,6 +26,8 @@ IN_A_CONTAINER = """setsid unshare --mount sh -ec '
 END_CONTAINER = "kill $(</run/user); rm /run/user"
 OPEN = "exec 7</var/tmp/data"
 LIO = "/sys/kernel/config/target/core"
+# LIO loads all its backstores, and one of them brings uio along.
+END_LIO = f"rmdir {LIO}/*/disk {LIO}/*_0; modprobe --remove target_core_user"
 NVMET = "/sys/kernel/config/nvmet/subsystems/theirs"
 CONTROLLER = "/dev/$(basename $(realpath /sys/block/${d##*/}/device))"
 # How a drive $d comes to be used, how that ends, and the refusal. None leaves a signature to find.
@@ -43,13 +45,13 @@ USES = {
     "LIO": (
         f"modprobe target_core_iblock; mkdir -p {LIO}/iblock_0/disk; cd {LIO}/iblock_0/disk; "
         "echo udev_path=$d >control; echo 1 >enable",
-        f"rmdir {LIO}/iblock_0/disk {LIO}/iblock_0",
+        END_LIO,
         "the kernel has claimed it",
     ),
     "LIO as a file": (
         f"modprobe target_core_file; mkdir -p {LIO}/fileio_0/disk; cd {LIO}/fileio_0/disk; "
         "echo fd_dev_name=$d >control; echo 1 >enable",
-        f"rmdir {LIO}/fileio_0/disk {LIO}/fileio_0",
+        END_LIO,
         "LIO exports it as disk",
     ),
     "nvmet under another name": (
