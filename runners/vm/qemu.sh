@@ -58,8 +58,11 @@ add_processor() {
 	if [[ $(spec .kvm) == true ]]; then
 		arguments+=(-accel kvm -cpu host)
 	else
+		# One thread runs all of a guest's CPUs in turn. With a thread for each, one can go on running
+		# kernel code that another has since patched, and the guest crashes or hangs.
+		arguments+=(-accel "tcg,thread=single")
 		# Five-level paging and `rep movsb` are slow to emulate.
-		arguments+=(-accel tcg -cpu "max,la57=off,erms=off")
+		arguments+=(-cpu "max,la57=off,erms=off")
 		options+=("tsc_early_khz=$(counter_khz)")
 	fi
 	cpus=$(host_spec "$1" ".cpus // $(spec .cpus)")

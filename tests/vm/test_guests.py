@@ -81,30 +81,31 @@ def test_check_names_every_missing_package(tmp_path):
         assert f"install {package}" in said
 
 
-CRASHING_ONCE = """#!/bin/sh
-case "$*" in *-kernel*) if mkdir crashed 2>/dev/null; then
-    echo 'Kernel panic - not syncing: Fatal exception in interrupt' >a.console.log; exit
-fi ;; esac
-exec {qemu} "$@"
+# Each write makes Linux patch its scheduler's code, which the other CPU is busy running.
+PATCH_RUNNING_CODE = """
+taskset --cpu-list 1 timeout 60 sh -c 'yes | cat' &>/dev/null &
+taskset --cpu-list --pid 0 $$
+for round in {1..400}; do echo $((round % 2)) >/proc/sys/kernel/sched_schedstats || exit; done
 """
 
 
 @needs_qemu
 @pytest.mark.guests
-def test_a_guest_outlives_a_crash_at_boot_is_shut_in_and_dies_with_its_parent(
-    tmp_path, monkeypatch
-):
-    crashing = tmp_path / "qemu-system-x86_64"
-    crashing.write_text(CRASHING_ONCE.format(qemu=shutil.which(crashing.name)))
-    crashing.chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+def test_a_guest_survives_as_its_kernel_patches_itself(tmp_path):
+    with booted({"hosts": [{"name": "a"}]}, tmp_path) as guests:
+        done = guests.run("a", PATCH_RUNNING_CODE)
+    assert done.returncode == 0, (tmp_path / "a.console.log").read_text()
+
+
+@needs_qemu
+@pytest.mark.guests
+def test_a_guest_is_shut_in_and_dies_with_its_parent(tmp_path):
     shared = tmp_path / "shared $(x)"
     shared.mkdir()
     (shared / "file").write_text("seen")
     folder = tmp_path / "a b,%d 'é\""
     spec = {"hosts": [{"name": "a", "drives": ["S 1,x"]}], "share": [str(shared)]}
     with booted(spec, folder) as guests:
-        assert (folder / "crashed").exists()
         assert guests.run("a", "cat /sys/block/nvme0n1/device/serial").stdout.strip() == "S 1,x"
         assert guests.run("a", f"cat '{shared}/file'").stdout == "seen"
         assert guests.run("a", "command -v fio").stdout.strip() == shutil.which("fio")
