@@ -124,11 +124,21 @@ log_failure() {
 	} >>"$folder/$host/runner.log" 2>&1
 }
 
+# log_lost_connection HOST FOLDER. A guest's console shows why, and is deleted with the guests.
+log_lost_connection() {
+	local host=$1 folder=$2
+	mkdir -p "$folder"
+	{
+		[[ ! $GUESTS ]] || tail --quiet --lines=100 "$WORK/guests/$host".{qemu,console}.log | tr -d '\r'
+		problem "the connection was lost"
+	} >>"$folder/runner.log" 2>&1
+}
+
 check_hosts() {
 	local host status=0
 	for host in "${HOSTS[@]}"; do
 		host_is_open "$host" && continue
-		log_failure "$1" "$host" /dev/null "the connection was lost"
+		log_lost_connection "$host" "$1/$host"
 		status=1
 	done
 	return "$status"
@@ -169,7 +179,7 @@ call_host() {
 	holds_within 30 have_ended "$sorter"
 	case $status in
 	124 | 137) problem "no answer within $deadline_s s" 2>>"$folder/runner.log" ;;
-	255) problem "the connection was lost" 2>>"$folder/runner.log" ;;
+	255) log_lost_connection "$host" "$folder" ;;
 	esac
 	if [[ -s $archive ]] && ! tar --extract --file="$archive" --no-same-owner --no-same-permissions \
 		--touch --directory="$folder" 2>"$archive.log"; then

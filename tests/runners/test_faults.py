@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.execution.running import runs_of, write_plan
+from tests.execution.running import runs_of, start, write_plan
 from tests.runners.hosts import GUARD, await_load, rig_arguments, shell, under_load
 
 pytestmark = pytest.mark.guests
@@ -23,6 +23,11 @@ IMPATIENT = """
 from nvmelab.planning import measure
 original = measure.Call
 measure.Call = lambda host, calls, s=900, **kw: original(host, calls, 60 if s > 900 else s, **kw)
+"""
+# The guest's kernel crashes where the load would start.
+CRASHING = """
+from nvmelab.planning import measure
+measure.load_commands = lambda *_: [("eval", "echo c >/proc/sysrq-trigger")]
 """
 
 
@@ -64,3 +69,13 @@ def test_a_clock_that_is_stepped_under_load_fails_its_run(guests, tmp_path):
     (run,) = runs_of(tmp_path / "out")
     assert process.returncode == 1 and run.status == "failed"
     assert run.reason.startswith("target: its clock gained")
+
+
+def test_a_guest_that_crashes_leaves_its_console_in_the_runs_log(tmp_path):
+    plan = write_plan(tmp_path, {"transport": "tcp", "backing": "null"})
+    process = start(tmp_path, "run", plan, "--rig", "vm", "--out", "out", before=CRASHING)
+    assert process.wait() == 1
+    (run,) = runs_of(tmp_path / "out")
+    assert run.reason == "initiator1: the connection was lost"
+    (log,) = tmp_path.glob("out/runs/*/*/initiator1/runner.log")
+    assert "Kernel panic - not syncing: sysrq triggered crash" in log.read_text()
