@@ -117,6 +117,14 @@ def test_the_room_for_a_runs_files_has_a_ceiling(seconds, needed_mib):
     assert f"need {needed_mib}\n" in subprocess.run(script, capture_output=True, text=True).stderr
 
 
+@pytest.mark.parametrize("cpus", [2, 76, 512])
+@pytest.mark.parametrize("runtime_s", [1800, 21600])
+def test_a_long_profile_takes_as_many_samples_as_fit(cpus, runtime_s):
+    script = f"{LIBRARY}; getconf() {{ echo {cpus}; }}; profile_period_ns {runtime_s}"
+    period_ns = int(subprocess.run(["bash", "-ec", script], capture_output=True).stdout)
+    assert 200_000 <= cpus * runtime_s * 1e9 / period_ns <= 400_000
+
+
 def test_sadc_may_be_stopped_at_any_point_of_a_sample(tmp_path):
     """It writes a sample in parts, and a signal can come between any two."""
     script = f"""{LIBRARY}; MONITORS=.; find_sadc; "$SADC" 1 3 whole

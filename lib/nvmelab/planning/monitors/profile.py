@@ -16,7 +16,7 @@ class Profile(Monitor):
         yield ("profile_requires",)
 
     def start(self, host: str, planned: Placed, lab: Lab) -> Commands:
-        yield "profile_start", str(planned.settings.ramp_s)
+        yield "profile_start", str(planned.settings.ramp_s), str(planned.settings.runtime_s)
 
 
 PART = Profile()
