@@ -3,13 +3,23 @@
 import re
 from pathlib import PurePosixPath
 
-# What a host leaves in a run or a step. docs/data-format.md describes them.
-_OF_A_HOST = r"""
-    (job|verify)\.fio | (fio|verify|bdev|sar)\.json | (perf|paths)\.txt | reactors\.jsonl
-    | (inventory|load|stack|counters-before|counters-after|clock|power|fault|purge)\.tsv
-    | (load|verify|runner|kernel)\.log | second_iops\.\d+\.log | done\d+_clat_hist\.\d+\.log
-    | target-\d+\.(json|log) | (cycles|cpu-clock)\.folded\.gz
-"""
+# What a host leaves in a run or a step: the form of the names, by the kind of content.
+# docs/data-format.md describes them.
+_HOST_FILES = {
+    "facts": r"(inventory|stack|load|fault)\.tsv",
+    "counters": r"counters-(before|after)\.tsv",
+    "fio report": r"(fio|verify)\.json",
+    "sar": r"sar\.json",
+    "reactors": r"reactors\.jsonl",
+    "numbers": r"clock\.tsv|(second_iops|done\d+_clat_hist)\.\d+\.log",
+    "power": r"power\.tsv",
+    "kernel log": r"kernel\.log",
+    "perf output": r"perf\.txt",
+    "call stacks": r"(cycles|cpu-clock)\.folded\.gz",
+    "configuration": r"(job|verify)\.fio|(bdev|target-\d+)\.json",
+    "log": r"(load|verify|runner|target-\d+)\.log|paths\.txt|purge\.tsv",
+}
+_OF_A_HOST = "|".join(_HOST_FILES.values())
 _RUN = r"runs/[^/]+/\d[^/]*-\d[^/]*"  # Loading also takes a run that was copied or renamed.
 _OURS = re.compile(
     rf"""
@@ -23,3 +33,8 @@ _OURS = re.compile(
 def is_campaign_file(path: PurePosixPath) -> bool:
     """By its path within the folder. This includes `dataset.toml`, which loading reads."""
     return bool(_OURS.fullmatch(str(path)))
+
+
+def kind_of_host_file(name: str) -> str | None:
+    kinds = (kind for kind, form in _HOST_FILES.items() if re.fullmatch(form, name, re.ASCII))
+    return next(kinds, None)

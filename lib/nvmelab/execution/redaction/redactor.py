@@ -9,9 +9,10 @@ import tomlkit
 
 from nvmelab.datasets import cpu_pieces
 from nvmelab.datasets.description import DESCRIPTION_FILE, Description, read_description
+from nvmelab.execution.campaign_files import kind_of_host_file
 from nvmelab.execution.folder import encode_record
 from nvmelab.execution.redaction import facts, json_output, text_output
-from nvmelab.execution.redaction.known_text import REDACTED, has_form
+from nvmelab.execution.redaction.known_text import REDACTED
 from nvmelab.execution.redaction.records import safe_campaign, safe_description, safe_run
 from nvmelab.execution.redaction.stand_ins import StandIns
 from nvmelab.formats.facts import read_facts
@@ -29,18 +30,18 @@ from nvmelab.model.stored_secrets import without
 from nvmelab.model.text import decode_text
 from nvmelab.model.tomlfile import readable_toml
 
-# By the form of a file's name, the function that gives its safe text.
-_OF_A_HOST: dict[str, Callable[[str, StandIns], str]] = {
-    r"(inventory|stack|load|fault)\.tsv": facts.safe_facts,
-    r"counters-(before|after)\.tsv": facts.safe_counters,
-    r"(fio|verify)\.json": json_output.safe_fio_report,
-    r"sar\.json": json_output.safe_sar,
-    r"reactors\.jsonl": json_output.safe_reactors,
-    r"clock\.tsv|(second_iops|done\d+_clat_hist)\.\d+\.log": text_output.safe_numbers,
-    r"power\.tsv": text_output.safe_power,
-    r"kernel\.log": text_output.safe_kernel_log,
-    r"perf\.txt": text_output.safe_perf_output,
-    r"(cycles|cpu-clock)\.folded\.gz": text_output.safe_stacks,
+# By the kind of a host's file, the function that gives its safe text.
+_MAKE_SAFE: dict[str | None, Callable[[str, StandIns], str]] = {
+    "facts": facts.safe_facts,
+    "counters": facts.safe_counters,
+    "fio report": json_output.safe_fio_report,
+    "sar": json_output.safe_sar,
+    "reactors": json_output.safe_reactors,
+    "numbers": text_output.safe_numbers,
+    "power": text_output.safe_power,
+    "kernel log": text_output.safe_kernel_log,
+    "perf output": text_output.safe_perf_output,
+    "call stacks": text_output.safe_stacks,
 }
 # In place of a file that cannot be read, so that loading still finds it damaged.
 _DAMAGED = f"{REDACTED} The original is damaged.\n".encode()
@@ -81,9 +82,8 @@ class Redactor:
                 place = f"hosts/{invocation}/{host(name)}"
             case _:
                 return None
-        for form, make_safe in _OF_A_HOST.items():
-            if has_form(form, path.name):
-                return f"{place}/{path.name}", self._content(path, make_safe)
+        if make_safe := _MAKE_SAFE.get(kind_of_host_file(path.name)):
+            return f"{place}/{path.name}", self._content(path, make_safe)
         return None
 
     def _run_folder(self, point: str, run: str) -> str:
