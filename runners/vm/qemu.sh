@@ -2,7 +2,7 @@
 # Starts and ends the QEMU of each guest. Its files are named relative to the working folder,
 # because the whole path may be too long for a socket or hold QEMU's commas.
 
-declare -gA qemu_pids
+declare -gA qemu_pids=()
 
 # With addresses that repeat, QEMU reuses its translations and programs start three times as fast.
 KERNEL_OPTIONS=(
@@ -52,6 +52,16 @@ counter_khz() {
 	awk '$1 == "bogomips" { printf "%.0f", $3 * 500; exit }' /proc/cpuinfo
 }
 
+# Prints the CPU of this machine for the next guest. Guests take those that we may use in turn,
+# from a start that differs between rigs.
+next_cpu() {
+	local cpu usable=()
+	for ((cpu = 0; cpu < $(nproc --all); cpu++)); do
+		! taskset --cpu-list "$cpu" true 2>/dev/null || usable+=("$cpu")
+	done
+	echo "${usable[($$ + ${#qemu_pids[@]}) % ${#usable[@]}]}"
+}
+
 # add_processor HOST
 add_processor() {
 	local cpus
@@ -61,6 +71,9 @@ add_processor() {
 		# One thread runs all of a guest's CPUs in turn. With a thread for each, one can go on running
 		# kernel code that another has since patched, and the guest crashes or hangs.
 		arguments+=(-accel "tcg,thread=single")
+		# QEMU 7.2 then leaves out the guest's memory barriers, and its devices lose I/Os unless
+		# their thread runs on the same CPU.
+		launcher+=(taskset --cpu-list "$(next_cpu)")
 		# Five-level paging and `rep movsb` are slow to emulate.
 		arguments+=(-cpu "max,la57=off,erms=off")
 		options+=("tsc_early_khz=$(counter_khz)")
@@ -140,6 +153,7 @@ add_namespace() {
 
 qemu_start() {
 	local host=$1 image=$2 server board_bus='' options=("${KERNEL_OPTIONS[@]}") arguments=()
+	local launcher=(setpriv --pdeathsig KILL)
 	server=$(host_spec "$host" '.server // false')
 	add_processor "$host"
 	if [[ $server == true ]]; then
@@ -163,7 +177,7 @@ qemu_start() {
 	add_drives "$host"
 	: >"$host.console.log"
 	: >"$host.qemu.log"
-	setpriv --pdeathsig KILL qemu-system-x86_64 "${arguments[@]}" \
+	"${launcher[@]}" qemu-system-x86_64 "${arguments[@]}" \
 		<<<"info usernet" >"$host.monitor" 2>>"$host.qemu.log" &
 	qemu_pids[$host]=$!
 }
