@@ -7,10 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bench.timing import NVMELAB, Bench, Command, Row, ratio_row, timed
+from nvmelab.model.resources import shipped_root
 from nvmelab.report.inputs import shipped_datasets
 
-# The baseline stays as it is when the notebooks change.
-_RELEASED_NOTEBOOKS = Path(__file__).resolve().parents[1] / "tests" / "legacy" / "notebooks"
 _WORKLOADS = list(itertools.product(("randread", "randwrite"), (4, 16, 64)))
 _DEPTHS = (1, 2, 4, 8, 16, 32, 64, 128)
 
@@ -42,9 +41,7 @@ def growth(bench: Bench) -> Iterator[Row]:
 
 
 def _plain_papermill(dataset: str, folder: Path) -> float:
-    notebooks = sorted(_RELEASED_NOTEBOOKS.glob("[0-9]*.ipynb"))
-    if not notebooks:
-        sys.exit(f"{_RELEASED_NOTEBOOKS} has no notebooks.")
+    notebooks = sorted((shipped_root() / "notebooks").glob("[0-9]*.ipynb"))
     papermill = [sys.executable, "-m", "papermill", "-r", "dataset", dataset]
     return sum(
         timed([*papermill, "-r", "out", f"plain/{dataset}", notebook, "out.ipynb"], folder).seconds

@@ -12,11 +12,11 @@ import nvmelab as nl
 
 GOLDEN = Path(__file__).with_name("golden")
 VERDICT = ["ratio", "ratio_low", "ratio_high", "ratio_interval", "verdict", "paired_rounds"]
+CHANGE = ["factor", "base_value", "new_value"]
 COLUMNS = {
     "ratio": ["base_point", "point", "base", "new", *VERDICT],
     "compare": ["base_point", "new_point", "metric", "where", "base", "new", *VERDICT],
-    "effects": ["factor", "base_value", "new_value", "result", "load", "base_point", "point"]
-    + ["ratio", "verdict"],
+    "effects": [*CHANGE, "result", "load", "base_point", "point", "ratio", "verdict"],
     "size": ["point", "met", "cores", "cores_of", "miss_pct"],
 }
 

@@ -18,7 +18,6 @@ ORDER = [
 SOURCES = {
     ".".join(path.relative_to(ROOT / "lib").with_suffix("").parts): path.read_text()
     for path in sorted((ROOT / "lib/nvmelab").glob("*/**/*.py"))
-    if "legacy" not in path.relative_to(ROOT).parts
 }
 
 
@@ -104,12 +103,3 @@ def test_no_modules_import_each_other_in_a_circle():
     }
     TopologicalSorter(needs).prepare()
     assert "nvmelab.model.columns" in needs["nvmelab.model.dataset"]
-
-
-def test_nothing_imports_what_is_kept_for_released_notebooks():
-    kept = ROOT / "lib/nvmelab/legacy"
-    paths = (path.relative_to(kept).with_suffix("") for path in kept.glob("*/[a-z]*"))
-    old = ("nvmelab.legacy.", *(f"nvmelab.{'.'.join(path.parts)}." for path in paths))
-    assert "nvmelab.present.headlines." in old
-    used = {name for item in SOURCES.items() for name in imports(*item)}
-    assert [name for name in used if f"{name}.".startswith(old)] == []

@@ -1,4 +1,3 @@
-import shutil
 
 from tests.project.checkout import ROOT
 
@@ -29,19 +28,3 @@ def test_a_file_in_the_way_is_named_before_anything_is_copied(cli, tmp_path):
     assert done.returncode == 2
     assert "runners is not a folder" in done.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["runners"]
-
-
-def test_init_names_the_copies_that_are_unedited_and_out_of_date(cli, tmp_path):
-    folder = tmp_path / "lab" / "notebooks"
-    shutil.copytree(ROOT / "tests/legacy/notebooks", folder)
-    edited, run = folder / "04-latency.ipynb", folder / "05-connections.ipynb"
-    edited.write_text(edited.read_text().replace("# Latency", "# Our latency"))
-    run.write_text(run.read_text().replace('"execution_count": 2', '"execution_count": 22'))
-    (folder / "07-layouts.ipynb").write_text("no longer JSON")
-    before = {path: path.read_bytes() for path in folder.iterdir()}
-    said = cli("init", "lab").stderr
-    stale = {path.name for path in before if f"{path.name} is unedited and out of date" in said}
-    assert stale == {path.name for path in before} - {edited.name, "07-layouts.ipynb"}
-    assert before == {path: path.read_bytes() for path in before}
-    run.unlink()
-    assert run.name not in cli("init", "lab").stderr + cli("init", "lab").stderr

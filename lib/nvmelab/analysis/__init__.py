@@ -1,5 +1,1 @@
-"""Table to table, one module for each question."""
-
-from pathlib import Path
-
-__path__.append(str(Path(__file__).parents[1] / "legacy" / "analysis"))  # Released module paths.
+"""Selects, pairs and weighs points, and arranges them as curves. Table in, table out."""
