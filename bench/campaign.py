@@ -17,14 +17,14 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from bench.timing import NVMELAB, Bench, Row, mean_row, ratio_row, timed
-from nvmelab.datasets.cache import SETTLED_S
-from nvmelab.execution.folder import encode_record
+from nvmelab.datasets.campaign.cache import SETTLED_S
+from nvmelab.execution.run.folder import encode_record
 from nvmelab.model import resources
 from nvmelab.model.campaign import Campaign, HostRecord, Run
-from nvmelab.planning.lab import Lab
-from nvmelab.planning.plan_file import read_plan
-from nvmelab.planning.points import Planned, plan_points
-from nvmelab.planning.rig_file import read_rig
+from nvmelab.planning.placement.lab import Lab
+from nvmelab.planning.spec.plan_file import read_plan
+from nvmelab.planning.spec.points import Planned, plan_points
+from nvmelab.planning.spec.rig_file import read_rig
 
 CPUS = 112
 _START_S = 1_700_000_000

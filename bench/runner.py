@@ -12,7 +12,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from bench.timing import NVMELAB, Bench, Command, Row, mean_row, ratio_row, timed
-from nvmelab.datasets.loads import summarise_load
+from nvmelab.datasets.campaign.load_output import summarise_load
 from nvmelab.model.campaign import read_campaign, read_run, run_folders
 
 _RAMP_S = 1

@@ -14,17 +14,17 @@ from pathlib import Path
 from statistics import fmean
 from typing import Literal, NamedTuple
 
-from nvmelab.analysis.compare_gate import NO_CHANGE, Change, judge
+from nvmelab.analysis.verdicts import NO_CHANGE, Change, judge
 from nvmelab.datasets.pooling import PooledRun, pool_runs
 from nvmelab.model.columns import column
 from nvmelab.model.rounds import Paired
 from nvmelab.model.step import Outcome
-from nvmelab.planning.history import History
-from nvmelab.planning.lab import Lab
-from nvmelab.planning.plan_file import read_plan
-from nvmelab.planning.points import plan_points
-from nvmelab.planning.rig_file import read_rig
-from nvmelab.planning.schedule import Schedule
+from nvmelab.planning.placement.lab import Lab
+from nvmelab.planning.spec.plan_file import read_plan
+from nvmelab.planning.spec.points import plan_points
+from nvmelab.planning.spec.rig_file import read_rig
+from nvmelab.planning.steps.history import History
+from nvmelab.planning.steps.schedule import Schedule
 from nvmelab.stats.ratios import Sample, ratio_interval
 from nvmelab.stats.shuffling import shuffled
 from nvmelab.stats.steady import ROUND_S

@@ -11,14 +11,14 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from nvmelab.datasets.limit import Limited, limited_of
+from nvmelab.datasets.campaign.limit_search import Limited, limited_of
 from nvmelab.model.step import Outcome, Results
-from nvmelab.planning.history import History
-from nvmelab.planning.lab import Lab
-from nvmelab.planning.plan_file import plan_of_table
-from nvmelab.planning.points import Planned, plan_points
-from nvmelab.planning.rig_file import read_rig
-from nvmelab.planning.schedule import Schedule
+from nvmelab.planning.placement.lab import Lab
+from nvmelab.planning.spec.plan_file import plan_of_table
+from nvmelab.planning.spec.points import Planned, plan_points
+from nvmelab.planning.spec.rig_file import read_rig
+from nvmelab.planning.steps.history import History
+from nvmelab.planning.steps.schedule import Schedule
 
 LIMIT = {"p99_us": 500.0}
 NOISE, WITHIN, FAR_LOW = 0.02, 0.03, 0.1

@@ -9,59 +9,59 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from os import PathLike
 
-    from nvmelab.analysis.claims import audit
     from nvmelab.analysis.comparing import compare, comparison
-    from nvmelab.analysis.cpu_layers import cpu_layers
-    from nvmelab.analysis.cpu_time import cpu_time
     from nvmelab.analysis.curves import along, fastest
     from nvmelab.analysis.effects import effects
-    from nvmelab.analysis.failover import through_fault
-    from nvmelab.analysis.features import feature_costs
-    from nvmelab.analysis.light_load import fabric_cost, lightest, savings, tails
     from nvmelab.analysis.naming import apart, subject, terms
-    from nvmelab.analysis.offered import load_curves
     from nvmelab.analysis.ratios import ratio
     from nvmelab.analysis.scaling_limits import growth, saturation
     from nvmelab.analysis.selection import brief, select
-    from nvmelab.analysis.sizing import cores_needed, size
-    from nvmelab.analysis.tenants import interference
     from nvmelab.analysis.timelines import over_time
-    from nvmelab.analysis.words import heading
     from nvmelab.checks.doubts import check, with_doubts
     from nvmelab.checks.limits import limits
     from nvmelab.model.dataset import Dataset
     from nvmelab.model.errors import InputError
     from nvmelab.model.factors import sweeps
+    from nvmelab.model.words import heading
     from nvmelab.present.charts import matrix, panels, plot, stack
     from nvmelab.present.explorer import Explorer
     from nvmelab.present.flame_graph import flame_graph
     from nvmelab.present.page import Page
     from nvmelab.present.studies import setup
     from nvmelab.present.verdict_chart import plot_ratios
+    from nvmelab.questions.claims import audit
+    from nvmelab.questions.cpu_layers import cpu_layers
+    from nvmelab.questions.cpu_time import cpu_time
+    from nvmelab.questions.failover import through_fault
+    from nvmelab.questions.features import feature_costs
+    from nvmelab.questions.latency import fabric_cost, lightest, savings, tails
+    from nvmelab.questions.load import load_curves
+    from nvmelab.questions.sizing import cores_needed, size
+    from nvmelab.questions.tenants import interference
     from nvmelab.summary.ranking import findings
 
 __version__ = "0.1.0"
 
 # Each is imported when first used, so that `nvmelab --help` loads no pandas.
 _HOMES = {
-    "analysis.claims": "audit",
+    "questions.claims": "audit",
     "analysis.comparing": "compare comparison",
-    "analysis.cpu_layers": "cpu_layers",
-    "analysis.cpu_time": "cpu_time",
+    "questions.cpu_layers": "cpu_layers",
+    "questions.cpu_time": "cpu_time",
     "analysis.curves": "along fastest",
     "analysis.effects": "effects",
-    "analysis.failover": "through_fault",
-    "analysis.features": "feature_costs",
-    "analysis.light_load": "fabric_cost lightest savings tails",
+    "questions.failover": "through_fault",
+    "questions.features": "feature_costs",
+    "questions.latency": "fabric_cost lightest savings tails",
     "analysis.naming": "apart subject terms",
-    "analysis.offered": "load_curves",
+    "questions.load": "load_curves",
     "analysis.ratios": "ratio",
     "analysis.scaling_limits": "growth saturation",
     "analysis.selection": "brief select",
-    "analysis.sizing": "cores_needed size",
-    "analysis.tenants": "interference",
+    "questions.sizing": "cores_needed size",
+    "questions.tenants": "interference",
     "analysis.timelines": "over_time",
-    "analysis.words": "heading",
+    "model.words": "heading",
     "checks.doubts": "check with_doubts",
     "checks.limits": "limits",
     "model.dataset": "Dataset",

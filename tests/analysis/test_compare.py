@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 
 import nvmelab
-from nvmelab.analysis.compare import compare, compare_values, summary
 from nvmelab.analysis.compare_sides import where
+from nvmelab.analysis.comparison.matched import compare, compare_values, summary
 from nvmelab.model.errors import InputError
 from nvmelab.model.finding import Finding
 from nvmelab.stats.ratios import ratio_interval

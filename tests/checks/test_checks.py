@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import nvmelab
-from nvmelab.checks import CHECKS, fabric, offered, plausibility, run_checks
+from nvmelab.checks import CHECKS, fabric, offered_load, plausibility, run_checks
 from nvmelab.checks.check import fold
 from nvmelab.checks.evidence import Evidence
 from nvmelab.model.finding import Finding
@@ -261,7 +261,11 @@ def test_a_check_stays_quiet(case):
 def test_every_check_has_a_case_and_is_in_the_manual():
     manual = (Path(__file__).parents[2] / "docs/verdicts.md").read_text()
     tried = {case[0] for case in [*CASES, *test_in_effect.CASES]}
-    apart = (*plausibility.CHECKS, *offered.CHECKS, *fabric.CHECKS)  # They have their own tests.
+    apart = (
+        *plausibility.CHECKS,
+        *offered_load.CHECKS,
+        *fabric.CHECKS,
+    )  # They have their own tests.
     tried |= {each.name for each in apart}
     assert {check.name for check in CHECKS} == tried
     assert [check.name for check in CHECKS if f"`{check.name}`" not in manual] == []

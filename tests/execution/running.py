@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 
-from nvmelab.execution.folder import read_log
+from nvmelab.execution.run.folder import read_log
 from nvmelab.model.campaign import read_run, run_folders
 
 

@@ -1,11 +1,11 @@
 """Plans and rigs for tests that ask no host."""
 
-from nvmelab.planning.forecast import forecast
-from nvmelab.planning.history import History
-from nvmelab.planning.lab import Lab
-from nvmelab.planning.plan_file import read_plan
-from nvmelab.planning.points import plan_points
-from nvmelab.planning.rig_file import read_rig
+from nvmelab.planning.placement.lab import Lab
+from nvmelab.planning.spec.plan_file import read_plan
+from nvmelab.planning.spec.points import plan_points
+from nvmelab.planning.spec.rig_file import read_rig
+from nvmelab.planning.steps.forecast import forecast
+from nvmelab.planning.steps.history import History
 
 
 def lab_of(rig="intel-23.01"):

@@ -7,11 +7,11 @@ import pytest
 from msgspec.structs import replace
 
 from nvmelab.model.plan import Settings
-from nvmelab.planning.forecast import forecast
-from nvmelab.planning.history import History
 from nvmelab.planning.parts import Target, parts
-from nvmelab.planning.plan_file import read_plan
-from nvmelab.planning.points import plan_points
+from nvmelab.planning.spec.plan_file import read_plan
+from nvmelab.planning.spec.points import plan_points
+from nvmelab.planning.steps.forecast import forecast
+from nvmelab.planning.steps.history import History
 from tests.planning.labs import commands, lab_of, one_experiment
 from tests.project.checkout import ROOT
 
@@ -19,7 +19,9 @@ KINDS = ("targets", "initiators", "loads", "monitors")
 KEYS = ("target", "initiator", "tool", "engine")
 SHARED_SHELL = ("load", "purge", "scratch", "inventory", "monitors")  # These serve every part.
 PLANNER = {
-    path.name: path.read_text() for path in sorted((ROOT / "lib/nvmelab/planning").glob("*.py"))
+    str(path.relative_to(ROOT)): path.read_text()
+    for path in sorted((ROOT / "lib/nvmelab/planning").rglob("*.py"))
+    if path.parent.name not in KINDS
 }
 
 

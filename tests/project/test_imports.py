@@ -13,7 +13,7 @@ from tests.project.checkout import ROOT
 
 ORDER = [
     *("model", "stats", "formats", "datasets", "planning", "execution"),
-    *("analysis", "checks", "summary", "present", "report", "cli"),
+    *("analysis", "checks", "questions", "summary", "present", "report", "cli"),
 ]
 SOURCES = {
     ".".join(path.relative_to(ROOT / "lib").with_suffix("").parts): path.read_text()

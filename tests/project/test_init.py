@@ -1,4 +1,3 @@
-
 from tests.project.checkout import ROOT
 
 PLAN = "runners/plans/quick.toml"

@@ -9,7 +9,7 @@ import pytest
 import nvmelab as nl
 from nvmelab.formats import files
 from nvmelab.report import inputs
-from tests.datasets import test_campaign as made
+from tests.datasets.campaign import test_campaign as made
 from tests.report.support import read_rows, snapshot, write_notebook, write_results
 
 TABLE = 'page.table("Rates", points, columns=["queue_depth", "iops"])'

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.colors import to_rgb
-from nvmelab.present.wording import heading
 
 import nvmelab
 from nvmelab.analysis import setup
 from nvmelab.analysis.setup_hosts import host_facts
 from nvmelab.model.campaign import Campaign
 from nvmelab.model.rig import Drive, Host, Link, Rig
+from nvmelab.model.words import heading
 from nvmelab.present import diagrams, explore, page, studies, tables, theme
 from nvmelab.report import prose
 from tests.report.support import read_rows

@@ -8,7 +8,7 @@ import pytest
 from nvmelab.report import kernels, rebuild
 from nvmelab.report.build import build_reports
 from nvmelab.report.inputs import request_for
-from tests.datasets import test_campaign as made
+from tests.datasets.campaign import test_campaign as made
 from tests.report.support import ROOT, write_notebook, write_results
 
 MODULES = ("ipykernel_launcher", "ipython_config", "json", "pandas", "pyarrow", "typer")

@@ -20,13 +20,13 @@ FAULTS = {
 }
 # The deadline of the longest run is cut, so that its hang need not be waited out.
 IMPATIENT = """
-from nvmelab.planning import measure
+from nvmelab.planning.steps import measure
 original = measure.Call
 measure.Call = lambda host, calls, s=900, **kw: original(host, calls, 60 if s > 900 else s, **kw)
 """
 # The guest's kernel crashes where the load would start.
 CRASHING = """
-from nvmelab.planning import measure
+from nvmelab.planning.steps import measure
 measure.load_commands = lambda *_: [("eval", "echo c >/proc/sysrq-trigger")]
 """
 

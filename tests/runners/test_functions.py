@@ -6,9 +6,9 @@ import subprocess
 
 import pytest
 
-from nvmelab.planning import survey
-from nvmelab.planning.forecast import forecast
-from nvmelab.planning.history import History
+from nvmelab.planning.steps import survey
+from nvmelab.planning.steps.forecast import forecast
+from nvmelab.planning.steps.history import History
 from tests.execution.running import write_plan
 from tests.planning.labs import commands, lab_of, points_of
 from tests.project.checkout import ROOT

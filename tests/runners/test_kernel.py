@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import nvmelab
-from nvmelab.execution.folder import read_log
+from nvmelab.execution.run.folder import read_log
 from tests.execution.running import eventually, runs_of, write_plan
 from tests.runners.hosts import node_of, rig_arguments, shell, under_load
 

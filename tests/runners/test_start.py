@@ -3,7 +3,7 @@
 import pytest
 
 import nvmelab
-from nvmelab.planning.rig_file import read_rig
+from nvmelab.planning.spec.rig_file import read_rig
 from tests.runners.hosts import ADDRESSES, SERIALS, node_of, shell
 
 pytestmark = pytest.mark.guests

@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 from bench.simulate_limit import LIMIT, Scenario, idling, queueing, search, searches
-from nvmelab.datasets.limit import Limited, Offered
+from nvmelab.datasets.campaign.limit_search import Limited, Offered
 
 PEAK = 100_000
 

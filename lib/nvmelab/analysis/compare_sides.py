@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from nvmelab.analysis import selection
-from nvmelab.datasets.campaign import load_campaigns
+from nvmelab.datasets.campaign.loading import load_campaigns
 from nvmelab.datasets.loading import load_dataset
 from nvmelab.datasets.locating import locate
 from nvmelab.datasets.published import REPORT_FILE

@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from nvmelab.analysis import compare as engine
 from nvmelab.analysis import compare_sides
+from nvmelab.analysis.comparison import matched as engine
 from nvmelab.analysis.selection import Where
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.errors import InputError

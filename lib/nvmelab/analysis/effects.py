@@ -8,12 +8,11 @@ from typing import Any, NamedTuple, get_args
 
 import pandas as pd
 
-from nvmelab.analysis.compare_gate import NO_CHANGE, RISK
-from nvmelab.analysis.light_load import depth
+from nvmelab.analysis.conditions import depth, sound
 from nvmelab.analysis.ratios import WEIGHED, Pair, Point, weigh
 from nvmelab.analysis.scaling_limits import NEAR_PEAK
 from nvmelab.analysis.selection import complete, known, like, main_results, set_apart
-from nvmelab.analysis.sizing import sound
+from nvmelab.analysis.verdicts import NO_CHANGE, RISK
 from nvmelab.model.columns import Column, Kind, column, results_among
 from nvmelab.model.factors import EXPERIMENT, Design, Key, declared, groups, keys
 from nvmelab.model.rounds import records

@@ -6,10 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from nvmelab.analysis.words import Own, amount, capital, listed, term
 from nvmelab.datasets.table import as_text
 from nvmelab.model.columns import WORKLOAD, own_columns
 from nvmelab.model.factors import EXPERIMENT, Design, Rows, cells, count, factors_of, stated
+from nvmelab.model.words import Own, amount, capital, listed, term
 
 Row = Mapping[Any, Any]
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from nvmelab.analysis.compare_gate import RISK, Change, judge
 from nvmelab.analysis.compare_match import agreeing
 from nvmelab.analysis.selection import having, like, require, set_apart
+from nvmelab.analysis.verdicts import RISK, Change, judge
 from nvmelab.model.columns import INTERVAL_PARTS, STANDARD, Column, followers
 from nvmelab.model.errors import InputError
 from nvmelab.model.factors import (

@@ -12,7 +12,7 @@ from nvmelab.checks.evidence import Evidence
 from nvmelab.checks.fabric import CHECKS as FABRIC
 from nvmelab.checks.in_effect import CHECKS as IN_EFFECT
 from nvmelab.checks.limits import limit_findings
-from nvmelab.checks.offered import CHECKS as OFFERED
+from nvmelab.checks.offered_load import CHECKS as OFFERED
 from nvmelab.checks.plausibility import CHECKS as PLAUSIBILITY
 from nvmelab.checks.repeats import CHECKS as REPEATS
 from nvmelab.checks.setup import CHECKS as SETUP

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from nvmelab.analysis.conditions import fell_behind, kept_up
 from nvmelab.analysis.failures import plan_ids, plan_settings
 from nvmelab.analysis.naming import point_names
-from nvmelab.analysis.offered import fell_behind, kept_up
 from nvmelab.checks.arithmetic import FULL_QUEUE, queue_not_full
 from nvmelab.checks.evidence import LOCAL, Evidence, link_use_pct, queue_fill
 from nvmelab.datasets.table import as_text

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from nvmelab.analysis.compare_setup import mixed_pools
+from nvmelab.analysis.comparison.setup_differences import mixed_pools
 from nvmelab.analysis.failures import runs_lacking, unmended
 from nvmelab.checks.check import check, hits
 from nvmelab.checks.evidence import Evidence

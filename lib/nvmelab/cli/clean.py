@@ -12,9 +12,9 @@ def clean(
     rig: Annotated[str, typer.Option(help="A shipped rig's name, or a TOML file.")] = "local",
 ) -> None:
     """Undo what a killed run left on a rig's hosts, and nothing else."""
-    from nvmelab.execution.cleaning import clean_hosts
-    from nvmelab.planning.lab import Lab
-    from nvmelab.planning.rig_file import read_rig
+    from nvmelab.execution.run.cleaning import clean_hosts
+    from nvmelab.planning.placement.lab import Lab
+    from nvmelab.planning.spec.rig_file import read_rig
 
     lab = Lab(read_rig(rig))
     if lab.rig.example:

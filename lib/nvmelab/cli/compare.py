@@ -15,7 +15,7 @@ from nvmelab.model.errors import Exit, InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from nvmelab.analysis.compare import Comparison
+    from nvmelab.analysis.comparison.matched import Comparison
 
 _UNMATCHED_SHOWN = 20
 

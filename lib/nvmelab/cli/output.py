@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
-from nvmelab.formats.spreadsheet import guard_cell
+from nvmelab.formats.tables.spreadsheet import guard_cell
 
 if TYPE_CHECKING:
     import pandas as pd

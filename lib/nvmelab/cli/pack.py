@@ -26,7 +26,7 @@ def pack(
     ] = False,
 ) -> None:
     """Make one archive of a campaign, with checksums, that loads as it is."""
-    from nvmelab.execution import archive
+    from nvmelab.execution.share import archive
     from nvmelab.execution.wording import counted, listed, size
 
     if keep_names and not redact:

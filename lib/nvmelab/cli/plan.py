@@ -7,10 +7,10 @@ def plan(
     plan: PlanName, rig: RigName = None, assignments: Assignments = None, fit: Fit = False
 ) -> None:
     """Say on one page what a run would do and destroy. No host is asked."""
-    from nvmelab.execution.invocation import read_invocation
-    from nvmelab.execution.summary import summarise
+    from nvmelab.execution.preview.summary import summarise
+    from nvmelab.execution.run.invocation import read_invocation
     from nvmelab.execution.wording import fitted_lines
-    from nvmelab.planning.points import plan_points, remarks
+    from nvmelab.planning.spec.points import plan_points, remarks
 
     call = read_invocation(plan, rig, assignments or (), fit=fit)
     points, fitted = plan_points(call.plan, call.lab, shrink=fit)

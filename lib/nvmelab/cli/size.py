@@ -75,8 +75,8 @@ def _print_readable(
 ) -> None:
     from nvmelab.analysis import naming
     from nvmelab.analysis.selection import known
-    from nvmelab.analysis.words import short
     from nvmelab.model.factors import declared, factors_of, varying
+    from nvmelab.model.words import short
     from nvmelab.present.tables import UNKNOWN, to_grid
 
     own, records = own_columns(points), rows.to_dict("records")

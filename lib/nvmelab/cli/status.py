@@ -8,6 +8,6 @@ import typer
 
 def status(campaign: Annotated[Path, typer.Argument(help="A campaign's folder.")]) -> None:
     """Show how far a campaign is."""
-    from nvmelab.execution.progress import describe_progress
+    from nvmelab.execution.run.progress import describe_progress
 
     print(*describe_progress(campaign), sep="\n")

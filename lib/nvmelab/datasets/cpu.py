@@ -6,7 +6,7 @@ from itertools import groupby
 from statistics import fmean, median
 
 from nvmelab.datasets.table import Row
-from nvmelab.formats.capture import Capture, Sample, Shares
+from nvmelab.formats.sysstat.capture import Capture, Sample, Shares
 
 # A capture whose quietest sample is this near to its top is all plateau.
 _FLAT = 0.75

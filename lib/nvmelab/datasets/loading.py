@@ -10,8 +10,8 @@ import pandas as pd
 
 from nvmelab.datasets.archives import is_archive, unpacked
 from nvmelab.datasets.description import Description
+from nvmelab.datasets.imported.loading import describe_loose, load_loose
 from nvmelab.datasets.locating import Located, locate
-from nvmelab.datasets.loose import describe_loose, load_loose
 from nvmelab.datasets.published import REPORT_FILE, load_published
 from nvmelab.datasets.templates import AUTO
 from nvmelab.model.campaign import CAMPAIGN_FILE
@@ -82,7 +82,7 @@ def _load(
         return load_published(path)
     if not campaigns:
         return load_loose(path, name, about, names, per_tenant, histograms)
-    from nvmelab.datasets.campaign import load_campaigns
+    from nvmelab.datasets.campaign.loading import load_campaigns
 
     data = load_campaigns(path, campaigns, name, about)
     if others:

@@ -10,7 +10,7 @@ import pandas as pd
 from msgspec.structs import replace
 
 from nvmelab.datasets.table import Row, standard_frame
-from nvmelab.formats.typed_csv import find_header, read_typed_csv
+from nvmelab.formats.tables.csv_file import find_header, read_typed_csv
 from nvmelab.model import columns, resources
 from nvmelab.model.dataset import Dataset, findings_frame
 from nvmelab.model.errors import InputError

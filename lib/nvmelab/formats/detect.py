@@ -3,28 +3,20 @@
 import math
 from collections.abc import Callable, Iterator, Mapping
 
-from nvmelab.formats import (
-    bdevperf,
-    fio_json,
-    fio_log,
-    fio_terse,
-    fio_text,
-    spdk_perf,
-    sysstat_json,
-    sysstat_text,
-    typed_csv,
-    typed_markdown,
-    workbook,
-)
-from nvmelab.formats.capture import Capture
+from nvmelab.formats.fio import json_report, log, terse_report, text_report
 from nvmelab.formats.pastes import as_printed, undecorated
 from nvmelab.formats.records import Load, Reading, remark
-from nvmelab.formats.typed_table import TypedTable
+from nvmelab.formats.spdk import bdevperf
+from nvmelab.formats.spdk import perf as spdk_perf
+from nvmelab.formats.sysstat import json_capture, text_capture
+from nvmelab.formats.sysstat.capture import Capture
+from nvmelab.formats.tables import csv_file, markdown, workbook
+from nvmelab.formats.tables.results import TypedTable
 from nvmelab.model.columns import Column
 from nvmelab.model.errors import InputError
 from nvmelab.model.text import decode_text
 
-Content = Reading | Capture | fio_log.Log | TypedTable
+Content = Reading | Capture | log.Log | TypedTable
 Reader = Callable[[str], Reading]
 
 _START_BYTES = 4096
@@ -36,20 +28,20 @@ class ForeignError(InputError):
 
 def read_content(data: bytes, own: Mapping[str, Column] | None = None) -> Content:
     """`own` declares a table's results. An error's message gives the cause, but not the file."""
-    if data.startswith(b"{") and (reading := fio_json.read_plain(data)):
+    if data.startswith(b"{") and (reading := json_report.read_plain(data)):
         return reading
     if workbook.is_workbook(data):
         return workbook.read_workbook(data, own or {}) or _refuse("no sheet has")
     start = decode_text(data[:_START_BYTES])
     if "\x00" in start and (start.strip("\x00 \t\n") or data.strip(b"\x00 \t\r\n")):
         raise ForeignError(_binary_cause(data))
-    if fio_log.MARK.match(start) and data.isascii():
-        return fio_log.read_log(data)
+    if log.MARK.match(start) and data.isascii():
+        return log.read_log(data)
     text = decode_text(data)
     if not text.strip("\x00 \t\n"):
         raise InputError("the file is empty")
-    if fio_log.MARK.match(text):
-        return fio_log.read_log(text)
+    if log.MARK.match(text):
+        return log.read_log(text)
     text = undecorated(text)
     return _read_output(as_printed(text)) or _read_table(text, own or {})
 
@@ -61,25 +53,25 @@ def _read_output(text: str) -> Reading | Capture | None:
             message = "It also holds a CPU capture, which is used only from a file of its own."
             reading.findings.append(remark("note", "unused-capture", message))
         return reading
-    if sysstat_json.START.search(text):
-        return sysstat_json.read_sysstat_json(text)
-    if sysstat_text.MARK.search(text):
-        return sysstat_text.read_sysstat_text(text)
+    if json_capture.START.search(text):
+        return json_capture.read_sysstat_json(text)
+    if text_capture.MARK.search(text):
+        return text_capture.read_sysstat_text(text)
     return None
 
 
 def _load_readers(text: str) -> Iterator[tuple[int, Reader]]:
     """Each format that the text holds, with where it begins. Those that say most come first."""
-    start = fio_json.START.search(text)
+    start = json_report.START.search(text)
     in_json = '"fio version"' in text or ('"jobname"' in text and start)
     if in_json:
-        yield start.start() if start else 0, fio_json.read_fio_json
-    terse = fio_terse.MARK.search(text)
+        yield start.start() if start else 0, json_report.read_fio_json
+    terse = terse_report.MARK.search(text)
     # fio announces its jobs in the same way whatever the format of their results.
-    if (plain := fio_text.MARK.search(text)) and ("(groupid=" in text or not (terse or in_json)):
-        yield plain.start(), fio_text.read_fio_text
+    if (plain := text_report.MARK.search(text)) and ("(groupid=" in text or not (terse or in_json)):
+        yield plain.start(), text_report.read_fio_text
     if terse:
-        yield terse.start(), fio_terse.read_fio_terse
+        yield terse.start(), terse_report.read_fio_terse
     if spdk := bdevperf.MARK.search(text):
         yield spdk.start(), bdevperf.read_bdevperf
     alone = not (in_json or terse or plain or spdk)
@@ -133,10 +125,10 @@ def _is_same(load: Load, other: Load) -> bool:
 
 
 def _read_table(text: str, own: Mapping[str, Column]) -> TypedTable:
-    if table := typed_markdown.read_markdown(text, own):
+    if table := markdown.read_markdown(text, own):
         return table
-    if header := typed_csv.find_header(text, own):
-        return typed_csv.read_typed_csv(text, header, own)
+    if header := csv_file.find_header(text, own):
+        return csv_file.read_typed_csv(text, header, own)
     if text.startswith("fio: "):
         raise InputError(f"fio printed no results ({text[:200].splitlines()[0]})")
     return _refuse("not output of fio, SPDK or sysstat, nor")

@@ -1,4 +1,7 @@
-"""The layers among which a profile divides a host's busy time. datasets/layers.toml fills them."""
+"""The layers among which a profile divides a host's busy time.
+
+datasets/campaign/layers.toml says which functions belong to each.
+"""
 
 from nvmelab.model.columns import Column
 

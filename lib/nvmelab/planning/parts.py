@@ -14,8 +14,8 @@ from typing import Any, ClassVar, Protocol
 from nvmelab.model.plan import Settings
 from nvmelab.model.rig import Link
 from nvmelab.model.step import Command
-from nvmelab.planning.lab import Lab
-from nvmelab.planning.volumes import Job, Topology, Volume
+from nvmelab.planning.placement.lab import Lab
+from nvmelab.planning.placement.volumes import Job, Topology, Volume
 
 Commands = Iterable[Command]
 

@@ -4,9 +4,9 @@ import textwrap
 
 import pandas as pd
 
-from nvmelab.analysis import claims
-from nvmelab.analysis.words import counted, listed
+from nvmelab.model.words import counted, listed
 from nvmelab.present import tables
+from nvmelab.questions import claims
 
 _MESSAGE_CHARACTERS = 300
 _CLAIM_DIGITS = 4

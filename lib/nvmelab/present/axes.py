@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from nvmelab.analysis.rates import with_traffic
-from nvmelab.analysis.words import short, value_text
+from nvmelab.model.words import short, value_text
 from nvmelab.present import style
 
 Direction = Literal["x", "y"]

@@ -11,14 +11,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from nvmelab.analysis import naming
+from nvmelab.analysis.conditions import fell_behind
 from nvmelab.analysis.curves import is_number
-from nvmelab.analysis.offered import fell_behind
 from nvmelab.analysis.selection import known, main_results, ordered, require, with_nan
-from nvmelab.analysis.words import heading, listed, quantity, short, value_text
 from nvmelab.model.columns import STANDARD, is_declared, own_columns, results_among
 from nvmelab.model.errors import InputError
 from nvmelab.model.factors import EXPERIMENT, Design, declared, groups, keys, values
 from nvmelab.model.layers import LAYER_COLUMNS
+from nvmelab.model.words import heading, listed, quantity, short, value_text
 from nvmelab.present import axes, style
 
 Columns = str | Sequence[str]

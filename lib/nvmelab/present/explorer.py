@@ -10,12 +10,12 @@ import pandas as pd
 
 from nvmelab.analysis import naming
 from nvmelab.analysis.selection import Where, brief, select
-from nvmelab.analysis.words import heading
 from nvmelab.datasets.published import published_names
 from nvmelab.model import resources
 from nvmelab.model.columns import WORKLOAD, own_columns, results_among
 from nvmelab.model.errors import InputError
 from nvmelab.model.factors import count, factors_of, groups, sweeps, varying
+from nvmelab.model.words import heading
 from nvmelab.present import axes, charts, printing, style, tables
 from nvmelab.present.sources import open_dataset, provenance
 

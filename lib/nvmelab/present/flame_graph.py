@@ -7,14 +7,14 @@ from typing import Any
 import pandas as pd
 
 from nvmelab.analysis import naming
-from nvmelab.analysis.cpu_layers import busy_stacks
 from nvmelab.analysis.selection import require
-from nvmelab.datasets.layers import layer_of
+from nvmelab.datasets.campaign.layers import layer_of
 from nvmelab.formats.call_stacks import KERNEL_MARK
 from nvmelab.model.columns import own_columns
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.layers import LAYERS, UNMAPPED
 from nvmelab.present import style
+from nvmelab.questions.cpu_layers import busy_stacks
 
 _NARROWEST_SHARE = 0.001  # A narrower frame would be under two pixels wide.
 _FRAME_PX, _MARGIN_PX = 19, 90

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from nvmelab.analysis.selection import narrowed
 from nvmelab.analysis.setup import Study, describe, layouts, levels, points_of
 from nvmelab.analysis.setup_hosts import settings_in_effect
-from nvmelab.analysis.words import heading, value_text
 from nvmelab.model.dataset import Dataset
+from nvmelab.model.words import heading, value_text
 from nvmelab.present import diagrams
 
 _MAX_LEVELS = 16

@@ -8,9 +8,9 @@ from typing import Any, TypeGuard
 import numpy as np
 import pandas as pd
 
-from nvmelab.analysis.words import heading, value_text
-from nvmelab.formats.spreadsheet import guard_cell
+from nvmelab.formats.tables.spreadsheet import guard_cell
 from nvmelab.model.columns import CONTEXT, FACTORS, INTERVAL_PARTS, RESULTS, own_columns
+from nvmelab.model.words import heading, value_text
 from nvmelab.present.items import Grid
 from nvmelab.present.printing import as_html as as_html
 from nvmelab.present.printing import as_text as as_text

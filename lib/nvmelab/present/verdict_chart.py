@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from nvmelab.analysis.compare_gate import BETTER, NO_CHANGE, WORSE
+from nvmelab.analysis.verdicts import BETTER, NO_CHANGE, WORSE
 from nvmelab.present import axes, charts, style
 
 MAX_ROWS = 24

@@ -4,7 +4,7 @@ import csv
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from nvmelab.formats.spreadsheet import guard_cell
+from nvmelab.formats.tables.spreadsheet import guard_cell
 from nvmelab.present.items import Grid
 from nvmelab.report import length
 from nvmelab.report.content import Document

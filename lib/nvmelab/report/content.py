@@ -2,8 +2,8 @@
 
 import msgspec
 
-from nvmelab.analysis.words import counted, listed
 from nvmelab.model.finding import Finding
+from nvmelab.model.words import counted, listed
 from nvmelab.present.items import Grid
 from nvmelab.report.folders import About
 from nvmelab.report.prose import Prose

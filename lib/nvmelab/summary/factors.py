@@ -10,14 +10,14 @@ from typing import Any
 
 import pandas as pd
 
-from nvmelab.analysis.compare_gate import NO_CHANGE
 from nvmelab.analysis.effects import BETWEEN, LIGHT, Contrast, contrasts, weighed
-from nvmelab.analysis.light_load import percentile_columns
 from nvmelab.analysis.naming import FABRICS
 from nvmelab.analysis.ratios import Pair, Point
 from nvmelab.analysis.scaling_limits import NEAR_PEAK
 from nvmelab.analysis.selection import known, main_results
-from nvmelab.analysis.words import amount, listed, quantity, short, term
+from nvmelab.analysis.verdicts import NO_CHANGE
+from nvmelab.model.words import amount, listed, quantity, short, term
+from nvmelab.questions.latency import percentile_columns
 from nvmelab.summary.sentences import Finding, Speaker, fitted, times
 
 _MATTERS = 1.02  # A smaller change is no finding, however sure it is.

@@ -6,11 +6,11 @@ import operator
 import pandas as pd
 
 from nvmelab.analysis import naming
-from nvmelab.analysis.compare_gate import NO_CHANGE
-from nvmelab.analysis.features import feature_costs
 from nvmelab.analysis.ratios import Point
-from nvmelab.analysis.words import amount, term
+from nvmelab.analysis.verdicts import NO_CHANGE
 from nvmelab.model.factors import EXPERIMENT, groups
+from nvmelab.model.words import amount, term
+from nvmelab.questions.features import feature_costs
 from nvmelab.summary.sentences import MAX_WORDS, Finding, Speaker, fitted, stack_in_words
 
 _MATTERS, _CLEAR = 1.02, 1.1  # What a change must exceed, with repeats and without.

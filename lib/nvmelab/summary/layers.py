@@ -6,13 +6,13 @@ from collections.abc import Iterator
 import pandas as pd
 
 from nvmelab.analysis import naming
-from nvmelab.analysis.cpu_layers import TOTAL
+from nvmelab.analysis.conditions import sound
 from nvmelab.analysis.ratios import Point
 from nvmelab.analysis.selection import ordered, require
-from nvmelab.analysis.sizing import sound
-from nvmelab.analysis.words import amount, quantity, term
 from nvmelab.model.factors import EXPERIMENT, groups
 from nvmelab.model.layers import LAYER_COLUMNS, MOST_UNMAPPED_PCT, OTHER_PROGRAMS, POLLING, UNMAPPED
+from nvmelab.model.words import amount, quantity, term
+from nvmelab.questions.cpu_layers import TOTAL
 from nvmelab.summary.sentences import Finding, Speaker, fitted
 
 _LEAST_SAMPLES = 200

@@ -6,8 +6,8 @@ import pandas as pd
 
 from nvmelab.analysis import naming
 from nvmelab.analysis.ratios import Point
-from nvmelab.analysis.words import short
 from nvmelab.model.factors import groups, values
+from nvmelab.model.words import short
 from nvmelab.summary.sentences import Finding, Speaker, fitted, stack_in_words
 
 _ANSWERS = ("found", "peak", "none")

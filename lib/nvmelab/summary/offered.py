@@ -6,10 +6,11 @@ from typing import Any
 import pandas as pd
 
 from nvmelab.analysis import naming
-from nvmelab.analysis.offered import LATENCIES, fell_behind, kept_up
+from nvmelab.analysis.conditions import fell_behind, kept_up
 from nvmelab.analysis.ratios import Point
-from nvmelab.analysis.words import amount, short, term
 from nvmelab.model.factors import groups
+from nvmelab.model.words import amount, short, term
+from nvmelab.questions.load import LATENCIES
 from nvmelab.summary.sentences import Finding, Speaker, fitted, stack_in_words
 
 _MORE_CORES = 1.25

@@ -5,14 +5,13 @@ from typing import Any
 
 import pandas as pd
 
-from nvmelab.analysis.light_load import depth
+from nvmelab.analysis.conditions import depth, sound
 from nvmelab.analysis.ratios import Point
 from nvmelab.analysis.scaling_limits import NEAR_PEAK, is_sure
 from nvmelab.analysis.selection import known
-from nvmelab.analysis.sizing import sound
-from nvmelab.analysis.words import listed, quantity, short
 from nvmelab.model.columns import STANDARD
 from nvmelab.model.factors import EXPERIMENT, Design, groups
+from nvmelab.model.words import listed, quantity, short
 from nvmelab.summary.sentences import Finding, Speaker, fitted
 
 _USUAL_KIB = 4

@@ -4,11 +4,11 @@ from itertools import zip_longest
 
 import pandas as pd
 
-from nvmelab.analysis.offered import kept_up, load_curves
+from nvmelab.analysis.conditions import kept_up, sound
 from nvmelab.analysis.selection import complete, set_apart, single_loads
-from nvmelab.analysis.sizing import sound
 from nvmelab.model.columns import WORKLOAD
 from nvmelab.model.factors import EXPERIMENT, values
+from nvmelab.questions.load import load_curves
 from nvmelab.summary.factors import FactorFindings
 from nvmelab.summary.failover import failover_findings
 from nvmelab.summary.features import feature_findings

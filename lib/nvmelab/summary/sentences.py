@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from nvmelab.analysis import naming, words
+from nvmelab.analysis import naming
+from nvmelab.analysis.conditions import sound
 from nvmelab.analysis.effects import Contrast
 from nvmelab.analysis.ratios import Pair, Point
-from nvmelab.analysis.sizing import sound
-from nvmelab.analysis.words import amount, capital, counted, listed, short, term, value_text
+from nvmelab.model import words
 from nvmelab.model.columns import STANDARD, WORKLOAD, Column, column, own_columns
 from nvmelab.model.factors import factors_of, sweeps, values
+from nvmelab.model.words import amount, capital, counted, listed, short, term, value_text
 
 MAX_WORDS = 30
 _MOST_NAMED = 8

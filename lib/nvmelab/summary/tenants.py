@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import pandas as pd
 
 from nvmelab.analysis import naming
-from nvmelab.analysis.compare_gate import NO_CHANGE
+from nvmelab.analysis.conditions import sound
 from nvmelab.analysis.ratios import Point
-from nvmelab.analysis.sizing import sound
-from nvmelab.analysis.tenants import interference
-from nvmelab.analysis.words import clipped, quantity
+from nvmelab.analysis.verdicts import NO_CHANGE
 from nvmelab.model.factors import groups, values, varying
+from nvmelab.model.words import clipped, quantity
+from nvmelab.questions.tenants import interference
 from nvmelab.summary.sentences import MAX_WORDS, Finding, Speaker, fitted, times
 
 _WORDS = {"scheduled_p99_us": "scheduled p99", "p99_us": "p99", "lat_mean_us": "mean latency"}

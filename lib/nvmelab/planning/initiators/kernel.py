@@ -7,15 +7,15 @@ from typing import ClassVar
 from nvmelab.model.cpus import parse_cpus
 from nvmelab.model.plan import Options, Settings
 from nvmelab.model.step import Command
-from nvmelab.planning.abilities import needs_kernel
-from nvmelab.planning.auth import key_commands
-from nvmelab.planning.faults import KEEP_ALIVE_S, RECONNECT_S
-from nvmelab.planning.jobs import job_count
-from nvmelab.planning.lab import Lab
-from nvmelab.planning.options import as_flags, is_authentication, queue_tuning
 from nvmelab.planning.parts import Commands, Initiator, target_of
-from nvmelab.planning.topology import by_subsystem, host_nqn
-from nvmelab.planning.volumes import Topology, Volume
+from nvmelab.planning.placement.abilities import needs_kernel
+from nvmelab.planning.placement.jobs import job_count
+from nvmelab.planning.placement.lab import Lab
+from nvmelab.planning.placement.topology import by_subsystem, host_nqn
+from nvmelab.planning.placement.volumes import Topology, Volume
+from nvmelab.planning.spec.options import as_flags, is_authentication, queue_tuning
+from nvmelab.planning.steps.auth import key_commands
+from nvmelab.planning.steps.faults import KEEP_ALIVE_S, RECONNECT_S
 
 # A lost controller fails the run. Left to reconnect, it would hide a gap in the load.
 _CONNECT_DEFAULTS: Options = {"ctrl-loss-tmo": 0, "keep-alive-tmo": 30}

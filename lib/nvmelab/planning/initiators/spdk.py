@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from typing import ClassVar
 
 from nvmelab.model.plan import Settings
-from nvmelab.planning import spdk_config
-from nvmelab.planning.abilities import needs_spdk
-from nvmelab.planning.auth import key_commands
-from nvmelab.planning.lab import Lab
 from nvmelab.planning.parts import Commands, Initiator, generator_of
-from nvmelab.planning.volumes import Topology, Volume
+from nvmelab.planning.placement import spdk_config
+from nvmelab.planning.placement.abilities import needs_spdk
+from nvmelab.planning.placement.lab import Lab
+from nvmelab.planning.placement.volumes import Topology, Volume
+from nvmelab.planning.steps.auth import key_commands
 
 
 class SpdkInitiator(Initiator):

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from nvmelab.model.plan import Settings
 from nvmelab.model.step import Command
-from nvmelab.planning.lab import Lab
-from nvmelab.planning.load_devices import kernel_devices, variable
 from nvmelab.planning.loads.fio import PLUGINS, job_file
 from nvmelab.planning.parts import generator_of
-from nvmelab.planning.volumes import Job
+from nvmelab.planning.placement.lab import Lab
+from nvmelab.planning.placement.load_devices import kernel_devices, variable
+from nvmelab.planning.placement.volumes import Job
 
 __all__ = ["PLUGINS", "job_file", "kernel_devices", "load_commands", "variable"]
 

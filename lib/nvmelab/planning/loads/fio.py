@@ -6,19 +6,24 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from nvmelab.model.cpus import format_cpus
 from nvmelab.model.plan import Options, Settings
 from nvmelab.model.step import Command
-from nvmelab.planning import faults
-from nvmelab.planning.jobs import job_count, whole_depth
-from nvmelab.planning.lab import Lab
-from nvmelab.planning.load_devices import kernel_devices, variable, variable_name, volumes_of
-from nvmelab.planning.offered import pacing
-from nvmelab.planning.options import as_assignments, fio_flag, verifies_writes
 from nvmelab.planning.parts import Commands, Generator, initiator_of
-from nvmelab.planning.settle import MisfitError
-from nvmelab.planning.spdk_config import controller_name, initiator_config, namespace
-from nvmelab.planning.spdk_memory import Pools, load_hugepages, plugin_pools
-from nvmelab.planning.topology import by_subsystem, host_nqn, shares
-from nvmelab.planning.verifying import READING_BACK, marking
-from nvmelab.planning.volumes import Job, Topology, Volume
+from nvmelab.planning.placement.job_rates import pacing
+from nvmelab.planning.placement.jobs import job_count, whole_depth
+from nvmelab.planning.placement.lab import Lab
+from nvmelab.planning.placement.load_devices import (
+    kernel_devices,
+    variable,
+    variable_name,
+    volumes_of,
+)
+from nvmelab.planning.placement.spdk_config import controller_name, initiator_config, namespace
+from nvmelab.planning.placement.spdk_memory import Pools, load_hugepages, plugin_pools
+from nvmelab.planning.placement.topology import by_subsystem, host_nqn, shares
+from nvmelab.planning.placement.volumes import Job, Topology, Volume
+from nvmelab.planning.spec.defaults import MisfitError
+from nvmelab.planning.spec.options import as_assignments, fio_flag, verifies_writes
+from nvmelab.planning.steps import faults
+from nvmelab.planning.steps.verifying import READING_BACK, marking
 
 PLUGINS = {"spdk_bdev": "spdk_bdev", "spdk": "spdk_nvme"}
 _PLAIN_ENGINE = "libaio"

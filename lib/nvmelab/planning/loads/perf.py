@@ -6,18 +6,18 @@ from msgspec.structs import replace
 
 from nvmelab.model.cpus import format_cpus
 from nvmelab.model.plan import Settings
-from nvmelab.planning.abilities import needs_spdk
-from nvmelab.planning.auth import KEY_FILE
-from nvmelab.planning.jobs import whole_depth
-from nvmelab.planning.lab import Lab
-from nvmelab.planning.load_devices import kernel_devices, variable_name, volumes_of
-from nvmelab.planning.options import as_flags
 from nvmelab.planning.parts import Commands, Generator, initiator_of
-from nvmelab.planning.settle import DRIVE_WRITES_NEEDS, MisfitError
-from nvmelab.planning.spdk_config import namespace, transport_id
-from nvmelab.planning.spdk_cores import lcores_option
-from nvmelab.planning.spdk_memory import Pools, load_hugepages
-from nvmelab.planning.volumes import Job, Topology, Volume
+from nvmelab.planning.placement.abilities import needs_spdk
+from nvmelab.planning.placement.jobs import whole_depth
+from nvmelab.planning.placement.lab import Lab
+from nvmelab.planning.placement.load_devices import kernel_devices, variable_name, volumes_of
+from nvmelab.planning.placement.spdk_config import namespace, transport_id
+from nvmelab.planning.placement.spdk_cores import lcores_option
+from nvmelab.planning.placement.spdk_memory import Pools, load_hugepages
+from nvmelab.planning.placement.volumes import Job, Topology, Volume
+from nvmelab.planning.spec.defaults import DRIVE_WRITES_NEEDS, MisfitError
+from nvmelab.planning.spec.options import as_flags
+from nvmelab.planning.steps.auth import KEY_FILE
 
 # Given no controller, perf would load every drive that is bound to SPDK's drivers, anyone's.
 _NO_PCI_DEVICE = "--allowed-pci-addr=ffff:ff:1f.7"

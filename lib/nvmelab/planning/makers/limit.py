@@ -5,7 +5,7 @@ from statistics import fmean
 
 from msgspec.structs import replace
 
-from nvmelab.datasets.limit import Limited, Offered
+from nvmelab.datasets.campaign.limit_search import Limited, Offered
 from nvmelab.model.plan import Settings
 from nvmelab.planning.follow_ups import Maker, Measured
 from nvmelab.stats.limit_search import LEAST_REPEATS, USUAL_PROBES

@@ -1,8 +1,8 @@
 """The running totals of CPUs, networks, paths and drives, before and after a run."""
 
-from nvmelab.planning.lab import Lab
 from nvmelab.planning.parts import Commands, Monitor, Placed, initiator_of, target_of
-from nvmelab.planning.topology import addresses_on
+from nvmelab.planning.placement.lab import Lab
+from nvmelab.planning.placement.topology import addresses_on
 
 
 class Counters(Monitor):

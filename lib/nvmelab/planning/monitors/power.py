@@ -1,7 +1,7 @@
 """Power, where RAPL or IPMI offers it."""
 
-from nvmelab.planning.lab import Lab
 from nvmelab.planning.parts import Commands, Monitor, Placed, sample_period_s
+from nvmelab.planning.placement.lab import Lab
 
 
 class Power(Monitor):

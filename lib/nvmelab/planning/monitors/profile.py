@@ -1,8 +1,8 @@
 """The call stacks of every CPU, from Linux's perf."""
 
 from nvmelab.model.plan import Settings
-from nvmelab.planning.lab import Lab
 from nvmelab.planning.parts import Commands, Monitor, Placed
+from nvmelab.planning.placement.lab import Lab
 
 
 class Profile(Monitor):

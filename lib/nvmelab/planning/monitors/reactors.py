@@ -1,9 +1,9 @@
 """The busy and idle ticks of a polling target, whose cores always look busy to sar."""
 
 from nvmelab.model.plan import Settings
-from nvmelab.planning.lab import Lab
 from nvmelab.planning.parts import Commands, Monitor, Placed, sample_period_s, target_of
-from nvmelab.planning.sampling import least_period_s
+from nvmelab.planning.placement.lab import Lab
+from nvmelab.planning.steps.sampling import least_period_s
 
 _BYTES_PER_REACTOR = 400  # In each sample, with its threads.
 

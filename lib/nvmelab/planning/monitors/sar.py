@@ -1,8 +1,8 @@
 """CPU use, from sysstat."""
 
-from nvmelab.planning.lab import USUAL_CPUS, Lab
 from nvmelab.planning.parts import Commands, Monitor, Placed
-from nvmelab.planning.sampling import sar_period_s
+from nvmelab.planning.placement.lab import USUAL_CPUS, Lab
+from nvmelab.planning.steps.sampling import sar_period_s
 
 
 class Sar(Monitor):

@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 
 from nvmelab.model.plan import Settings
-from nvmelab.planning.abilities import needs_kernel
 from nvmelab.planning.initiators import kernel
-from nvmelab.planning.lab import Lab
 from nvmelab.planning.parts import (
     Commands,
     Target,
 )
-from nvmelab.planning.volumes import Topology, Volume
+from nvmelab.planning.placement.abilities import needs_kernel
+from nvmelab.planning.placement.lab import Lab
+from nvmelab.planning.placement.volumes import Topology, Volume
 
 
 class ExternalTarget(Target):

@@ -6,18 +6,18 @@ from typing import ClassVar
 from nvmelab.model.cpus import format_cpus
 from nvmelab.model.plan import Options, Settings
 from nvmelab.model.rig import Link
-from nvmelab.planning import spdk_config
-from nvmelab.planning.abilities import needs_kernel
-from nvmelab.planning.auth import key_commands
-from nvmelab.planning.disks import kernel_disk
-from nvmelab.planning.lab import Lab
-from nvmelab.planning.options import (
+from nvmelab.planning.parts import Commands, Target
+from nvmelab.planning.placement import spdk_config
+from nvmelab.planning.placement.abilities import needs_kernel
+from nvmelab.planning.placement.disks import kernel_disk
+from nvmelab.planning.placement.lab import Lab
+from nvmelab.planning.placement.topology import addresses_on, by_subsystem, host_nqn
+from nvmelab.planning.placement.volumes import Topology
+from nvmelab.planning.spec.options import (
     as_assignments,
     queue_tuning,
 )
-from nvmelab.planning.parts import Commands, Target
-from nvmelab.planning.topology import addresses_on, by_subsystem, host_nqn
-from nvmelab.planning.volumes import Topology
+from nvmelab.planning.steps.auth import key_commands
 
 
 class KernelTarget(Target):

@@ -9,17 +9,17 @@ from msgspec.structs import replace
 from nvmelab.model.cpus import format_cpus
 from nvmelab.model.plan import Settings
 from nvmelab.model.rig import Link
-from nvmelab.planning import spdk_config
-from nvmelab.planning.abilities import needs_spdk
-from nvmelab.planning.auth import key_commands
-from nvmelab.planning.disks import kernel_disk
-from nvmelab.planning.lab import Lab
 from nvmelab.planning.parts import Commands, Target
-from nvmelab.planning.spdk_cores import lcores_option
-from nvmelab.planning.spdk_memory import target_hugepages
-from nvmelab.planning.target_rpcs import calls_of
-from nvmelab.planning.topology import by_subsystem
-from nvmelab.planning.volumes import Topology, Volume
+from nvmelab.planning.placement import spdk_config
+from nvmelab.planning.placement.abilities import needs_spdk
+from nvmelab.planning.placement.disks import kernel_disk
+from nvmelab.planning.placement.lab import Lab
+from nvmelab.planning.placement.spdk_cores import lcores_option
+from nvmelab.planning.placement.spdk_memory import target_hugepages
+from nvmelab.planning.placement.topology import by_subsystem
+from nvmelab.planning.placement.volumes import Topology, Volume
+from nvmelab.planning.spec.target_rpcs import calls_of
+from nvmelab.planning.steps.auth import key_commands
 
 _INTERRUPTS_SINCE = {"tcp": "24.09", "rdma": "26.01"}
 

@@ -1,0 +1,1 @@
+"""What `nvmelab compare` adds to pairs and verdicts: the gate, and differences of set-up."""

@@ -1,0 +1,24 @@
+"""What each point ran under: its depth, whether it kept up, and whether it can be trusted."""
+
+import pandas as pd
+
+from nvmelab.model.factors import values
+
+
+def depth(frame: pd.DataFrame) -> "pd.Series[float]":
+    """I/Os in flight on each device, or at all where the devices are not known."""
+    return frame["queue_depth"].fillna(frame["iodepth"] * frame["jobs"].fillna(1))
+
+
+def fell_behind(frame: pd.DataFrame) -> "pd.Series[bool]":
+    return values(frame, "fell_behind").isin(["true"])
+
+
+def kept_up(frame: pd.DataFrame) -> "pd.Series[bool]":
+    """Where the IOPS are only what was offered, and say nothing of what the system can do."""
+    return values(frame, "fell_behind").isin(["false"])
+
+
+def sound(frame: pd.DataFrame, *doubts: str) -> pd.DataFrame:
+    """Without the points on which no answer may rest: those with an error or under a caveat."""
+    return frame[~frame["doubt"].isin(doubts or ["error", "caveat"])] if "doubt" in frame else frame

@@ -1,0 +1,1 @@
+"""The folders that `nvmelab run` writes, read into the table."""

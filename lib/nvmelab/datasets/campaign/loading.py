@@ -1,0 +1,292 @@
+"""Loads a campaign, or a folder of campaigns."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from nvmelab.datasets.assembly import Assembly
+from nvmelab.datasets.campaign.cache import cached
+from nvmelab.datasets.campaign.checksums import changed_files
+from nvmelab.datasets.campaign.limit_search import limit_of, limited_of
+from nvmelab.datasets.campaign.profiles import Profile, add_profile, find_profile
+from nvmelab.datasets.campaign.run import RunReader, path_shares
+from nvmelab.datasets.description import Description
+from nvmelab.datasets.pooling import PooledRun
+from nvmelab.datasets.table import Row
+from nvmelab.datasets.tenants import TENANT_FACTORS
+from nvmelab.formats.facts import read_facts
+from nvmelab.model import rounds
+from nvmelab.model.campaign import (
+    Campaign,
+    Point,
+    Run,
+    invocations,
+    read_campaign,
+    read_run,
+    read_secrets,
+    run_folders,
+    shown_id,
+    slot_of,
+)
+from nvmelab.model.columns import OF_PLANS
+from nvmelab.model.dataset import Dataset
+from nvmelab.model.errors import InputError
+from nvmelab.model.step import Slot
+from nvmelab.model.stored_secrets import is_stand_in, without
+from nvmelab.model.text import decode_text
+from nvmelab.stats.stopping import STOPPING_CONFIDENCE
+
+_REPEAT_SETTINGS = ("repeats", "min_repeats", "max_repeats", "profile")
+
+
+@dataclass
+class _Measured:
+    point: Point
+    origin: str
+    campaign: str  # The path of the first campaign that has it.
+    family: bytes  # The same for a point and those that were made from it.
+    # By tenant. A point without any has them under no name.
+    runs: dict[str, list[tuple[Run, PooledRun]]] = field(default_factory=lambda: defaultdict(list))
+    # By a run's identity, the campaign and the source under which it was counted.
+    counted: dict[Hashable, tuple[Path, str]] = field(default_factory=dict)
+    path_ios: Counter[str] = field(default_factory=Counter)
+    profile: Profile | None = None  # The first that is whole.
+
+
+def load_campaigns(root: Path, folders: Sequence[Path], name: str, about: Description) -> Dataset:
+    """Campaigns that measured the same point on the same rig add to its repeats."""
+    return cached(root, folders, (root, name, about), lambda: _load(root, folders, name, about))
+
+
+def _load(root: Path, folders: Sequence[Path], name: str, about: Description) -> Dataset:
+    assembly = Assembly(name, OF_PLANS)
+    campaigns = []
+    measured: dict[bytes, _Measured] = {}
+    round_of: dict[str, str] = {}  # By a run's source.
+    earlier = 0  # Invocations are numbered on from those of earlier campaigns.
+    for folder in folders:
+        campaign = read_campaign(folder)
+        place = folder.relative_to(root).as_posix()
+        folder_names = [point.id for point in campaign.points]
+        shown = tuple(replace(point, id=shown_id(point)) for point in campaign.points)
+        campaign = replace(campaign, points=shown)
+        keys = {point.id: _sameness(point, campaign) for point in shown}
+        points = {
+            folder_name: measured.setdefault(
+                keys[point.id],
+                _Measured(point, campaign.origin, place, keys.get(point.made_from, keys[point.id])),
+            )
+            for folder_name, point in zip(folder_names, shown, strict=True)
+        }
+        _check_sums(root, folder, assembly)
+        readers = _open_runs(root, folder, points, assembly)
+        own, originals = _without_copies(readers, folder, points, assembly)
+        if originals <= {folder}:  # A copy of a campaign asks for no further repeats.
+            campaigns.append(campaign)
+        elif not own:
+            continue
+        for reader in own:
+            run, point = reader.run, points[reader.run.point]
+            if run.slot.is_extra:
+                point.profile = point.profile or find_profile(reader)
+                continue
+            tenants = point.point.tenants
+            rows = reader.read_tenants(tenants) if tenants else {"": reader.read()}
+            if run.status == "ok":
+                point.path_ios.update(reader.path_ios)
+            for tenant, pooled in rows.items():
+                point.runs[tenant].append((run, pooled))
+                source = pooled.row["source"]
+                invocation = {"source": source, "invocation": earlier + run.invocation}
+                assembly.evidence["invocations"].append(invocation)
+                if run.round:
+                    round_of[source] = f"{name}/{place}/{run.round}"
+        earlier += _read_inventories(folder, earlier, assembly)
+    adaptive = _add_points(list(measured.values()), about, assembly)
+    emulated = any(campaign.origin == "emulated" for campaign in campaigns)
+    descriptions = {campaign.description for campaign in campaigns}
+    data = assembly.dataset(
+        origin="emulated" if emulated else "measured",
+        path=root,
+        title=about.title or (descriptions.pop() if len(descriptions) == 1 else ""),
+        credit=about.credit,
+        caveats=(*about.caveats, *_caveats(campaigns)),
+        campaigns=tuple(campaigns),
+    )
+    rounds.carry(data.points, data.runs, round_of, adaptive)
+    return data
+
+
+def _caveats(campaigns: Sequence[Campaign]) -> list[str]:
+    unfilled = dict.fromkeys(
+        point.settings["use_drive"]
+        for campaign in campaigns
+        for point in campaign.points
+        if point.settings.get("use_drive") and not point.settings.get("drive_state")
+    )
+    return [
+        f"Drive {serial} was measured as it was found. A block that was never written is read "
+        "faster than real data, so its results may be too good."
+        for serial in unfilled
+    ]
+
+
+def _sameness(point: Point, campaign: Campaign) -> bytes:
+    settings = {key: value for key, value in point.settings.items() if key not in _REPEAT_SETTINGS}
+    same = (campaign.origin, campaign.rig.name, point.id, point.experiment, point.factors, settings)
+    return msgspec.json.encode(same, order="sorted")
+
+
+def _check_sums(root: Path, folder: Path, assembly: Assembly) -> None:
+    if changed := list(changed_files(folder)):
+        name, fate = changed[0]
+        more = f", and {len(changed) - 1} more files are not as they were" if changed[1:] else ""
+        where = (folder / name).relative_to(root).as_posix()
+        message = f"It {fate} since the campaign was packed{more}."
+        assembly.find("warning", "checksum", where, message, "Unpack the archive again.")
+
+
+def _open_runs(
+    root: Path, folder: Path, points: dict[str, _Measured], assembly: Assembly
+) -> list[RunReader]:
+    """The campaign's runs, those under their own names first. Reports the damaged ones."""
+    readers = []
+    damaged: list[tuple[Slot | None, str, str]] = []
+    secrets = read_secrets(folder)
+    for run_folder in run_folders(folder):
+        source = run_folder.relative_to(root).as_posix()
+        if (name := run_folder.parent.name) in points:
+            source = source.replace(f"runs/{name}/", f"runs/{points[name].point.id}/")
+        try:
+            run = read_run(run_folder)
+            if run.point not in points:
+                raise InputError(f"Its point '{run.point}' is not in the campaign.")
+        except InputError as error:
+            damaged.append((slot_of(run_folder), source, str(error).removeprefix(f"{run_folder}/")))
+            continue
+        planned = points[run.point].point.factors
+        stand_ins = {name: value for name, value in planned.items() if is_stand_in(value)}
+        run = replace(run, factors=run.factors | stand_ins, reason=without(run.reason, secrets))
+        readers.append(reader := RunReader(run_folder, source, run, assembly, secrets))
+        if reader.damage:
+            damaged.append((run.slot, source, f"{reader.damage}."))
+    good = {
+        (each.run.point, each.run.repeat)
+        for each in readers
+        if each.run.status == "ok" and not each.damage
+    }
+    for slot, source, message in damaged:
+        if slot and (slot.point, slot.repeat) in good:
+            advice = "Another attempt at this repeat counts in its place."
+            assembly.find("note", "damaged-file", source, message, advice)
+        else:
+            advice = "The run counts in no result. Restore the file, or resume the campaign."
+            assembly.find("error", "damaged-file", source, message, advice)
+    return sorted(readers, key=lambda each: slot_of(each.folder) != each.run.slot)
+
+
+def _without_copies(
+    readers: list[RunReader], folder: Path, points: dict[str, _Measured], assembly: Assembly
+) -> tuple[list[RunReader], set[Path]]:
+    """The runs that have not been counted yet, and the campaigns in which the others were."""
+    own, copies = [], []
+    for reader in readers:
+        counted = points[reader.run.point].counted
+        campaign, source = counted.setdefault(reader.identity(), (folder, reader.source))
+        if source == reader.source:
+            own.append(reader)
+        else:
+            copies.append((reader.source, source, campaign))
+    if copies:
+        copy, original, _ = copies[0]
+        more = f", and so are {len(copies) - 1} more copies of runs" if copies[1:] else ""
+        assembly.find("note", "duplicate", copy, f"It is left out as a copy of {original}{more}.")
+    return own, {campaign for _, _, campaign in copies}
+
+
+def _read_inventories(folder: Path, earlier: int, assembly: Assembly) -> int:
+    """Returns the number of the campaign's last invocation."""
+    numbers = invocations(folder)
+    for number in numbers:
+        for path in sorted(folder.glob(f"hosts/{number}/*/inventory.tsv")):
+            place = {"invocation": earlier + number, "host": path.parent.name}
+            facts = read_facts(decode_text(path.read_bytes()).encode())
+            assembly.evidence["inventory"] += (place | fact._asdict() for fact in facts)
+    return max(numbers, default=0)
+
+
+def _add_points(measured: list[_Measured], about: Description, assembly: Assembly) -> set[str]:
+    """Returns those that were measured under precision_pct."""
+    adaptive = set()
+    ids = Counter(each.point.id for each in measured)
+    campaigns_of, made_from = defaultdict(set), defaultdict(list)
+    for each in measured:
+        made_from[each.point.made_from].append(each)
+        campaigns_of[_looks(each.point)].add(each.campaign)
+    for each in measured:
+        point = each.point
+        identity: Row = about.constants() | point.factors
+        identity |= {"origin": each.origin, "experiment": point.experiment}
+        identity["point"] = point.id if ids[point.id] == 1 else f"{each.campaign}/{point.id}"
+        if len(campaigns_of[_looks(point)]) > 1:
+            identity["variant"] = each.campaign
+        # Stopping when an interval is narrow would make a plain 95% one cover too seldom.
+        confidence = STOPPING_CONFIDENCE if point.settings.get("precision_pct") else 0.95
+        for tenant, own in _identities(identity, point).items():
+            runs = each.runs[tenant]
+            runs.sort(key=lambda p: (Path(p[1].row["source"]).parent, p[0].repeat, p[0].attempt))
+            row = assembly.add_point(own, [pooled for _, pooled in runs], confidence)
+            row["path_shares_pct"] = path_shares(each.path_ios)
+            _heed_stopping(row, runs, assembly)
+            if point.settings.get("precision_pct"):
+                adaptive.add(row["point"])
+        if each.profile and len(point.tenants) < 2:  # The CPU time of several cannot be divided.
+            add_profile(row["point"], each.profile, assembly)
+        assembly.has_tenants |= bool(point.tenants)
+        if limit_of(point):
+            family = (one for one in made_from[point.id] if one.family == each.family)
+            made = [(one.point, _good(one)) for one in family]
+            limited = limited_of(point, _good(each), made)
+            row |= limited.answer(row)
+            if row["limit_verdict"] != "unfinished" and (stalls := limited.stalls_set_aside()):
+                advice = "If your users would meet such stalls, find their cause first."
+                assembly.find("warning", "limit-stalls", row["point"], stalls, advice)
+    return adaptive
+
+
+def _identities(identity: Row, point: Point) -> dict[str, Row]:
+    """Of each row that the point gives, by tenant."""
+    shared = {name: value for name, value in identity.items() if name not in TENANT_FACTORS}
+    several = len(point.tenants) > 1
+    return {
+        name: shared | own | {"point": identity["point"] + f"#{name}" * several}
+        for name, own in point.tenants.items()
+    } or {"": identity}
+
+
+def _good(measured: _Measured) -> list[Row]:
+    return [pooled.row for _, pooled in measured.runs[""] if pooled.row["status"] == "ok"]
+
+
+def _looks(point: Point) -> bytes:
+    return msgspec.json.encode((point.experiment, point.factors), order="sorted")
+
+
+def _heed_stopping(point: Row, runs: list[tuple[Run, PooledRun]], assembly: Assembly) -> None:
+    for run, pooled in runs:
+        if run.warmed_up is False and run.status == "ok":
+            message = f"The warm-up ended before the load was steady: {run.warm_up.rstrip('.')}."
+            advice = "Allow a longer warm-up, or prepare the drives with drive_state."
+            assembly.find("warning", "not-warmed-up", pooled.row["source"], message, advice)
+    if last := next((run for run, _ in reversed(runs) if run.stop), None):
+        point["reason"] = last.stop
+        if last.converged is False:
+            message = (
+                f"The repeats ended short of the precision asked for: {last.stop.rstrip('.')}."
+            )
+            advice = "Allow more repeats, or find what varies between them."
+            assembly.find("warning", "not-converged", point["point"], message, advice)

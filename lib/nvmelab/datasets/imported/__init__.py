@@ -1,0 +1,1 @@
+"""Any other file or folder of results, read into the table."""

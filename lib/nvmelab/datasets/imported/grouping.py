@@ -1,0 +1,233 @@
+"""Joins parts into runs, and runs into points, only where their names say so."""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable
+from functools import cache
+from typing import Any, TypeVar
+
+import msgspec
+
+from nvmelab.datasets.assembly import Assembly
+from nvmelab.datasets.imported.parts import Part
+from nvmelab.datasets.pooling import PooledRun, drop_percentiles, pool_flows
+from nvmelab.datasets.table import Row, as_text
+from nvmelab.model.columns import canonical_pattern, factors_among
+from nvmelab.model.offered import BY_FIO_OPTIONS, shortfall_mark
+
+# The tools state these for certain, so a name cannot overrule them.
+_CERTAIN = frozenset({"tool", "pattern", "read_pct", "block_kib", "jobs", "iodepth"})
+_ADDED = ("jobs", "devices", "initiators", "initiator_cores")
+
+
+class LooseRun(msgspec.Struct, gc=False):
+    parts: list[Part]
+    pooled: PooledRun
+
+
+T = TypeVar("T", Part, LooseRun)
+
+
+def join_runs(parts: list[Part], constants: Row, assembly: Assembly) -> list[LooseRun]:
+    """Parts whose names differ only in {host} ran together."""
+    together: dict[Hashable, list[Part]] = defaultdict(list)
+    for part in parts:
+        joins = part.named and part.named.host and part.typed is None
+        together[(_name_key(part), part.repeat) if joins else part.source].append(part)
+    runs = []
+    for group in together.values():
+        for hosts in _split_clashes(group, [part.named and part.named.host for part in group]):
+            runs.append(LooseRun(hosts, _pool(hosts, constants, assembly)))
+    return runs
+
+
+def join_points(runs: list[LooseRun], assembly: Assembly) -> list[list[LooseRun]]:
+    """Runs whose names differ only in {repeat}, and whose factors agree, are repeats."""
+    alike: dict[Hashable, list[LooseRun]] = defaultdict(list)
+    for run in runs:
+        alike[_point_key(run)].append(run)
+    points = []
+    for group in alike.values():
+        if len(group) == 1:
+            points.append(group)
+            continue
+        labels = [run.parts[0].repeat or run.parts[0].source for run in group]
+        for repeats in _split_clashes(group, labels):
+            points += _split_by_factors(repeats, assembly)
+    for repeats in points:
+        _number_repeats(repeats)
+    return points
+
+
+def factor_key(row: Row) -> frozenset[tuple[str, Any]]:
+    names = _factor_names(tuple(row))
+    if row.get("offered_by"):  # The total only follows from what was set.
+        names = [name for name in names if name != "offered_iops"]
+    return frozenset([(name, row[name]) for name in names if row[name] is not None])
+
+
+@cache
+def _factor_names(names: tuple[str, ...]) -> list[str]:
+    return factors_among(names) + ["experiment"] * ("experiment" in names)
+
+
+def _name_key(part: Part) -> Hashable:
+    assert part.named
+    place = part.named.pattern.partition("#")[2]
+    return part.named.template, part.named.folder, place, *part.named.fields.items()
+
+
+def _point_key(run: LooseRun) -> Hashable:
+    part = run.parts[0]
+    if part.repeat:
+        return _name_key(part)
+    if part.typed and ("repeat" in part.typed or "source" in part.typed):
+        return part.path, part.typed.get("point"), factor_key(run.pooled.row)
+    return part.source
+
+
+def _split_clashes(group: list[T], labels: list[Any]) -> list[list[T]]:
+    """Where a host or a repeat comes twice, what a template's stars hid must tell them apart."""
+    if len(set(labels)) == len(labels):
+        return [group]
+    by_pattern: dict[Hashable, list[T]] = defaultdict(list)
+    seen: dict[Hashable, int] = defaultdict(int)
+    for item, label in zip(group, labels, strict=True):
+        part = item if isinstance(item, Part) else item.parts[0]
+        pattern = part.named.pattern if part.named else ""
+        seen[pattern, label] += 1
+        by_pattern[pattern, seen[pattern, label]].append(item)
+    return list(by_pattern.values())
+
+
+def _split_by_factors(repeats: list[LooseRun], assembly: Assembly) -> list[list[LooseRun]]:
+    by_factors: dict[frozenset[tuple[str, Any]], list[LooseRun]] = defaultdict(list)
+    failed: list[LooseRun] = []
+    for run in repeats:
+        if run.pooled.row["status"] == "ok":
+            by_factors[factor_key(run.pooled.row)].append(run)
+        else:
+            failed.append(run)
+    first, *others = list(by_factors.values()) or [[]]
+    # A template that names no factor leaves it to the files to tell points apart.
+    if others and any(len(group) != len(first) for group in others):
+        differing = sorted(
+            {name for name, _ in frozenset.union(*by_factors) - frozenset.intersection(*by_factors)}
+        )
+        message = (
+            f"Files that are named as repeats differ in {', '.join(differing)}, so they stay apart."
+        )
+        assembly.find("warning", "repeats-differ", others[0][0].pooled.row["source"], message)
+    for run in failed:
+        by_factors.get(factor_key(run.pooled.row), first).append(run)
+    return [first, *others]
+
+
+def _number_repeats(repeats: list[LooseRun]) -> None:
+    for number, run in enumerate(repeats, start=1):
+        label = run.parts[0].repeat
+        run.pooled.row.setdefault(
+            "repeat", int(label) if label.isdecimal() and len(label) < 15 else number
+        )
+    repeats.sort(key=lambda run: run.pooled.row["repeat"])
+
+
+def _pool(parts: list[Part], constants: Row, assembly: Assembly) -> PooledRun:
+    if (typed := parts[0].typed) is None:
+        pooled = _pool_loads(parts)
+    else:
+        pooled = PooledRun({"status": "ok", "repeats": 1 if "repeat" in typed else None} | typed)
+    pooled.row["source"] = " + ".join([part.source for part in parts])
+    _add_stated(pooled.row, parts[0], constants, assembly)
+    _derive_depth(pooled.row, parts)
+    if (row := pooled.row).get("offered_iops") and row.get("iops") and not row.get("fell_behind"):
+        row["fell_behind"] = shortfall_mark(
+            row.get("iops_high") or row["iops"], row["offered_iops"]
+        )
+    return pooled
+
+
+def _pool_loads(parts: list[Part]) -> PooledRun:
+    """An interrupted run keeps its results on its own row. A failed one has none."""
+    worst = min(parts, key=lambda part: part.load.status)  # failed, interrupted, ok
+    status, reason = worst.load.status, worst.load.reason
+    flows = [flow for part in parts for flow in part.load.flows]
+    pooled = PooledRun({}) if status == "failed" else pool_flows(flows)
+    if not parts[0].load.has_one_tail:
+        drop_percentiles(pooled)
+        pooled.row["tenants_summed"] = len(parts[0].load.tenants)
+    if "offered_iops" in pooled.row:
+        pooled.row["offered_by"] = BY_FIO_OPTIONS
+    pooled.row |= _factors(parts)
+    pooled.row["status"] = status
+    if reason:
+        pooled.row["reason"] = reason if len(parts) == 1 else f"{worst.source}: {reason}"
+    return pooled
+
+
+def _factors(parts: list[Part]) -> Row:
+    tables = [part.load.factors for part in parts]
+    if not (parts[0].named and parts[0].named.host):
+        return tables[0]
+    tables = [{"initiators": 1} | table for table in tables]
+    factors = {
+        name: value
+        for name, value in tables[0].items()
+        if all(table.get(name) == value for table in tables)
+    }
+    for name in _ADDED:
+        factors[name] = (
+            sum(table[name] for table in tables)
+            if all(table.get(name) for table in tables)
+            else None
+        )
+    return factors
+
+
+def _add_stated(row: Row, part: Part, constants: Row, assembly: Assembly) -> None:
+    """What names and dataset.toml say. Constants only fill gaps in typed rows."""
+    stated: Row = (
+        constants
+        | (part.rule.factors if part.rule else {})
+        | (part.named.fields if part.named else {})
+    )
+    if stated.get("pattern"):
+        stated["pattern"], read_pct = canonical_pattern(
+            stated["pattern"], stated.get("read_pct", row.get("read_pct"))
+        )
+        stated |= {} if read_pct is None else {"read_pct": read_pct}
+    if "offered_iops" in stated and part.typed is None:
+        row |= {"offered_by": None, "fell_behind": None}
+    for name, value in stated.items():
+        known = row.get(name)
+        if known is None or (part.typed is None and name not in _CERTAIN):
+            row[name] = value
+        elif part.typed is None and not _agrees(name, known, value):
+            message = (
+                f"The file says that {name} is {as_text(known)}, and is believed over the stated "
+                f"{as_text(value)}."
+            )
+            assembly.find(
+                "warning",
+                "factor-conflict",
+                part.source,
+                message,
+                "Check the template or dataset.toml.",
+            )
+    if part.typed is not None and row.get("pattern"):
+        row["pattern"], row["read_pct"] = canonical_pattern(row["pattern"], row.get("read_pct"))
+
+
+def _agrees(name: str, known: Any, stated: Any) -> bool:
+    # Some formats give only the mix that was achieved.
+    return bool(abs(known - stated) <= 2 if name == "read_pct" else known == stated)
+
+
+def _derive_depth(row: Row, parts: list[Part]) -> None:
+    if row.get("queue_depth") is not None or not row.get("devices"):
+        return
+    counts = [part.load.in_flight or math.nan for part in parts]
+    in_flight = (
+        sum(counts) if sum(counts) > 0 else (row.get("jobs") or 0) * (row.get("iodepth") or 0)
+    )
+    row["queue_depth"] = in_flight / row["devices"] or None

@@ -1,0 +1,98 @@
+"""fio's logs in a folder: a timeline for the run that wrote them, or else a run of their own."""
+
+import math
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Container
+
+from nvmelab.datasets.imported.log_runs import lone_part
+from nvmelab.datasets.imported.parts import Folder, Part
+from nvmelab.formats.fio.log import NAME, Log, iops_by_second
+
+_OPTIONS = ("write_iops_log", "write_bw_log", "write_lat_log", "write_hist_log")
+# How far the mean of logs in another folder may be from the IOPS of the run that claims them.
+_TOLERANCE = 0.15
+
+
+def read_logs(folder: Folder, paths: list[str]) -> dict[str, list[Log]]:
+    """Read the files that are named as logs. Returns the IOPS logs of each part, by its source."""
+    by_prefix: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for path in paths:
+        if name := NAME.fullmatch(path):
+            by_prefix[name[1]][name[2]].append(path)
+    writers = _writers(folder.parts) if by_prefix else {}
+    timelines = {}
+    for prefix, kinds in by_prefix.items():
+        owners = _owners(prefix, writers, by_prefix)
+        if len(owners) == 1:
+            logs, load = _read(folder, kinds.get("iops", [])), owners[0].load
+            is_whole = sum(len(log.jobs()) for log in logs) == load.factors.get("jobs")
+            if is_whole and not _is_beside(prefix, owners[0]) and _differs(logs, owners[0]):
+                owners = []
+            elif logs and (is_whole or not load.factors.get("jobs")):
+                timelines[owners[0].source] = logs
+        elif owners:
+            message = f"{len(owners)} runs wrote logs of this name, so they are used for none."
+            folder.assembly.find("note", "unused-log", f"{prefix}_*.log", message)
+        if not owners and (part := lone_part(folder, prefix, kinds)):
+            folder.parts.append(part[0])
+            timelines[part[0].source] = part[1]
+    return {source: logs for source, logs in timelines.items() if logs}
+
+
+def _writers(parts: list[Part]) -> dict[str, list[Part]]:
+    """The parts that would have written logs of each name."""
+    writers = defaultdict(list)
+    for part in parts:
+        options = part.load.options
+        stated = {
+            re.split(r"[/\\]", options[key])[-1] or part.load.name
+            for key in _OPTIONS
+            if key in options
+        }
+        for name in stated or {_stem(part), part.load.name} if part.typed is None else ():
+            writers[name].append(part)
+    return writers
+
+
+def _stem(part: Part) -> str:
+    return posixpath.basename(part.path).partition(".")[0]
+
+
+def _is_beside(prefix: str, part: Part) -> bool:
+    return posixpath.dirname(prefix) == posixpath.dirname(part.path)
+
+
+def _owners(prefix: str, writers: dict[str, list[Part]], prefixes: Container[str]) -> list[Part]:
+    """The nearest reports that name the logs, or whose own name the logs' name begins with."""
+    here, name = posixpath.split(prefix)
+    starts = (name[: joint.start()] for joint in reversed(list(re.finditer(r"[-_.](?!\d)", name))))
+    for known in (name, *starts):
+        by_distance = defaultdict(list)
+        for part in writers.get(known, ()):
+            there = posixpath.dirname(part.path)
+            has_its_own = there != here and posixpath.join(there, name) in prefixes
+            if (known == name or known == _stem(part)) and not has_its_own:
+                by_distance[_distance(here, there)].append(part)
+        if (nearest := min(by_distance, default=math.inf)) < math.inf:
+            return by_distance[nearest]
+    return []
+
+
+def _distance(here: str, there: str) -> float:
+    """0 for the same folder, 1 for one within the other, and 2 for neighbours."""
+    above_here, above_there = posixpath.dirname(here), posixpath.dirname(there)
+    ties = (here == there, above_here == there or above_there == here, above_here == above_there)
+    return ties.index(True) if any(ties) else math.inf
+
+
+def _differs(logs: list[Log], part: Part) -> bool:
+    seconds, iops = iops_by_second(logs), sum(flow.iops or 0 for flow in part.load.flows)
+    return bool(len(seconds)) and not math.isclose(seconds.mean(), iops, rel_tol=_TOLERANCE)
+
+
+def _read(folder: Folder, paths: list[str]) -> list[Log]:
+    """All of them or none, since a missing job would make a sum too low."""
+    logs = [content for path in paths if isinstance(content := folder.read(path), Log)]
+    return logs if len(logs) == len(paths) else []

@@ -1,0 +1,1 @@
+"""Says what a campaign would do, without asking any host."""

@@ -1,0 +1,1 @@
+"""Runs and resumes a campaign, and keeps its folder."""

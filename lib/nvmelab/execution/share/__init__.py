@@ -1,0 +1,1 @@
+"""Packs a campaign for someone else."""

@@ -1,0 +1,298 @@
+"""fio's normal output, in the layouts before and since version 2.17."""
+
+import math
+import re
+import time
+from calendar import timegm
+from dataclasses import dataclass, field
+
+from nvmelab.formats.fio.jobs import SUMMARY_JOB, Report, read_reports, without_summary
+from nvmelab.formats.records import Flow, Job, Reading, Tail, remark
+from nvmelab.formats.units import NUMBER, size_bytes
+from nvmelab.model.errors import InputError
+
+MARK = re.compile(r": \(groupid=\d+, jobs=\d+\): err=|: \(g=\d+\): rw=")
+
+_AMOUNT = rf"{NUMBER} ?[kKMGTP]?i?B?"
+_PLANNED = re.compile(r"\s*(?:<[^>]*> )?(.*?): \(g=(\d{1,9})\): rw=(\w+), bs=(.*)")
+_OPTION = re.compile(r"(ioengine|iodepth)=([^,\s]+)")
+_RANGE = re.compile(rf"({_AMOUNT})-({_AMOUNT})")
+_JOB = re.compile(
+    r"\s*(.*?): \(groupid=(\d{1,9}), jobs=(\d{1,9})\): err= ?(-?\d+.*?)(?:: pid=(\d+)(.*))?"
+)
+_NEW_RATE = re.compile(rf"\s*([\w ]+): IOPS=({_AMOUNT}), BW=({_AMOUNT})(.*?)/(\d{{1,15}})msec\)")
+_OLD_RATE = re.compile(
+    rf"\s*(\w+) ?: io=[^,]+, bw=({_AMOUNT})(/s), iops= ?({_AMOUNT}) ?, runt= *(\d{{1,15}}) ?msec"
+)
+_MEAN = re.compile(rf"\s*(slat|clat|lat) \(([num])sec\): min=.*avg= *({NUMBER})")
+_PERCENTILES = re.compile(r"\s*(\S.*?) percentiles \(([num])sec\)")
+_PERCENTILE = re.compile(rf"({NUMBER})th=\[ *({NUMBER})\]")
+_ISSUED = re.compile(r"\s*issued.*?total=(\S+)")
+_DISK = re.compile(r"\s*(\S+): ios=\d")
+_STARTING = re.compile(r"Starting (\d{1,9}) (?:thread|process)\w*(?: and (\d{1,9}))?")
+_VERSION = re.compile(r"\bfio-\d[\w.-]*")
+# Up to 3.25, fio drops the carry when it rounds: 10.98k is printed as 10.0k.
+_LOSES_CARRY = re.compile(r"fio-(?:2\.|3\.(?:1?\d|2[0-5])(?!\d))")
+_ROUND = re.compile(r"(\d+)\.(0+)\D*")
+_OTHER_AMOUNTS = re.compile(rf"\(({_AMOUNT})/s\)\(({_AMOUNT})$")
+_US = {"n": 1e-3, "u": 1.0, "m": 1e3}
+_ISSUED_ORDER = ("read", "write", "trim")
+
+
+@dataclass
+class _Block:
+    """The lines about one job."""
+
+    job: Job
+    pid: str
+    printed_at: str
+    lines: list[str] = field(default_factory=list)
+
+
+@dataclass
+class _Printed:
+    """One printing of the results, with what was announced before it."""
+
+    head: list[str] = field(default_factory=list)
+    blocks: list[_Block] = field(default_factory=list)
+    foot: list[str] = field(default_factory=list)
+
+
+def read_fio_text(text: str) -> Reading:
+    reports, damaged = [], []
+    for printed in _printings(text):
+        try:
+            reports.append(_report(printed))
+        except InputError as error:
+            damaged.append(str(error))
+    if not reports:
+        raise InputError(damaged[0])
+    reading = read_reports(reports)
+    reading.findings += [
+        remark("warning", "damaged-file", f"A report is left out: {cause}.") for cause in damaged
+    ]
+    return reading
+
+
+def _printings(text: str) -> list[_Printed]:
+    # Each client's results have a foot of their own.
+    clients = f"{SUMMARY_JOB}: (" in text or "\nhostname=" in f"\n{text}"
+    printings = [_Printed()]
+    for line in text.split("\n"):
+        now = printings[-1]
+        if len(line) > 2000:
+            line = line[-2000:]  # Progress lines that were joined.
+        if "(groupid=" in line and (block := _block(line)):
+            is_later = not clients and now.blocks and _is_later(block, now.blocks[-1])
+            if (
+                is_later
+                or (now.foot and not clients)
+                or (now.blocks and _is_again(block, now.blocks[0]))
+            ):
+                now = _next_printing(printings, block)
+            now.blocks.append(block)
+        elif (
+            ": (g=" in line
+            and _PLANNED.match(line)
+            and (now.blocks or (not clients and _began(now)))
+        ):
+            printings.append(_Printed([line]))
+        elif "Run status group" in line or "Disk stats" in line or (now.foot and not clients):
+            now.foot.append(line)
+        else:
+            (now.blocks[-1].lines if now.blocks else now.head).append(line)
+    return printings
+
+
+def _block(line: str) -> _Block | None:
+    if not (match := _JOB.fullmatch(line.rstrip())):
+        return None
+    # A progress line may end where the name begins.
+    name = re.sub(r"^Jobs: .*\] *", "", match[1])
+    error = "" if match[4].startswith("0") else match[4]
+    job = Job(name=name, group=int(match[2]), members=int(match[3]), flows=[], error=error)
+    return _Block(job, match[5] or "", match[6] or "")
+
+
+def _is_again(block: _Block, first: _Block) -> bool:
+    same_job = (first.job.name, first.job.group) == (block.job.name, block.job.group)
+    return same_job and first.pid == block.pid and first.printed_at != block.printed_at
+
+
+def _is_later(block: _Block, last: _Block) -> bool:
+    """fio stamps the jobs of one report as it prints them, so within a moment of each other."""
+    try:
+        now, before = (time.strptime(each.printed_at.strip(": ")) for each in (block, last))
+    except ValueError:
+        return False
+    return block.job.group <= last.job.group and not 0 <= timegm(now) - timegm(before) <= 1
+
+
+def _began(printed: _Printed) -> bool:
+    """Whether an invocation got past announcing its jobs, although it printed no results."""
+    return bool(printed.foot) or any(map(_STARTING.match, printed.head[-50:]))
+
+
+def _next_printing(printings: list[_Printed], block: _Block) -> _Printed:
+    """--status-interval prints the same processes again, with all that they have done so far."""
+    last = printings[-1]
+    if last.blocks and last.blocks[0].pid == block.pid and block.pid.strip("0"):
+        printings[-1] = _Printed(
+            last.head + [line for line in last.foot if line.startswith("fio:")]
+        )
+    else:
+        printings.append(_Printed())
+    return printings[-1]
+
+
+def _report(printed: _Printed) -> Report:
+    head = "\n".join(printed.head)
+    if not printed.blocks:
+        said = next((line for line in printed.head if line.startswith("fio: ")), "")
+        raise InputError(f"fio printed no results{f' ({said.strip()[:200]})' if said else ''}")
+    if not printed.foot and _is_cut(printed, head):
+        raise InputError("the fio text is cut short")
+    planned = [match for line in printed.head if (match := _PLANNED.match(line))]
+    by_group: dict[int, list[re.Match[str]]] = {}
+    for match in planned:
+        by_group.setdefault(int(match[2]), []).append(match)
+    disks = _disks(printed.foot)
+    version = _VERSION.search(head)
+    may_lose_carry = not version or bool(_LOSES_CARRY.match(version[0]))
+    for block in printed.blocks:
+        job = block.job
+        group = by_group.get(job.group, [])
+        job.options = _options(
+            group if job.members != 1 else [match for match in group if match[1] == job.name]
+        )
+        job.flows = _flows(block.lines, size_bytes(job.options.get("bs", "")), may_lose_carry)
+        # The disks are listed for the whole report, whichever group used them.
+        job.devices = disks if len(by_group) <= 1 or len(disks) == 1 else ()
+    return Report(
+        jobs=[block.job for block in printed.blocks],
+        version=version[0] if version else "",
+        printed_at=printed.blocks[-1].printed_at,
+        messages=head,
+    )
+
+
+def _is_cut(printed: _Printed, head: str) -> bool:
+    """Without its foot, a report is whole only if its last job is, and none is missing."""
+    started = sum(int(count or 0) for found in _STARTING.findall(head) for count in found)
+    if not started:
+        return len(printed.blocks[-1].lines) < 2  # An excerpt is read as far as it goes.
+    reported = sum(block.job.members or 0 for block in printed.blocks)
+    return reported < started or not any("IO depths" in line for line in printed.blocks[-1].lines)
+
+
+def _options(planned: list[re.Match[str]]) -> dict[str, str]:
+    """Those on which the jobs of a block agree."""
+    tables = []
+    for match in planned:
+        table = {"rw": match[3], **dict(_OPTION.findall(match[4]))}
+        ranges = _RANGE.findall(match[4])
+        low, high = (
+            ranges[1 if "write" in match[3] and len(ranges) > 1 else 0] if ranges else ("", "")
+        )
+        if low != high:
+            table["bsrange"] = f"{round(size_bytes(low) or 0)}-{round(size_bytes(high) or 0)}"
+        elif size := size_bytes(low):
+            table["bs"] = str(round(size))
+        tables.append(table)
+    return {
+        key: value
+        for key, value in (tables[0] if tables else {}).items()
+        if all(table.get(key) == value for table in tables)
+    }
+
+
+def _disks(foot: list[str]) -> tuple[str, ...]:
+    """A RAID or mapped device is listed with aggregates, and then its members are."""
+    lines = [line for line in foot if _DISK.match(line)]
+    stacked = [line for line in lines if "aggr" in line]
+    return tuple(line.split(":")[0].strip() for line in stacked or lines)
+
+
+def _flows(lines: list[str], block_bytes: float | None, may_lose_carry: bool) -> list[Flow]:
+    flows: list[Flow] = []
+    flow, tail, per_unit = None, None, 1.0
+    for line in lines:
+        if rate := _rate(line):
+            flows.append(flow := rate)
+            if may_lose_carry and (printed := _NEW_RATE.match(line)):
+                _restore_carry(flow, printed, block_bytes)
+        elif issued := _ISSUED.match(line):
+            _use_counts(flows, [int(count) for count in re.findall(r"\d{1,18}", issued[1])])
+        elif "fsync/fdatasync" in line:
+            flow = None
+        elif heading := _PERCENTILES.match(line):
+            tail, per_unit = Tail(heading[1], {}), _US[heading[2]]
+            if flow and tail.of in ("clat", "lat"):
+                flow.tail = tail
+        elif tail and "th=[" in line:
+            found = _PERCENTILE.findall(line)
+            tail.printed_us |= {
+                float(pct): float(value) * per_unit for pct, value in found if float(value)
+            }
+        elif flow and "stdev" in line and (mean := _MEAN.match(line)):
+            setattr(flow, f"{mean[1]}_mean_us", float(mean[3]) * _US[mean[2]] or None)
+    return without_summary(flows)
+
+
+def _rate(line: str) -> Flow | None:
+    if match := _NEW_RATE.match(line):
+        direction, iops, bw, rest, runtime_ms = match.groups()
+        base = 1024 if "i" in bw else 1000
+    elif match := _OLD_RATE.match(line):
+        direction, bw, rest, iops, runtime_ms = match.groups()
+        base = 1024  # Its KB is a KiB.
+    elif ": IOPS=" in line or (": io=" in line and "runt=" in line):
+        raise InputError(f"a rate cannot be read in '{line.strip()[:100]}'")
+    else:
+        return None
+    bits = 8 if rest.startswith("bit") else 1
+    return Flow(
+        direction=direction.strip(),
+        iops=size_bytes(iops, 1000) or None,
+        bw_mibps=(size_bytes(bw, base) or 0) / bits / 2**20 or None,
+        runtime_s=int(runtime_ms) / 1000 or None,
+    )
+
+
+def _restore_carry(flow: Flow, printed: re.Match[str], block_bytes: float | None) -> None:
+    """The line's other figures show whether a rate that ends in .0 has lost its carry."""
+    _, iops, bw, rest, _ = printed.groups()
+    if flow.bw_mibps and flow.runtime_s and (others := _OTHER_AMOUNTS.search(rest)):
+        rate, amount = (
+            size_bytes(text, 1024 if "i" in text else 1000) or 0 for text in others.groups()
+        )
+        flow.bw_mibps = _carried(flow.bw_mibps, bw, max(rate, amount / flow.runtime_s) / 2**20)
+    if flow.iops and flow.bw_mibps and (size := block_bytes or _block_near(flow)):
+        flow.iops = _carried(flow.iops, iops, flow.bw_mibps * 2**20 / size)
+
+
+def _block_near(flow: Flow) -> float | None:
+    """An excerpt names no block size, but a power of two is far likelier than 4.3 KiB."""
+    size = (flow.bw_mibps or 0) * 2**20 / (flow.iops or 1)
+    return 2.0 ** round(math.log2(size)) if size >= 1 else None
+
+
+def _carried(value: float, text: str, estimate: float) -> float:
+    if not (digits := _ROUND.fullmatch(text)) or not int(digits[1]):
+        return value
+    # The middle of what would have been printed in this way.
+    carried = value * (1 + (1 - 0.25 / 10 ** len(digits[2])) / int(digits[1]))
+    is_nearer = abs(estimate - carried) < min(abs(estimate - value), 0.01 * carried)
+    return carried if is_nearer else value
+
+
+def _use_counts(flows: list[Flow], counts: list[int]) -> None:
+    """Printed IOPS have three digits, and the count of I/Os has all of them."""
+    issued = dict(zip(_ISSUED_ORDER, counts, strict=False))
+    for flow in flows:
+        count = sum(issued.values()) if flow.direction == "mixed" else issued.get(flow.direction)
+        if count and flow.runtime_s:
+            iops = count / flow.runtime_s
+            # Some old versions count the ramp too.
+            if abs(iops - (flow.iops or 0)) <= 1 + 0.01 * iops:
+                flow.iops, flow.ios = iops, count

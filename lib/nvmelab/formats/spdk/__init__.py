@@ -1,0 +1,1 @@
+"""What SPDK's perf and bdevperf print."""

@@ -1,0 +1,1 @@
+"""CPU captures by sar, mpstat and iostat."""

@@ -1,0 +1,1 @@
+"""Tables that people keep: CSV, Markdown and xlsx."""

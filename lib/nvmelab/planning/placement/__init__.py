@@ -1,0 +1,1 @@
+"""Fits a point to its hosts: devices, links, cores, jobs and memory."""

@@ -1,0 +1,58 @@
+"""The columns that a point's load gives, as it is in effect."""
+
+from statistics import fmean
+
+from nvmelab.datasets.tenants import in_words, neighbours_of
+from nvmelab.model.campaign import Value
+from nvmelab.model.plan import Settings
+from nvmelab.planning.placement.jobs import Job, Queues, connections
+from nvmelab.planning.spec.workloads import block_sizes_kib
+
+Factors = dict[str, Value]
+
+
+def load_factors(settings: Settings, jobs: list[Job], queues: Queues) -> Factors:
+    """Loads that run together have a pattern, a mix or a block size only if it is the same."""
+    loads = settings.workloads.values()
+    depth = sum(job.iodepth for job in jobs)
+    counts = connections(settings, jobs, queues)
+    mixes = {load.read_pct for load in loads}
+    sizes = {size for load in loads for size in block_sizes_kib(load)}
+    numbers = {
+        "read_pct": mixes.pop() if len(mixes) == 1 else None,
+        "block_kib": sizes.pop() if len(sizes) == 1 else None,
+        "queue_depth": depth / (settings.devices or 1),
+        "devices": settings.devices,
+        "initiators": settings.initiators,
+        "connections": fmean(counts) if counts else None,
+        "jobs": len(jobs),
+        "iodepth": depth / len(jobs),
+        "target_cores": settings.target_cores,
+        "initiator_cores": settings.initiator_cores,
+        "offered_pct": settings.offered_pct,
+        "offered_iops": sum(sum(job.rates) for job in jobs) if settings.offered_iops else None,
+    }
+    patterns = {load.pattern for load in loads}
+    factors: Factors = {"pattern": patterns.pop()} if len(patterns) == 1 else {}
+    factors |= {
+        name: int(value) if value == int(value) else round(value, 4)
+        for name, value in numbers.items()
+        if value is not None
+    }
+    if settings.job_file:
+        factors["job_file"] = settings.job_file.name
+    if tenants := tenant_factors(settings, jobs):
+        factors["tenants"] = " + ".join(in_words(name, own) for name, own in tenants.items())
+    return factors
+
+
+def tenant_factors(settings: Settings, jobs: list[Job]) -> dict[str, Factors]:
+    """By name, where each workload has results of its own."""
+    tenants = {
+        name: load_factors(load, [job for job in jobs if job.workload == name], {})
+        for name, load in (settings.workloads.items() if settings.has_tenants else ())
+    }
+    return {
+        name: own | {"tenant": name, "neighbours": neighbours_of(name, tenants)}
+        for name, own in tenants.items()
+    }

@@ -1,0 +1,1 @@
+"""Reads plans and rigs, and turns them into points."""

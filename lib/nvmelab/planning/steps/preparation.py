@@ -1,0 +1,164 @@
+"""The steps that bring devices into a known state, through the kernel's driver."""
+
+from collections.abc import Generator, Iterator, Sequence
+
+from nvmelab.model.errors import InputError
+from nvmelab.model.plan import Options, Settings
+from nvmelab.model.step import SET_UP_DEADLINE_S, Call, Command, Outcome, Step
+from nvmelab.planning.loads.fio import plain_commands
+from nvmelab.planning.placement.lab import Lab
+from nvmelab.planning.placement.topology import Volume
+from nvmelab.stats.steady import snia_decision
+
+# Devices that never settle are measured all the same, and their runs say so.
+UNSETTLED = "unsettled"
+# Written over so often since a purge that only the proof of a steady state is still due.
+WORN = "worn"
+LEAST_WEARING_PASSES = 3
+# Sequential and random writes each lead to a steady state of their own.
+_IN_ORDER = " in order"
+PURGE_DEADLINE_S = 3600
+SLOWEST_FILL_BYTES_PER_S = 10e6
+
+_FILL: Options = {"rw": "write", "bs": "128k"}
+_SCATTER: Options = {"rw": "randwrite", "bs": "4k", "norandommap": 1, "randrepeat": 0}
+
+
+def wanted_state(point: Settings) -> str:
+    """The state with its recipe, so that a brief preparation never passes for a long one."""
+    state: str = point.drive_state or ""
+    seconds = {"filled": point.fill_s, "steady": point.precondition_s}.get(state)
+    if state == "steady":
+        state = _under(point, state)
+    return f"{state} for {seconds} s" if seconds else state
+
+
+def _under(point: Settings, state: str) -> str:
+    return state + _IN_ORDER if point.in_order else state
+
+
+def is_unsettled(state: str | None) -> bool:
+    return (state or "").startswith(UNSETTLED)
+
+
+def is_ready(point: Settings, state: str) -> bool:
+    wanted = wanted_state(point)
+    return not wanted or state in (wanted, wanted.replace("steady", UNSETTLED))
+
+
+def begins_with_purge(point: Settings) -> bool:
+    """Timed random writes overwrite a drive's past. Sequential ones are slowed by it."""
+    if point.drive_state == "steady":
+        return point.in_order or not point.precondition_s
+    return point.drive_state == "purged"
+
+
+def state_after(point: Settings, state: str) -> str:
+    """A trim ends any state, a write the purged one, and writes of the other order a steady one."""
+    if not point.writes:
+        return state
+    if state == "purged" or point.trims:
+        return ""
+    settled = state.startswith(("steady", UNSETTLED, WORN))
+    orders = {load.in_order for load in point.workloads.values() if load.writes}
+    return "filled" if settled and orders != {_IN_ORDER in state} else state
+
+
+def worn_state(point: Settings) -> str:
+    """The state after a whole run, if that did what SNIA's preparation does before its rounds."""
+    enough = (point.drive_writes or 0) >= LEAST_WEARING_PASSES
+    alike = point.in_order or point.block_kib == 4
+    return _under(point, WORN) if point.drive_state == "purged" and enough and alike else ""
+
+
+def prepare(
+    point: Settings, volumes: Sequence[Volume], states: dict[str, str], lab: Lab
+) -> Generator[Step, Outcome, bool]:
+    """Takes the volumes from their `states` to the point's, and returns whether that went well."""
+    if kept := [each.device.name for each in volumes if not each.device.expendable]:
+        raise InputError(f"{', '.join(kept)} is not expendable, so it is never prepared.")
+    in_rounds = point.drive_state == "steady" and not point.precondition_s
+    worn = in_rounds and all(states.get(each.device.key) == _under(point, WORN) for each in volumes)
+    for step in () if worn else _fixed_steps(point, volumes, states, lab):
+        if not (yield step).ok:
+            return False
+    return not in_rounds or (yield from _until_steady(point, volumes, lab))
+
+
+def _fixed_steps(
+    point: Settings, volumes: Sequence[Volume], states: dict[str, str], lab: Lab
+) -> Iterator[Step]:
+    wanted = wanted_state(point)
+    if wanted == "purged":
+        yield _purge(volumes, wanted, "the experiment asks for purged devices")
+        return
+    purging = begins_with_purge(point)
+    if purging and (able := [each for each in volumes if lab.purge_method(each.device) != "none"]):
+        yield _purge(able, "", "a steady state is reached from a purge")
+    if point.drive_state == "steady" and not point.precondition_s:
+        # Until its spare blocks are used up a drive writes at a flat rate, which passes for steady.
+        yield _write(volumes, _FILL | {"loops": 2}, 0, "", "SNIA's method fills twice", lab)
+        if not point.in_order:
+            yield _write(volumes, _SCATTER, 0, "", "random writes use up the spare blocks", lab)
+        return
+    unfilled = [
+        volume
+        for volume in volumes
+        if purging
+        or point.drive_state == "filled"
+        or not states.get(volume.device.key, "").startswith("filled")
+    ]
+    if unfilled:
+        yield _write(unfilled, _FILL, 0, "filled", "every block is written once", lab)
+    if point.drive_state == "steady" and point.precondition_s:
+        reason = "precondition_s asks for it"
+        yield _write(volumes, _settling(point), point.precondition_s, wanted, reason, lab)
+    elif point.fill_s:
+        yield _write(volumes, _FILL, point.fill_s, wanted, "fill_s asks for it", lab)
+
+
+def _settling(point: Settings) -> Options:
+    return _FILL if point.in_order else _SCATTER
+
+
+def _purge(volumes: Sequence[Volume], state: str, reason: str) -> Step:
+    keys = [volume.device.key for volume in volumes]
+    call = Call(volumes[0].host, (("purge_devices", *keys),), PURGE_DEADLINE_S)
+    return Step(kind="prepare", reason=reason, phases=((call,),), leaves=dict.fromkeys(keys, state))
+
+
+def _until_steady(
+    point: Settings, volumes: Sequence[Volume], lab: Lab
+) -> Generator[Step, Outcome, bool]:
+    rounds: list[float] = []
+    while not (decision := snia_decision(rounds)).stop:
+        outcome = yield _write(volumes, _settling(point), point.round_s, "", decision.reason, lab)
+        if not outcome.ok:
+            return False
+        rounds.append(outcome.iops or 0)
+    state = _under(point, "steady" if decision.converged else UNSETTLED)
+    leaves = {volume.device.key: state for volume in volumes}
+    return (yield Step(kind="prepare", reason=decision.reason, phases=(), leaves=leaves)).ok
+
+
+def _write(
+    volumes: Sequence[Volume], load: Options, seconds: int, state: str, reason: str, lab: Lab
+) -> Step:
+    """Writes for `seconds`, or once over everything when that is 0."""
+    largest = max(lab.size_bytes(volume.device, volume.host) for volume in volumes)
+    options: Options = {"iodepth": 32, "refill_buffers": 1, **load}
+    if seconds:
+        options |= {"time_based": 1, "runtime": seconds}
+    commands: list[Command] = []
+    if volumes[0].key.startswith("scratch:"):
+        options |= {"size": largest, "allow_file_create": 1}
+        commands.append(("scratch_make", lab.scratch_dir, str(volumes[-1].number + 1)))
+    commands += plain_commands(options, volumes)
+    deadline_s = SET_UP_DEADLINE_S + int(seconds or largest / SLOWEST_FILL_BYTES_PER_S)
+    return Step(
+        kind="prepare",
+        reason=reason,
+        phases=((Call(volumes[0].host, tuple(commands), deadline_s, is_load=True),),),
+        load_s=seconds,
+        leaves={volume.device.key: state for volume in volumes},
+    )

@@ -1,0 +1,1 @@
+"""The questions that results can answer, one module for each."""

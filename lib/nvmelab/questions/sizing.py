@@ -1,0 +1,196 @@
+"""The fewest cores that meet a goal, from measured points alone."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from numbers import Real
+from typing import Any
+
+import pandas as pd
+
+from nvmelab.analysis.conditions import fell_behind, kept_up, sound
+from nvmelab.analysis.naming import FABRICS
+from nvmelab.analysis.selection import (
+    complete,
+    known,
+    like,
+    matching,
+    require,
+    set_apart,
+    single_loads,
+)
+from nvmelab.model.columns import FACTORS, INTERVAL_PARTS, WORKLOAD
+from nvmelab.model.errors import InputError
+from nvmelab.model.factors import (
+    EXPERIMENT,
+    count,
+    declared,
+    factors_of,
+    groups,
+    keys,
+    values,
+    varying,
+)
+from nvmelab.model.published import Goals
+
+Bounds = Mapping[str, float] | None
+
+DEFAULT_SHARES = (0.25, 0.5, 1.0)
+_ADDED = ("met", "cores", "cores_of", "side", "outcome", "printed", "agrees", "miss_pct")
+
+
+def size(frame: pd.DataFrame, *, at_least: Bounds = None, at_most: Bounds = None) -> pd.DataFrame:
+    """For each stack and workload, the measured point that meets the bounds with the fewest cores.
+
+    `cores` are those of the host that holds the drives: `allowed`, or else measured as `busy`.
+    Where no point has `met` the bounds, the row is the nearest miss, by `miss_pct`.
+
+    >>> reads = nvmelab.load("intel-23.01").points.query("pattern == 'randread'")
+    >>> found = size(reads, at_least={"iops": 5e6}, at_most={"lat_mean_us": 300})
+    >>> found.query("met")[["target", "initiator", "cores"]].to_numpy().tolist()
+    [['spdk', 'spdk', 5.0], ['spdk', 'kernel', 8.0], ['kernel', 'kernel', 26.5]]
+    """
+    bounded = [*(at_least or {}), *(at_most or {})]
+    if not bounded:
+        raise InputError("Give a bound to size for, such as at least 5M iops.")
+    require(frame, *bounded)
+    if not all(
+        isinstance(one, Real) for each in (at_least, at_most) for one in (each or {}).values()
+    ):
+        raise InputError("A bound is a number, such as 5e6.")
+    if unknown := [name for name in bounded if len(frame) and not known(frame, name)]:
+        raise InputError(f"No point has a value of {unknown[0]}, so none can meet a bound on it.")
+    frame = sound(complete(set_apart(frame, _ADDED))).reset_index(drop=True)
+    rows = frame.assign(**_cores(frame, None), miss_pct=_miss_pct(frame, at_least, at_most))
+    factors = factors_of(frame)
+    # More drives and hosts are things to buy, like cores, and make no other stack.
+    stack = [
+        n for n in factors if declared(frame, n).kind != "load" and not declared(frame, n).noun
+    ]
+    shown = ("iops", "lat_mean_us", *bounded, *known(frame, "scheduled_p99_us"))
+    results = [f"{name}{part}" for name in shown for part in ("", *INTERVAL_PARTS)]
+    rest = [*factors, *results, "link_gbps", "repeats", "miss_pct", "experiment", "point", "doubt"]
+    best = [_cheapest(each) for each in groups(rows[rows["miss_pct"].notna()], stack)]
+    columns = list(dict.fromkeys([*stack, "met", "cores", "cores_of", *rest]))
+    found = like(frame, (row | {"met": row["miss_pct"] == 0} for row in best), "met", *rows)
+    found = found[[name for name in columns if name in found]]
+    return found.sort_values(["miss_pct", "cores"], kind="stable", ignore_index=True)
+
+
+def cores_needed(
+    frame: pd.DataFrame,
+    goals: Sequence[float | Goals] = (),
+    *,
+    tolerance_pct: float = 0,
+    at_least: Bounds = None,
+    at_most: Bounds = None,
+    printed: pd.DataFrame | None = None,
+) -> pd.DataFrame:
+    """For each experiment that varies cores, a row for each workload, stack, side and IOPS goal.
+
+    Without `goals`, they are a quarter, a half and all of each workload's best IOPS, cut to two
+    digits. With the counts that a report `printed`, it also says whether ours agree.
+
+    >>> points = nvmelab.load("intel-23.01").points.query("label == 'Table 6'")
+    >>> cores_needed(points, [5e6], at_most={"lat_mean_us": 300})["cores"].tolist()
+    [5.0]
+    """
+    require(frame, *(at_least or {}), *(at_most or {}))
+    frame = sound(single_loads(set_apart(frame, _ADDED)), "error").reset_index(drop=True)
+    wanted = [one if isinstance(one, Goals) else Goals(where={}, iops=(one,)) for one in goals]
+    cells = []
+    for rows in groups(frame, EXPERIMENT):
+        for cell, measured in _questions(rows, wanted):
+            enough = {"iops": cell["goal_iops"] * (1 - tolerance_pct / 100)}
+            cells.append(cell | _answer(measured, {**(at_least or {}), **enough}, at_most))
+    found = like(frame, cells, "experiment")
+    return found if printed is None or printed.empty or found.empty else _beside(found, printed)
+
+
+def _cores(rows: pd.DataFrame, side: str | None) -> dict[str, "pd.Series[Any]"]:
+    """Those allowed, or else those busy. Without a `side`, of the host that holds the drives."""
+    remote = rows["target"].notna() | rows["transport"].isin(FABRICS)
+    allowed = rows["target_cores"].where(remote, rows["initiator_cores"])
+    busy = rows["busy_cores"]
+    if side:
+        allowed, busy = rows[f"{side}_cores"], busy.where(remote == (side == "target"))
+    cores = allowed.fillna(busy)
+    kind = allowed.notna().map({True: "allowed", False: "busy"}).where(cores.notna())
+    return {"cores": cores, "cores_of": kind}
+
+
+def _miss_pct(rows: pd.DataFrame, at_least: Bounds, at_most: Bounds) -> "pd.Series[float]":
+    """By how much each row misses its furthest bound: 0 if it meets all, NaN if it cannot tell."""
+    gaps = [pd.Series(0.0, rows.index)]
+    for bounds, sign, end in ((at_least, -1, "_low"), (at_most, 1, "_high")):
+        for name, bound in (bounds or {}).items():
+            # A percentile that is known only by its bounds counts at the less favourable one.
+            cells = rows[name].fillna(rows.get(f"{name}{end}", rows[name]))
+            if name == "iops" and sign < 0:  # Counting makes 9,998 of the 10,000 that were met.
+                cells = cells.clip(lower=values(rows, "offered_iops").where(kept_up(rows)))
+            if name.endswith("_us") and not name.startswith("scheduled_"):
+                cells = cells.mask(fell_behind(rows))  # It leaves out a backlog that only grows.
+            gaps.append(100 * sign * (cells - bound) / (abs(bound) or 1))
+    return pd.concat(gaps, axis=1).max(axis=1, skipna=False)
+
+
+def _cheapest(rows: pd.DataFrame) -> dict[Any, Any]:
+    """Where cores are not known, the least of whatever else was added decides."""
+    costs = known(rows, "devices", "initiators", "initiator_cores", "jobs", "lat_mean_us")
+    return rows.sort_values(["miss_pct", "cores", *costs], kind="stable").iloc[0].to_dict()
+
+
+def _questions(
+    rows: pd.DataFrame, goals: Sequence[Goals]
+) -> Iterator[tuple[dict[str, Any], pd.DataFrame | None]]:
+    workloads = groups(rows, WORKLOAD)
+    held = [name for name in factors_of(rows) if declared(rows, name).kind != "load"]
+    stack = [name for name in held if any(varying(each, [name]) for each in workloads)]
+    constant = [*EXPERIMENT, *dict.fromkeys([*WORKLOAD, *(n for n in held if n not in stack)])]
+    for side in ("initiator", "target"):
+        counted = rows.assign(**_cores(rows, side)).dropna(subset=["iops", "cores"])
+        if count(counted, [*held, "cores"]) == count(counted, held):
+            continue
+        for workload in workloads:
+            own = counted[counted.index.isin(workload.index)]
+            measured = {keys(each, stack)[0]: each for each in groups(own, stack)}
+            head = {name: workload[name].iloc[0] for name in constant}
+            for goal in _goals(workload, goals):
+                for key in dict.fromkeys(keys(rows, stack)):
+                    cell = head | dict(zip(stack, key, strict=True))
+                    yield cell | {"side": side, "goal_iops": goal}, measured.get(key)
+
+
+def _goals(workload: pd.DataFrame, goals: Sequence[Goals]) -> list[float]:
+    if goals:
+        return [iops for one in goals if len(matching(workload, one.where)) for iops in one.iops]
+    best = workload["iops"].max()
+    wanted = [share * best for share in DEFAULT_SHARES] if best > 0 else []
+    steps = [10 ** math.floor(math.log10(goal) - 1) for goal in wanted]
+    return [goal // step * step for goal, step in zip(wanted, steps, strict=True)]
+
+
+def _answer(rows: pd.DataFrame | None, at_least: Bounds, at_most: Bounds) -> dict[str, Any]:
+    """The point with the fewest cores that meets the bounds. Else the nearest, as the evidence."""
+    if rows is None or (miss := _miss_pct(rows, at_least, at_most)).isna().all():
+        return {"outcome": "not measured", "cores": math.nan}
+    ranks = pd.DataFrame({"miss": miss, "cores": rows["cores"], "slower": -rows["iops"]})
+    best = ranks.sort_values(list(ranks.columns), kind="stable").index[0]
+    point, met = rows.loc[best], miss[best] == 0
+    results = ("iops", "lat_mean_us", *(at_least or {}), *(at_most or {}))
+    evidence = [f"{name}{part}" for name in results for part in ("", *INTERVAL_PARTS)]
+    return {
+        "outcome": "reached" if met else "not reached",
+        "cores": point["cores"] if met else math.nan,
+    } | {name: point.get(name) for name in ("cores_of", "point", "repeats", *evidence)}
+
+
+def _beside(cells: pd.DataFrame, printed: pd.DataFrame) -> pd.DataFrame:
+    """Adds what a report printed for each cell, and whether it agrees. "No data" is no number."""
+    shared = [name for name in printed if name in cells and name in (*FACTORS, "side", "goal_iops")]
+    theirs = dict(zip(keys(printed, shared), printed["cores"], strict=True))
+    ours = keys(cells, shared)
+    in_print = pd.Series([key in theirs for key in ours], cells.index)
+    counts = pd.Series([theirs.get(key) for key in ours], cells.index, dtype=float)
+    agrees = (counts == cells["cores"]) | (counts.isna() & cells["cores"].isna())
+    words = counts.map(lambda cores: "No data" if pd.isna(cores) else f"{cores:g}")
+    return cells.assign(printed=words.where(in_print), agrees=agrees.where(in_print))
