@@ -17,7 +17,6 @@ from typing import Literal, NamedTuple
 from nvmelab.analysis.verdicts import NO_CHANGE, Change, judge
 from nvmelab.datasets.pooling import PooledRun, pool_runs
 from nvmelab.model.columns import column
-from nvmelab.model.rounds import Paired
 from nvmelab.model.step import Outcome
 from nvmelab.planning.placement.lab import Lab
 from nvmelab.planning.spec.plan_file import read_plan
@@ -130,7 +129,7 @@ def gate_rates(
                 Sample.of(list(islice(_repeats(rng, noise, 2, each), repeats)))
                 for each in (1, level)
             )
-            changes.append(Change(metric, base, new, new.mean / base.mean))
+            changes.append(Change(column(metric), new.mean / base.mean, base, new))
         counts.update(_outcomes(changes))
     return {name: counts[name] / trials for name in _OUTCOMES}
 
@@ -164,9 +163,13 @@ def design_rates(
             for base, new in ((runs[f"base {n}"], runs[f"new {n}"]) for n in range(family)):
                 ratio = fmean(new) / fmean(base)
                 changes.append(
-                    Change(result.name, Sample.of(base), Sample.of(new), ratio)
-                    if design == "separate"
-                    else Change.by_round(result, Paired(base, new, False), ratio)
+                    Change(
+                        result,
+                        ratio,
+                        Sample.of(base),
+                        Sample.of(new),
+                        paired=design != "separate",
+                    )
                 )
         counts.update(_outcomes(changes))
     return {name: counts[name] / trials for name in _OUTCOMES}

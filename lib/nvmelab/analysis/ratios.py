@@ -64,8 +64,9 @@ class Pair(NamedTuple):
         if not (base and new and base.mean > 0) or self._unlike(result):
             return None
         if runs := paired(*self, result.name):
-            return Change.by_round(result, runs, new.mean / base.mean, risk)
-        return Change(result.name, base, new, new.mean / base.mean, risk, result)
+            samples = Sample.of(runs.base), Sample.of(runs.new)
+            return Change(result, new.mean / base.mean, *samples, True, runs.stopped_early, risk)
+        return Change(result, new.mean / base.mean, base, new, risk=risk)
 
     def ratio(self, result: Column) -> Estimate:
         """New ÷ base: with its interval over repeats, or with all that rounding allows."""
@@ -77,7 +78,7 @@ class Pair(NamedTuple):
         if self._unlike(result) or not base.value > 0:
             return Estimate(math.nan)
         if change := self.change(result):
-            return Estimate(*change.interval(), "ci95")
+            return Estimate(*judge([change], None)[0].own, "ci95")
         if base.interval == new.interval == "rounding" and base.low > 0:
             ends = new.low / base.high, new.high / base.low
             return Estimate(new.value / base.value, *ends, "rounding")
@@ -192,7 +193,7 @@ def weigh(questions: Iterable[tuple[Pair, Column]], risk: float = RISK) -> list[
         row |= Estimate.of(pair.new, result.name).named("new") | pair.ratio(result).named("ratio")
         rows.append(row | {"verdict": None, "verdict_low": math.nan, "verdict_high": math.nan})
         change = pair.change(result, risk)
-        rows[-1]["paired_rounds"] = change.rounds if change and change.rounds else math.nan
+        rows[-1]["paired_rounds"] = change.base.n if change and change.paired else math.nan
         if change:
             judged.append((rows[-1], change))
     for (row, _), found in zip(judged, judge([one for _, one in judged], None), strict=True):

@@ -15,13 +15,15 @@ class Sample(NamedTuple):
     mean: float
     deviation: float
     n: int
+    values: tuple[float, ...] = ()  # In the order that they ran. Empty if only summed up.
 
     @classmethod
     def of(cls, values: Sequence[float]) -> "Sample":
         count = len(values)
         mean = math.fsum(values) / count if count else math.nan
         spread = math.hypot(*(value - mean for value in values))
-        return cls(mean, spread / math.sqrt(count - 1) if count > 1 else math.nan, count)
+        deviation = spread / math.sqrt(count - 1) if count > 1 else math.nan
+        return cls(mean, deviation, count, tuple(values))
 
 
 class Ratio(NamedTuple):

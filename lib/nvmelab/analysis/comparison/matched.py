@@ -24,7 +24,6 @@ from nvmelab.model.errors import InputError, suggestion
 from nvmelab.model.factors import as_planned, declared, factors_of
 from nvmelab.model.rounds import paired, records
 from nvmelab.stats.ratios import Sample
-from nvmelab.stats.stopping import STOPPING_CONFIDENCE
 
 DEFAULT_METRICS = ("iops", "p99_us")
 _OUTCOME = (
@@ -228,7 +227,6 @@ def _rows(
     base: _Side, new: _Side, metrics: list[str], limit_pct: float | None, *, by_round: bool
 ) -> pd.DataFrame:
     stopped_early = base.stopped_early() or new.stopped_early()
-    risk = 1 - STOPPING_CONFIDENCE if stopped_early else verdicts.RISK
     values = {m: (base.values(m), new.values(m)) for m in metrics or DEFAULT_METRICS}
     # A lone point has no others to be told from, and so no name that says what it is.
     named = base if len(new.names) == 1 < len(base.names) else new
@@ -246,13 +244,18 @@ def _rows(
             runs = {"base": ours[old["point"]], "new": theirs[point["point"]]}
             both = Sample.of(runs["base"]), Sample.of(runs["new"])
             if metrics or any(map(_has, (old, point), both, (metric, metric))):
-                row, change = _row(Pair(old, point), declared(new.matched, metric), *both, risk)
+                row, change = _row(
+                    Pair(old, point), declared(new.matched, metric), *both, stopped_early
+                )
                 for role, own in runs.items():
                     row |= {f"{role}_min": min(own), f"{role}_max": max(own)} if own else {}
                 rows.append(head | row | {"gate": None if limit_pct is None else "undecided"})
                 judged += [(rows[-1], change)] if change else []
     judgements = verdicts.judge([change for _, change in judged], limit_pct)
-    for (row, _), (verdict, family, gate, needed, basis) in zip(judged, judgements, strict=True):
+    for (row, _), (verdict, alone, family, gate, needed, basis, _) in zip(
+        judged, judgements, strict=True
+    ):
+        row |= {"ratio_low": alone.low, "ratio_high": alone.high}
         row |= {"verdict": verdict, "family_low": family.low, "family_high": family.high}
         row |= {"gate": gate, "repeats_needed": needed}
         row |= {"verdict_low": basis.low, "verdict_high": basis.high}
@@ -265,7 +268,7 @@ def _has(point: Point, sample: Sample, metric: str) -> bool:
 
 
 def _row(
-    pair: Pair, result: Column, base: Sample, new: Sample, risk: float
+    pair: Pair, result: Column, base: Sample, new: Sample, stopped_early: bool
 ) -> tuple[Row, Change | None]:
     metric = result.name
     row = {"metric": metric, "base": pair.base[metric], "new": pair.new[metric]}
@@ -280,13 +283,12 @@ def _row(
     ratio = row["new"] / row["base"]
     if math.isnan(ratio):
         ratio, row["note"] = new.mean / base.mean, "without histograms, each run's own percentile"
-    change = Change(metric, base, new, ratio, risk, result)
+    change = Change(result, ratio, base, new, False, stopped_early)
     if runs := paired(*pair, metric):
-        change = Change.by_round(result, runs, ratio)
-        row["paired_rounds"] = change.rounds
-    _, low, high = change.interval()
-    ends = {"ratio_low": low, "ratio_high": high, "ratio_interval": "ci95"}
-    return row | {"ratio": ratio} | ends, change
+        samples = Sample.of(runs.base), Sample.of(runs.new)
+        change = Change(result, ratio, *samples, True, runs.stopped_early)
+        row["paired_rounds"] = change.base.n
+    return row | {"ratio": ratio, "ratio_interval": "ci95"}, change
 
 
 def _obstacle(pair: Pair, result: Column, base: Sample, new: Sample) -> str:
