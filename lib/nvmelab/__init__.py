@@ -9,8 +9,9 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from os import PathLike
 
+    from nvmelab.analysis.best import fastest
     from nvmelab.analysis.comparing import compare, comparison
-    from nvmelab.analysis.curves import along, fastest
+    from nvmelab.analysis.curves import along
     from nvmelab.analysis.effects import effects
     from nvmelab.analysis.naming import apart, subject, terms
     from nvmelab.analysis.ratios import ratio
@@ -48,7 +49,8 @@ _HOMES = {
     "analysis.comparing": "compare comparison",
     "questions.cpu_layers": "cpu_layers",
     "questions.cpu_time": "cpu_time",
-    "analysis.curves": "along fastest",
+    "analysis.best": "fastest",
+    "analysis.curves": "along",
     "analysis.effects": "effects",
     "questions.failover": "through_fault",
     "questions.features": "feature_costs",

@@ -4,17 +4,12 @@ import math
 import shutil
 
 import msgspec
-import pandas as pd
 import pytest
 from scipy import stats
 
 import nvmelab as nl
-from nvmelab.analysis.ratios import Pair
 from nvmelab.model.campaign import Campaign, HostRecord, Point, Run
-from nvmelab.model.columns import column
 from nvmelab.model.rig import Rig
-from nvmelab.model.rounds import records
-from nvmelab.stats.ratios import paired_interval
 from tests.formats.made import job, report, write
 
 # The rig's speed swings by a third from round to round, and the new build loses a tenth of it.
@@ -121,14 +116,6 @@ def test_each_of_several_campaigns_brings_its_own_rounds_and_a_copy_none(tmp_pat
     assert (row["verdict"], row["paired_rounds"]) == ("worse", 6)
 
 
-def test_three_quiet_rounds_keep_most_of_their_power_in_a_large_family(tmp_path):
-    """The paired interval alone, on two degrees of freedom, would reach past 1 here."""
-    old, new = [100_000, 101_000, 99_000], [80_800, 79_200, 80_000]
-    base, new = nl.load(campaign(tmp_path, old, new)).points.pipe(records)
-    change = Pair(base, new).change(column("iops"))
-    assert paired_interval(change.logs, 1 - 0.05 / 60).high > 1 > change.interval(60).high
-
-
 def test_stopping_early_widens_the_paired_interval_alike_in_ratio_and_compare(tmp_path):
     fixed = ratio(nl.load(campaign(tmp_path / "fixed")).points)
     data = nl.load(campaign(tmp_path / "adaptive", precision_pct=2))
@@ -137,14 +124,14 @@ def test_stopping_early_widens_the_paired_interval_alike_in_ratio_and_compare(tm
     )
 
 
-def test_a_selection_keeps_its_rounds_and_a_changed_column_does_not(tmp_path):
+def test_a_selection_keeps_its_rounds_and_so_does_a_rescaled_result(tmp_path):
     points = nl.load(campaign(tmp_path)).points
     assert (
         ratio(points.query("iops > 0").sort_values("iops").reset_index(drop=True))["paired_rounds"]
         == 6
     )
     scaled = points.assign(**{n: points[n] * [1, 2] for n in ("iops", "iops_low", "iops_high")})
-    assert ratio(scaled)["ratio"] == pytest.approx(1.8) and pd.isna(ratio(scaled)["paired_rounds"])
+    assert ratio(scaled)["ratio"] == pytest.approx(1.8) and ratio(scaled)["paired_rounds"] == 6
 
 
 def test_an_undecided_gate_counts_the_rounds_that_pairing_needs(tmp_path):

@@ -5,7 +5,8 @@ import pytest
 
 import nvmelab
 from nvmelab.datasets.campaign.layers import layer_of
-from nvmelab.model.columns import OF_FAULTS, OF_PLANS, declare
+from nvmelab.model.columns import OF_FAULTS, OF_PLANS
+from nvmelab.model.declarations import declare
 from tests.checks.made import dataset, point
 
 KERNEL, SPDK = ({"target": name, "initiator": name} for name in ("kernel", "spdk"))

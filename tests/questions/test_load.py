@@ -1,7 +1,8 @@
 import pytest
 
 import nvmelab
-from nvmelab.model.columns import OF_PLANS, declare
+from nvmelab.model.columns import OF_PLANS
+from nvmelab.model.declarations import declare
 from tests.analysis.made import dataset, points, run_notebooks
 
 PEAKS = {"kernel": 100_000, "spdk": 400_000}
@@ -47,7 +48,10 @@ def test_points_pair_by_their_share_and_never_with_full_speed():
 
 def test_a_plans_rate_is_not_compared_with_full_speed():
     full, paced = (dataset([{"iops": 1000} | more]) for more in ({}, {"offered_iops": 1000}))
-    assert "share no offered_iops" in nvmelab.comparison(full, paced).needs[0]
+    assert (
+        "differ in offered_iops (full speed against 1000)"
+        in nvmelab.comparison(full, paced).needs[0]
+    )
 
 
 def test_size_takes_the_lightest_load_that_is_enough():

@@ -9,7 +9,6 @@ from nvmelab.datasets.campaign.loading import load_campaigns
 from nvmelab.datasets.loading import load_dataset
 from nvmelab.datasets.locating import locate
 from nvmelab.datasets.published import REPORT_FILE
-from nvmelab.datasets.table import as_text
 from nvmelab.model import factors
 from nvmelab.model.campaign import CAMPAIGN_FILE
 from nvmelab.model.dataset import Dataset
@@ -53,9 +52,7 @@ def narrowed(
     cells = factors.values(data.points, factor)
     kept = selection.having(data.points, factor, values) | (cells.isna() & keep_unknown)
     if not kept.any():
-        present = ", ".join(dict.fromkeys(filter(None, map(as_text, cells)))) or "none"
-        asked = " or ".join(map(str, values))
-        raise InputError(f"{data.name} has no point with {factor} {asked}. Its values: {present}.")
+        raise InputError(f"{data.name}: {selection.no_such_value(data.points, factor, values)}")
     return selection.narrowed(data, data.points[kept])
 
 

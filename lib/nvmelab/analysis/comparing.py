@@ -10,7 +10,7 @@ from nvmelab.analysis import compare_sides
 from nvmelab.analysis.comparison import matched as engine
 from nvmelab.analysis.selection import Where
 from nvmelab.model.dataset import Dataset
-from nvmelab.model.errors import InputError
+from nvmelab.model.errors import InputError, say_why_empty
 
 Side = Dataset | str | os.PathLike[str]
 
@@ -63,4 +63,7 @@ def compare(base: Side, new: Side | None = None, **options: Any) -> pd.DataFrame
     >>> set(rows["ratio"])
     {1.0}
     """
-    return comparison(base, new, **options).rows
+    found = comparison(base, new, **options)
+    if found.rows.empty:
+        say_why_empty(" ".join(found.needs))
+    return found.rows

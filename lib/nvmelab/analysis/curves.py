@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from nvmelab.analysis import naming
-from nvmelab.analysis.selection import known, main_results, ranks, set_apart, single_loads
+from nvmelab.analysis.best import fastest
+from nvmelab.analysis.selection import main_results, ranks, set_apart, single_loads
 from nvmelab.model.columns import WORKLOAD
 from nvmelab.model.factors import (
     EXPERIMENT,
@@ -57,11 +58,11 @@ def along(
     measured = frame[
         frame[main_results(frame)].notna().any(axis="columns") | values(frame, "repeats").eq(0)
     ]
-    whole, rates, figures = Design(measured), _rates(measured), list[_Figure]()
+    whole, figures = Design(measured), list[_Figure]()
     for rows in whole.workloads() if by_workload else whole.split(keys(whole, EXPERIMENT)):
         swept = rows.swept if set(axes) & set(rows.codes) else []
         if (axis := next((name for name in axes if name in swept), "")) and unless not in swept:
-            figures += _figures(rows.subset(rows.codes[axis] >= 0), axis, most, rates)
+            figures += _figures(rows.subset(rows.codes[axis] >= 0), axis, most, measured)
     return _frame(measured, figures)
 
 
@@ -69,22 +70,13 @@ def arranged(frame: pd.DataFrame, x: str, ignoring: Sequence[str] = ()) -> pd.Da
     """As `along`, for a column that is known to run through each workload."""
     whole = Design(frame, dict.fromkeys([*(n for n in factors_of(frame) if n not in ignoring), x]))
     return _frame(
-        frame, [one for rows in whole.workloads() for one in _figures(rows, x, MAX_CURVES, ())]
+        frame, [one for rows in whole.workloads() for one in _figures(rows, x, MAX_CURVES, frame)]
     )
 
 
 def is_number(frame: pd.DataFrame, name: str) -> bool:
     cells = frame[name]
     return pd.api.types.is_numeric_dtype(cells) and not pd.api.types.is_bool_dtype(cells)
-
-
-def fastest(frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
-    """Of the rows that agree in `names`, the one with the most throughput.
-
-    >>> fastest(nvmelab.load("intel-23.01").points, ["target"])["point"].tolist()
-    ['table-08-row-8', 'table-28-row-2']
-    """
-    return frame.iloc[_fastest(keys(frame, names), _rates(frame))]
 
 
 def alike(others: pd.DataFrame, rows: pd.DataFrame, x: str) -> pd.DataFrame:
@@ -97,19 +89,6 @@ def alike(others: pd.DataFrame, rows: pd.DataFrame, x: str) -> pd.DataFrame:
     figures = [one for one in groups(swept, ["figure"]) if overlap(one, WORKLOAD) == len(WORKLOAD)]
     ranked = (["experiment"], list(naming.common(rows, rows.columns)))
     return max(figures, key=lambda one: [overlap(one, each) for each in ranked], default=swept[:0])
-
-
-def _rates(frame: pd.DataFrame) -> Any:
-    found = known(frame, "iops", "bw_mibps")
-    return frame[found[0]].fillna(-1).to_numpy() if found else np.zeros(len(frame))
-
-
-def _fastest(found: Sequence[Key], rates: Any) -> list[int]:
-    best: dict[Key, int] = {}
-    for place, key in enumerate(found):
-        if key not in best or rates[place] > rates[best[key]]:
-            best[key] = place
-    return sorted(best.values())
 
 
 def _frame(frame: pd.DataFrame, figures: list[_Figure]) -> pd.DataFrame:
@@ -131,7 +110,12 @@ def _frame(frame: pd.DataFrame, figures: list[_Figure]) -> pd.DataFrame:
 
 
 def _figures(
-    rows: Design, x: str, most: int, rates: Any, parting: tuple[str, ...] = (), best_of: str = ""
+    rows: Design,
+    x: str,
+    most: int,
+    frame: pd.DataFrame,
+    parting: tuple[str, ...] = (),
+    best_of: str = "",
 ) -> Iterator[_Figure]:
     if x not in rows.codes:
         return
@@ -143,15 +127,15 @@ def _figures(
     crowded = numbers.max() >= limit
     if crowded and loads and rows.columns[x].noun and kinds[x] == "load":
         # A sweep of cores or jobs asks what they can do, at whichever depth suits them.
-        held = keys(rows, [x, *(name for name in kinds if kinds[name] != "load")])
-        best = rows.subset(_fastest(held, rates[rows.places]))
-        yield from _figures(best, x, most, rates, parting, ";".join(loads))
+        held = [x, *(name for name in kinds if kinds[name] != "load")]
+        best = fastest(frame.iloc[rows.places].reset_index(drop=True), held).index
+        yield from _figures(rows.subset(best), x, most, frame, parting, ";".join(loads))
     elif crowded and whole:
         order = ["load", "workload", "stack"][:: -1 if kinds[x] == "load" else 1]
         name = min(whole[::-1], key=lambda n: (order.index(kinds[n]), rows.count([n])))
         told = (*parting, name, *rows.together(name))
         for part in rows.split(rows.codes[name]):
-            yield from _figures(part, x, most, rates, told, best_of)
+            yield from _figures(part, x, most, frame, told, best_of)
     else:
         for start in range(0, numbers.max() + 1, limit):
             own = (numbers >= start) & (numbers < start + limit)
@@ -168,7 +152,8 @@ def _curves(rows: Design, x: str, *, with_loads: bool) -> tuple[Any, list[str]]:
     stacks = [name for name in free if rows.columns[name].kind != "load"]
     is_load = rows.columns[x].kind == "load"  # Each stack may have loads of its own.
     stacks = [name for name in stacks if is_load or not rows.decides([x], name)]
-    # What only some places on x have, as a fabric has a target, parts no curves if it need not.
+    # Do not split curves by a factor that is empty at some x values (a local drive has no
+    # target), unless points would collide.
     for name in [name for name in stacks if rows.codes[name].min() < 0 and not is_load]:
         rest = [other for other in stacks if other != name]
         stacks = rest if rest and rows.decides([x, *rest], name) else stacks

@@ -6,10 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from nvmelab.datasets.table import as_text
-from nvmelab.model.columns import WORKLOAD, own_columns
-from nvmelab.model.factors import EXPERIMENT, Design, Rows, cells, count, factors_of, stated
-from nvmelab.model.words import Own, amount, capital, listed, term
+from nvmelab.model.columns import WORKLOAD
+from nvmelab.model.declarations import own_columns
+from nvmelab.model.factors import EXPERIMENT, Design, Rows, cells, count, factors_of, own_of, stated
+from nvmelab.model.words import Own, amount, as_text, capital, listed, term
 
 Row = Mapping[Any, Any]
 
@@ -42,7 +42,7 @@ def shared(rows: Rows, names: Iterable[str]) -> str:
     row = common(rows, names := list(names))
     row |= _order(rows) if "pattern" in names and "pattern" not in row else {}
     remote = "initiator" in row and set(cells(rows, "transport")) & set(FABRICS)
-    return describe({"transport": FABRICS[0] if remote else None} | row, row, own_columns(rows))
+    return describe({"transport": FABRICS[0] if remote else None} | row, row, own_of(rows))
 
 
 def _order(rows: Rows) -> dict[str, str]:

@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 
 from nvmelab.analysis import rates
+from nvmelab.analysis.best import WITHIN_PCT, is_near
 from nvmelab.analysis.curves import is_number
 from nvmelab.model.factors import stated
 
-WITHIN_PCT = 5.0
-NEAR_PEAK = 1 - WITHIN_PCT / 100
 LINEAR_R2 = 0.98
 # Where the repeats leave IOPS less sure than this, no one can say where they level off.
 SURE_PCT = 10.0
@@ -33,7 +32,7 @@ def growth(swept: pd.DataFrame, within_pct: float = WITHIN_PCT) -> pd.DataFrame:
     rows = rows.assign(**rates.scaled(rows, "iops", 100 / peak, "of_peak_pct"))
     off, fits = np.zeros(len(rows), bool), np.full((2, len(rows)), np.nan)
     results = rows[["iops", "lat_mean_us"]].to_numpy(float)
-    near, unsure = (rows["of_peak_pct"] >= 100 - within_pct).to_numpy(), _unsure(rows)
+    near, unsure = is_near(rows["iops"], peak, within_pct).to_numpy(), _unsure(rows)
     for places, counts in _measured_curves(rows):
         first = int(near[places].argmax())
         off[places[first]] = first < len(places) - 1 and not unsure[places[first:]].any()

@@ -11,31 +11,38 @@ import pandas as pd
 from msgspec import structs
 
 from nvmelab.analysis.naming import apart
-from nvmelab.datasets.table import as_text
+from nvmelab.analysis.points import require_within
 from nvmelab.formats.values import stated_value
 from nvmelab.model.columns import (
     CONTEXT,
     FACTORS,
     FAULTS,
     IDENTITY,
+    INTERVAL_PARTS,
     RESULTS,
-    STANDARD,
     TEXT,
     UNCERTAINTY,
-    declare,
+    Column,
     factors_among,
-    is_declared,
-    own_columns,
     results_among,
 )
 from nvmelab.model.dataset import Dataset
-from nvmelab.model.errors import InputError, suggestion
+from nvmelab.model.declarations import (
+    as_loaded,
+    declare,
+    is_declared,
+    own_columns,
+    with_declarations,
+)
+from nvmelab.model.errors import InputError, say_why_empty, suggestion
 from nvmelab.model.factors import Rows, cells, declared, factors_of, stated, values
+from nvmelab.model.words import as_text
 
 Where = str | Sequence[str] | Mapping[str, Any] | None
 
 _CONDITION = re.compile(r"([^=<>!]+)=(?!=)(.*)", re.DOTALL)
 _MOST_COLUMNS = 9
+_MOST_VALUES = 20
 
 
 def select(frame: pd.DataFrame, where: Where) -> pd.DataFrame:
@@ -44,16 +51,48 @@ def select(frame: pd.DataFrame, where: Where) -> pd.DataFrame:
     >>> len(select(nvmelab.load("intel-23.01").points, ["target=kernel", "connections > 8"]))
     6
     """
+    rows, why_empty = _selection(frame, where)
+    if why_empty:
+        say_why_empty(why_empty)
+    return rows
+
+
+def selected(frame: pd.DataFrame, where: Where) -> pd.DataFrame:
+    """As `select`, for a command, to which an empty selection is an error."""
+    rows, why_empty = _selection(frame, where)
+    if why_empty:
+        raise InputError(f"The selection is empty. {why_empty}")
+    return rows
+
+
+def no_such_value(frame: pd.DataFrame, name: str, wanted: Iterable[Any]) -> str:
+    present = [str(as_text(value)) for value in stated(ordered(frame, [name]), name)]
+    shown = present if len(present) <= _MOST_VALUES else [*present[:_MOST_VALUES], "…"]
+    asked = " or ".join(map(str, wanted))
+    return f"No point has {name} {asked}. Its values: {', '.join(shown) or 'none is known'}."
+
+
+def _selection(frame: pd.DataFrame, where: Where) -> tuple[pd.DataFrame, str]:
+    """The rows, and why there are none if a condition took the last."""
+    rows, why_empty = as_loaded(frame), ""
     for condition in conditions_in(where):
+        before = rows
         if isinstance(condition, str):
             try:
-                frame = frame.query(condition)
+                rows = rows.query(condition)
             except (NameError, SyntaxError, TypeError, ValueError, KeyError) as error:
                 raise InputError(f"Cannot select by '{condition}': {error}.") from None
         else:
-            name, wanted = condition
-            frame = frame[having(frame, factor_named(name, frame), wanted)]
-    return frame
+            rows = rows[having(rows, factor_named(condition[0], frame), condition[1])]
+        if rows.empty and not before.empty:
+            why_empty = (
+                f"No point meets '{condition}'."
+                if isinstance(condition, str)
+                else no_such_value(before, factor_named(condition[0], frame), condition[1])
+            )
+            if len(before) < len(frame):
+                why_empty += f" That is among the {len(before)} that meet the conditions before it."
+    return rows, why_empty
 
 
 def conditions_in(where: Where) -> list[str | tuple[str, list[Any]]]:
@@ -111,10 +150,14 @@ def factor_named(name: str, *frames: pd.DataFrame) -> str:
 
 
 def require(frame: pd.DataFrame, *names: str) -> None:
+    """These columns must be there, and each result among them within its interval."""
     own_columns(frame)  # Refuses what is no frame.
     for name in names:
         if name not in frame:
             raise InputError(f"'{name}' is not a column. {suggestion(name, list(frame.columns))}")
+        if f"{name}_interval" in frame:
+            ends = (values(frame, f"{name}{end}") for end in ("", "_low", "_high"))
+            require_within(name, *(end.to_numpy(float, na_value=np.nan) for end in ends))
 
 
 def known(frame: pd.DataFrame, *names: str) -> list[str]:
@@ -192,44 +235,36 @@ def complete(frame: pd.DataFrame) -> pd.DataFrame:
     if "point" in lacking:
         lacking["point"] = pd.Series(frame.index.astype(str), frame.index)
     whole = pd.concat([frame, pd.DataFrame(lacking)], axis="columns") if lacking else frame
-    whole.attrs = frame.attrs
     return whole.reset_index(drop=True)
 
 
-def with_nan(frame: pd.DataFrame) -> pd.DataFrame:
-    """Unknown as NaN, as it is loaded. `convert_dtypes` makes it NA, which cannot be compared."""
-    nullable = {
-        name: float if pd.api.types.is_numeric_dtype(kind) else str
-        for name, kind in frame.dtypes.items()
-        if getattr(kind, "na_value", None) is pd.NA
-    }
-    # The copy joins the columns again, or pandas warns of a fragmented frame.
-    return frame.astype(nullable).copy() if nullable else frame
-
-
 def set_apart(frame: pd.DataFrame, added: Iterable[str]) -> pd.DataFrame:
-    """Makes room for derived columns: a user's own of the same name becomes `own_<name>`."""
-    require(frame)
-    frame = with_nan(frame if is_declared(frame) else declare(frame.copy(deep=False)))
+    """The frame as it was loaded, with room for `added` columns.
+
+    A user's own column of such a name becomes `own_<name>`.
+    """
+    frame = as_loaded(frame)
+    if not is_declared(frame):
+        derived = set(known(frame, *factors_among(frame.columns))) - set(factors_of(frame))
+        frame = declare(frame, (Column(name, "context") for name in sorted(derived)))
     own = own_columns(frame)
-    clashing = [name for name in added if name in own and name in frame and name not in STANDARD]
-    parts = ("", "_low", "_high", "_interval")
-    renamed = frame.rename(columns={f"{n}{p}": f"own_{n}{p}" for n in clashing for p in parts})
-    if clashing:
-        renamed.attrs = {}
-        kept = [each for name, each in own.items() if name not in clashing]
-        moved = [structs.replace(own[name], name=f"own_{name}") for name in clashing]
-        carrier = declare(renamed[[]].copy(), [*kept, *moved])
-        renamed.attrs = frame.attrs | carrier.attrs
-    return renamed
+    clashing = [name for name in added if name in own and name in frame]
+    if not clashing:
+        return frame
+    parts = ("", *INTERVAL_PARTS)
+    frame = frame.rename(columns={f"{n}{p}": f"own_{n}{p}" for n in clashing for p in parts})
+    moved = (
+        structs.replace(each, name=f"own_{name}") if name in clashing else each
+        for name, each in own.items()
+    )
+    return with_declarations(frame, moved)
 
 
 def like(frame: pd.DataFrame, rows: Iterable[Mapping[Any, Any]], *columns: str) -> pd.DataFrame:
     """A frame of rows derived from `frame`, with its declarations and at least these columns."""
     made = pd.DataFrame(list(rows))
     made = made.reindex(columns=list(dict.fromkeys([*made.columns, *columns])))
-    made.attrs = frame.attrs
-    return made
+    return with_declarations(made, own_columns(frame).values())
 
 
 def stacked(frames: Iterable[pd.DataFrame]) -> pd.DataFrame:

@@ -5,6 +5,7 @@ import pandas as pd
 
 from nvmelab.analysis.naming import point_names
 from nvmelab.analysis.selection import has_fault
+from nvmelab.model.columns import DECLARATIONS
 from nvmelab.model.dataset import Dataset
 
 MOST_STEPS = 400  # Of one run. A longer run is averaged over equal spans of seconds.
@@ -27,10 +28,9 @@ def over_time(data: Dataset, points: pd.DataFrame) -> pd.DataFrame:
     seconds = (
         seconds.groupby(["point", "source", "second"], sort=False)["iops"].mean().reset_index()
     )
-    named = points[["experiment", "point", "target", "initiator"]]
+    named = points.filter(["experiment", "point", "target", "initiator", DECLARATIONS])
     named = named.assign(run=point_names(points, in_words=True).to_numpy())
     rows = named.merge(seconds.astype({"point": str}))
-    rows.attrs = points.attrs
     number = rows.groupby("point")["source"].transform(lambda each: pd.factorize(each)[0] + 1)
     again = number.groupby(rows["point"]).transform("max") > 1
     return rows.assign(run=rows["run"].mask(again, rows["run"] + ", run " + number.astype(str)))

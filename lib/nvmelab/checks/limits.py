@@ -11,11 +11,11 @@ from nvmelab.analysis.failures import plan_ids, plan_settings
 from nvmelab.analysis.naming import point_names
 from nvmelab.checks.arithmetic import FULL_QUEUE, queue_not_full
 from nvmelab.checks.evidence import LOCAL, Evidence, link_use_pct, queue_fill
-from nvmelab.datasets.table import as_text
 from nvmelab.model.columns import STANDARD, WORKLOAD
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.factors import as_planned, factors_of, keys, values
 from nvmelab.model.finding import Finding
+from nvmelab.model.words import as_text
 
 UNKNOWN = "not known"
 ADVICE = {

@@ -4,7 +4,8 @@ import pandas as pd
 
 from nvmelab.checks.check import check, hits
 from nvmelab.checks.evidence import Evidence, bound
-from nvmelab.model.columns import factors_among, followers, own_columns
+from nvmelab.model.columns import factors_among, followers
+from nvmelab.model.declarations import own_columns
 
 # Sixteen lanes of PCIe 5.0 carry 63 GB/s, and a drive has four.
 _MAX_DEVICE_MIBPS = 64 * 1024

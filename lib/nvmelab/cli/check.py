@@ -12,7 +12,7 @@ import typer
 from nvmelab import load
 from nvmelab.cli.options import Describe, Names, Where
 from nvmelab.cli.output import Format, print_rows, printable
-from nvmelab.model.errors import Exit, InputError
+from nvmelab.model.errors import Exit
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,16 +36,14 @@ def check(
     where: Where = None,
 ) -> None:
     """Say whether results can be trusted, and what limits each point. Exits 1 on an error."""
-    from nvmelab.analysis.selection import narrowed, select
+    from nvmelab.analysis.selection import narrowed, selected
     from nvmelab.checks import run_checks
     from nvmelab.checks.limits import limits
     from nvmelab.model.dataset import findings_frame
 
     data = load(dataset, names=names or (), describe=describe)
     if where:
-        data = narrowed(data, select(data.points, where))
-        if data.points.empty:
-            raise InputError(f"The selection is empty: no point has {' and '.join(where)}.")
+        data = narrowed(data, selected(data.points, where))
     findings = run_checks(data, folded=not unfolded)
     if form == CheckFormat.JSON:
         print_rows(findings_frame(findings), Format.JSON)

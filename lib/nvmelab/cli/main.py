@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+import warnings
 from typing import Annotated
 
 import typer
@@ -24,7 +25,7 @@ from nvmelab.cli import (
     status,
     table,
 )
-from nvmelab.model.errors import Exit, InputError
+from nvmelab.model.errors import EmptyAnswer, Exit, InputError
 from nvmelab.model.secrets import hide, is_secret
 
 # Plain help, because importing rich takes longer than all the rest of --help.
@@ -75,12 +76,13 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Whatever the locale, so that no label is lost. A path keeps its bytes.
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+    warnings.simplefilter("error", EmptyAnswer)
     try:
         # The parser would repeat it in its message about an argument too many.
         if any(is_secret("", word.partition("=")[0]) for word in sys.argv[1:]):
             raise InputError("A secret must follow its option's name and =, with no space between.")
         app(prog_name="nvmelab")
-    except InputError as error:
+    except (InputError, EmptyAnswer) as error:
         print(f"nvmelab: {hide(str(error))}", file=sys.stderr)
         sys.exit(Exit.UNUSABLE)
     except OSError as error:

@@ -16,8 +16,8 @@ def doubted_points(
     dataset: str, names: Sequence[str] | None, describe: Path | None, where: Sequence[str] | None
 ) -> pd.DataFrame:
     """As a report reads them, each with its doubt. Where they came from goes to standard error."""
+    from nvmelab.analysis.selection import selected
     from nvmelab.present import sources
-    from nvmelab.report.all_points import selected
 
     data = sources.open_dataset(dataset, names or (), describe)
     print_findings(data.findings)

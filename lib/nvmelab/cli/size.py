@@ -13,7 +13,7 @@ import nvmelab
 from nvmelab.cli.options import Dataset, Describe, Names, Where
 from nvmelab.cli.output import Format, print_grid, print_note, print_rows
 from nvmelab.cli.points import doubted_points
-from nvmelab.model.columns import WORKLOAD, own_columns, results_among
+from nvmelab.model.columns import DECLARATIONS, WORKLOAD, results_among
 from nvmelab.model.errors import InputError, suggestion
 
 if TYPE_CHECKING:
@@ -43,15 +43,15 @@ def size(
     lower, upper = _bounds(at_least or (), max), _bounds(at_most or (), min)
     if not lower and not upper:
         raise InputError("Give a bound to size for, as in --at-least iops=5M.")
+    from nvmelab.model.declarations import own_columns
+
     points = doubted_points(dataset, names, describe, where)
     results = results_among(points.columns, own_columns(points))
     for name in (name for name in (*lower, *upper) if name not in results):
         raise InputError(f"'{name}' is not a result. {suggestion(name, results)}")
     rows = nvmelab.size(points, at_least=lower, at_most=upper)
-    if rows.empty:
-        raise InputError("No point that is free of errors has a value of every bounded result.")
     if form in (Format.CSV, Format.JSON):
-        print_rows(rows, form)
+        print_rows(rows.drop(columns=DECLARATIONS), form)
     else:
         shown = ["iops", "lat_mean_us", *lower, *upper, "scheduled_p99_us"]
         _print_readable(rows, points, shown, form)
@@ -75,6 +75,7 @@ def _print_readable(
 ) -> None:
     from nvmelab.analysis import naming
     from nvmelab.analysis.selection import known
+    from nvmelab.model.declarations import own_columns
     from nvmelab.model.factors import declared, factors_of, varying
     from nvmelab.model.words import short
     from nvmelab.present.tables import UNKNOWN, to_grid

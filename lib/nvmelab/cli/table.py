@@ -81,8 +81,7 @@ def table(
         rows = rows.assign(doubted_by=pd.Series(doubts, rows.index, str))
     shown = listed_names(chosen)
     if where or shown:
-        from nvmelab.analysis.selection import require
-        from nvmelab.report.all_points import selected
+        from nvmelab.analysis.selection import require, selected
 
         require(rows, *shown)
         rows = selected(rows, where or ())
@@ -112,7 +111,9 @@ def _print_for_a_paper(rows: pd.DataFrame, shown: list[str], per_run: bool) -> N
 
 def _print_readable(rows: pd.DataFrame, form: Format, per_run: bool) -> None:
     """What all rows share is said once, above the columns that differ."""
-    results = columns.results_among(rows.columns, columns.own_columns(rows))
+    from nvmelab.model.declarations import own_columns
+
+    results = columns.results_among(rows.columns, own_columns(rows))
     rows = rows.dropna(axis="columns", how="all")
     measures = {f"{name}{part}" for name in results for part in columns.INTERVAL_PARTS}
     hidden = (_DETAIL | measures) - _KEPT | ({"point", "repeats"} if per_run else set())

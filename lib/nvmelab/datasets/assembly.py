@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from nvmelab.datasets.pooling import PooledRun, pool_flows, pool_runs
 from nvmelab.datasets.table import TEXT, Row, standard_frame
 from nvmelab.formats.records import Flow
-from nvmelab.model.columns import OF_TENANTS, Column, factors_among
+from nvmelab.model.columns import BOOKKEEPING, DECLARATIONS, OF_TENANTS, Column, factors_among
 from nvmelab.model.dataset import Dataset, findings_frame
 from nvmelab.model.finding import Finding, Severity
 from nvmelab.model.offered import JOB_RATES
+from nvmelab.model.repeats import with_repeats
 
 _TEXT_COLUMNS = ("source", "host", "role", "kind", "name", "key", "text")
 
@@ -28,6 +29,8 @@ class Assembly:
         self.has_tenants = False
         self.findings: list[Finding] = []
         self.evidence: dict[str, list[Row]] = defaultdict(list)  # By the name of a Dataset frame.
+        self.rounds: dict[str, str] = {}  # By a run's source, where the round was shuffled.
+        self.stopped_early: set[str] = set()  # The points that were measured under precision_pct.
         self._points: list[Row] = []
         self._runs: list[PooledRun] = []
         self._timelines: list[tuple[str, NDArray[np.float64]]] = []
@@ -70,13 +73,16 @@ class Assembly:
             for field in fields(Dataset)
             if self.evidence.get(field.name) and callable(field.default_factory)
         }
-        points = standard_frame(self._points)
+        # A table that we exported has declarations too. Its reader's are the ones that count.
+        points = standard_frame(self._points).assign(**{DECLARATIONS: None})
+        runs = standard_frame([run.row for run in self._runs], per_run=True)
+        runs = runs.assign(**dict.fromkeys(BOOKKEEPING, pd.Series(index=runs.index, dtype=TEXT)))
         own = {name: Column(name, kind="load") for name in JOB_RATES}
         own |= (OF_TENANTS if self.has_tenants else {}) | self.own
         return Dataset(
             name=self.name,
-            points=points,
-            runs=standard_frame([run.row for run in self._runs], per_run=True),
+            points=with_repeats(points, runs, own, self.rounds, self.stopped_early),
+            runs=runs,
             findings=findings_frame(self.findings),
             columns=tuple(each for name, each in own.items() if name in points),
             has_tenants=self.has_tenants,

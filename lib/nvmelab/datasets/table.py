@@ -1,6 +1,5 @@
 """Gives any rows the table's standard columns, in order and with their types."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -9,6 +8,7 @@ import pandas as pd
 
 from nvmelab.model import columns
 from nvmelab.model.columns import Row as Row
+from nvmelab.model.words import as_text
 
 TEXT = pd.StringDtype(na_value=np.nan)
 
@@ -60,17 +60,6 @@ def _by_column(
     )
     cells = zip(*[tuple(map(row.get, names)) for row in records], strict=True)
     return len(records), dict(zip(names, cells, strict=True))
-
-
-def as_text(value: object) -> str | None:
-    """A factor's value in words: 4.0 is "4", True is "true", and unknown is None."""
-    if isinstance(value, str):
-        return value or None
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, float):
-        return None if math.isnan(value) else str(value).removesuffix(".0")
-    return None if value is None or value is pd.NA else str(value)
 
 
 def _column(values: Sequence[Any], is_text: bool, own: bool) -> "pd.Series[Any]":

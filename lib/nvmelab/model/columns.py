@@ -3,15 +3,11 @@
 import re
 from collections.abc import Iterable, Mapping
 from functools import cache
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import Any, Literal
 
 import msgspec
 
-from nvmelab.model.errors import InputError
 from nvmelab.model.offered import JOB_RATES
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Row = dict[str, Any]  # Of the table.
 Role = Literal["identity", "factor", "result", "context"]
@@ -20,7 +16,8 @@ Better = Literal["higher", "lower"]
 Kind = Literal["stack", "workload", "load"]
 
 INTERVAL_PARTS = ("_low", "_high", "_interval")
-_ATTRIBUTE = "nvmelab"  # Of `DataFrame.attrs`, which every selection of rows keeps.
+# These two hold JSON for the analyses, and are no matter for a reader.
+DECLARATIONS, RUN_VALUES = BOOKKEEPING = "declarations", "run_values"
 
 
 class Column(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -39,11 +36,7 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True):
     phrase: str = ""  # One value in a sentence, as in "depth {}".
     noun: str = ""  # What it counts, as in "4 jobs".
     percentile: float | None = None
-
-
-class _Declaring(Protocol):
-    @property
-    def attrs(self) -> Mapping[Any, Any]: ...
+    watched: bool = False  # `compare` and its gate take it by default, wherever a point has it.
 
 
 def _text(name: str, role: Role, label: str = "", **more: Any) -> Column:
@@ -76,7 +69,10 @@ def percentile_column(name: str) -> Column | None:
         return None
     percent = float(f"{parts[2]}.{parts[3]}")
     label = f"{(parts[1] or '').capitalize()} p{percent:.10g}".strip()
-    return _result(name, label, "µs", "lower", percentile=percent) if percent <= 100 else None
+    if percent > 100:
+        return None
+    watched = percent == 99 and parts[1] in (None, "scheduled")
+    return _result(name, label, "µs", "lower", percentile=percent, watched=watched)
 
 
 _STACKS = {"kernel": "kernel", "spdk": "SPDK"}
@@ -142,7 +138,7 @@ _DECLARED = (
         phrase="{} IOPS offered",
         follows=("offered_pct", "jobs", *JOB_RATES),
     ),
-    _result("iops", "IOPS", "", "higher"),
+    _result("iops", "IOPS", "", "higher", watched=True),
     _result("bw_mibps", "Bandwidth", "MiB/s", "higher"),
     _result("lat_mean_us", "Mean latency", "µs", "lower"),
     _result("slat_mean_us", "Mean submission latency", "µs", "lower"),
@@ -158,7 +154,7 @@ _DECLARED = (
     _result("write_lat_mean_us", "Mean write latency", "µs", "lower"),
     *filter(None, map(percentile_column, ("read_p99_us", "write_p99_us"))),
     *filter(None, (percentile_column(f"scheduled_{name}") for name in _PERCENTILES)),
-    _result("iops_at_limit", "IOPS within the limit", "", "higher"),
+    _result("iops_at_limit", "IOPS within the limit", "", "higher", watched=True),
     # What was observed beside the results. docs/table.md explains each.
     _text("label", "context"),
     _text("percentile_of", "context"),
@@ -178,6 +174,8 @@ _DECLARED = (
     Column("tenants_summed", "context"),
     _text("path_shares_pct", "context", "Each path's share", unit="%"),
     _text("reason", "context"),
+    _text(RUN_VALUES, "context"),
+    _text(DECLARATIONS, "context"),
 )
 _OF_A_RUN = (_text("source", "identity"), Column("repeat", "identity"), _text("status", "identity"))
 ALONE = "none"  # The neighbours of a tenant that ran by itself.
@@ -185,7 +183,7 @@ ALONE = "none"  # The neighbours of a tenant that ran by itself.
 OF_TENANTS = {
     each.name: each
     for each in (
-        _text("tenant", "factor", phrase="{}"),
+        _text("tenant", "factor", kind="workload", phrase="{}"),
         _text("neighbours", "factor", phrase="neighbours: {}", values=_plain(ALONE)),
     )
 }
@@ -217,12 +215,13 @@ OF_PLANS = {
 OF_FAULTS = {
     each.name: each
     for each in (
-        _result("pause_ms", "Longest pause", "ms", "lower"),
+        _result("pause_ms", "Longest pause", "ms", "lower", watched=True),
         _result("pause_before_ms", "Longest before the fault", "ms", "lower"),
         _result("slowest_io_ms", "Slowest I/O", "ms", "lower"),
         _result("io_errors", "I/O errors", "", "lower"),
     )
 }
+OCCASIONAL = OF_TENANTS | OF_PLANS | OF_FAULTS
 STANDARD = {each.name: each for each in (*_DECLARED, *_OF_A_RUN)}
 
 
@@ -262,12 +261,13 @@ def results_among(columns: Iterable[str], own: Mapping[str, Column] | None = Non
 
 def factors_among(columns: Iterable[str], own: Mapping[str, Column] | None = None) -> list[str]:
     """The columns that tell points apart: the standard factors and any that the user named."""
-    return list(_factors_among(tuple(columns), _encoded((own or {}).values())))
+    roles = {name: each.role for name, each in (own or {}).items()}
+    return list(_factors_among(tuple(columns), tuple(roles.items())))
 
 
 @cache
-def _factors_among(names: tuple[str, ...], encoded: str) -> tuple[str, ...]:
-    own = _decoded(encoded)
+def _factors_among(names: tuple[str, ...], roles: tuple[tuple[str, Role], ...]) -> tuple[str, ...]:
+    own = {name: Column(name, role) for name, role in roles}
     results = results_among(names, own)
     taken = MEASURES | {f"{name}{part}" for name in results for part in ("", *INTERVAL_PARTS)}
     return tuple(name for name in names if name not in taken and column(name, own).role == "factor")
@@ -276,42 +276,6 @@ def _factors_among(names: tuple[str, ...], encoded: str) -> tuple[str, ...]:
 def followers(factor: str) -> tuple[str, ...]:
     """What a change of this factor may take with it."""
     return tuple(name for name in FACTORS if factor in STANDARD[name].follows)
-
-
-def own_columns(frame: _Declaring) -> Mapping[str, Column]:
-    """The declarations that a frame carries, beside the standard ones."""
-    if not hasattr(frame, "attrs"):
-        raise InputError("Give a DataFrame, such as a dataset's `points`.")
-    return _decoded(frame.attrs.get(_ATTRIBUTE, "[]"))
-
-
-def is_declared(frame: "pd.DataFrame") -> bool:
-    return _ATTRIBUTE in frame.attrs
-
-
-def declare(frame: "pd.DataFrame", own: Iterable[Column] = ()) -> "pd.DataFrame":
-    """Has the frame carry `own`, and a declaration of every other column that is not standard.
-
-    A column that is added later is thereby known to be derived, and is no factor.
-    """
-    known = {**own_columns(frame), **{each.name: each for each in own}}
-    names = [] if is_declared(frame) else [str(name) for name in frame.columns]
-    for name in results_among(names, known):
-        known.setdefault(name, percentile_column(name) or Column(name, "result"))
-    for name in factors_among(names, known):
-        known.setdefault(name, Column(name))
-    frame.attrs[_ATTRIBUTE] = _encoded(each for name, each in known.items() if name not in STANDARD)
-    return frame
-
-
-def _encoded(own: Iterable[Column]) -> str:
-    # As text, since pandas copies `attrs` in every operation and stores them as JSON.
-    return msgspec.json.encode(list(own)).decode()
-
-
-@cache
-def _decoded(text: str) -> Mapping[str, Column]:
-    return {each.name: each for each in msgspec.json.decode(text, type=list[Column])}
 
 
 def canonical_pattern(pattern: str, read_pct: float | None) -> tuple[str, float | None]:

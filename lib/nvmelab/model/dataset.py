@@ -11,7 +11,8 @@ from typing import Any
 import pandas as pd
 
 from nvmelab.model.campaign import Campaign
-from nvmelab.model.columns import Column, declare, own_columns
+from nvmelab.model.columns import Column
+from nvmelab.model.declarations import declare, own_columns
 from nvmelab.model.factors import sweeps
 from nvmelab.model.finding import Finding
 from nvmelab.model.published import Report
@@ -81,8 +82,9 @@ class Dataset:
     split_tenants: Callable[[], Dataset] | None = None
 
     def __post_init__(self) -> None:
-        self.columns = tuple(own_columns(declare(self.points, self.columns)).values())
-        declare(self.runs, self.columns)
+        self.points = declare(self.points, self.columns)
+        self.columns = tuple(own_columns(self.points).values())
+        self.runs = declare(self.runs, self.columns)
 
     def __repr__(self) -> str:
         size = f"{len(self.points)} points, {len(self.runs)} runs"

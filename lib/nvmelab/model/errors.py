@@ -1,5 +1,6 @@
 """The errors that users see, and the exit statuses of the commands."""
 
+import warnings
 from collections.abc import Iterable
 from enum import IntEnum
 
@@ -13,6 +14,15 @@ class Exit(IntEnum):
 
 class InputError(Exception):
     """A bad call or unusable input. Its message names the cause, and no traceback is shown."""
+
+
+class EmptyAnswer(UserWarning):
+    """An answer has no rows. The message says why."""
+
+
+def say_why_empty(reason: str) -> None:
+    # With no place in the code, so that it shows each time and reads the same on every machine.
+    warnings.warn_explicit(reason, EmptyAnswer, "nvmelab", 0)
 
 
 def suggestion(word: str, valid: Iterable[str]) -> str:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import combinations
 from typing import Any
@@ -10,15 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nvmelab.model.columns import (
-    STANDARD,
-    WORKLOAD,
-    Column,
-    column,
-    factors_among,
-    is_declared,
-    own_columns,
-)
+from nvmelab.model.columns import STANDARD, WORKLOAD, Column, column, factors_among
+from nvmelab.model.declarations import is_declared, own_columns
 
 EXPERIMENT = ("dataset", "experiment")
 # Of factors that move in step, the one that was set is taken to be the first of these.
@@ -29,7 +22,11 @@ _UNKNOWN: Any = None
 
 
 def declared(rows: "Rows", name: str) -> Column:
-    return column(name, own_columns(rows))
+    return column(name, own_of(rows))
+
+
+def own_of(rows: "Rows") -> Mapping[str, Column]:
+    return rows.own if isinstance(rows, Design) else own_columns(rows)
 
 
 def values(frame: pd.DataFrame, name: str) -> "pd.Series[Any]":
@@ -43,25 +40,6 @@ def values(frame: pd.DataFrame, name: str) -> "pd.Series[Any]":
 
 def as_planned(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.assign(queue_depth=values(frame, "queue_depth"))
-
-
-def as_matched(*sides: pd.DataFrame) -> list[pd.DataFrame]:
-    """For pairing points. An offered load counts as a plan asked for it, and full speed as 0.
-
-    Otherwise full speed, as an unknown load, would agree with every rate.
-    """
-    asked = [
-        {
-            "offered_pct": values(side, "offered_pct"),
-            "offered_iops": values(side, "offered_iops").where(values(side, "offered_by").isna()),
-        }
-        for side in sides
-    ]
-    used = {name for own in asked for name, each in own.items() if each.notna().any()}
-    return [
-        side.assign(**{n: each.fillna(0) if n in used else each for n, each in own.items()})
-        for side, own in zip(sides, asked, strict=True)
-    ]
 
 
 def cells(rows: "Rows", name: str) -> Any:
@@ -105,22 +83,31 @@ def _places(found: Iterable[Any]) -> list[list[int]]:
 
 
 def factors_of(frame: pd.DataFrame) -> list[str]:
-    """The factors that have a value. A column added since loading counts only if it must."""
+    """The factors that have a value.
+
+    A column that was added after loading counts only if the rows cannot be told apart without it.
+    """
     own = own_columns(frame)
     filled = frame[factors_among(frame.columns, own)].notna().any()
-    known = [str(name) for name, has in filled.items() if has]
-    if not is_declared(frame):
-        return known
-    factors = [name for name in known if name in STANDARD or name in own]
-    added = [name for name in known if name not in (*factors, "differs")]
-    told = keys(frame, [*EXPERIMENT, *factors]) if added else []
-    for name in added:
-        if len(set(told)) == len(frame):
-            break
-        finer = list(zip(told, cells(frame, name), strict=True))
-        if len(set(finer)) > len(set(told)):
-            told, factors = finer, [*factors, name]
+    candidates = [str(name) for name, has_value in filled.items() if has_value]
+    if is_declared(frame):
+        added = [name for name in candidates if name not in STANDARD and name not in own]
+    else:
+        added = [
+            name for name in candidates if name not in STANDARD and _looks_derived(frame[name])
+        ]
+    factors = [name for name in candidates if name not in added]
+    identities = keys(frame, [*EXPERIMENT, *factors]) if added else []
+    for name in (name for name in added if name != "differs"):
+        finer = list(zip(identities, cells(frame, name), strict=True))
+        if len(set(finer)) > len(set(identities)):
+            identities, factors = finer, [*factors, name]
     return factors
+
+
+def _looks_derived(column: "pd.Series[Any]") -> bool:
+    """Another number in every row is more likely to be measured or computed than set."""
+    return column.dtype.kind in "if" and len(column) > 2 and column.is_unique
 
 
 class Design:
@@ -130,7 +117,7 @@ class Design:
         self._names = factors_of(frame) if names is None else list(names)
         self.cells = {name: cells(frame, name) for name in {*EXPERIMENT, *self._names}}
         self.places = np.arange(len(frame))  # Of its rows, in the frame.
-        self.attrs = frame.attrs
+        self.own = own_columns(frame)
         self._counts: dict[frozenset[str], int] = {}
 
     def __len__(self) -> int:
@@ -138,7 +125,7 @@ class Design:
 
     def subset(self, places: Any) -> "Design":
         part = object.__new__(Design)
-        part._names, part.attrs, part._counts = self._names, self.attrs, {}
+        part._names, part.own, part._counts = self._names, self.own, {}
         part.cells = {name: each[places] for name, each in self.cells.items()}
         part.places = self.places[places]
         return part

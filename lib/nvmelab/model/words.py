@@ -76,6 +76,17 @@ def term(name: str, own: Own = None) -> str:
     return label[:1].lower() + label[1:] if label[1:2].islower() else label
 
 
+def as_text(value: object) -> str | None:
+    """A factor's value as a file would have it: 4.0 is "4", True is "true", and unknown is None."""
+    if isinstance(value, str):
+        return value or None
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return None if math.isnan(value) else str(value).removesuffix(".0")
+    return None if value is None else str(value)
+
+
 def value_text(name: str, value: object) -> str:
     """A factor's value as a reader knows it: "SPDK", "random read", "4" and not "4.0"."""
     if isinstance(value, float):

@@ -13,8 +13,9 @@ from matplotlib.ticker import MaxNLocator
 from nvmelab.analysis import naming
 from nvmelab.analysis.conditions import fell_behind
 from nvmelab.analysis.curves import is_number
-from nvmelab.analysis.selection import known, main_results, ordered, require, with_nan
-from nvmelab.model.columns import STANDARD, is_declared, own_columns, results_among
+from nvmelab.analysis.selection import known, main_results, ordered, require
+from nvmelab.model.columns import STANDARD, results_among
+from nvmelab.model.declarations import as_loaded, is_declared, own_columns
 from nvmelab.model.errors import InputError
 from nvmelab.model.factors import EXPERIMENT, Design, declared, groups, keys, values
 from nvmelab.model.layers import LAYER_COLUMNS
@@ -216,7 +217,7 @@ def _plottable(frame: pd.DataFrame, xs: list[str], y: str, hues: list[str]) -> p
         raise InputError("The selection is empty, so there is nothing to plot.")
     if not is_number(frame, y):
         raise InputError(f"'{y}' holds no numbers, so it cannot be y.")
-    rows = with_nan(frame[frame[xs].notna().any(axis="columns")] if xs else frame)
+    rows = as_loaded(frame[frame[xs].notna().any(axis="columns")] if xs else frame)
     # Percentiles without histograms are never averaged, so the worst run's stands for them.
     if (bounded := values(rows, f"{y}_interval") == "bounds").any():
         rows = rows.assign(**{y: rows[y].fillna(rows[f"{y}_high"].where(bounded))})

@@ -12,7 +12,8 @@ from nvmelab.analysis import naming
 from nvmelab.analysis.selection import Where, brief, select
 from nvmelab.datasets.published import published_names
 from nvmelab.model import resources
-from nvmelab.model.columns import WORKLOAD, own_columns, results_among
+from nvmelab.model.columns import WORKLOAD, results_among
+from nvmelab.model.declarations import own_columns
 from nvmelab.model.errors import InputError
 from nvmelab.model.factors import count, factors_of, groups, sweeps, varying
 from nvmelab.model.words import heading

@@ -10,8 +10,8 @@ from nvmelab.analysis import naming
 from nvmelab.analysis.selection import require
 from nvmelab.datasets.campaign.layers import layer_of
 from nvmelab.formats.call_stacks import KERNEL_MARK
-from nvmelab.model.columns import own_columns
 from nvmelab.model.dataset import Dataset
+from nvmelab.model.declarations import own_columns
 from nvmelab.model.layers import LAYERS, UNMAPPED
 from nvmelab.present import style
 from nvmelab.questions.cpu_layers import busy_stacks

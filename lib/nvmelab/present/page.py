@@ -18,6 +18,7 @@ from nvmelab.analysis import naming
 from nvmelab.analysis.curves import alike
 from nvmelab.analysis.selection import brief, known, ordered, stacked
 from nvmelab.checks.doubts import reason_name
+from nvmelab.model.columns import BOOKKEEPING
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.factors import keys
 from nvmelab.model.replacing import moved_note, replace_keeping_edits
@@ -306,9 +307,7 @@ class Page:
             return rows
         for ax in (ax for ax in figure.axes if ax in charts.DRAWN):
             charts.underlay(ax, base)
-        both = pd.concat([rows, base.drop(columns="figure")], ignore_index=True)
-        both.attrs = rows.attrs
-        return both
+        return pd.concat([rows, base.drop(columns="figure")], ignore_index=True)
 
     def _marked(self, frame: pd.DataFrame) -> pd.DataFrame:
         """A derived row takes on the doubts of the points that it rests on."""
@@ -333,7 +332,9 @@ class Page:
 
     def _sourced(self, frame: pd.DataFrame, shown: Sequence[str] | None) -> pd.DataFrame:
         """The columns shown first, then those that are not empty, and where it came from."""
-        filled = frame.columns[frame.notna().any().to_numpy()]
+        filled = frame.columns[frame.notna().any().to_numpy()].difference(
+            [*BOOKKEEPING], sort=False
+        )
         kept = frame[list(dict.fromkeys([*(shown or ()), *filled]))]
         source = {"dataset": self.data.name, "origin": self.data.origin}
         return kept.assign(**{key: value for key, value in source.items() if key not in kept})

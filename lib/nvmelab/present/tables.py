@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from nvmelab.formats.tables.spreadsheet import guard_cell
-from nvmelab.model.columns import CONTEXT, FACTORS, INTERVAL_PARTS, RESULTS, own_columns
+from nvmelab.model.columns import CONTEXT, FACTORS, INTERVAL_PARTS, RESULTS
+from nvmelab.model.declarations import own_columns
 from nvmelab.model.words import heading, value_text
 from nvmelab.present.items import Grid
 from nvmelab.present.printing import as_html as as_html

@@ -3,8 +3,9 @@
 import pandas as pd
 
 from nvmelab.analysis.selection import set_apart
-from nvmelab.model.columns import Column, declare
+from nvmelab.model.columns import Column
 from nvmelab.model.dataset import Dataset
+from nvmelab.model.declarations import declare
 from nvmelab.model.layers import IDLE, LAYER_COLUMNS, UNMAPPED
 
 TOTAL = Column("cpu_us", "result", "CPU per I/O", "µs", "lower")
@@ -53,5 +54,4 @@ def cpu_layers(data: Dataset, points: pd.DataFrame) -> pd.DataFrame:
     rows[parts] = rows[parts].astype(float).div(rows["iops"], axis="index") * 1e6
     rows[TOTAL.name] = rows[parts].sum(axis="columns")
     rows["unmapped_pct"] = 100 * rows[LAYER_COLUMNS[UNMAPPED].name] / rows[TOTAL.name]
-    rows.attrs = dict(points.attrs)
     return declare(rows, _ADDED)

@@ -27,7 +27,6 @@ def cpu_time(data: Dataset, points: pd.DataFrame) -> pd.DataFrame:
     means = runs.groupby(["point", "role"]).mean().reset_index().astype({"point": str})
     points = set_apart(points, ["role", "busy", "other", *KINDS])
     rows = points.merge(means, on="point")
-    rows.attrs = points.attrs
     other = (rows["busy"] - rows[list(KINDS)].sum(axis="columns")).round(2).clip(lower=0)
     headroom = (100 - rows["reactor_busy_pct"]).where(rows["role"] != "initiator")
     return rows.assign(other=other, reactor_headroom_pct=headroom)

@@ -3,8 +3,9 @@
 import pandas as pd
 
 from nvmelab.analysis.naming import apart, describe
-from nvmelab.model.columns import own_columns
+from nvmelab.model.columns import DECLARATIONS
 from nvmelab.model.dataset import Dataset
+from nvmelab.model.declarations import own_columns
 
 
 def through_fault(data: Dataset, points: pd.DataFrame) -> pd.DataFrame:
@@ -20,9 +21,7 @@ def through_fault(data: Dataset, points: pd.DataFrame) -> pd.DataFrame:
     if len(runs):
         runs = runs.sort_values("pause_ms", kind="stable").drop_duplicates("point", keep="last")
     points = points[points["point"].isin(runs["point"])]
-    named = points[["experiment", "point", "target", "initiator"]]
+    named = points.filter(["experiment", "point", "target", "initiator", DECLARATIONS])
     told, own = list(dict.fromkeys(["target", "initiator", *apart(points)])), own_columns(points)
     named = named.assign(run=[describe(row, told, own) for row in points.to_dict("records")])
-    rows = named.merge(runs[["point", "source"]]).merge(data.faults.astype({"source": str}))
-    rows.attrs = points.attrs
-    return rows
+    return named.merge(runs[["point", "source"]]).merge(data.faults.astype({"source": str}))

@@ -4,9 +4,12 @@ from typing import Any
 
 import pandas as pd
 
-from nvmelab.analysis.ratios import WEIGHED, Pair, pairs, weigh
+from nvmelab.analysis.pairing import Pair
+from nvmelab.analysis.ratios import pairs_in
 from nvmelab.analysis.selection import known, like, set_apart, single_loads
-from nvmelab.model.columns import OF_PLANS, own_columns
+from nvmelab.analysis.weighing import WEIGHED, shown, weigh
+from nvmelab.model.columns import OF_PLANS
+from nvmelab.model.declarations import own_columns
 from nvmelab.model.factors import EXPERIMENT, declared, factors_of, groups
 
 _KEYS = ("digest", "auth", "poll_queues", "mtu", "paths", "path_policy")
@@ -40,13 +43,13 @@ def feature_costs(frame: pd.DataFrame) -> pd.DataFrame:
             asked += (
                 (pair, dict(zip(_ADDED, (feature, base, value, result), strict=True)))
                 for value in later
-                for pair in pairs(rows, {feature: [base]}, {feature: [value]})
+                for pair in pairs_in(rows, {feature: [base]}, {feature: [value]})
                 for result in known(rows, *RESULTS)
             )
     factors = factors_of(frame)
-    weights = weigh((pair, declared(frame, about["result"])) for pair, about in asked)
+    weights = weigh((pair, about["result"]) for pair, about in asked)
     found = (
-        pair.identity(factors) | about | weight
+        pair.identity(factors) | about | shown(weight)
         for (pair, about), weight in zip(asked, weights, strict=True)
     )
     return like(frame, found, "experiment", *factors, "point", "base_point", *_ADDED, *WEIGHED)

@@ -4,13 +4,16 @@ from typing import Any
 
 import pandas as pd
 
-from nvmelab.analysis import ratios
+from nvmelab.analysis.best import best
 from nvmelab.analysis.conditions import depth
-from nvmelab.analysis.curves import arranged
-from nvmelab.analysis.ratios import Estimate
+from nvmelab.analysis.curves import arranged, is_number
+from nvmelab.analysis.points import Estimate
+from nvmelab.analysis.ratios import pairs_in
 from nvmelab.analysis.selection import known, like, matching, set_apart, single_loads
-from nvmelab.model.columns import FACTORS, STANDARD, results_among
-from nvmelab.model.factors import EXPERIMENT, declared, factors_of, keys
+from nvmelab.analysis.weighing import difference_of, ratio_of, weigh
+from nvmelab.model.columns import FACTORS, results_among
+from nvmelab.model.declarations import as_loaded
+from nvmelab.model.factors import EXPERIMENT, declared, factors_of
 
 CHANGES = {"target": ["target"], "initiator": ["initiator"], "both": ["target", "initiator"]}
 _LATENCY = "lat_mean_us"
@@ -24,14 +27,14 @@ def lightest(frame: pd.DataFrame) -> pd.DataFrame:
     >>> lightest(nvmelab.load("intel-23.01").points)["experiment"].unique().tolist()
     ['latency']
     """
-    timed = single_loads(frame[frame[_LATENCY].notna()])
+    timed = single_loads(as_loaded(frame))
+    timed = timed[timed[_LATENCY].notna()]
     factors = factors_of(timed)
     loads = [name for name in factors if declared(timed, name).kind == "load"]
-    by_load = timed[loads].reset_index(drop=True).assign(**{" ": depth(timed).to_numpy()})
-    stacks = keys(timed, [*EXPERIMENT, *(name for name in factors if name not in loads)])
-    order = by_load.sort_values([" ", *loads], kind="stable").index
-    least = timed.iloc[sorted({stacks[place]: place for place in order[::-1]}.values())]
-    unqueued = least[~(depth(least) > 1)]
+    stack = [*EXPERIMENT, *(name for name in factors if name not in loads)]
+    numbers = [name for name in loads if is_number(timed, name)]
+    least = best(timed.assign(**{" depth": depth(timed)}), " depth", *numbers, by=stack)
+    unqueued = least[~(least.pop(" depth") > 1)]
     return unqueued if len(unqueued) else least
 
 
@@ -47,14 +50,14 @@ def savings(frame: pd.DataFrame) -> pd.DataFrame:
     found = [
         (changed, pair)
         for changed, ends in CHANGES.items()
-        for pair in ratios.pairs(
-            frame, *({end: [one] for end in ends} for one in ("kernel", "spdk"))
+        for pair in pairs_in(
+            frame, {end: ["kernel"] for end in ends}, {end: ["spdk"] for end in ends}
         )
     ]
-    weights = ratios.weigh((pair, STANDARD[_LATENCY]) for _, pair in found)
+    weights = weigh((pair, _LATENCY) for _, pair in found)
     rows, factors = [], factors_of(frame)
     for (changed, pair), weighed in zip(found, weights, strict=True):
-        more, ratio = pair.difference(_LATENCY), Estimate.of(weighed, "ratio")
+        more, ratio = difference_of(pair, _LATENCY), Estimate.of(weighed, "ratio")
         cut = (100 * (1 - end) for end in (ratio.value, ratio.high, ratio.low))
         row = {"changed": changed} | pair.identity(factors)
         row |= Estimate.of(weighed, "base").named("kernel_us")
@@ -62,7 +65,7 @@ def savings(frame: pd.DataFrame) -> pd.DataFrame:
         row |= Estimate(-more.value, -more.high, -more.low, more.interval).named("saved_us")
         row |= Estimate(next(cut), next(cut), next(cut), ratio.interval).named("saved_pct")
         for name in percentile_columns(frame):
-            row |= pair.ratio(declared(frame, name)).named(name.replace("_us", "_ratio"))
+            row |= ratio_of(pair, name).named(name.replace("_us", "_ratio"))
         rows.append(row | {"verdict": weighed["verdict"]})
     return like(frame, rows, "experiment", "changed")
 
@@ -75,13 +78,14 @@ def fabric_cost(frame: pd.DataFrame, printed: pd.DataFrame | None = None) -> pd.
     >>> round(float(fabric_cost(nvmelab.load("hitachi-2018").points)["added_us"].iloc[0]), 2)
     0.69
     """
+    frame = as_loaded(frame)
     rows = frame[frame[_LATENCY].notna() & ~(depth(frame) > 1)]
-    found = ratios.pairs(rows, {"transport": ["pcie"]}, {"transport": ["rdma", "tcp"]})
+    found = pairs_in(rows, {"transport": ["pcie"]}, {"transport": ["rdma", "tcp"]})
     cost = []
     for pair in found:
         row = pair.identity(factors_of(rows)) | Estimate.of(pair.base, _LATENCY).named("local_us")
         row |= Estimate.of(pair.new, _LATENCY).named("fabric_us")
-        added = pair.difference(_LATENCY)
+        added = difference_of(pair, _LATENCY)
         cost.append(row | added.named("added_us"))
         for own in _printed_for(row, printed):
             theirs = Estimate.of(own, "added_us")

@@ -5,7 +5,8 @@ import pandas as pd
 from nvmelab.analysis import naming
 from nvmelab.analysis.curves import ADDED, arranged
 from nvmelab.analysis.selection import complete, set_apart, stacked
-from nvmelab.model.columns import STANDARD, WORKLOAD, own_columns
+from nvmelab.model.columns import STANDARD, WORKLOAD
+from nvmelab.model.declarations import own_columns
 from nvmelab.model.factors import EXPERIMENT, count, factors_of, groups, keys
 from nvmelab.model.offered import BY_FIO_OPTIONS, JOB_RATES
 
@@ -38,7 +39,6 @@ def load_curves(frame: pd.DataFrame) -> pd.DataFrame:
     drawn = set(keys(swept, ids))
     rest = offered.loc[[key not in drawn for key in keys(offered, ids)]]
     curves = stacked([swept, *map(_at_one_load, groups(rest, [*EXPERIMENT, *WORKLOAD]))])
-    curves.attrs = frame.attrs
     several = curves.loc[curves.duplicated(["figure", "curve"]), "figure"]
     return curves.assign(swept=curves["figure"].isin(several))
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from nvmelab.analysis.best import best, best_row
 from nvmelab.analysis.conditions import fell_behind, kept_up, sound
 from nvmelab.analysis.naming import FABRICS
 from nvmelab.analysis.selection import (
@@ -18,8 +19,8 @@ from nvmelab.analysis.selection import (
     set_apart,
     single_loads,
 )
-from nvmelab.model.columns import FACTORS, INTERVAL_PARTS, WORKLOAD
-from nvmelab.model.errors import InputError
+from nvmelab.model.columns import DECLARATIONS, FACTORS, INTERVAL_PARTS, WORKLOAD
+from nvmelab.model.errors import InputError, say_why_empty
 from nvmelab.model.factors import (
     EXPERIMENT,
     count,
@@ -69,10 +70,13 @@ def size(frame: pd.DataFrame, *, at_least: Bounds = None, at_most: Bounds = None
     shown = ("iops", "lat_mean_us", *bounded, *known(frame, "scheduled_p99_us"))
     results = [f"{name}{part}" for name in shown for part in ("", *INTERVAL_PARTS)]
     rest = [*factors, *results, "link_gbps", "repeats", "miss_pct", "experiment", "point", "doubt"]
-    best = [_cheapest(each) for each in groups(rows[rows["miss_pct"].notna()], stack)]
+    # Where cores are not known, the least of whatever else was added decides.
+    costs = ("devices", "initiators", "initiator_cores", "jobs", "lat_mean_us")
+    cheapest = best(rows[rows["miss_pct"].notna()], "miss_pct", "cores", *costs, by=stack)
+    if cheapest.empty:
+        say_why_empty("No point that is free of errors has a value of every bounded result.")
     columns = list(dict.fromkeys([*stack, "met", "cores", "cores_of", *rest]))
-    found = like(frame, (row | {"met": row["miss_pct"] == 0} for row in best), "met", *rows)
-    found = found[[name for name in columns if name in found]]
+    found = cheapest.assign(met=cheapest["miss_pct"] == 0).filter([*columns, DECLARATIONS])
     return found.sort_values(["miss_pct", "cores"], kind="stable", ignore_index=True)
 
 
@@ -133,12 +137,6 @@ def _miss_pct(rows: pd.DataFrame, at_least: Bounds, at_most: Bounds) -> "pd.Seri
     return pd.concat(gaps, axis=1).max(axis=1, skipna=False)
 
 
-def _cheapest(rows: pd.DataFrame) -> dict[Any, Any]:
-    """Where cores are not known, the least of whatever else was added decides."""
-    costs = known(rows, "devices", "initiators", "initiator_cores", "jobs", "lat_mean_us")
-    return rows.sort_values(["miss_pct", "cores", *costs], kind="stable").iloc[0].to_dict()
-
-
 def _questions(
     rows: pd.DataFrame, goals: Sequence[Goals]
 ) -> Iterator[tuple[dict[str, Any], pd.DataFrame | None]]:
@@ -163,8 +161,8 @@ def _questions(
 def _goals(workload: pd.DataFrame, goals: Sequence[Goals]) -> list[float]:
     if goals:
         return [iops for one in goals if len(matching(workload, one.where)) for iops in one.iops]
-    best = workload["iops"].max()
-    wanted = [share * best for share in DEFAULT_SHARES] if best > 0 else []
+    peak = workload["iops"].max()
+    wanted = [share * peak for share in DEFAULT_SHARES] if peak > 0 else []
     steps = [10 ** math.floor(math.log10(goal) - 1) for goal in wanted]
     return [goal // step * step for goal, step in zip(wanted, steps, strict=True)]
 
@@ -173,9 +171,8 @@ def _answer(rows: pd.DataFrame | None, at_least: Bounds, at_most: Bounds) -> dic
     """The point with the fewest cores that meets the bounds. Else the nearest, as the evidence."""
     if rows is None or (miss := _miss_pct(rows, at_least, at_most)).isna().all():
         return {"outcome": "not measured", "cores": math.nan}
-    ranks = pd.DataFrame({"miss": miss, "cores": rows["cores"], "slower": -rows["iops"]})
-    best = ranks.sort_values(list(ranks.columns), kind="stable").index[0]
-    point, met = rows.loc[best], miss[best] == 0
+    point = best_row(rows.assign(miss_pct=miss), "miss_pct", "cores", "iops")
+    met = point["miss_pct"] == 0
     results = ("iops", "lat_mean_us", *(at_least or {}), *(at_most or {}))
     evidence = [f"{name}{part}" for name in results for part in ("", *INTERVAL_PARTS)]
     return {

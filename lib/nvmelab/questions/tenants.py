@@ -1,14 +1,16 @@
 """Sets each tenant's latency beside its latency alone."""
 
+from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 import pandas as pd
 
-from nvmelab.analysis.ratios import Estimate, Pair, Point, weigh
+from nvmelab.analysis.pairing import pair
+from nvmelab.analysis.points import Estimate, Point, points_in
 from nvmelab.analysis.selection import like, set_apart
+from nvmelab.analysis.weighing import weigh
 from nvmelab.model.columns import ALONE, STANDARD
-from nvmelab.model.factors import EXPERIMENT, declared, factors_of, values
+from nvmelab.model.factors import EXPERIMENT, factors_of, values
 
 # The first that both points know is compared. Under a set rate only the first one shows stalls.
 TAILS = ("scheduled_p99_us", "p99_us", "lat_mean_us")
@@ -28,27 +30,26 @@ def interference(frame: pd.DataFrame) -> pd.DataFrame:
     """
     frame = set_apart(frame, _ADDED)
     rows = frame[values(frame, "neighbours").notna() & values(frame, "tenant").notna()]
-    points = rows.to_dict("records")
+    points = points_in(rows)
     alone = [point for point in points if point["neighbours"] == ALONE]
     beside = [point for point in points if point["neighbours"] != ALONE]
-    names = [name for name in (*EXPERIMENT, *factors_of(rows)) if name in rows]
-    held = [name for name in names if not _tells_alone(name, alone, beside)]
-    found: list[dict[Any, Any]] = []
-    compared = []
+    names = (*EXPERIMENT, *factors_of(rows))
+    pairs = pair(alone, beside, free=[n for n in names if _tells_alone(n, alone, beside)])
+    # A tenant that could be set against two of its runs alone is set against neither.
+    bases = Counter(each.new.place for each in pairs)
+    pairs = [each for each in pairs if bases[each.new.place] == 1 and _latency(*each)]
+    weights = weigh((each, _latency(*each)) for each in pairs)
+    compared = {each.new.place: (each, row) for each, row in zip(pairs, weights, strict=True)}
+    found = []
     for point in beside:
-        bases = [each for each in alone if all(_agree(each[n], point[n]) for n in held)]
-        base = bases[0] if len(bases) == 1 and _latency(bases[0], point) else None
-        if latency := _latency(base or point, point):
-            found.append(
-                point | {"latency": latency} | Estimate.of(point, latency).named("beside_us")
-            )
-        if base:
-            found[-1]["base_point"] = base.get("point")
-            compared.append((found[-1], (Pair(base, point), declared(frame, latency))))
-    weights = weigh(question for _, question in compared)
-    for (row, _), weighed in zip(compared, weights, strict=True):
-        row |= Estimate.of(weighed, "base").named("alone_us")
-        row |= Estimate.of(weighed, "ratio").named("ratio") | {"verdict": weighed["verdict"]}
+        matched, weight = compared.get(point.place, (None, {}))
+        if latency := _latency(*matched or [point]):
+            row = point | {"latency": latency} | Estimate.of(point, latency).named("beside_us")
+            if matched:
+                row |= Estimate.of(weight, "base").named("alone_us")
+                row |= Estimate.of(weight, "ratio").named("ratio") | {"verdict": weight["verdict"]}
+                row["base_point"] = matched.base.get("point")
+            found.append(row)
     return like(frame, found, "experiment", "point", "tenant", "neighbours", *_ADDED)
 
 
@@ -60,11 +61,6 @@ def _tells_alone(name: str, alone: Sequence[Point], beside: Sequence[Point]) -> 
         return False
     imported = all(point.get("origin", "imported") == "imported" for point in beside)
     return imported and not {point[name] for point in alone} & {point[name] for point in beside}
-
-
-def _agree(alone: Any, beside: Any) -> bool:
-    """What describes a neighbour is unknown where there is none."""
-    return bool(pd.isna(alone) or pd.isna(beside) or alone == beside)
 
 
 def _latency(*points: Point) -> str:

@@ -1,27 +1,16 @@
 """The table of all points, in few enough columns to read."""
 
-from collections.abc import Sequence
-
 import pandas as pd
 
 from nvmelab.analysis import naming
-from nvmelab.analysis.selection import main_results, select
-from nvmelab.model.columns import own_columns
-from nvmelab.model.errors import InputError
+from nvmelab.analysis.selection import main_results
+from nvmelab.model.declarations import own_columns
 from nvmelab.model.factors import EXPERIMENT, declared, factors_of, groups, varying
 from nvmelab.present import tables
 from nvmelab.present.items import Grid
 
 _MOST_FACTORS = 7  # With more, they are named in words, in a column for each kind.
 _ALWAYS_NAMED = ("transport", "target", "initiator")
-
-
-def selected(rows: pd.DataFrame, where: Sequence[str]) -> pd.DataFrame:
-    """What `--where` keeps, which must be something."""
-    kept = select(rows, where)
-    if kept.empty and not rows.empty:
-        raise InputError(f"The selection is empty: no point has {' and '.join(where)}.")
-    return kept
 
 
 def all_points(points: pd.DataFrame) -> tuple[Grid, bytes]:

@@ -11,9 +11,10 @@ import pandas as pd
 from IPython.core.getipython import get_ipython
 
 import nvmelab.present.page  # noqa: F401  Imported now, once, for every notebook.
+from nvmelab.analysis.selection import selected
 from nvmelab.model.finding import Finding
 from nvmelab.present import sources, style
-from nvmelab.report.all_points import all_points, selected
+from nvmelab.report.all_points import all_points
 from nvmelab.report.content import Summary
 from nvmelab.report.folders import About
 

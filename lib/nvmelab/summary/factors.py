@@ -10,12 +10,15 @@ from typing import Any
 
 import pandas as pd
 
-from nvmelab.analysis.effects import BETWEEN, LIGHT, Contrast, contrasts, weighed
+from nvmelab.analysis.best import is_near
+from nvmelab.analysis.contrasts import BETWEEN, LIGHT, Contrast, contrasts
+from nvmelab.analysis.effects import weighed
 from nvmelab.analysis.naming import FABRICS
-from nvmelab.analysis.ratios import Pair, Point
-from nvmelab.analysis.scaling_limits import NEAR_PEAK
+from nvmelab.analysis.pairing import Pair
+from nvmelab.analysis.points import AnyRow as Point
 from nvmelab.analysis.selection import known, main_results
 from nvmelab.analysis.verdicts import NO_CHANGE
+from nvmelab.analysis.weighing import ratio_of
 from nvmelab.model.words import amount, listed, quantity, short, term
 from nvmelab.questions.latency import percentile_columns
 from nvmelab.summary.sentences import Finding, Speaker, fitted, times
@@ -44,7 +47,7 @@ class FactorFindings:
             points, *(n for n in main_results(points) if n not in spare), "iops_per_core"
         )
         cases: dict[int, Case] = defaultdict(list)
-        for row in weighed(points, found, results, between=True):
+        for row in weighed(found, results, between=True):
             cases[id(row["contrast"])].append(row)
         self._cases = list(cases.values())
         # The cases of one change, such as from the kernel to SPDK, in one experiment.
@@ -188,7 +191,7 @@ class FactorFindings:
         for name in (
             self._tails[::-1] if row["result"] == "lat_mean_us" and row["ratio"] < 1 else ()
         ):
-            ratio = row["pair"].ratio(self._say.column(name))
+            ratio = ratio_of(row["pair"], name)
             if ratio.low > 1 and ratio.value > _CLEAR:
                 return f", but its {term(name)} is {times(ratio.value)} times as long"
         return ""
@@ -303,8 +306,9 @@ def _at_equal_iops(sides: Sequence[list[Point]], cost: str) -> Pair | None:
     spans = [[point["iops"] for point in side] for side in sides]
     if not busy and max(slower := min(spans, key=max)) < _FEWER_CORES * min(slower):
         return None
-    goal, found = min(max(point["iops"] for point in side) for side in sides), []
-    for near in ([p for p in side if p["iops"] >= NEAR_PEAK * goal] for side in sides):
+    goal = min(max(point["iops"] for point in side) for side in sides)
+    found: list[Any] = []
+    for near in ([p for p in side if is_near(p["iops"], goal)] for side in sides):
         # Busy cores are measured, so of those that cost about the same the nearest is taken.
         least = min(point[cost] for point in near) * (_SAME_CORES if busy else 1)
         found.append(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from nvmelab.analysis import naming
-from nvmelab.analysis.ratios import Point
+from nvmelab.analysis.points import AnyRow as Point
 from nvmelab.analysis.selection import has_fault
 from nvmelab.model.factors import EXPERIMENT, groups
 from nvmelab.model.words import short

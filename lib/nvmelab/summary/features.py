@@ -6,7 +6,7 @@ import operator
 import pandas as pd
 
 from nvmelab.analysis import naming
-from nvmelab.analysis.ratios import Point
+from nvmelab.analysis.points import AnyRow as Point
 from nvmelab.analysis.verdicts import NO_CHANGE
 from nvmelab.model.factors import EXPERIMENT, groups
 from nvmelab.model.words import amount, term

@@ -7,7 +7,7 @@ import pandas as pd
 
 from nvmelab.analysis import naming
 from nvmelab.analysis.conditions import sound
-from nvmelab.analysis.ratios import Point
+from nvmelab.analysis.points import AnyRow as Point
 from nvmelab.analysis.selection import ordered, require
 from nvmelab.model.factors import EXPERIMENT, groups
 from nvmelab.model.layers import LAYER_COLUMNS, MOST_UNMAPPED_PCT, OTHER_PROGRAMS, POLLING, UNMAPPED

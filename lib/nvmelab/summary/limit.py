@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from nvmelab.analysis import naming
-from nvmelab.analysis.ratios import Point
+from nvmelab.analysis.points import AnyRow as Point
 from nvmelab.model.factors import groups, values
 from nvmelab.model.words import short
 from nvmelab.summary.sentences import Finding, Speaker, fitted, stack_in_words

@@ -7,7 +7,7 @@ import pandas as pd
 
 from nvmelab.analysis import naming
 from nvmelab.analysis.conditions import fell_behind, kept_up
-from nvmelab.analysis.ratios import Point
+from nvmelab.analysis.points import AnyRow as Point
 from nvmelab.model.factors import groups
 from nvmelab.model.words import amount, short, term
 from nvmelab.questions.load import LATENCIES

@@ -5,9 +5,10 @@ from typing import Any
 
 import pandas as pd
 
+from nvmelab.analysis.best import best_row, is_near
 from nvmelab.analysis.conditions import depth, sound
-from nvmelab.analysis.ratios import Point
-from nvmelab.analysis.scaling_limits import NEAR_PEAK, is_sure
+from nvmelab.analysis.points import AnyRow as Point
+from nvmelab.analysis.scaling_limits import is_sure
 from nvmelab.analysis.selection import known
 from nvmelab.model.columns import STANDARD
 from nvmelab.model.factors import EXPERIMENT, Design, groups
@@ -29,7 +30,7 @@ def peaks(points: pd.DataFrame, say: Speaker, limits: pd.DataFrame | None) -> It
             usual = rows[(rows["block_kib"] == _USUAL_KIB) & (rows[result] > 0)]
             rows = usual if result == "iops" and len(usual) else rows
             if rows[result].max() > 0:
-                tops.append((result, rows, rows.iloc[int(rows[result].argmax())].to_dict()))
+                tops.append((result, rows, best_row(rows, result)))
     order = [*STANDARD["pattern"].values]
     tops.sort(key=lambda top: [*order, top[2]["pattern"]].index(top[2]["pattern"]))
     if tops:
@@ -93,12 +94,12 @@ def _peak(
     text = f"{say.workload(top, ()) or 'I/Os'} {'peak at' if loads else 'reach'}"
     if loads:
         effort = own[loads].prod(axis="columns", numeric_only=True).to_numpy()
-        is_near = (own[result] >= NEAR_PEAK * top[result]).to_numpy()
-        first = own[is_near].iloc[int(effort[is_near].argmin())].to_dict()
+        near = is_near(own[result], top[result]).to_numpy()
+        first = own[near].iloc[int(effort[near].argmin())].to_dict()
         level = f" at {say.amounts(top, loads)}"
-        if effort[is_near].min() == effort.max():
+        if effort[near].min() == effort.max():
             level += ", the highest load tried"
-        elif is_sure(own[is_near]) and first["point"] != top["point"]:
+        elif is_sure(own[near]) and first["point"] != top["point"]:
             share = min(first[result] / top[result], 0.99)
             level = f", and reach {share:.0%} of that with {say.amounts(first, loads)}"
             rests.append(first["point"])

@@ -7,10 +7,12 @@ import pandas as pd
 
 from nvmelab.analysis import naming
 from nvmelab.analysis.conditions import sound
-from nvmelab.analysis.effects import Contrast
-from nvmelab.analysis.ratios import Pair, Point
+from nvmelab.analysis.contrasts import Contrast
+from nvmelab.analysis.pairing import Pair
+from nvmelab.analysis.points import AnyRow as Point
 from nvmelab.model import words
-from nvmelab.model.columns import STANDARD, WORKLOAD, Column, column, own_columns
+from nvmelab.model.columns import STANDARD, WORKLOAD, Column, column
+from nvmelab.model.declarations import own_columns
 from nvmelab.model.factors import factors_of, sweeps, values
 from nvmelab.model.words import amount, capital, counted, listed, short, term, value_text
 

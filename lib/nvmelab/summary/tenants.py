@@ -6,7 +6,7 @@ import pandas as pd
 
 from nvmelab.analysis import naming
 from nvmelab.analysis.conditions import sound
-from nvmelab.analysis.ratios import Point
+from nvmelab.analysis.points import AnyRow as Point
 from nvmelab.analysis.verdicts import NO_CHANGE
 from nvmelab.model.factors import groups, values, varying
 from nvmelab.model.words import clipped, quantity

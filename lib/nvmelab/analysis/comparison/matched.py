@@ -1,7 +1,7 @@
 """Compares two datasets, or two values of one factor, point by point."""
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import product
@@ -9,29 +9,29 @@ from typing import Any
 
 import pandas as pd
 
-from nvmelab.analysis import compare_match, verdicts
 from nvmelab.analysis.compare_sides import factor_named, narrowed
 from nvmelab.analysis.comparison import setup_differences
 from nvmelab.analysis.failures import runs_lacking, unmended
 from nvmelab.analysis.naming import point_names
-from nvmelab.analysis.ratios import Pair, Point
+from nvmelab.analysis.pairing import Pair, in_words, obstacles, pair, rivals
+from nvmelab.analysis.points import Estimate, points_in
 from nvmelab.analysis.selection import set_apart
-from nvmelab.analysis.verdicts import BETTER, GRAIN_PCT, NO_CHANGE, WORSE, Change, Gate
-from nvmelab.datasets.table import Row
-from nvmelab.model.columns import Column, column, own_columns, results_among
+from nvmelab.analysis.verdicts import BETTER, GRAIN_PCT, NO_CHANGE, WORSE, Gate
+from nvmelab.analysis.weighing import has_result, weigh
+from nvmelab.model.columns import column, results_among
 from nvmelab.model.dataset import Dataset
+from nvmelab.model.declarations import own_columns
 from nvmelab.model.errors import InputError, suggestion
 from nvmelab.model.factors import as_planned, declared, factors_of
-from nvmelab.model.rounds import paired, records
-from nvmelab.stats.ratios import Sample
+from nvmelab.model.words import as_text
 
-DEFAULT_METRICS = ("iops", "p99_us")
 _OUTCOME = (
     *("metric", "base", "new", "ratio", "ratio_low", "ratio_high", "ratio_interval"),
     *("family_low", "family_high", "n_base", "n_new", "verdict", "gate", "repeats_needed"),
     *("note", "base_point", "new_point", "base_min", "base_max", "new_min", "new_max"),
     *("verdict_low", "verdict_high", "paired_rounds"),
 )
+_ADDED = ("where", *_OUTCOME)
 
 
 @dataclass(frozen=True)
@@ -89,15 +89,19 @@ def compare(
 ) -> Comparison:
     """`ignore` names factors that may differ. `factor` is the one that split a single dataset."""
     _check(metrics, fail_over_pct, base, new)
-    ignored = [factor_named(name, base, new) for name in ignore]
-    ignored += [factor] if factor else []
-    loose = compare_match.FOLLOWERS.get(factor or "", ())
-    pairs = compare_match.match(base.points, new.points, ignored, loose)
-    sides = _Side("base", base, [a for a, _ in pairs]), _Side("new", new, [b for _, b in pairs])
-    rows = _rows(*sides, list(dict.fromkeys(metrics)), fail_over_pct, by_round=bool(factor))
+    sides = _Side("base", base), _Side("new", new)
+    free = [factor_named(name, base, new) for name in [*ignore, *filter(None, [factor])]]
+    free += [f"own_{name}" for name in free if name in _ADDED]
+    # Two datasets are matched one to one. Within one, the kernel may have several engines.
+    pairs = pair(sides[0].points, sides[1].points, free=free, once=not factor)
+    if not factor and (two := rivals(pairs)):
+        raise InputError(_ambiguity(*two, *sides))
+    for side, matched in zip(sides, zip(*pairs, strict=True), strict=False):
+        side.matched = sorted({point.place for point in matched})
+    rows, holds = _rows(pairs, *sides, metrics, fail_over_pct, by_round=bool(factor))
     # Once every new point has its match, the rest of a longer baseline is of no concern.
-    needs = sides[0].needs(only_matched=len(pairs) == len(new.points)) + sides[1].needs()
-    needs += _needs(rows, fail_over_pct)
+    needs = sides[0].needs(only_matched=sides[1].unmatched().empty) + sides[1].needs()
+    needs += _needs(rows, holds, fail_over_pct)
     # A campaign lists what it was to measure. Other results leave no trace of a run that died.
     if pairs and not (factor or new.campaigns) and len(absent := sides[0].unmatched()):
         needs.append(
@@ -105,7 +109,7 @@ def compare(
             f"'{absent['where'].iloc[0]}'. Measure them, or leave them out with --where."
         )
     if not pairs:
-        needs.append(compare_match.why_none(base.points, new.points, [*ignored, *loose]))
+        needs.append(_why_none(*sides, free))
     elif rows.empty:
         needs.append("No matched point has IOPS or p99. Name another result with --metric.")
     gate: Gate = "fail" if (rows["gate"] == "fail").any() else "undecided" if needs else "pass"
@@ -167,32 +171,28 @@ def _check(metrics: Sequence[str], fail_over_pct: float | None, *sides: Dataset)
 
 
 class _Side:
-    """One dataset, with its matched points in the order of the pairs."""
+    """One dataset, and which of its points have a match."""
 
-    def __init__(self, role: str, data: Dataset, matched: list[Any]) -> None:
+    def __init__(self, role: str, data: Dataset) -> None:
         self.role, self.data = role, data
+        self.frame = set_apart(as_planned(data.points), _ADDED).reset_index(drop=True)
+        # Where no load keeps a limit any more, that is the worst of losses and no missing result.
+        if (none := self.frame["limit_verdict"] == "none").any():
+            for name, cell in Estimate(0.0, 0.0, 0.0, "bounds").named("iops_at_limit").items():
+                self.frame.loc[none, name] = cell
+        self.points = points_in(self.frame)
         # A matched row stands for two tables, so it goes by its factors and not by a label.
-        self.names = point_names(data.points.assign(label=data.points["experiment"]))
-        self.matched = set_apart(as_planned(data.points).loc[matched], ("where", *_OUTCOME))
-        self.runs = data.runs[data.runs["status"] == "ok"]
-
-    def values(self, metric: str) -> dict[str, list[float]]:
-        """Each point's, run by run."""
-        values = defaultdict(list)
-        for point, value in self.runs[["point", metric]].dropna().itertuples(index=False):
-            values[point].append(value)
-        return values
-
-    def stopped_early(self) -> bool:
-        points = (point for campaign in self.data.campaigns for point in campaign.points)
-        return any(point.settings.get("precision_pct") for point in points)
+        named = data.points.assign(label=data.points["experiment"]).reset_index(drop=True)
+        self.names = point_names(named)
+        self.matched: list[int] = []
 
     def needs(self, *, only_matched: bool = False) -> list[str]:
         needs, points = [], self.data.points
         short = points["point"].isin(unmended(self.data)["point"]) | (points["repeats"] == 0)
         short |= runs_lacking(self.data) > 0
+        short = short.reset_index(drop=True)
         if only_matched:
-            short &= points.index.isin(self.matched.index)
+            short &= short.index.isin(self.matched)
         if len(failed := self.names[short]):
             remedy = "Resume the campaign" if self.data.campaigns else "Measure them again"
             needs.append(
@@ -208,7 +208,7 @@ class _Side:
                 f"{len(unread)} of the {self.role} side's files are damaged, such as "
                 f"'{first['where']}'. {first['message']}"
             )
-        if mixed := setup_differences.mixed_pools(self.data, self.matched["point"]):
+        if mixed := setup_differences.mixed_pools(self.data, self.frame["point"][self.matched]):
             changed = next(iter(mixed.values()))
             needs.append(
                 f"{len(mixed)} of the {self.role} side's points pool runs that differ in "
@@ -217,109 +217,80 @@ class _Side:
         return needs
 
     def unmatched(self) -> pd.DataFrame:
-        return pd.DataFrame({"side": self.role, "where": self.names.drop(self.matched.index)})
+        return pd.DataFrame({"side": self.role, "where": self.names.drop(self.matched)})
 
     def facts(self) -> setup_differences.Facts:
-        return setup_differences.setup_facts(self.data, self.matched["point"])
+        return setup_differences.setup_facts(self.data, self.frame["point"][self.matched])
 
 
 def _rows(
-    base: _Side, new: _Side, metrics: list[str], limit_pct: float | None, *, by_round: bool
-) -> pd.DataFrame:
-    stopped_early = base.stopped_early() or new.stopped_early()
-    values = {m: (base.values(m), new.values(m)) for m in metrics or DEFAULT_METRICS}
+    pairs: list[Pair],
+    base: _Side,
+    new: _Side,
+    metrics: Sequence[str],
+    fail_over_pct: float | None,
+    *,
+    by_round: bool,
+) -> tuple[pd.DataFrame, list[str]]:
+    """And for each row that more repeats would not settle, why."""
+    watched = dict.fromkeys(
+        name
+        for side in (new, base)
+        for name in results_among(side.frame.columns, own_columns(side.frame))
+        if declared(side.frame, name).watched
+    )
+    asked = [
+        (each, metric)
+        for each in pairs
+        for metric in dict.fromkeys(metrics) or watched
+        if metrics or any(has_result(point, metric) for point in each)
+    ]
+    weighed = weigh(asked, fail_over_pct=fail_over_pct, by_round=by_round)
+    factors, partners = factors_of(new.frame), Counter(each.new.place for each in pairs)
     # A lone point has no others to be told from, and so no name that says what it is.
-    named = base if len(new.names) == 1 < len(base.names) else new
-    factors = factors_of(new.matched)
-    rows, judged = [], []
-    for old, point, where in zip(
-        records(base.matched) if by_round else base.matched.to_dict("records"),
-        records(new.matched),
-        named.names.loc[named.matched.index],
-        strict=True,
-    ):
-        shared = {name: point[name] for name in factors if old.get(name) == point[name]}
-        head = {"experiment": point["experiment"], "where": where} | shared
-        for metric, (ours, theirs) in values.items():
-            runs = {"base": ours[old["point"]], "new": theirs[point["point"]]}
-            both = Sample.of(runs["base"]), Sample.of(runs["new"])
-            if metrics or any(map(_has, (old, point), both, (metric, metric))):
-                row, change = _row(
-                    Pair(old, point), declared(new.matched, metric), *both, stopped_early
-                )
-                for role, own in runs.items():
-                    row |= {f"{role}_min": min(own), f"{role}_max": max(own)} if own else {}
-                rows.append(head | row | {"gate": None if limit_pct is None else "undecided"})
-                judged += [(rows[-1], change)] if change else []
-    judgements = verdicts.judge([change for _, change in judged], limit_pct)
-    for (row, _), (verdict, alone, family, gate, needed, basis, _) in zip(
-        judged, judgements, strict=True
-    ):
-        row |= {"ratio_low": alone.low, "ratio_high": alone.high}
-        row |= {"verdict": verdict, "family_low": family.low, "family_high": family.high}
-        row |= {"gate": gate, "repeats_needed": needed}
-        row |= {"verdict_low": basis.low, "verdict_high": basis.high}
-    kept = [name for name in factors if any(name in row for row in rows)]
-    return pd.DataFrame(rows, columns=["experiment", "where", *kept, *_OUTCOME])
+    is_lone = len(new.points) == 1 < len(base.points)
+    rows = []
+    for ((old, point), metric), row in zip(asked, weighed, strict=True):
+        where = base.names[old.place] if is_lone else new.names[point.place]
+        if partners[point.place] > 1 and not is_lone:
+            where += f", against {base.names[old.place]}"
+        head = {"experiment": point["experiment"], "where": where, "metric": metric}
+        head |= {name: point[name] for name in factors if old[name] == point[name]}
+        rows.append(head | row | {"base_point": old["point"], "new_point": point["point"]})
+    shared = [name for name in factors if any(name in row for row in rows)]
+    holds = [row["note"] for row in rows if row["verdict"] is None or row.get("holds_gate")]
+    return pd.DataFrame(rows, columns=["experiment", "where", *shared, *_OUTCOME]), holds
 
 
-def _has(point: Point, sample: Sample, metric: str) -> bool:
-    return sample.n > 0 or pd.notna(point[metric]) or pd.notna(point[f"{metric}_low"])
+def _ambiguity(first: Pair, second: Pair, base: _Side, new: _Side) -> str:
+    """Of two pairs that share a point."""
+    ours, theirs = (base, new) if first.base is second.base else (new, base)
+    point = getattr(first, ours.role)
+    one, other = (getattr(each, theirs.role) for each in (first, second))
+    names = ["experiment", *one.factors, *other.factors]
+    apart = [name for name in dict.fromkeys(names) if as_text(one[name]) != as_text(other[name])]
+    apart = apart or ["dataset"]
+    value = as_text(one[apart[0]]) or as_text(other[apart[0]])
+    return (
+        f"Ambiguous: '{ours.names[point.place]}' of the {ours.role} side matches both "
+        f"'{theirs.names[one.place]}' and '{theirs.names[other.place]}' of the {theirs.role} side. "
+        f"They differ in {', '.join(apart)}: choose, as with --where {apart[0]}={value}."
+    )
 
 
-def _row(
-    pair: Pair, result: Column, base: Sample, new: Sample, stopped_early: bool
-) -> tuple[Row, Change | None]:
-    metric = result.name
-    row = {"metric": metric, "base": pair.base[metric], "new": pair.new[metric]}
-    row |= {"n_base": base.n or pair.base["repeats"], "n_new": new.n or pair.new["repeats"]}
-    row |= {"base_point": pair.base["point"], "new_point": pair.new["point"]}
-    # A percentile that cannot be pooled has no value, but it has bounds.
-    for role, point in zip(("base", "new"), pair, strict=True):
-        if point[f"{metric}_interval"] == "bounds":
-            row |= {f"{role}_min": point[f"{metric}_low"], f"{role}_max": point[f"{metric}_high"]}
-    if obstacle := _obstacle(pair, result, base, new):
-        return row | pair.ratio(result).named("ratio") | {"note": obstacle}, None
-    ratio = row["new"] / row["base"]
-    if math.isnan(ratio):
-        ratio, row["note"] = new.mean / base.mean, "without histograms, each run's own percentile"
-    change = Change(result, ratio, base, new, False, stopped_early)
-    if runs := paired(*pair, metric):
-        samples = Sample.of(runs.base), Sample.of(runs.new)
-        change = Change(result, ratio, *samples, True, runs.stopped_early)
-        row["paired_rounds"] = change.base.n
-    return row | {"ratio": ratio, "ratio_interval": "ci95"}, change
+def _why_none(base: _Side, new: _Side, free: list[str]) -> str:
+    if not (differences := obstacles(base.points, new.points, free=free)):
+        return "No points match, since a side has none."
+    flags = " ".join(f"--ignore {name}" for name in differences)
+    return (
+        f"No points match: the nearest differ in {in_words(differences)}. "
+        f"If that is meant, add {flags} to `nvmelab compare`."
+    )
 
 
-def _obstacle(pair: Pair, result: Column, base: Sample, new: Sample) -> str:
-    """Why there can be no verdict."""
-    metric = result.name
-    sides = (("base", pair.base, base), ("new", pair.new, new))
-    for role, point, sample in sides:
-        if point["repeats"] == 0:
-            return f"the {role} side has no good run"
-        if not _has(point, sample, metric):
-            return f"the {role} side has no {metric}; choose with --metric"
-    kinds = {point["percentile_of"] for _, point, _ in sides if pd.notna(point["percentile_of"])}
-    if result.percentile and len(kinds) > 1:
-        return "one side's percentiles are of completion latency, the other's of total latency"
-    for role, point, sample in sides:
-        if sample.n == 0 and pd.notna(point[metric]):
-            return f"the {role} side has printed numbers but no runs, so no verdict"
-        if sample.n == 1 and point[f"{metric}_interval"] == "ci95":
-            return f"the {role} side sums up its repeats; export it with `table --per-run`"
-        if sample.n == 0:
-            return f"the {role} side has only bounds on {metric}; record json+ histograms"
-    if min(base.n, new.n) < 2:
-        return "one run shows no spread; measure at least 3 repeats on each side"
-    # A rate that fell to nothing is the worst of losses. A latency of zero was not measured.
-    usable = base.mean > 0 and (new.mean > 0 or result.better == "higher")
-    return "" if usable else "a value of zero has no ratio"
-
-
-def _needs(rows: pd.DataFrame, limit_pct: float | None) -> list[str]:
+def _needs(rows: pd.DataFrame, holds: list[str], limit_pct: float | None) -> list[str]:
     """Why some rows have no verdict, or hold the gate."""
-    counts = Counter(rows.loc[rows["verdict"].isna(), "note"])
+    counts = Counter(holds)
     for metric, needed in rows["repeats_needed"].dropna().groupby(rows["metric"], sort=False):
         if len(few := needed[needed < math.inf]):
             why = f"too few repeats to tell {metric}; about {few.max():.0f} on each side would do"

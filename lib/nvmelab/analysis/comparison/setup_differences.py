@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from nvmelab.analysis.failures import plan_ids, plan_settings
-from nvmelab.datasets.table import as_text
 from nvmelab.model.columns import factors_among
 from nvmelab.model.dataset import Dataset
+from nvmelab.model.words import as_text
 
 Facts = dict[str, set[str]]  # Such as "drive firmware", with every value that it takes.
 

@@ -1,5 +1,6 @@
 """Loads a campaign, or a folder of campaigns."""
 
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
@@ -19,7 +20,6 @@ from nvmelab.datasets.pooling import PooledRun
 from nvmelab.datasets.table import Row
 from nvmelab.datasets.tenants import TENANT_FACTORS
 from nvmelab.formats.facts import read_facts
-from nvmelab.model import rounds
 from nvmelab.model.campaign import (
     Campaign,
     Point,
@@ -66,7 +66,6 @@ def _load(root: Path, folders: Sequence[Path], name: str, about: Description) ->
     assembly = Assembly(name, OF_PLANS)
     campaigns = []
     measured: dict[bytes, _Measured] = {}
-    round_of: dict[str, str] = {}  # By a run's source.
     earlier = 0  # Invocations are numbered on from those of earlier campaigns.
     for folder in folders:
         campaign = read_campaign(folder)
@@ -104,12 +103,12 @@ def _load(root: Path, folders: Sequence[Path], name: str, about: Description) ->
                 invocation = {"source": source, "invocation": earlier + run.invocation}
                 assembly.evidence["invocations"].append(invocation)
                 if run.round:
-                    round_of[source] = f"{name}/{place}/{run.round}"
+                    assembly.rounds[source] = f"{_mark_of(own[0].run)}/{run.round}"
         earlier += _read_inventories(folder, earlier, assembly)
-    adaptive = _add_points(list(measured.values()), about, assembly)
+    _add_points(list(measured.values()), about, assembly)
     emulated = any(campaign.origin == "emulated" for campaign in campaigns)
     descriptions = {campaign.description for campaign in campaigns}
-    data = assembly.dataset(
+    return assembly.dataset(
         origin="emulated" if emulated else "measured",
         path=root,
         title=about.title or (descriptions.pop() if len(descriptions) == 1 else ""),
@@ -117,8 +116,11 @@ def _load(root: Path, folders: Sequence[Path], name: str, about: Description) ->
         caveats=(*about.caveats, *_caveats(campaigns)),
         campaigns=tuple(campaigns),
     )
-    rounds.carry(data.points, data.runs, round_of, adaptive)
-    return data
+
+
+def _mark_of(first: Run) -> str:
+    """Tells a campaign's rounds from those of any other, by the time of its first run."""
+    return f"{zlib.crc32(repr([host.window_s for host in first.hosts.values()]).encode()):08x}"
 
 
 def _caveats(campaigns: Sequence[Campaign]) -> list[str]:
@@ -219,9 +221,7 @@ def _read_inventories(folder: Path, earlier: int, assembly: Assembly) -> int:
     return max(numbers, default=0)
 
 
-def _add_points(measured: list[_Measured], about: Description, assembly: Assembly) -> set[str]:
-    """Returns those that were measured under precision_pct."""
-    adaptive = set()
+def _add_points(measured: list[_Measured], about: Description, assembly: Assembly) -> None:
     ids = Counter(each.point.id for each in measured)
     campaigns_of, made_from = defaultdict(set), defaultdict(list)
     for each in measured:
@@ -243,7 +243,7 @@ def _add_points(measured: list[_Measured], about: Description, assembly: Assembl
             row["path_shares_pct"] = path_shares(each.path_ios)
             _heed_stopping(row, runs, assembly)
             if point.settings.get("precision_pct"):
-                adaptive.add(row["point"])
+                assembly.stopped_early.add(row["point"])
         if each.profile and len(point.tenants) < 2:  # The CPU time of several cannot be divided.
             add_profile(row["point"], each.profile, assembly)
         assembly.has_tenants |= bool(point.tenants)
@@ -255,7 +255,6 @@ def _add_points(measured: list[_Measured], about: Description, assembly: Assembl
             if row["limit_verdict"] != "unfinished" and (stalls := limited.stalls_set_aside()):
                 advice = "If your users would meet such stalls, find their cause first."
                 assembly.find("warning", "limit-stalls", row["point"], stalls, advice)
-    return adaptive
 
 
 def _identities(identity: Row, point: Point) -> dict[str, Row]:

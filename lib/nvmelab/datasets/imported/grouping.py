@@ -11,9 +11,10 @@ import msgspec
 from nvmelab.datasets.assembly import Assembly
 from nvmelab.datasets.imported.parts import Part
 from nvmelab.datasets.pooling import PooledRun, drop_percentiles, pool_flows
-from nvmelab.datasets.table import Row, as_text
+from nvmelab.datasets.table import Row
 from nvmelab.model.columns import canonical_pattern, factors_among
 from nvmelab.model.offered import BY_FIO_OPTIONS, shortfall_mark
+from nvmelab.model.words import as_text
 
 # The tools state these for certain, so a name cannot overrule them.
 _CERTAIN = frozenset({"tool", "pattern", "read_pct", "block_kib", "jobs", "iodepth"})

@@ -12,7 +12,7 @@ from nvmelab.datasets.imported.option_factors import (
     name_differing_options as name_differing_options,
 )
 from nvmelab.datasets.imported.parts import Part
-from nvmelab.datasets.table import as_text
+from nvmelab.model.words import as_text
 
 Point = list[LooseRun]
 

@@ -10,8 +10,8 @@ from nvmelab.datasets.imported.inference.roles import assign_roles
 from nvmelab.datasets.imported.inference.slots import Slot, find_slots
 from nvmelab.datasets.imported.inference.writing import Study, write_templates
 from nvmelab.datasets.imported.parts import Naming, Part
-from nvmelab.datasets.table import as_text
 from nvmelab.datasets.templates import HOST, REPEAT
+from nvmelab.model.words import as_text
 
 _LISTED_VALUES = 4
 _LISTED_FACTORS = 6

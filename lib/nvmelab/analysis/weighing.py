@@ -1,0 +1,200 @@
+"""The one way from pairs of points to ratios, intervals and verdicts."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+from nvmelab.analysis.pairing import Pair
+from nvmelab.analysis.points import Estimate, Point, require_within, with_interval
+from nvmelab.analysis.verdicts import RISK, BoundedChange, Change, judge
+from nvmelab.model.columns import Column, Row
+from nvmelab.stats.intervals import deviation_behind
+from nvmelab.stats.ratios import Ratio, Sample, welch_half_width
+
+# The columns that every table of ratios has.
+WEIGHED = (
+    *(name for part in ("base", "new", "ratio") for name in with_interval(part)),
+    *("verdict", "verdict_low", "verdict_high", "paired_rounds"),
+)
+_ROLES = ("base", "new")
+_UNLIKE = "one side's percentiles are of completion latency, the other's of total latency"
+
+
+def weigh(
+    asked: Iterable[tuple[Pair, str]],
+    *,
+    fail_over_pct: float | None = None,
+    risk: float = RISK,
+    by_round: bool = True,
+) -> list[Row]:
+    """A row for each pair and result: both values, new ÷ base, and its verdict.
+
+    The verdicts share one `risk` that any is false. Where there can be none, the `note` says why.
+    Runs of the same shuffled round are paired, unless `by_round` is off.
+    """
+    rows, judged = [], []
+    for pair, name in asked:
+        result = pair.new.column(name)
+        row = _values(pair, name) | _plain_ratio(pair, result).named("ratio")
+        row |= {"verdict": None, "gate": None if fail_over_pct is None else "undecided"}
+        row |= dict.fromkeys(("verdict_low", "verdict_high", "paired_rounds"), math.nan)
+        rows.append(row)
+        if obstacle := _obstacle(pair, result):
+            row["note"] = obstacle
+        else:
+            judged.append((row, _change(pair, result, risk, by_round)))
+    judgements = judge([change for _, change in judged], fail_over_pct)
+    for (row, change), found in zip(judged, judgements, strict=True):
+        if math.isnan(row["base"] + row["new"]):
+            row["note"] = "without histograms, each run's own percentile"
+        if found.note:
+            row |= {"note": found.note, "holds_gate": found.gate == "undecided"}
+        if isinstance(change, Change) and change.paired:
+            row["paired_rounds"] = change.base.n
+        row |= Estimate(*found.own, "ci95" if isinstance(change, Change) else "bounds").named(
+            "ratio"
+        )
+        row |= {
+            "verdict": found.verdict,
+            "gate": found.gate,
+            "repeats_needed": found.repeats_needed,
+        }
+        row |= {"verdict_low": found.basis.low, "verdict_high": found.basis.high}
+        row |= {"family_low": found.family.low, "family_high": found.family.high}
+    return rows
+
+
+def shown(row: Row) -> Row:
+    """Those of a weighed row's columns that every table of ratios has."""
+    return {name: row[name] for name in WEIGHED}
+
+
+def ratio_of(pair: Pair, result: str) -> Estimate:
+    """New ÷ base, for a pair that is in no family of verdicts."""
+    return Estimate.of(weigh([(pair, result)])[0], "ratio")
+
+
+def difference_of(pair: Pair, result: str) -> Estimate:
+    """New − base: with Welch's interval over repeats, or with all that rounding allows."""
+    base, new = (_estimate(point, result) for point in pair)
+    value = new.value - base.value
+    samples = [_sample(point, result) for point in pair]
+    if all(sample.n > 1 for sample in samples):
+        half = welch_half_width(*samples)
+        return Estimate(value, value - half, value + half, "ci95")
+    if base.interval == new.interval == "rounding":
+        return Estimate(value, new.low - base.high, new.high - base.low, "rounding")
+    return Estimate(value)
+
+
+def has_result(point: Point, result: str) -> bool:
+    """A value, or at least its bounds."""
+    return bool(pd.notna(point[result]) or pd.notna(point[f"{result}_low"]))
+
+
+def _estimate(point: Point, result: str) -> Estimate:
+    estimate = Estimate.of(point, result)
+    require_within(result, estimate.value, estimate.low, estimate.high)
+    return estimate
+
+
+def _sample(point: Point, result: str) -> Sample:
+    """Of the point's runs. Where the frame lacks those, of what its interval says about them."""
+    if values := point.repeats.values(result, point[result]):
+        return Sample.of(values)
+    value, _, high, kind = Estimate.of(point, result)
+    if kind == "ci95" and point["repeats"] > 1 and not math.isnan(value + high):
+        repeats = int(point["repeats"])
+        return Sample(value, deviation_behind(high - value, repeats), repeats)
+    return Sample.of([value] if point["repeats"] == 1 and not math.isnan(value) else [])
+
+
+def _values(pair: Pair, result: str) -> Row:
+    """Each side's result, how many runs it has, and their range."""
+    row: dict[str, Any] = {}
+    for role, point in zip(_ROLES, pair, strict=True):
+        estimate, sample = _estimate(point, result), _sample(point, result)
+        span = sample.values or (
+            (estimate.low, estimate.high) if estimate.interval == "bounds" else ()
+        )
+        row |= estimate.named(role) | {f"n_{role}": sample.n or point["repeats"]}
+        row |= {
+            f"{role}_min": min(span, default=math.nan),
+            f"{role}_max": max(span, default=math.nan),
+        }
+    return row
+
+
+def _plain_ratio(pair: Pair, result: Column) -> Estimate:
+    """With all that bounds or rounding allow."""
+    base, new = (Estimate.of(point, result.name) for point in pair)
+    if _are_unlike(pair, result) or not base.ends()[0] > 0:
+        return Estimate(math.nan)
+    if "bounds" in (base.interval, new.interval) and math.isnan(base.value + new.value):
+        (least, most), (low, high) = base.ends(), new.ends()
+        return Estimate(math.nan, low / most, high / least, "bounds")
+    if base.interval == new.interval == "rounding" and base.low > 0:
+        return Estimate(
+            new.value / base.value, new.low / base.high, new.high / base.low, "rounding"
+        )
+    return Estimate(new.value / base.value)
+
+
+def _are_unlike(pair: Pair, result: Column) -> bool:
+    kinds = {point["percentile_of"] for point in pair} & {"lat", "clat"}
+    return result.percentile is not None and len(kinds) > 1
+
+
+def _was_searched(pair: Pair, result: str) -> bool:
+    """The answer of a search has both a value and bounds, and no repeats."""
+    estimates = [Estimate.of(point, result) for point in pair]
+    is_whole = all(not math.isnan(each.value + each.low + each.high) for each in estimates)
+    return is_whole and any(each.interval == "bounds" for each in estimates)
+
+
+def _obstacle(pair: Pair, result: Column) -> str:
+    """Why there can be no verdict."""
+    name = result.name
+    for role, point in zip(_ROLES, pair, strict=True):
+        if point["repeats"] == 0:
+            return f"the {role} side has no good run"
+        if not has_result(point, name) and not _sample(point, name).n:
+            return f"the {role} side has no {name}; choose with --metric"
+    if _are_unlike(pair, result):
+        return _UNLIKE
+    if _was_searched(pair, name):
+        return "" if pair.base[name] > 0 else "a value of zero has no ratio"
+    base, new = samples = [_sample(point, name) for point in pair]
+    for role, point, sample in zip(_ROLES, pair, samples, strict=True):
+        if sample.n == 0 and pd.notna(point[name]):
+            return f"the {role} side has printed numbers but no runs, so no verdict"
+        if sample.n == 0:
+            return f"the {role} side has only bounds on {name}; record json+ histograms"
+    if min(base.n, new.n) < 2:
+        return "one run shows no spread; measure at least 3 repeats on each side"
+    # A rate that fell to nothing is the worst of losses. A latency of zero was not measured.
+    has_ratio = base.mean > 0 and (new.mean > 0 or result.better == "higher")
+    return "" if has_ratio else "a value of zero has no ratio"
+
+
+def _change(pair: Pair, result: Column, risk: float, by_round: bool) -> Change | BoundedChange:
+    name = result.name
+    if _was_searched(pair, name):
+        old, now = (Estimate.of(point, name) for point in pair)
+        high = now.high / old.low if old.low > 0 else math.inf
+        return BoundedChange(result, Ratio(now.value / old.value, now.low / old.high, high))
+    base, new = (_sample(point, name) for point in pair)
+    # A percentile without histograms cannot be pooled, and its runs' means stand in.
+    is_pooled = pair.base[name] > 0 and pd.notna(pair.new[name])
+    ratio = pair.new[name] / pair.base[name] if is_pooled else new.mean / base.mean
+    stopped_early = any(point.repeats.stopped_early for point in pair)
+    base_rounds, new_rounds = (point.repeats.by_round(name, point[name]) for point in pair)
+    shared = [each for each in base_rounds if each in new_rounds] if by_round else []
+    is_paired = len(shared) > 1 and any(base_rounds[each] for each in shared)
+    if is_paired:
+        base, new = (
+            Sample.of([side[each] for each in shared]) for side in (base_rounds, new_rounds)
+        )
+    return Change(result, ratio, base, new, is_paired, stopped_early, risk)
