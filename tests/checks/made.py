@@ -61,6 +61,8 @@ def dataset(*points, settings=None, histograms=True, findings=(), inventory=(), 
         identity = {"origin": "measured", "experiment": first.get("experiment", "sweep")}
         assembly.add_point(identity | {"point": f"p{number}"} | factors, runs)
         asked = {"repeats": len({row["repeat"] for row in rows}) or 3} | (settings or {})
+        if "precision_pct" in asked:
+            assembly.stopped_early.add(f"p{number}")
         planned.append(Point(id=f"p{number}", experiment="sweep", factors={}, settings=asked))
     assembly.evidence["inventory"] = [{"invocation": 1} | row for row in inventory]
     campaign = Campaign(nvmelab="0", origin="measured", plan="", rig=Rig(), points=tuple(planned))

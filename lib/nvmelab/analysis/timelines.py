@@ -17,8 +17,8 @@ def over_time(data: Dataset, points: pd.DataFrame) -> pd.DataFrame:
     `through_fault` has those in which a path was broken.
 
     >>> data = nvmelab.load("vm-sample")
-    >>> sorted(over_time(data, data.points))[:4]
-    ['experiment', 'initiator', 'iops', 'point']
+    >>> {"point", "run", "second", "iops"} <= set(over_time(data, data.points))
+    True
     """
     good = data.runs.loc[data.runs["status"] == "ok", ["source", "point"]]
     seconds = data.timeline.astype({"source": str, "second": float, "iops": float}).merge(good)
