@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import nvmelab as nl
-from nvmelab.summary.sentences import MAX_WORDS, trust
+from nvmelab.questions.sentences import MAX_WORDS, trust
 from tests.analysis.made import dataset, grid, points, repeated
 from tests.project.checkout import ROOT
 

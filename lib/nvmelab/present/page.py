@@ -32,7 +32,7 @@ from nvmelab.present.sources import (
     open_dataset,
     provenance,
 )
-from nvmelab.summary import sentences
+from nvmelab.questions import sentences
 
 Labels = str | Iterable[str]
 

@@ -21,7 +21,7 @@ from nvmelab.analysis.verdicts import NO_CHANGE
 from nvmelab.analysis.weighing import ratio_of
 from nvmelab.model.words import amount, listed, quantity, short, term
 from nvmelab.questions.latency import percentile_columns
-from nvmelab.summary.sentences import Finding, Speaker, fitted, times
+from nvmelab.questions.sentences import Finding, Speaker, fitted, times
 
 _MATTERS = 1.02  # A smaller change is no finding, however sure it is.
 # What a change must exceed without repeats. Tails vary far more from run to run than means do.

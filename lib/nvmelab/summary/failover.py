@@ -9,7 +9,7 @@ from nvmelab.analysis.points import AnyRow as Point
 from nvmelab.analysis.selection import has_fault
 from nvmelab.model.factors import EXPERIMENT, groups
 from nvmelab.model.words import short
-from nvmelab.summary.sentences import Finding, Speaker, fitted, stack_in_words
+from nvmelab.questions.sentences import Finding, Speaker, fitted, stack_in_words
 
 _EVENTS = {
     "link-down": "when a link goes down",

@@ -11,7 +11,7 @@ from nvmelab.analysis.verdicts import NO_CHANGE
 from nvmelab.model.factors import EXPERIMENT, groups
 from nvmelab.model.words import amount, term
 from nvmelab.questions.features import feature_costs
-from nvmelab.summary.sentences import MAX_WORDS, Finding, Speaker, fitted, stack_in_words
+from nvmelab.questions.sentences import MAX_WORDS, Finding, Speaker, fitted, stack_in_words
 
 _MATTERS, _CLEAR = 1.02, 1.1  # What a change must exceed, with repeats and without.
 

@@ -13,7 +13,7 @@ from nvmelab.model.factors import EXPERIMENT, groups
 from nvmelab.model.layers import LAYER_COLUMNS, MOST_UNMAPPED_PCT, OTHER_PROGRAMS, POLLING, UNMAPPED
 from nvmelab.model.words import amount, quantity, term
 from nvmelab.questions.cpu_layers import TOTAL
-from nvmelab.summary.sentences import Finding, Speaker, fitted
+from nvmelab.questions.sentences import Finding, Speaker, fitted
 
 _LEAST_SAMPLES = 200
 # A layer has moved if its share has by so many standard errors, and by so much of the whole.

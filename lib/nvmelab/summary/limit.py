@@ -8,7 +8,7 @@ from nvmelab.analysis import naming
 from nvmelab.analysis.points import AnyRow as Point
 from nvmelab.model.factors import groups, values
 from nvmelab.model.words import short
-from nvmelab.summary.sentences import Finding, Speaker, fitted, stack_in_words
+from nvmelab.questions.sentences import Finding, Speaker, fitted, stack_in_words
 
 _ANSWERS = ("found", "peak", "none")
 _WIDE = 1.25  # The upper bound of an answer over its lower one.

@@ -11,7 +11,7 @@ from nvmelab.analysis.points import AnyRow as Point
 from nvmelab.model.factors import groups
 from nvmelab.model.words import amount, short, term
 from nvmelab.questions.load import LATENCIES
-from nvmelab.summary.sentences import Finding, Speaker, fitted, stack_in_words
+from nvmelab.questions.sentences import Finding, Speaker, fitted, stack_in_words
 
 _MORE_CORES = 1.25
 

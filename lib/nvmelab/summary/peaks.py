@@ -13,7 +13,7 @@ from nvmelab.analysis.selection import known
 from nvmelab.model.columns import STANDARD
 from nvmelab.model.factors import EXPERIMENT, Design, groups
 from nvmelab.model.words import listed, quantity, short
-from nvmelab.summary.sentences import Finding, Speaker, fitted
+from nvmelab.questions.sentences import Finding, Speaker, fitted
 
 _USUAL_KIB = 4
 _BULK_KIB = 16  # Sequential I/O in larger blocks is bought by the MiB/s.

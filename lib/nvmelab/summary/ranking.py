@@ -9,6 +9,7 @@ from nvmelab.analysis.selection import complete, set_apart, single_loads
 from nvmelab.model.columns import WORKLOAD
 from nvmelab.model.factors import EXPERIMENT, values
 from nvmelab.questions.load import load_curves
+from nvmelab.questions.sentences import Finding, Speaker
 from nvmelab.summary.factors import FactorFindings
 from nvmelab.summary.failover import failover_findings
 from nvmelab.summary.features import feature_findings
@@ -16,7 +17,6 @@ from nvmelab.summary.layers import in_layers
 from nvmelab.summary.limit import limit_findings
 from nvmelab.summary.offered import load_findings
 from nvmelab.summary.peaks import least_latency, peaks, settling
-from nvmelab.summary.sentences import Finding, Speaker
 from nvmelab.summary.tenants import victims
 
 MOST_FINDINGS = 5

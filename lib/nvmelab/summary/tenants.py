@@ -10,8 +10,8 @@ from nvmelab.analysis.points import AnyRow as Point
 from nvmelab.analysis.verdicts import NO_CHANGE
 from nvmelab.model.factors import groups, values, varying
 from nvmelab.model.words import clipped, quantity
+from nvmelab.questions.sentences import MAX_WORDS, Finding, Speaker, fitted, times
 from nvmelab.questions.tenants import interference
-from nvmelab.summary.sentences import MAX_WORDS, Finding, Speaker, fitted, times
 
 _WORDS = {"scheduled_p99_us": "scheduled p99", "p99_us": "p99", "lat_mean_us": "mean latency"}
 _FEW_IOS = 1000  # Ten then lie beyond the p99.
