@@ -17,9 +17,8 @@ RELATIVE_TOLERANCE = 1e-6
 ABSOLUTE_TOLERANCE = 1e-9
 
 PARAMETERS = 'dataset = ""\nout = ""\nbaseline = ""\nnames = []\ndescribe = ""'
-OPENING = """from nvmelab.present import theme
-from nvmelab.present.page import Page
-page = Page({name!r}, dataset, out=out, baseline=baseline, names=names, describe=describe)
+OPENING = """import nvmelab as nl
+page = nl.Page({name!r}, dataset, out=out, baseline=baseline, names=names, describe=describe)
 points = page.data.points"""
 
 

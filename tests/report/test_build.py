@@ -18,7 +18,8 @@ from nvmelab.report.notebooks import NotebookError
 from tests.report.support import ROOT, read_rows, snapshot, write_notebook, write_results
 
 TABLE = 'page.table("Rates", points, columns=["queue_depth", "iops"])'
-FIGURE = """figure, (ax,) = theme.new_figure()
+FIGURE = """figure, panels = nl.panels(points, ["iops"])
+ax = panels["iops"]
 ax.plot(points["queue_depth"], points["iops"], label=page.data.name)
 ax.legend()
 page.figure(page.data.name, figure, points, columns=["dataset", "iops"], label=["Figure 1", "F 2"])

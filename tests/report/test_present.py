@@ -15,7 +15,7 @@ from nvmelab.analysis.setup_hosts import host_facts
 from nvmelab.model.campaign import Campaign
 from nvmelab.model.rig import Drive, Host, Link, Rig
 from nvmelab.model.words import heading
-from nvmelab.present import diagrams, explore, page, studies, tables, theme
+from nvmelab.present import charts, diagrams, page, printing, studies, style, tables
 from nvmelab.report import prose
 from tests.report.support import read_rows
 
@@ -60,7 +60,7 @@ def test_the_last_bit_of_a_tie_changes_no_cell():
 
 def test_a_long_wide_table_is_shown_whole():
     frame = pd.DataFrame(np.arange(9000).reshape(300, 30), columns=[f"c{n}" for n in range(30)])
-    words = tables.as_text(tables.to_grid(frame)).split()
+    words = printing.as_text(tables.to_grid(frame)).split()
     assert words[30:] == [f"{number:,}" for number in range(9000)]
 
 
@@ -84,21 +84,20 @@ def test_headings_carry_units(column, words):
 
 
 def test_stacks_keep_their_colours_which_differ_in_grey():
-    looks = theme.styles(["kernel pair", "x", "SPDK, 1 core", "SPDK, 2 cores", "SPDK, kernel"])
-    assert [look.color for look in looks.values()] == [
-        *(theme.KERNEL, theme.OTHERS[0], theme.SPDK, theme.SPDK, theme.OTHERS[1])
-    ]
-    assert len(set(looks.values())) == len(looks)
-    grey = [np.dot(to_rgb(colour), (0.3, 0.59, 0.11)) for colour in (theme.SPDK, theme.KERNEL)]
+    targets = ["kernel", "other", "spdk", "spdk", "another"]
+    looks = style.looks([pd.DataFrame({"target": [target]}) for target in targets])
+    assert [look.color for look in looks[:3]] == [style.KERNEL, style.OTHERS[0], style.SPDK]
+    assert len({look.color for look in looks}) == len(looks)
+    grey = [np.dot(to_rgb(colour), (0.3, 0.59, 0.11)) for colour in (style.SPDK, style.KERNEL)]
     assert grey[1] - grey[0] > 0.3
 
 
 def drawn(label):
-    figure, (ax,) = theme.new_figure()
+    figure, (ax,) = style.new_figure()
     ax.plot([1, 2], [10, 2e6], label=label)
     ax.set(yscale="log", xlabel="x")
     figure.legend(loc="outside lower center")
-    return figure, theme.render(figure, label * 20, "footer " * 40)
+    return figure, style.render(figure, label * 20, "footer " * 40)
 
 
 def test_a_figure_has_the_same_bytes_and_prints_text_as_it_is():
@@ -207,18 +206,24 @@ def test_layout_diagrams_have_a_box_for_each_part():
     assert "Device 14" in [text.get_text() for text in diagrams.layout(1, 14, 14).axes[0].texts]
 
 
-@pytest.mark.parametrize("dataset", ["intel-23.01", "hitachi-2018"])
-def test_exploring_by_any_factor_shows_each_point_that_has_it_once(dataset):
-    points = nvmelab.load(dataset).points
-    for factor in explore.factors_in(points):
-        views = explore.views(points, "iops", factor)
-        seen = sorted(point for view in views for point in view.rows["point"])
-        assert seen == sorted(points.dropna(subset=["iops", factor])["point"]), factor
-        assert explore.plot(views[0], "iops").axes[0].has_data()
+@pytest.mark.parametrize("dataset", ["optane-2018", "hitachi-2018"])
+def test_exploring_by_any_factor_shows_each_point_that_has_it_once(dataset, monkeypatch):
+    shown = []
+    monkeypatch.setattr(charts, "plot", lambda rows, **_: shown.append(list(rows["point"])))
+    monkeypatch.setattr(style, "render", lambda *_: style.Rendered(b"", b"", 0))
+    points, explorer = nvmelab.load(dataset).points, nvmelab.Explorer(dataset)
+    explorer.result.value = "iops"
+    for _, factor in explorer.factor.options:
+        explorer.factor.value = factor
+        seen = []
+        for view in range(len(explorer.view.options)):
+            explorer.view.index = view
+            seen += shown[-1]
+        assert sorted(seen) == sorted(points.dropna(subset=["iops", factor])["point"]), factor
 
 
 def test_the_explorer_follows_its_widgets_and_survives_a_bad_path():
-    explorer = explore.Explorer("intel-23.01")
+    explorer = nvmelab.Explorer("intel-23.01")
     explorer.factor.value = "target_cores"
     assert "1,599,000" in explorer.table.value
     explorer.path.value = "no/<such>"
