@@ -6,11 +6,11 @@ import resource
 import subprocess
 
 import pytest
-from matplotlib.figure import Figure
 from typer.testing import CliRunner
 
 from nvmelab.cli.main import app
 from nvmelab.model.errors import InputError
+from nvmelab.present.theme import ThemedFigure
 from tests.formats.made import job, report, write
 from tests.report.support import pdf_pages, require
 
@@ -85,8 +85,10 @@ def test_plot_leaves_no_part_of_a_figure_that_it_has_no_room_for(run, tmp_path):
 def test_the_legend_lies_within_the_figure_and_off_the_plot(run, tmp_path, monkeypatch, name):
     rows = [f'"{name} {n}",{depth},{1000 * depth + 99 * n}' for n in range(7) for depth in (1, 8)]
     (tmp_path / "in.csv").write_text("\n".join(["drive,queue_depth,iops", *rows]))
-    saved, save = [], Figure.savefig
-    monkeypatch.setattr(Figure, "savefig", lambda *a, **k: (saved.append(a[0]), save(*a, **k)))
+    saved, save = [], ThemedFigure.savefig
+    monkeypatch.setattr(
+        ThemedFigure, "savefig", lambda *a, **k: (saved.append(a[0]), save(*a, **k))
+    )
     run("plot", "in.csv", "--x", "queue_depth", "--y", "iops", "--hue", "drive", "--out", "a.png")
     (figure,) = saved
     legend, plot = figure.legends[0].get_window_extent(), figure.axes[0].get_window_extent()
@@ -145,7 +147,7 @@ def test_table_gives_each_tenant_a_row(run, tmp_path):
         (("size", *READS, "--at-most", "p99_us=1ms"), "the result's own unit"),
         (("size", *READS, "--at-least", "iop=5"), "Did you mean 'iops'"),
         (("size", *READS, "--at-least", "target=5"), "'target' is not a result"),
-        (("table", *READS, "--where", "target=none"), "no point has pattern=randread and target="),
+        (("table", *READS, "--where", "target=none"), "No point has target none"),
         (("table", *READS, "--columns", "iop"), "Did you mean 'iops'"),
     ],
 )

@@ -14,7 +14,7 @@ from matplotlib.lines import Line2D
 
 from nvmelab.analysis.rates import with_traffic
 from nvmelab.model.words import short, value_text
-from nvmelab.present import style
+from nvmelab.present import style, theme
 
 Direction = Literal["x", "y"]
 
@@ -165,7 +165,7 @@ def legend_entries(panels: Sequence[Axes]) -> dict[str, Any]:
             entries.setdefault(label, handle)
     entries |= {key: entries.pop(key) for key in (LEVEL, BEHIND, THIN) if key in entries}
     if entries.pop(WHISKERS, None):
-        entries[WHISKERS] = Line2D([], [], color=style.INK, marker="|", ls="", markersize=10)
+        entries[WHISKERS] = Line2D([], [], color=theme.INK, marker="|", ls="", markersize=10)
     if any(text.get_text().endswith("†") for ax in panels for text in ax.texts):
         entries[DOUBT] = Line2D([], [], ls="")
     return entries

@@ -1,6 +1,7 @@
 """Any result against any column of any frame. Nothing is averaged."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -20,7 +21,7 @@ from nvmelab.model.errors import InputError
 from nvmelab.model.factors import EXPERIMENT, Design, declared, groups, keys, values
 from nvmelab.model.layers import LAYER_COLUMNS
 from nvmelab.model.words import heading, listed, quantity, short, value_text
-from nvmelab.present import axes, style
+from nvmelab.present import axes, style, theme, ticks
 
 Columns = str | Sequence[str]
 
@@ -59,7 +60,15 @@ def plot(
     hues = [name for name in _names(hue) if name not in xs]
     rows = _plottable(frame, xs, y, hues)
     ax = ax or style.new_axes()
-    rows = ordered(rows, [*hues, *xs])
+    # A user's own axes keep the user's settings.
+    with theme.applied(ax.figure) if isinstance(ax, theme.ThemedAxes) else nullcontext():
+        _draw(ax, ordered(rows, [*hues, *xs]), xs, y, hues, ratios)
+    return ax
+
+
+def _draw(
+    ax: Axes, rows: pd.DataFrame, xs: list[str], y: str, hues: list[str], ratios: str
+) -> None:
     own, series = own_columns(rows), groups(rows, hues)
     counts = [_repeats(each) for each in series]
     labels = [
@@ -79,11 +88,11 @@ def plot(
     told = naming.with_companions(rows, xs) if len(xs) == 1 else xs
     title = listed([heading(name, own) for name in told]) if len(xs) == 1 else ""
     ax.set(xlabel=axes.literal(axes.wrapped(title, 45)), ylabel=axes.literal(_y_label(rows, y)))
-    style.plain_ticks(ax)
+    ticks.make_plain(ax)
+    ticks.allow_log_scales(ax)
     if ax is ax.figure.axes[0] and len(entries := axes.legend_entries([ax])) > (not hues):
         ax.legend(entries.values(), entries.keys())
     DRAWN[ax] = Drawn(";".join(xs), y, rows)
-    return ax
 
 
 def panels(
@@ -105,6 +114,7 @@ def panels(
     return figure, dict(zip(shown, all_axes, strict=False))
 
 
+@theme.applied()
 def matrix(frame: pd.DataFrame, *, x: str, y: Columns | None = None, hue: Columns) -> Figure:
     """Many categories by many cases: a cell for each, darker the nearer to its case's best.
 
@@ -147,6 +157,7 @@ def matrix(frame: pd.DataFrame, *, x: str, y: Columns | None = None, hue: Column
     return figure
 
 
+@theme.applied()
 def stack(frame: pd.DataFrame, *, parts: Sequence[str], unit: str) -> Figure:
     """A lying bar for each row, made of the columns `parts`.
 
@@ -177,6 +188,7 @@ def stack(frame: pd.DataFrame, *, parts: Sequence[str], unit: str) -> Figure:
     return figure
 
 
+@theme.applied()
 def underlay(ax: Axes, baseline: pd.DataFrame) -> None:
     """A baseline's curves in grey, under what `plot` drew."""
     x, y, rows = DRAWN[ax]
@@ -312,7 +324,7 @@ def _lines(
         ):
             if flag is not None and len(own := rows[flag.eq(True)]):
                 ax.scatter(
-                    own[x], own[y], 110, "none", marker=marker, edgecolors=style.INK, label=key
+                    own[x], own[y], 110, "none", marker=marker, edgecolors=theme.INK, label=key
                 )
 
 
@@ -350,7 +362,7 @@ def _bars(
         )
         texts = _hover(own, [names[place] for place in at], label, y)
         style.HOVER.update({bar: [text] for bar, text in zip(bars, texts, strict=True)})
-        axes.whiskers(ax, "y", middle, own, y, style.INK)
+        axes.whiskers(ax, "y", middle, own, y, theme.INK)
         # A missing bar would read as zero.
         gaps = [
             "none" if gap else mark

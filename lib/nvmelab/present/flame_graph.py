@@ -13,7 +13,7 @@ from nvmelab.formats.call_stacks import KERNEL_MARK
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.declarations import own_columns
 from nvmelab.model.layers import LAYERS, UNMAPPED
-from nvmelab.present import style
+from nvmelab.present import style, theme
 from nvmelab.questions.cpu_layers import busy_stacks
 
 _NARROWEST_SHARE = 0.001  # A narrower frame would be under two pixels wide.
@@ -78,7 +78,7 @@ def _frames(times: dict[tuple[str, ...], float], name: str) -> dict[str, Any]:
         "values": [time_us * (1 - 1e-9 * len(path)) for path, time_us in times.items()],
         "branchvalues": "total",
         "customdata": [LAYERS.get(layer, "") * (layer != UNMAPPED) for layer in layers],
-        "marker": {"colors": [style.LAYER_COLOURS.get(layer, style.GRID) for layer in layers]},
+        "marker": {"colors": [style.LAYER_COLOURS.get(layer, theme.GRID) for layer in layers]},
         "hovertemplate": _HOVER,
         "tiling": {"orientation": "v", "flip": "y"},
         "pathbar": {"visible": False},

@@ -6,17 +6,17 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, Literal
 
-import matplotlib as mpl
 import pandas as pd
 from matplotlib.figure import Figure
 
 from nvmelab.model.errors import InputError
-from nvmelab.present import axes, charts, style
+from nvmelab.present import axes, charts, style, theme
 
 _HEIGHT_PER_WIDTH, _HEIGHTS_IN = 0.62, (1.6, 3.0)
 _MOST_LEGEND_COLUMNS = 4
 _SIZED = ("font.size", "axes.labelsize", "xtick.labelsize", "ytick.labelsize", "legend.fontsize")
 _SETTINGS: dict[Any, Any] = {
+    **theme.SETTINGS,
     **dict.fromkeys(_SIZED, 8),
     "lines.linewidth": 1.2,
     "pdf.fonttype": 42,  # TrueType. Publishers refuse the default, Type 3.
@@ -37,10 +37,8 @@ def column_figure(
     width_in: float,
     form: Literal["pdf", "svg", "png"],
 ) -> bytes:
-    with mpl.rc_context():
-        figure, (ax,) = style.new_figure()
-        mpl.rcParams.update(_SETTINGS)
-        ax.clear()  # It takes its type sizes again.
+    figure, (ax,) = style.new_figure(settings=_SETTINGS)
+    with theme.applied(figure):
         least, most = _HEIGHTS_IN
         figure.set_size_inches(width_in, min(most, max(least, _HEIGHT_PER_WIDTH * width_in)))
         charts.plot(points, x=x, y=y, hue=hue, ax=ax)

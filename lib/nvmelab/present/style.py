@@ -10,27 +10,24 @@ from collections.abc import Sequence
 from functools import cache
 from html import escape
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 from weakref import WeakKeyDictionary
 
 import matplotlib as mpl
 import pandas as pd
 import typst
-from matplotlib import ticker
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from nvmelab.analysis.naming import common
 from nvmelab.model.layers import LAYERS
+from nvmelab.present import theme, ticks
 
 WIDTH_IN = 8.0
 PNG_DPI = 110
-INK = "#1f2933"
 MUTED = "#616e7c"
-GRID = "#e4e7eb"
 
 # Okabe and Ito's colours. The two stacks differ in lightness too, so they survive printing in grey.
 SPDK = "#0a5a96"
@@ -53,38 +50,6 @@ _DASHES = ("-", "--", "-.", ":")
 # For a line's markers, or a bar: the words that an SVG shows under the pointer.
 HOVER: "WeakKeyDictionary[Artist, list[str]]" = WeakKeyDictionary()
 
-_SETTINGS: dict[Any, Any] = {
-    "font.family": "sans-serif",
-    "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
-    "font.size": 9,
-    "axes.titlesize": 9.5,
-    "axes.labelsize": 9,
-    "xtick.labelsize": 8.5,
-    "ytick.labelsize": 8.5,
-    "legend.fontsize": 8.5,
-    "legend.title_fontsize": 8.5,
-    "legend.frameon": False,
-    "text.color": INK,
-    "axes.labelcolor": INK,
-    "axes.edgecolor": "#9aa5b1",
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "grid.color": GRID,
-    "xtick.bottom": False,
-    "ytick.left": False,
-    "xtick.color": INK,
-    "ytick.color": INK,
-    "lines.linewidth": 1.6,
-    "lines.markersize": 5,
-    "errorbar.capsize": 2.5,
-    "text.parse_math": False,  # A user's "$" is a dollar sign.
-    "text.hinting": "no_hinting",  # So that text is as wide in the layout as in each format.
-    "svg.fonttype": "none",
-    "svg.hashsalt": "nvmelab",
-}
-
 
 class Look(NamedTuple):
     """Keywords of `Axes.plot` and `Axes.errorbar`: pass `**look._asdict()`."""
@@ -101,20 +66,30 @@ class Rendered(NamedTuple):
 
 
 def new_figure(
-    columns: int = 1, rows: int = 1, *, height_in: float = 3.2, sharey: bool = False
+    columns: int = 1,
+    rows: int = 1,
+    *,
+    height_in: float = 3.2,
+    sharey: bool = False,
+    settings: dict[Any, Any] = theme.SETTINGS,
 ) -> tuple[Figure, list[Axes]]:
     """A figure as wide as the page, and its panels row by row. `height_in` is of each row."""
-    mpl.rcParams.update(_SETTINGS)
-    figure = Figure(figsize=(WIDTH_IN, height_in * rows), layout="constrained")
-    return figure, list(figure.subplots(rows, columns, squeeze=False, sharey=sharey).flat)
+    figure = theme.ThemedFigure(figsize=(WIDTH_IN, height_in * rows), layout="constrained")
+    figure.settings = settings
+    panels = figure.add_panels(rows, columns, sharey=sharey)
+    for ax in panels:
+        ticks.allow_log_scales(ax)
+    return figure, panels
 
 
 def new_axes() -> Axes:
     """One panel that pyplot knows of, so that a notebook shows it."""
     from matplotlib import pyplot
 
-    mpl.rcParams.update(_SETTINGS)
-    return pyplot.subplots(figsize=(5.5, 3.2), layout="constrained")[1]
+    # Never inside `theme.applied`: pyplot's first figure turns on a notebook's display of figures,
+    # which is a setting too, and would be undone.
+    figure = pyplot.figure(figsize=(5.5, 3.2), layout="constrained", FigureClass=theme.ThemedFigure)
+    return cast(theme.ThemedFigure, figure).add_panels()[0]
 
 
 def reset() -> None:
@@ -158,22 +133,14 @@ def _stacks(series: Sequence[pd.DataFrame]) -> list[str]:
     return [stack if stack in _SHADES else "" for stack in stacks]
 
 
-def tick_text(value: float, _position: object = None) -> str:
-    """1,500,000 as "1.5M"."""
-    for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
-        if abs(value) >= size:
-            return f"{value / size:.6g}{suffix}"
-    return f"{round(value, 12) + 0:.6g}"
-
-
 def render(figure: Figure, title: str, footer: str) -> Rendered:
     """Put the title above and the footer below. The same figure gives the same bytes."""
     for ax in figure.axes:
-        plain_ticks(ax)
+        ticks.make_plain(ax)
     hovered = [one for ax in figure.axes for one in (*ax.lines, *ax.patches) if one in HOVER]
     for number, artist in enumerate(hovered):
         artist.set_gid(f"hover-{number}")
-    with warnings.catch_warnings():
+    with theme.applied(figure), warnings.catch_warnings():
         # SVG keeps such letters as text, for a viewer that has the font.
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         # Names too long for any layout leave the panels where they are.
@@ -233,28 +200,3 @@ def _frame(figure: Figure, title: str, footer: str) -> float:
     for legend in figure.legends:
         legend.set_bbox_to_anchor(body)
     return round(top_in * 72, 2)
-
-
-def plain_ticks(ax: Axes) -> None:
-    """Replace the default formatters, which use offsets, and mathtext on a log scale."""
-    _plain_ticks(ax.xaxis)
-    _plain_ticks(ax.yaxis)
-
-
-def _plain_ticks(axis: Axis) -> None:
-    default = axis.get_major_formatter()
-    if isinstance(default, ticker.LogFormatter):
-        axis.set_major_formatter(ticker.FuncFormatter(tick_text))
-        low, high = sorted(axis.get_view_interval())
-        if high < 100 * low and type(axis.get_major_locator()) is ticker.LogLocator:
-            # Powers of ten alone could leave a short axis with one tick.
-            wide = high > 8 * low
-            axis.set_major_locator(
-                ticker.LogLocator(subs=(1, 2, 5)) if wide else ticker.MaxNLocator(5)
-            )
-    elif isinstance(default, ticker.ScalarFormatter):
-        large = max(map(abs, axis.get_view_interval())) >= 1e4
-        plain = ticker.FuncFormatter(lambda value, _: f"{round(value, 12) + 0:,.6g}")
-        axis.set_major_formatter(ticker.FuncFormatter(tick_text) if large else plain)
-    if isinstance(axis.get_minor_formatter(), ticker.LogFormatter):
-        axis.set_minor_locator(ticker.NullLocator())

@@ -4,13 +4,14 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from nvmelab.analysis.verdicts import BETTER, NO_CHANGE, WORSE
-from nvmelab.present import axes, charts, style
+from nvmelab.present import axes, charts, style, theme
 
 MAX_ROWS = 24
-_LOOKS = {WORSE: ("#d55e00", "X"), BETTER: ("#009e73", "D"), NO_CHANGE: (style.INK, "o")}
+_LOOKS = {WORSE: ("#d55e00", "X"), BETTER: ("#009e73", "D"), NO_CHANGE: (theme.INK, "o")}
 _WORDS = {NO_CHANGE: "no detectable change"}
 
 
+@theme.applied()
 def plot_ratios(rows: pd.DataFrame) -> Figure:
     """One result's rows of `compare`. Of many, those that changed most are drawn.
 
