@@ -118,6 +118,6 @@ def test_a_few_columns_are_enough_and_a_dataset_is_no_frame(reads):
     few = reads.query("experiment == 'connections'")[["target", "connections", "iops"]]
     assert set(nl.effects(few)["factor"]) == {"target", "connections"}
     assert "10.8M IOPS" in nl.findings(few)["sentence"][1]
-    for call in (nl.sweeps, nl.effects, nl.findings):
+    for call in (nl.sweeps, nl.effects):
         with pytest.raises(nl.InputError, match="points"):
             call(nl.load("optane-2018"))

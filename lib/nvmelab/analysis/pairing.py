@@ -170,8 +170,9 @@ class _Matcher:
             if pairs:
                 # Another split of the same depth into jobs is like with like. Another depth is not.
                 ways = [held for held in ways if "queue_depth" in held]
-            if ways:
-                pairs += max((self._closest(base, new, held, once) for held in ways), key=len)
+            options = [self._closest(base, new, held, once) for held in ways]
+            most = max(options, key=len) if options else []
+            pairs += most
             base, new = _unpaired(base, new, pairs)
         return pairs
 

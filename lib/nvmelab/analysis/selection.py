@@ -171,9 +171,17 @@ def known(frame: pd.DataFrame, *names: str) -> list[str]:
 
 def single_loads(frame: pd.DataFrame) -> pd.DataFrame:
     """Without tenants, their sums and the runs through a fault, which lie on no curve."""
-    tenants = values(frame, "neighbours").notna() & values(frame, "tenant").notna()
-    apart = tenants | values(frame, "tenants_summed").notna() | has_fault(frame)
-    return frame[~apart] if apart.any() else frame
+    left_out = has_tenants(frame) | has_fault(frame)
+    return frame[~left_out] if left_out.any() else frame
+
+
+def is_tenant(frame: pd.DataFrame) -> "pd.Series[bool]":
+    return values(frame, "neighbours").notna() & values(frame, "tenant").notna()
+
+
+def has_tenants(frame: pd.DataFrame) -> "pd.Series[bool]":
+    """Whether a row is of one tenant, or is the sum of several."""
+    return is_tenant(frame) | values(frame, "tenants_summed").notna()
 
 
 def has_fault(frame: pd.DataFrame) -> "pd.Series[bool]":

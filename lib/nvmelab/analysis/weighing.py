@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from nvmelab.analysis.pairing import Pair
-from nvmelab.analysis.points import Estimate, Point, require_within, with_interval
-from nvmelab.analysis.verdicts import RISK, BoundedChange, Change, judge
+from nvmelab.analysis.points import AnyRow, Estimate, Point, require_within, with_interval
+from nvmelab.analysis.verdicts import NO_CHANGE, RISK, BoundedChange, Change, judge
 from nvmelab.model.columns import Column, Row
 from nvmelab.stats.intervals import deviation_behind
 from nvmelab.stats.ratios import Ratio, Sample, welch_half_width
@@ -18,6 +18,9 @@ WEIGHED = (
     *(name for part in ("base", "new", "ratio") for name in with_interval(part)),
     *("verdict", "verdict_low", "verdict_high", "paired_rounds"),
 )
+# The ratio that a change must reach to be worth a sentence: with a verdict, and without repeats.
+# Tails vary far more from run to run than means do.
+MATTERS, CLEAR, CLEAR_TAIL = 1.02, 1.1, 1.5
 _ROLES = ("base", "new")
 _UNLIKE = "one side's percentiles are of completion latency, the other's of total latency"
 
@@ -69,6 +72,15 @@ def weigh(
 def shown(row: Row) -> Row:
     """Those of a weighed row's columns that every table of ratios has."""
     return {name: row[name] for name in WEIGHED}
+
+
+def stands_out(row: AnyRow, result: str) -> bool:
+    """Whether a weighed row shows a change that is worth a sentence."""
+    if pd.notna(row["verdict"]):
+        least = math.inf if row["verdict"] == NO_CHANGE else MATTERS
+    else:
+        least = CLEAR_TAIL if result.endswith("_us") and "mean" not in result else CLEAR
+    return bool(row["ratio"] >= least or row["ratio"] < 1 / least)
 
 
 def ratio_of(pair: Pair, result: str) -> Estimate:

@@ -27,12 +27,13 @@ from nvmelab.present.items import METADATA_KEY, Item
 from nvmelab.present.sources import (
     Place,
     checked_points,
-    checked_tenants,
     open_baseline,
     open_dataset,
     provenance,
 )
 from nvmelab.questions import sentences
+from nvmelab.questions.question import unowned
+from nvmelab.questions.tenants import tenants_of
 
 Labels = str | Iterable[str]
 
@@ -88,7 +89,11 @@ class Page:
 
     def tenants(self, points: pd.DataFrame) -> pd.DataFrame:
         """A row for each tenant of these points, and for each run of a tenant alone."""
-        return checked_tenants(self.data, points)
+        return tenants_of(self.data, points)
+
+    def unowned(self, points: pd.DataFrame) -> pd.DataFrame:
+        """Without the points that ran only to answer one question, such as tenants or a fault."""
+        return unowned(points)
 
     def title(self, text: str) -> None:
         """The section's title, in place of the notebook's own."""

@@ -13,9 +13,7 @@ from nvmelab.checks.doubts import with_doubts
 from nvmelab.datasets.loading import load_dataset
 from nvmelab.datasets.templates import AUTO
 from nvmelab.model import resources
-from nvmelab.model.columns import ALONE
 from nvmelab.model.dataset import Dataset
-from nvmelab.model.factors import values
 
 Place = str | PathLike[str]
 Names = str | Sequence[str]
@@ -64,30 +62,6 @@ def checked_points(data: Dataset) -> pd.DataFrame:
     if (key := (str(data.path), *data.points["point"])) not in _checked:
         _checked[key] = with_doubts(data)
     return _checked[key].copy()
-
-
-def checked_tenants(data: Dataset, points: pd.DataFrame) -> pd.DataFrame:
-    """The rows of the tenants whose files these points were read from, and of those alone."""
-    if not data.split_tenants:
-        rows = points
-    else:
-        split = data.split_tenants()
-        files = set(_files(data.runs[data.runs["point"].isin(points["point"])]))
-        rows = checked_points(split)
-        chosen = rows["point"].isin(split.runs.loc[_files(split.runs).isin(files), "point"])
-        rows = rows[chosen | (values(rows, "neighbours") == ALONE)]
-    rows = rows[values(rows, "neighbours").notna() & values(rows, "tenant").notna()]
-    return rows.sort_values("neighbours", key=_by_number, kind="stable") if len(rows) else rows
-
-
-def _by_number(neighbours: "pd.Series[str]") -> "pd.Series[str]":
-    """None first, and depth 4 before depth 16."""
-    padded = neighbours.str.replace(r"\d[\d,]*", lambda found: found[0].zfill(15), regex=True)
-    return padded.mask(neighbours == ALONE, "")
-
-
-def _files(runs: pd.DataFrame) -> "pd.Series[str]":
-    return runs["source"].str.replace(r"#\d+\b.*", "", regex=True)
 
 
 def _located(dataset: str) -> str:

@@ -1,12 +1,31 @@
 """CPU time for each I/O, by layer: a profile's shares of the busy time that was measured."""
 
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import pandas as pd
 
-from nvmelab.analysis.selection import set_apart
+from nvmelab.analysis import naming
+from nvmelab.analysis.conditions import sound
+from nvmelab.analysis.pairing import pair_curves
+from nvmelab.analysis.points import AnyRow, points_in
+from nvmelab.analysis.selection import ordered, require, set_apart
 from nvmelab.model.columns import Column
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.declarations import declare
-from nvmelab.model.layers import IDLE, LAYER_COLUMNS, UNMAPPED
+from nvmelab.model.factors import EXPERIMENT, groups
+from nvmelab.model.layers import (
+    IDLE,
+    LAYER_COLUMNS,
+    MOST_UNMAPPED_PCT,
+    OTHER_PROGRAMS,
+    POLLING,
+    UNMAPPED,
+)
+from nvmelab.model.words import amount, quantity, term
+from nvmelab.questions.question import Finding, Question, Study, ids_of
+from nvmelab.questions.sentences import Speaker, fitted
 
 TOTAL = Column("cpu_us", "result", "CPU per I/O", "µs", "lower")
 _ADDED = (
@@ -18,6 +37,30 @@ _ADDED = (
     Column("event", "context", text=True),
 )
 _HOST = ["point", "role", "host"]
+_LEAST_SAMPLES = 200
+# A layer has moved if its share has by so many standard errors, and by so much of the whole.
+_LEAST_ERRORS, _LEAST_SHARE = 4, 0.03
+_STACK = ("target", "initiator", "engine")
+_LAYERS = [
+    each.name for key, each in LAYER_COLUMNS.items() if key not in (OTHER_PROGRAMS, UNMAPPED)
+]
+# Polling takes whatever time the work leaves, so its change explains nothing.
+_WORK = [name for name in _LAYERS if name != LAYER_COLUMNS[POLLING].name]
+
+
+class CpuLayers(Question):
+    order = 60
+
+    def findings(self, study: Study) -> list[Finding]:
+        """The kernel beside SPDK, then the layer that a setting moves most. At most two."""
+        layers = study.evidence("layers", cpu_layers)
+        if layers is None:
+            return []
+        require(layers, TOTAL.name)
+        rows = sound(layers)
+        rows = rows[rows["samples"] >= _LEAST_SAMPLES]
+        rows = rows[rows["unmapped_pct"] <= MOST_UNMAPPED_PCT]
+        return _first_of_each_topic(rows)[:2] if len(rows) else []
 
 
 def busy_stacks(data: Dataset) -> pd.DataFrame:
@@ -55,3 +98,96 @@ def cpu_layers(data: Dataset, points: pd.DataFrame) -> pd.DataFrame:
     rows[TOTAL.name] = rows[parts].sum(axis="columns")
     rows["unmapped_pct"] = 100 * rows[LAYER_COLUMNS[UNMAPPED].name] / rows[TOTAL.name]
     return declare(rows, _ADDED)
+
+
+class _Candidate(NamedTuple):
+    topic: str
+    finding: Finding
+    errors: float = 0  # How many standard errors a layer has moved by.
+
+
+def _first_of_each_topic(rows: pd.DataFrame) -> list[Finding]:
+    say = Speaker(rows)
+    factors = [name for name in naming.apart(rows) if name not in (*EXPERIMENT, *_STACK, "role")]
+    # The host that holds the drives comes first, as it does wherever cores are counted.
+    rows = ordered(rows, factors).sort_values("role", key=lambda r: r == "initiator", kind="stable")
+    moved = sorted(_moved(rows, factors, say), key=lambda each: -each.errors)
+    candidates = [*_side_by_side(rows, factors, say), *moved] or _alone(rows, factors, say)
+    by_topic: dict[str, Finding] = {}
+    for each in candidates:
+        by_topic.setdefault(each.topic, each.finding)
+    return list(by_topic.values())
+
+
+def _side_by_side(rows: pd.DataFrame, factors: list[str], say: Speaker) -> Iterator[_Candidate]:
+    for of_role in groups(rows, ["role"]):
+        points = points_in(of_role, factors)
+        sides = ([p for p in points if _stack(p) == stack] for stack in ("kernel", "spdk"))
+        # Of several stacks that differ only in their other end, the first stands for all.
+        for kernels, spdks in pair_curves(*sides, free=_STACK, loads=()):
+            kernel, spdk = kernels[0], spdks[0]
+            text = f"the {_host(kernel)} spends {_cost(kernel, say)}; SPDK's {_cost(spdk, say, '')}"
+            sentence = fitted(text, _case(kernel, factors, say))
+            ratio = spdk[TOTAL.name] / kernel[TOTAL.name]
+            finding = Finding(sentence, ratio, ids_of(kernel, spdk), y=[TOTAL.name])
+            yield _Candidate(kernel["role"], finding)
+
+
+def _moved(rows: pd.DataFrame, factors: list[str], say: Speaker) -> Iterator[_Candidate]:
+    """From each factor's first value to its last."""
+    for factor in factors:
+        others = [name for name in factors if name != factor]
+        for sweep in groups(rows.dropna(subset=factor), [*EXPERIMENT, "role", *_STACK, *others]):
+            records = ordered(sweep, [factor]).to_dict("records")
+            base, new = records[0], records[-1]
+            errors, layer = max((_errors_apart(base, new, name), name) for name in _WORK)
+            if errors >= _LEAST_ERRORS:
+                was, now = (say.quantity(layer, row) for row in (base, new))
+                before, after = (amount(factor, row[factor], say.own) for row in (base, new))
+                text = f"on the {_host(base)}, {term(layer, say.own)} takes {was} per I/O "
+                text += f"with {before}, and {now} with {after}"
+                sentence = fitted(text, _case(base, others, say))
+                finding = Finding(sentence, new[layer] - base[layer], ids_of(base, new), y=[layer])
+                yield _Candidate(f"{factor} on the {_host(base)}", finding, errors)
+
+
+def _alone(rows: pd.DataFrame, factors: list[str], say: Speaker) -> Iterator[_Candidate]:
+    for row in rows.to_dict("records"):
+        sentence = fitted(f"the {_host(row)} spends {_cost(row, say)}", _case(row, factors, say))
+        finding = Finding(sentence, row[TOTAL.name], ids_of(row), y=[TOTAL.name])
+        yield _Candidate(row["role"], finding)
+
+
+def _errors_apart(base: AnyRow, new: AnyRow, layer: str) -> float:
+    """How far a layer's share has moved, or 0 unless its time has moved the same way.
+
+    When one layer grows, the shares of all others shrink although their times do not.
+    """
+    shares = [row[layer] / row[TOTAL.name] for row in (base, new)]
+    change, mean = shares[1] - shares[0], sum(shares) / 2
+    change_us = (new[layer] - base[layer]) * math.copysign(1, change)
+    if abs(change) < _LEAST_SHARE or change_us < _LEAST_SHARE * base[TOTAL.name]:
+        return 0
+    variance = mean * (1 - mean) * (1 / base["samples"] + 1 / new["samples"])
+    return float(abs(change) / math.sqrt(variance))
+
+
+def _stack(row: AnyRow) -> str:
+    return str(row["target" if row["role"] == "target" else "initiator"])
+
+
+def _host(row: AnyRow) -> str:
+    """As in "kernel target". A host that holds both ends is named by its driver."""
+    stack = "SPDK" if _stack(row) == "spdk" else _stack(row)
+    return f"{stack} {'stack' if row['role'] == 'both' else row['role']}"
+
+
+def _cost(row: AnyRow, say: Speaker, of: str = " of CPU per I/O") -> str:
+    largest = max(_LAYERS, key=lambda name: row[name])
+    share = f"{row[largest] / row[TOTAL.name]:.0%} in {term(largest, say.own)}"
+    return f"{quantity(TOTAL.name, row[TOTAL.name], say.own)}{of}, {share}"
+
+
+def _case(row: AnyRow, factors: list[str], say: Speaker) -> str:
+    text = naming.describe(row, factors, say.own)
+    return f" ({text})" if text else ""

@@ -1,17 +1,47 @@
 """Latency and CPU against the load that was offered."""
 
+from collections.abc import Iterator
+
 import pandas as pd
 
 from nvmelab.analysis import naming
+from nvmelab.analysis.best import best_of
+from nvmelab.analysis.conditions import fell_behind, kept_up
 from nvmelab.analysis.curves import ADDED, arranged
-from nvmelab.analysis.selection import complete, set_apart, stacked
-from nvmelab.model.columns import STANDARD, WORKLOAD
+from nvmelab.analysis.points import AnyRow
+from nvmelab.analysis.selection import complete, set_apart, single_loads, stacked
+from nvmelab.model.columns import STANDARD, WORKLOAD, Column, column
 from nvmelab.model.declarations import own_columns
 from nvmelab.model.factors import EXPERIMENT, count, factors_of, groups, keys
 from nvmelab.model.offered import BY_FIO_OPTIONS, JOB_RATES
+from nvmelab.model.words import amount, short, term
+from nvmelab.questions.question import Finding, Question, Study, ids_of
+from nvmelab.questions.sentences import MORE_CORES, Speaker, fitted, stack_in_words
 
 # The tail that best shows what a client would see comes first.
 LATENCIES = ("scheduled_p99_us", "p99_us", "lat_mean_us")
+_HIGHEST_LOAD = Column("offered_iops", better="higher")
+
+
+class OfferedLoad(Question):
+    order = 40
+
+    def owns(self, points: pd.DataFrame) -> "pd.Series[bool]":
+        curves = load_curves(single_loads(points))
+        return points["point"].isin(curves.loc[curves["swept"], "point"])
+
+    def findings(self, study: Study) -> Iterator[Finding]:
+        """How latency rises with the load, and what a light one costs in CPU."""
+        curves = load_curves(single_loads(study.points))
+        if curves["swept"].any():
+            curves = curves[curves["swept"]]
+        if len(curves):
+            # One figure speaks for all: that of random reads, or else the fullest.
+            rows = max(
+                groups(curves, ["figure"]),
+                key=lambda figure: (figure["pattern"].eq("randread").all(), len(figure)),
+            )
+            yield from _of_figure(rows.sort_values("offered_iops", kind="stable"), study.say)
 
 
 def load_curves(frame: pd.DataFrame) -> pd.DataFrame:
@@ -32,8 +62,8 @@ def load_curves(frame: pd.DataFrame) -> pd.DataFrame:
     rates = _ways_to_set_the_rate(offered)
     stack = [*EXPERIMENT, *(name for name in factors_of(offered) if name not in rates)]
     peaks = dict(zip(keys(frame[~paced], stack), frame.loc[~paced, "iops"], strict=True))
-    found = pd.Series([peaks.get(key) for key in keys(offered, stack)], offered.index, float)
-    offered = offered.assign(peak_iops=found)
+    peak_iops = pd.Series([peaks.get(key) for key in keys(offered, stack)], offered.index, float)
+    offered = offered.assign(peak_iops=peak_iops)
     swept = arranged(offered, "offered_iops", ignoring=rates)
     ids = [*EXPERIMENT, "point"]
     drawn = set(keys(swept, ids))
@@ -44,8 +74,8 @@ def load_curves(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _at_one_load(rows: pd.DataFrame) -> pd.DataFrame:
-    told, own = naming.apart(rows), own_columns(rows)
-    names = [naming.describe(row, told, own) for row in rows.to_dict("records")]
+    factors, own = naming.apart(rows), own_columns(rows)
+    names = [naming.describe(row, factors, own) for row in rows.to_dict("records")]
     return rows.assign(axis="offered_iops", figure=naming.subject(rows), curve=names)
 
 
@@ -57,6 +87,122 @@ def _ways_to_set_the_rate(offered: pd.DataFrame) -> list[str]:
     factors = [name for name in factors_of(offered) if name not in rates]
     for name in (name for name in factors if name not in STANDARD):
         alike = groups(offered, [*EXPERIMENT, *(other for other in factors if other != name)])
-        if all(count(own, [name]) == count(own, ["offered_iops"]) == len(own) for own in alike):
+        if all(count(one, [name]) == count(one, ["offered_iops"]) == len(one) for one in alike):
             rates.append(name)
     return rates
+
+
+def _of_figure(rows: pd.DataFrame, say: Speaker) -> Iterator[Finding]:
+    """`rows` are in the order of their loads."""
+    curves = groups(rows, ["curve"])
+    # Each curve's points below the first load at which it fell behind.
+    carried = [_records(one[kept_up(one) & ~fell_behind(one).cummax()]) for one in curves]
+    carried = [points for points in carried if points]
+    latency = next((name for name in LATENCIES if rows[name].notna().all()), "")
+    if not carried:
+        yield _none_carried(rows, say)
+    elif latency and len(curves) == 1:
+        yield _one_curve(rows, carried[0], latency, say)
+    elif latency:
+        yield _highest_loads(rows, [points[-1] for points in carried], latency, say)
+    yield from _light_load_cost(rows, [points[0] for points in carried], say)
+
+
+def _none_carried(rows: pd.DataFrame, say: Speaker) -> Finding:
+    least = _records(rows)[0]
+    text = f"even the least load falls behind: {short(least['iops'])} of the "
+    text += f"{short(least['offered_iops'])} IOPS offered are delivered"
+    return _finding(fitted(_opening(least, say) + text), least["iops"], rows, [least], "iops")
+
+
+def _one_curve(rows: pd.DataFrame, carried: list[AnyRow], latency: str, say: Speaker) -> Finding:
+    first, last = carried[0], carried[-1]
+    start, end = (
+        f"{say.quantity(latency, p)} at {short(p['offered_iops'])}" for p in (first, last)
+    )
+    text = f"{_opening(first, say)}{term(latency)} is {start} IOPS offered"
+    if last is not first:
+        text += f" and {end}"
+    beyond = ", the highest load tried"
+    if behind := _records(rows[fell_behind(rows)])[:1]:
+        beyond = f"; at {short(behind[0]['offered_iops'])} the load falls behind"
+    points = [first, last, *behind]
+    return _finding(fitted(text, beyond), last[latency], rows, points, latency, "busy_cores")
+
+
+def _highest_loads(rows: pd.DataFrame, tops: list[AnyRow], latency: str, say: Speaker) -> Finding:
+    """The stacks that keep up furthest and least far. At one load, the quickest and the slowest."""
+    best = best_of(tops, _HIGHEST_LOAD, column(latency))
+    others = [top for top in tops if top is not best]
+    worst = best_of(others or tops, _HIGHEST_LOAD, column(latency), worst=True)
+    its_curve = rows[rows["curve"] == worst["curve"]]
+    is_lower = worst["offered_iops"] < best["offered_iops"]
+    # Each stack has loads of its own, so the lower one may only have missed a load between two.
+    may_keep_up = (
+        its_curve["iops"].max() >= best["offered_iops"] or not fell_behind(its_curve).any()
+    )
+    if is_lower and may_keep_up:
+        first, second = (
+            f"{say.quantity(latency, p)} at {short(p['offered_iops'])} IOPS with {_stack(p)}"
+            for p in (best, worst)
+        )
+        text = f"{term(latency)} is {first}, and {second}"
+        sentence = fitted("", _opening(best, say), text, keep=[1, 0])
+    else:
+        text = f"{_stack(best)} keeps up with {short(best['offered_iops'])} IOPS at a "
+        text += f"{term(latency)} of {say.quantity(latency, best)}"
+        reach = f"reaches {short(worst['offered_iops'])} " if is_lower else ""
+        other = f", and {_stack(worst)} {reach}at {say.quantity(latency, worst)}" if others else ""
+        sentence = fitted("", _opening(best, say), text, other, keep=[2, 0, 1])
+    return _finding(sentence, best[latency], rows, [best, worst], latency, "busy_cores")
+
+
+def _light_load_cost(rows: pd.DataFrame, lightest: list[AnyRow], say: Speaker) -> Iterator[Finding]:
+    """Polling costs the same at any load, so this is where it shows."""
+    measured, busy = [p for p in lightest if p["busy_cores"] > 0], column("busy_cores")
+    if len(measured) < 2:
+        return
+    less, more = best_of(measured, busy), best_of(measured, busy, worst=True)
+    ratio = more["busy_cores"] / less["busy_cores"]
+    # More cores for as many more IOPS are no finding, and neither is a gap within the noise.
+    if (
+        ratio < MORE_CORES * max(1, more["offered_iops"] / less["offered_iops"])
+        or more["busy_cores_low"] <= less["busy_cores_high"]
+    ):
+        return
+    count = short(more["busy_cores"], 2)
+    cores = "core" if count == "1" else "cores"
+    if more["transport"] in naming.FABRICS:
+        cores = f"target {cores}"
+    text = f"at light load {_stack(more)} keeps {count} {cores} busy for "
+    text += f"{short(more['offered_iops'])} IOPS, and {_stack(less)} {short(less['busy_cores'], 2)}"
+    if less["offered_iops"] != more["offered_iops"]:
+        text += f" for {short(less['offered_iops'])}"
+    points, other = [more, less], ""
+    # If SPDK ran in several modes, add the one that keeps the fewest cores busy.
+    modes = [p for p in measured if isinstance(p.get("reactors"), str)]
+    if modes and (calmest := best_of(modes, busy)) is not less and calmest is not more:
+        mode = amount("reactors", calmest["reactors"], say.own)
+        other = f"; with {mode} SPDK keeps {short(calmest['busy_cores'], 2)}"
+        points.append(calmest)
+    yield _finding(fitted(text, other), ratio, rows, points, "busy_cores")
+
+
+def _finding(
+    sentence: str, value: float, figure: pd.DataFrame, points: list[AnyRow], *results: str
+) -> Finding:
+    around = list(figure["point"])
+    return Finding(sentence, value, ids_of(*points), around, ["offered_iops"], list(results))
+
+
+def _records(rows: pd.DataFrame) -> list[AnyRow]:
+    return list(rows.to_dict("records"))
+
+
+def _opening(point: AnyRow, say: Speaker) -> str:
+    work = say.workload(point, ())
+    return f"for {work}, " if work else ""
+
+
+def _stack(point: AnyRow) -> str:
+    return stack_in_words(str(point["curve"]))

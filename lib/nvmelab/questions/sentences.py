@@ -1,7 +1,6 @@
 """The parts of a finding's sentence, and the two lines that frame a report's findings."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import pandas as pd
 
@@ -9,7 +8,7 @@ from nvmelab.analysis import naming
 from nvmelab.analysis.conditions import sound
 from nvmelab.analysis.contrasts import Contrast
 from nvmelab.analysis.pairing import Pair
-from nvmelab.analysis.points import AnyRow as Point
+from nvmelab.analysis.points import AnyRow
 from nvmelab.model import words
 from nvmelab.model.columns import STANDARD, WORKLOAD, Column, column
 from nvmelab.model.declarations import own_columns
@@ -17,22 +16,12 @@ from nvmelab.model.factors import factors_of, sweeps, values
 from nvmelab.model.words import amount, capital, counted, listed, short, term, value_text
 
 MAX_WORDS = 30
+MORE_CORES = 1.25  # The ratio of two costs in CPU that is worth a sentence.
 _MOST_NAMED = 8
 _ORIGINS = {
     "published": "These are published numbers, not measured here",
     "emulated": "The hosts were emulated, so this shows the method and is no measure of hardware",
 }
-
-
-class Finding(NamedTuple):
-    sentence: str
-    value: float
-    points: list[str]  # Those that the sentence rests on.
-    around: list[str]  # Those that a figure of it would draw.
-    x: list[str]  # What that figure could be along, the best first.
-    y: list[str]
-    size: float = 0  # By which it is ranked among its like.
-    topic: str = ""
 
 
 def fitted(core: str, *extras: str, keep: Sequence[int] = ()) -> str:
@@ -74,10 +63,10 @@ class Speaker:
     def column(self, name: str) -> Column:
         return column(name, self.own)
 
-    def quantity(self, result: str, point: Point) -> str:
+    def quantity(self, result: str, point: AnyRow) -> str:
         return words.quantity(result, point[result], self.own)
 
-    def workload(self, point: Point, changed: Sequence[str]) -> str:
+    def workload(self, point: AnyRow, changed: Sequence[str]) -> str:
         """ "random reads", "128 KiB sequential writes", "random I/Os (70% reads)"."""
         pattern, mix = point["pattern"], point["read_pct"]
         if not isinstance(pattern, str) or "pattern" in changed:
@@ -92,7 +81,7 @@ class Speaker:
             text = f"{amount('block_kib', point['block_kib'])} {text or 'I/Os'}"
         return text
 
-    def side(self, point: Point, contrast: Contrast) -> str:
+    def side(self, point: AnyRow, contrast: Contrast) -> str:
         """One side of a comparison, with everything that changed with it."""
         names = [name for name in contrast.names if pd.notna(point[name])]
         ends = [name for name in names if name in ("target", "initiator")]
@@ -117,7 +106,7 @@ class Speaker:
         others = naming.describe(point, (name for name in names if name not in ends), self.own)
         return f"{text} ({others})" if others else text
 
-    def case(self, point: Point, names: Sequence[str], changed: Sequence[str] = ()) -> str:
+    def case(self, point: AnyRow, names: Sequence[str], changed: Sequence[str] = ()) -> str:
         """What else had to be chosen, in brackets. Of several transports, always the one."""
         names = [*(n for n in self.stacks if n == "transport" and n not in changed), *names]
         told = (name for name in dict.fromkeys(names) if name not in WORKLOAD)
@@ -133,7 +122,7 @@ class Speaker:
         named = [name for name in moving if name != "queue_depth"] or moving
         return "depth 1" if pair.new[" depth"] == 1 else self.amounts(pair.new, named)
 
-    def amounts(self, point: Point, loads: Sequence[str]) -> str:
+    def amounts(self, point: AnyRow, loads: Sequence[str]) -> str:
         """ "4 jobs and iodepth 8", "1 core each"."""
         named = [name for name in loads if pd.notna(point[name])]
         if named == ["target_cores", "initiator_cores"] and point[named[0]] == point[named[1]]:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from statistics import median_high
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -15,24 +15,28 @@ from nvmelab.analysis.contrasts import BETWEEN, LIGHT, Contrast, contrasts
 from nvmelab.analysis.effects import weighed
 from nvmelab.analysis.naming import FABRICS
 from nvmelab.analysis.pairing import Pair
-from nvmelab.analysis.points import AnyRow as Point
+from nvmelab.analysis.points import Point
 from nvmelab.analysis.selection import known, main_results
 from nvmelab.analysis.verdicts import NO_CHANGE
-from nvmelab.analysis.weighing import ratio_of
+from nvmelab.analysis.weighing import CLEAR, ratio_of, stands_out
 from nvmelab.model.words import amount, listed, quantity, short, term
 from nvmelab.questions.latency import percentile_columns
-from nvmelab.questions.sentences import Finding, Speaker, fitted, times
+from nvmelab.questions.question import Finding
+from nvmelab.questions.sentences import MORE_CORES, Speaker, fitted, times
 
-_MATTERS = 1.02  # A smaller change is no finding, however sure it is.
-# What a change must exceed without repeats. Tails vary far more from run to run than means do.
-_CLEAR, _CLEAR_TAIL = 1.1, 1.5
 _CLEAR_BETWEEN = 1.3  # The widest of many gaps is wide by chance too.
 _BY_FAR = 1.5
 _ENDS = {"target", "initiator", "engine"}
-_FEWER_CORES, _SAME_CORES = 1.25, 1.15
+_SAME_CORES = 1.15
 
 Row = dict[str, Any]
 Case = list[Row]  # The weighed rows of one contrast.
+
+
+class Ranked(NamedTuple):
+    finding: Finding
+    size: float
+    topic: str = ""  # Only the largest of each topic is kept.
 
 
 class FactorFindings:
@@ -60,18 +64,21 @@ class FactorFindings:
             self._changes[*map(str, change), rows[0]["result"] in own].append(rows)
 
     @cached_property
-    def costs(self) -> list[Finding]:
+    def costs(self) -> list[Ranked]:
         return _largest(filter(None, map(self._cost, self._cases)))
 
     @cached_property
-    def effects(self) -> list[Finding]:
+    def effects(self) -> list[Ranked]:
         found = [self._effect(cases) for cases in self._changes.values() if _matters(cases)]
-        found = _largest(one for one in found if not (self.costs and one.y == ["iops_per_core"]))
+        if self.costs:
+            found = [one for one in found if one.finding.y != ["iops_per_core"]]
         # That writes differ from reads is news only where nothing else does more, or by far.
         return [
             one
-            for place, one in enumerate(found)
-            if place == 0 or one.topic != "mix" or (one.x and not 1 / _BY_FAR < one.value < _BY_FAR)
+            for place, one in enumerate(_largest(found))
+            if place == 0
+            or one.topic != "mix"
+            or (one.finding.x and not 1 / _BY_FAR < one.finding.value < _BY_FAR)
         ]
 
     def idle(self) -> Iterator[Finding]:
@@ -90,7 +97,7 @@ class FactorFindings:
                 found = found._replace(x=[name], around=rows[0]["contrast"].sweep)
             yield found
 
-    def _effect(self, cases: list[Case]) -> Finding:
+    def _effect(self, cases: list[Case]) -> Ranked:
         sizes = [max(map(_shown, rows)) for rows in cases]
         # Where the effect shows, the case to quote is that of random reads on the fastest stack.
         strong = [rows for rows, size in zip(cases, sizes, strict=True) if size**2 >= max(sizes)]
@@ -114,7 +121,7 @@ class FactorFindings:
         remark = "; elsewhere it matters little" * (usual == 1)
         for row in (row for case in cases for row in case if row["result"] == shown["result"]):
             if (
-                _shown(row) > _CLEAR
+                _shown(row) > CLEAR
                 and (row["ratio"] > 1) != (shown["ratio"] > 1)
                 and row["contrast"] is not contrast
             ):
@@ -133,7 +140,7 @@ class FactorFindings:
             # Two patterns make no curve, and a mix that changes with more makes a false one.
             drawn = not mix or contrast.names == ("read_pct",)
             found = found._replace(x=list(contrast.names) * drawn, around=contrast.sweep)
-        return found._replace(size=size, topic=topic)
+        return Ranked(found, size, topic)
 
     def _fabric_cost(self, rows: list[Row]) -> Finding | None:
         """What a fabric adds under SPDK and under the kernel, where both ran the same case."""
@@ -192,11 +199,11 @@ class FactorFindings:
             self._tails[::-1] if row["result"] == "lat_mean_us" and row["ratio"] < 1 else ()
         ):
             ratio = ratio_of(row["pair"], name)
-            if ratio.low > 1 and ratio.value > _CLEAR:
+            if ratio.low > 1 and ratio.value > CLEAR:
                 return f", but its {term(name)} is {times(ratio.value)} times as long"
         return ""
 
-    def _cost(self, rows: Case) -> Finding | None:
+    def _cost(self, rows: Case) -> Ranked | None:
         """What each side spends on the most IOPS that both reach."""
         say, contrast = self._say, rows[0]["contrast"]
         factor, sides = say.column(contrast.names[0]), (contrast.base, contrast.new)
@@ -215,7 +222,7 @@ class FactorFindings:
             if pair is None:
                 continue
             less, more = sorted(pair, key=lambda point: point[cost])
-            if (value := more[cost] / less[cost]) < _FEWER_CORES:
+            if (value := more[cost] / less[cost]) < MORE_CORES:
                 return None
             count, work = short(less[cost]), say.workload(more, ()) or say.workload(less, ())
             spends = f"keeps {count} core{'s' * (count != '1')} busy"
@@ -229,11 +236,11 @@ class FactorFindings:
             )
             results = ["iops", *[cost] * ("busy" in cost)]
             size = math.log(value) * (1 if ends else 0.2) * (1 if less["read_pct"] == 100 else 0.25)
-            return _about(contrast, sentence, value, [{"pair": pair}], results)._replace(size=size)
+            return Ranked(_about(contrast, sentence, value, [{"pair": pair}], results), size)
         return None
 
 
-def _largest(found: Iterable[Finding]) -> list[Finding]:
+def _largest(found: Iterable[Ranked]) -> list[Ranked]:
     """The largest of each topic."""
     ranked = sorted(found, key=lambda one: -one.size)
     return [one for n, one in enumerate(ranked) if all(one.topic != o.topic for o in ranked[:n])]
@@ -241,10 +248,8 @@ def _largest(found: Iterable[Finding]) -> list[Finding]:
 
 def _shown(row: Row) -> float:
     """The size of a change that the evidence bears out, and otherwise 1."""
-    tail = row["result"].endswith("_us") and row["result"] != "lat_mean_us"
-    least = _MATTERS if row["verdict"] else _CLEAR_TAIL if tail else _CLEAR
-    least = max(least, _CLEAR_BETWEEN) if row["load"] == BETWEEN else least
-    return float(row["size"]) if row["size"] >= least else 1.0
+    least = _CLEAR_BETWEEN if row["load"] == BETWEEN else 1
+    return float(row["size"]) if stands_out(row, row["result"]) and row["size"] >= least else 1.0
 
 
 def _matters(cases: list[Case]) -> bool:
@@ -259,9 +264,9 @@ def _no_change(rows: list[Row], what: str) -> str:
     where = ", at light load or at peak" * (len({row["load"] for row in rows}) > 1)
     if all(row["verdict"] for row in rows) and max(row["size"] for row in rows) == 1:
         gap = f"gives gaps of up to {widest - 1:.0%}, all within the noise of the repeats"
-        return f"makes no difference to {what} beyond the noise{where}" if widest < _CLEAR else gap
-    if widest >= _CLEAR:
-        return f"moves {what} by less than {_CLEAR - 1:.0%} in most cases"
+        return f"makes no difference to {what} beyond the noise{where}" if widest < CLEAR else gap
+    if widest >= CLEAR:
+        return f"moves {what} by less than {CLEAR - 1:.0%} in most cases"
     return f"moves {what} by at most {max(1, math.ceil(100 * (widest - 1)))}%{where}"
 
 
@@ -304,10 +309,10 @@ def _at_equal_iops(sides: Sequence[list[Point]], cost: str) -> Pair | None:
         return None
     # Where more jobs or cores give next to nothing, the count that happens to be best is chance.
     spans = [[point["iops"] for point in side] for side in sides]
-    if not busy and max(slower := min(spans, key=max)) < _FEWER_CORES * min(slower):
+    if not busy and max(slower := min(spans, key=max)) < MORE_CORES * min(slower):
         return None
     goal = min(max(point["iops"] for point in side) for side in sides)
-    found: list[Any] = []
+    found = []
     for near in ([p for p in side if is_near(p["iops"], goal)] for side in sides):
         # Busy cores are measured, so of those that cost about the same the nearest is taken.
         least = min(point[cost] for point in near) * (_SAME_CORES if busy else 1)
@@ -315,7 +320,7 @@ def _at_equal_iops(sides: Sequence[list[Point]], cost: str) -> Pair | None:
             min((p for p in near if p[cost] <= least), key=lambda p: abs(p["iops"] - goal))
         )
     # Busy cores at unlike throughput are no like-for-like cost.
-    return None if busy and max(point["iops"] for point in found) > _CLEAR * goal else Pair(*found)
+    return None if busy and max(point["iops"] for point in found) > CLEAR * goal else Pair(*found)
 
 
 def _about(contrast: Contrast, sentence: str, value: float, rows: Case, y: list[str]) -> Finding:

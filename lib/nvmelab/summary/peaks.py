@@ -7,13 +7,14 @@ import pandas as pd
 
 from nvmelab.analysis.best import best_row, is_near
 from nvmelab.analysis.conditions import depth, sound
-from nvmelab.analysis.points import AnyRow as Point
+from nvmelab.analysis.points import AnyRow
 from nvmelab.analysis.scaling_limits import is_sure
 from nvmelab.analysis.selection import known
 from nvmelab.model.columns import STANDARD
 from nvmelab.model.factors import EXPERIMENT, Design, groups
 from nvmelab.model.words import listed, quantity, short
-from nvmelab.questions.sentences import Finding, Speaker, fitted
+from nvmelab.questions.question import Finding
+from nvmelab.questions.sentences import Speaker, fitted
 
 _USUAL_KIB = 4
 _BULK_KIB = 16  # Sequential I/O in larger blocks is bought by the MiB/s.
@@ -83,7 +84,7 @@ def least_latency(points: pd.DataFrame, say: Speaker) -> Iterator[Finding]:
 
 
 def _peak(
-    result: str, rows: pd.DataFrame, top: Point, say: Speaker, limits: pd.DataFrame | None
+    result: str, rows: pd.DataFrame, top: AnyRow, say: Speaker, limits: pd.DataFrame | None
 ) -> Finding:
     rows = next(own for own in groups(rows, EXPERIMENT) if top["point"] in set(own["point"]))
     design = Design(rows)

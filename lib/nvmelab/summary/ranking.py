@@ -1,23 +1,18 @@
-"""The few things that some points show, ranked, each in one plain sentence."""
+"""Page one: the answers to a plan's own questions, and then what the other points show."""
 
 from itertools import zip_longest
 
 import pandas as pd
 
-from nvmelab.analysis.conditions import kept_up, sound
-from nvmelab.analysis.selection import complete, set_apart, single_loads
-from nvmelab.model.columns import WORKLOAD
-from nvmelab.model.factors import EXPERIMENT, values
-from nvmelab.questions.load import load_curves
-from nvmelab.questions.sentences import Finding, Speaker
+from nvmelab.analysis.conditions import kept_up
+from nvmelab.analysis.timelines import over_time
+from nvmelab.checks.doubts import with_doubts
+from nvmelab.checks.limits import limits as limits_in
+from nvmelab.model.dataset import Dataset
+from nvmelab.model.factors import values
+from nvmelab.questions.question import Finding, Study, questions, unowned
 from nvmelab.summary.factors import FactorFindings
-from nvmelab.summary.failover import failover_findings
-from nvmelab.summary.features import feature_findings
-from nvmelab.summary.layers import in_layers
-from nvmelab.summary.limit import limit_findings
-from nvmelab.summary.offered import load_findings
 from nvmelab.summary.peaks import least_latency, peaks, settling
-from nvmelab.summary.tenants import victims
 
 MOST_FINDINGS = 5
 _MOST_EFFECTS = 3
@@ -30,72 +25,73 @@ _WARNINGS = {
 
 
 def findings(
-    frame: pd.DataFrame,
+    frame: Dataset | pd.DataFrame,
     most: int = MOST_FINDINGS,
     *,
+    points: pd.DataFrame | None = None,
+    workloads: bool = True,
     limits: pd.DataFrame | None = None,
     seconds: pd.DataFrame | None = None,
     tenants: pd.DataFrame | None = None,
     layers: pd.DataFrame | None = None,
-    workloads: bool = True,
 ) -> pd.DataFrame:
-    """At `most` so many findings, the weightiest first: `sentence`, `value` and its `points`.
+    """Page one of a dataset, or of some of its `points`: each `sentence`, `value` and `points`.
 
-    First come the answers to a plan's own questions: what neighbours do to the `tenants`, how long
-    a fault pauses I/O, the most IOPS within a limit, latency against an offered load, and what each
-    setting of a fabric costs. Then what the other factors do, the peak, with what `limits` it, and
-    the CPU cost at equal throughput. None rests on a point with an error. `around`, `x` and `y` are
-    the points and columns of a figure of each. Without `workloads`, no workload is set against
-    another. The `seconds` of `over_time` add how a long run settles, and the `layers` of
-    `cpu_layers` where the CPU goes.
+    There are at `most` so many. `around`, `x` and `y` are the points and columns of a figure of
+    each. Without `workloads`, no workload is set against another.
 
-    >>> print(findings(nvmelab.load("optane-2018").points)["sentence"][0])
+    A frame in place of the dataset gives what its rows alone show. It has no doubts unless it is
+    from `with_doubts`, and no evidence but the tables that are given: those of `limits`,
+    `over_time`, `Page.tenants` and `cpu_layers`.
+
+    >>> print(findings(nvmelab.load("optane-2018"))["sentence"][0])
     Against the kernel, SPDK cuts mean latency for random reads from 14.3 µs to 6.35 µs.
     """
-    frame = complete(set_apart(frame, ()))
-    points = single_loads(sound(frame)).drop_duplicates([*EXPERIMENT, "point"])
-    # A tool that does not print its workload is taken to have run the only one there is.
-    only = {name: points[name].dropna().unique() for name in WORKLOAD}
-    points = points.fillna({name: each[0] for name, each in only.items() if len(each) == 1})
-    say = Speaker(points)
-    offered = load_curves(points)
-    within = list(limit_findings(points, offered, say))
-    curves = offered[offered["swept"]]
-    points = _without_offered_rates(points[~points["point"].isin(curves["point"])])
+    tables = {"limits": limits, "seconds": seconds, "tenants": tenants, "layers": layers}
+    if isinstance(frame, Dataset):
+        study = Study(_doubted(frame, points), frame, tables)
+    else:
+        study = Study(frame if points is None else points, None, tables)
+    # Each question gives its first answer before any gives a second.
+    turns = zip_longest(*(question.findings(study) for question in questions()))
+    answers = [answer for turn in turns for answer in turn if answer]
+    chosen = [*answers, *_general(study, answers, workloads)][:most]
+    rows = [_with_warnings(each, study.all_points) for each in chosen]
+    table = pd.DataFrame(rows, columns=Finding._fields).drop(columns="factor")
+    return table.assign(**{name: table[name].map(list) for name in ("points", "around", "x", "y")})
+
+
+def _doubted(data: Dataset, points: pd.DataFrame | None) -> pd.DataFrame:
+    if points is not None and "doubted_by" in points:
+        return points
+    doubted = with_doubts(data)
+    return doubted if points is None else doubted[doubted["point"].isin(points["point"])]
+
+
+def _general(study: Study, answers: list[Finding], workloads: bool) -> list[Finding]:
+    """What the factors do, the peak, and the CPU cost at equal throughput."""
+    points, say = _without_offered_rates(unowned(study.points)), study.say
     factors = FactorFindings(points, say, workloads)
-    features = feature_findings(points, say)
-    told = {one.topic for one in features}
+    answered = {each.factor for each in answers if each.factor}
     effects, costs = (
-        [one for one in found if not told & set(one.x)]
-        for found in (factors.effects, factors.costs)
+        [each for each in ranked if not answered & set(each.finding.x)]
+        for ranked in (factors.effects, factors.costs)
     )
-    costs = costs[:1]
-    # Where throughput is alike, what it costs in CPU is the result.
-    rival = _LEAD_SHARE * max((one.size for one in effects), default=0)
-    leads = [one for one in costs if "busy" in one.y[-1] and one.size > rival]
-    top = list(peaks(points, say, limits))
-    first = [*leads, *effects[:_MOST_EFFECTS], *top[:1], *(c for c in costs if c not in leads)]
-    questions = (
-        victims(complete(set_apart(tenants, ()))) if tenants is not None and len(tenants) else (),
-        failover_findings(sound(frame)),
-        within,
-        load_findings(curves, say),
-        features,
-        in_layers(layers)[:2] if layers is not None else (),
-    )
-    # Each question gets its first answer before any gets a second.
-    first = [*(one for turn in zip_longest(*questions) for one in turn if one), *first]
-    first += load_findings(offered, say) if curves.empty else []
-    first += settling(frame, seconds, say) if seconds is not None else []
-    said = {point for one in effects[:1] if one.topic == "mix" for point in one.points}
-    idle = () if features else factors.idle()
-    later = [*idle, *(one for one in top[1:] if not said >= set(one.points))]
-    if not any(one.y == ["lat_mean_us"] for one in first):
+    tops = list(peaks(points, say, study.evidence("limits", lambda data, _: limits_in(data))))
+    first = [*(each.finding for each in effects[:_MOST_EFFECTS]), *tops[:1]]
+    for cost in costs[:1]:
+        # Where throughput is alike, what it costs in CPU is the result.
+        rival = _LEAD_SHARE * max((each.size for each in effects), default=0)
+        leads = "busy" in cost.finding.y[-1] and cost.size > rival
+        first.insert(0 if leads else len(first), cost.finding)
+    if (seconds := study.evidence("seconds", over_time)) is not None:
+        first += settling(study.all_points, seconds, say)
+    named = {point for each in effects[:1] if each.topic == "mix" for point in each.finding.points}
+    later = [] if answered else list(factors.idle())
+    later += (each for each in tops[1:] if not named >= set(each.points))
+    if not any(each.y == ["lat_mean_us"] for each in (*answers, *first)):
         later += least_latency(points, say)
-    chosen = [
-        _with_warnings(one, frame) for one in [*first, *later, *effects[_MOST_EFFECTS:]][:most]
-    ]
-    return pd.DataFrame(chosen, columns=Finding._fields).drop(columns=["size", "topic"])
+    return [*first, *later, *(each.finding for each in effects[_MOST_EFFECTS:])]
 
 
 def _with_warnings(finding: Finding, frame: pd.DataFrame) -> Finding:

@@ -1,0 +1,101 @@
+"""What a question is, what it is asked of, and how the questions are found."""
+
+import pkgutil
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, cached_property
+from importlib import import_module
+from typing import ClassVar, NamedTuple
+
+import pandas as pd
+
+from nvmelab import questions as package
+from nvmelab.analysis.conditions import sound
+from nvmelab.analysis.points import AnyRow
+from nvmelab.analysis.selection import complete, set_apart, single_loads
+from nvmelab.model.columns import WORKLOAD
+from nvmelab.model.dataset import Dataset
+from nvmelab.model.factors import EXPERIMENT
+from nvmelab.questions.sentences import Speaker
+
+
+class Finding(NamedTuple):
+    """One sentence of page one."""
+
+    sentence: str
+    value: float  # Its main number.
+    points: Sequence[str]  # The ids of those that it rests on.
+    around: Sequence[str] = ()  # The ids of those that a figure of it would draw.
+    x: Sequence[str] = ()  # The factors that the figure could be along, the best first.
+    y: Sequence[str] = ()  # The results that it would draw.
+    factor: str = ""  # One whose effect it states in full, so that no other finding repeats that.
+
+
+class Study:
+    """The points that are asked about, and the dataset that they are from, if that was given."""
+
+    def __init__(
+        self,
+        points: pd.DataFrame,
+        data: Dataset | None = None,
+        tables: Mapping[str, pd.DataFrame | None] = {},
+    ) -> None:
+        self.all_points = complete(set_apart(points, ()))
+        self.data, self._tables = data, tables
+
+    @cached_property
+    def points(self) -> pd.DataFrame:
+        """Those on which a finding may rest, with every standard column."""
+        points = sound(self.all_points).drop_duplicates([*EXPERIMENT, "point"])
+        # A tool that does not print its workload is taken to have run the only one there is.
+        seen = {name: single_loads(points)[name].dropna().unique() for name in WORKLOAD}
+        return points.fillna({name: each[0] for name, each in seen.items() if len(each) == 1})
+
+    @cached_property
+    def say(self) -> Speaker:
+        """Puts these points into words."""
+        return Speaker(single_loads(self.points))
+
+    def evidence(
+        self, name: str, derive: Callable[[Dataset, pd.DataFrame], pd.DataFrame]
+    ) -> pd.DataFrame | None:
+        """A table that the points alone do not hold: as it was given, or else from the dataset."""
+        if (given := self._tables.get(name)) is not None:
+            return given
+        return derive(self.data, self.all_points) if self.data else None
+
+
+class Question(ABC):
+    """Something that a plan can ask. Each subclass in a module of this folder is found."""
+
+    order: ClassVar[int]  # The lowest answers first.
+
+    def owns(self, points: pd.DataFrame) -> "pd.Series[bool]":
+        """Which points ran only to answer it. They lie on no general curve."""
+        return pd.Series(False, points.index)
+
+    @abstractmethod
+    def findings(self, study: Study) -> Iterable[Finding]:
+        """Its answers, the weightiest first. It has none if the study did not ask it."""
+
+
+@cache
+def questions() -> list[Question]:
+    """All of them, in order."""
+    for module in pkgutil.iter_modules(package.__path__):
+        import_module(f"{package.__name__}.{module.name}")
+    kinds: list[type[Question]] = Question.__subclasses__()
+    return [kind() for kind in sorted(kinds, key=lambda kind: kind.order)]
+
+
+def unowned(points: pd.DataFrame) -> pd.DataFrame:
+    """Without the points that ran only to answer one question."""
+    standard = complete(points)
+    owned = pd.concat([each.owns(standard) for each in questions()], axis="columns")
+    return points[~owned.any(axis="columns").to_numpy()]
+
+
+def ids_of(*points: AnyRow) -> list[str]:
+    """The id of each point, after that of its base if it is a row of ratios."""
+    cells = (point.get(name) for point in points for name in ("base_point", "point"))
+    return list(dict.fromkeys(cell for cell in cells if isinstance(cell, str)))

@@ -1,0 +1,133 @@
+"""What a user does to a frame with pandas changes no answer."""
+
+import io
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import nvmelab as nl
+from nvmelab.model.errors import EmptyAnswer
+from tests.analysis.test_pairing import campaign
+
+
+def through_csv(frame):
+    return pd.read_csv(io.StringIO(frame.to_csv(index=False)))
+
+
+def with_prices(frame):
+    name = f"price_{len(frame.columns)}"
+    prices = pd.DataFrame({"point": frame["point"], name: range(len(frame))})
+    return frame.merge(prices, on="point")
+
+
+STEPS = {
+    "assign": lambda frame: frame.assign(kiops=frame["iops"] / 1000),
+    "merge": with_prices,
+    "concat": lambda frame: pd.concat([frame[1::2], frame[::2]]),
+    "concat with a new index": lambda frame: pd.concat([frame[1:], frame[:1]], ignore_index=True),
+    "sort": lambda frame: frame.sort_values("iops", ascending=False),
+    "shuffle": lambda frame: frame.sample(frac=1, random_state=1),
+    "convert_dtypes": lambda frame: frame.convert_dtypes(),
+    "csv": through_csv,
+}
+# For each study: a factor, its base and its new value.
+CHANGES = {
+    "intel-23.01": ("target", "kernel", "spdk"),
+    "vm-sample": ("target", "kernel", "spdk"),
+    "shuffled rounds": ("build", "old", "new"),
+}
+
+
+@cache
+def points_of(study):
+    if study != "shuffled rounds":
+        return nl.with_doubts(nl.load(study))
+    with tempfile.TemporaryDirectory() as folder:
+        return nl.load(campaign(Path(folder))).points
+
+
+def in_order(frame, *columns):
+    table = frame.reindex(columns=list(columns)).astype(object).where(frame.notna(), None)
+    rows = table.map(lambda cell: float(f"{cell:.6g}") if isinstance(cell, float | int) else cell)
+    return sorted(map(str, rows.to_numpy().tolist()))
+
+
+def answers(frame, study):
+    factor, base, new = CHANGES[study]
+    weighed = ("base_point", "point", "ratio", "ratio_low", "ratio_high", "verdict")
+    ratios = nl.ratio(frame, "iops", factor=factor, base=base, new=new)
+    return {
+        "ratio": in_order(ratios, *weighed, "paired_rounds"),
+        "effects": in_order(nl.effects(frame, ["iops"]), "factor", "load", *weighed),
+        "size": in_order(nl.size(frame, at_least={"iops": 100}), "point"),
+    }
+
+
+@cache
+def plain_answers(study):
+    return answers(points_of(study), study)
+
+
+@pytest.mark.parametrize("study", CHANGES)
+@settings(max_examples=8, derandomize=True, deadline=None)
+@given(steps=st.lists(st.sampled_from(list(STEPS)), min_size=2, max_size=5))
+def test_no_chain_of_steps_changes_an_answer(study, steps):
+    frame = points_of(study)
+    for step in steps:
+        frame = STEPS[step](frame)
+    assert all(plain_answers(study).values())
+    assert answers(frame, study) == plain_answers(study)
+
+
+@pytest.mark.parametrize("step", STEPS)
+@pytest.mark.parametrize("study", CHANGES)
+def test_no_single_step_changes_an_answer(study, step):
+    assert answers(STEPS[step](points_of(study)), study) == plain_answers(study)
+
+
+def test_after_concat_each_dataset_keeps_its_pairs():
+    def pairs(frame):
+        rows = nl.ratio(frame, "lat_mean_us", factor="initiator", base="kernel", new="spdk")
+        return in_order(rows, "dataset", "base_point", "point", "ratio")
+
+    frames = [nl.load(name).points for name in ("intel-23.01", "optane-2018", "vm-sample")]
+    assert all(map(pairs, frames))
+    assert pairs(pd.concat(frames)) == sorted(row for frame in frames for row in pairs(frame))
+
+
+def test_a_result_rescaled_away_from_its_interval_is_an_error():
+    points = points_of("shuffled rounds")
+    in_thousands = points.assign(iops=points["iops"] / 1000)
+    for ask in (
+        lambda frame: nl.ratio(frame, "iops", factor="build", base="old", new="new"),
+        lambda frame: nl.effects(frame, ["iops"]),
+        lambda frame: nl.size(frame, at_least={"iops": 1}),
+        lambda frame: nl.plot(frame, x="build", y="iops"),
+        nl.findings,
+    ):
+        with pytest.raises(nl.InputError, match="iops lie outside their interval"):
+            ask(in_thousands)
+
+
+def test_an_empty_answer_says_why():
+    frame = pd.DataFrame({"target": ["kernel", "spdk"], "jobs": [1, 4], "iops": [10.0, 20.0]})
+    with pytest.warns(EmptyAnswer, match=r"also differ in jobs \(1 against 4\)"):
+        assert nl.ratio(frame, "iops", factor="target", base="kernel", new="spdk").empty
+    with pytest.warns(EmptyAnswer, match="No point has jobs 2. Its values: 1, 4"):
+        assert nl.select(frame, "jobs=2").empty
+    with pytest.raises(nl.InputError, match="No point has jobs 8. Its values: 1, 4"):
+        nl.ratio(frame, "iops", factor="jobs", base=1, new=8)
+
+
+def test_ratio_and_compare_find_the_same_pairs_among_intels_initiators():
+    data, change = nl.load("intel-23.01"), ("initiator", "kernel", "spdk")
+    ratios = nl.ratio(data.points, "lat_mean_us", factor=change[0], base=change[1], new=change[2])
+    compared = nl.compare(data, factor=change, metrics="lat_mean_us")
+    compared = compared.rename(columns={"new_point": "point"}).dropna(subset="ratio")
+    columns = ("base_point", "point", "ratio")
+    assert len(ratios) >= 3 and in_order(ratios, *columns) == in_order(compared, *columns)
