@@ -118,9 +118,9 @@ def test_an_empty_answer_says_why():
     frame = pd.DataFrame({"target": ["kernel", "spdk"], "jobs": [1, 4], "iops": [10.0, 20.0]})
     with pytest.warns(EmptyAnswer, match=r"also differ in jobs \(1 against 4\)"):
         assert nl.ratio(frame, "iops", factor="target", base="kernel", new="spdk").empty
-    with pytest.warns(EmptyAnswer, match="No point has jobs 2. Its values: 1, 4"):
+    with pytest.warns(EmptyAnswer, match=r"No point has jobs 2\. Its values: 1, 4"):
         assert nl.select(frame, "jobs=2").empty
-    with pytest.raises(nl.InputError, match="No point has jobs 8. Its values: 1, 4"):
+    with pytest.raises(nl.InputError, match=r"No point has jobs 8\. Its values: 1, 4"):
         nl.ratio(frame, "iops", factor="jobs", base=1, new=8)
 
 
