@@ -41,16 +41,16 @@ def table(bench: Bench) -> Iterator[Row]:
             sys.exit(f"nvmelab table gave {rows} rows for {files} files.")
         return done.seconds, done.peak_mb
 
-    ours, inferring, base = [], [], []
+    ours, uninferred, base = [], [], []
     for _ in range(bench.repeats(4)):
         ours.append(tabulate(few, count))
-        inferring.append(tabulate(few, count, "--names", "auto")[0])
+        uninferred.append(tabulate(few, count, "--names", "none")[0])
         base.append(timed([sys.executable, "-c", _BARE_LOOP, few], bench.folder).seconds)
     seconds, peaks_mb = zip(*ours, strict=True)
     tenfold = [tabulate(many, 10 * count)[0] for _ in range(bench.repeats(1))]
     work = f"`nvmelab table` on {count:,} files of {len(sample) / 1000:.0f} kB"
     yield ratio_row(f"{work}, against `json.load`", seconds, base, 1.3)
-    yield ratio_row("With `--names auto`, against that", inferring, seconds, 1.25)
+    yield ratio_row("The same, against `--names none`", seconds, uninferred, 1.25)
     yield mean_row("Its peak memory", peaks_mb, " MB", 500)
     yield ratio_row("Ten times the files, against that", tenfold, seconds, 12)
 

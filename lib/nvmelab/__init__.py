@@ -10,7 +10,6 @@ if TYPE_CHECKING:
     from os import PathLike
 
     from nvmelab.analysis.best import fastest
-    from nvmelab.analysis.comparing import compare, comparison
     from nvmelab.analysis.curves import along
     from nvmelab.analysis.effects import effects
     from nvmelab.analysis.naming import apart, subject, terms
@@ -20,6 +19,7 @@ if TYPE_CHECKING:
     from nvmelab.analysis.timelines import over_time
     from nvmelab.checks.doubts import check, with_doubts
     from nvmelab.checks.limits import limits
+    from nvmelab.comparing import compare, comparison
     from nvmelab.model.dataset import Dataset
     from nvmelab.model.errors import InputError
     from nvmelab.model.factors import sweeps
@@ -46,7 +46,7 @@ __version__ = "0.1.0"
 # Each is imported when first used, so that `nvmelab --help` loads no pandas.
 _HOMES = {
     "questions.claims": "audit",
-    "analysis.comparing": "compare comparison",
+    "comparing": "compare comparison",
     "questions.cpu_layers": "cpu_layers",
     "questions.cpu_time": "cpu_time",
     "analysis.best": "fastest",
@@ -96,17 +96,16 @@ def load(
 ) -> Dataset:
     """Load a campaign, a published report by name, or any file or folder of results.
 
-    `names` holds templates that take factors from paths, or is "auto" to infer them. `describe`
-    is a `dataset.toml` kept outside the folder. `per_tenant` gives each of the loads that ran
-    together a row, in place of their sum.
+    Factors are inferred from the paths, unless `names` holds templates for them or is "none".
+    `describe` is a `dataset.toml` kept outside the folder. `per_tenant` gives each of the loads
+    that ran together a row, in place of their sum.
 
     >>> load("intel-23.01")
     <Dataset intel-23.01: published, 99 points, 0 runs>
     """
     from nvmelab.datasets.loading import load_dataset
 
-    templates = [names] if isinstance(names, str) else names
-    return load_dataset(dataset, names=templates, describe=describe, per_tenant=per_tenant)
+    return load_dataset(dataset, names=names, describe=describe, per_tenant=per_tenant)
 
 
 def __getattr__(name: str) -> Any:

@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 
 import nvmelab
-from nvmelab.analysis.compare_sides import where
 from nvmelab.analysis.comparison.matched import compare, compare_values, summary
+from nvmelab.analysis.comparison.sides import narrow_sides
 from nvmelab.model.errors import InputError
 from nvmelab.model.finding import Finding
 from nvmelab.stats.ratios import ratio_interval
@@ -81,7 +81,9 @@ def test_a_damaged_file_holds_the_gate():
 def test_a_damaged_file_of_a_point_that_is_left_out_does_not():
     damaged = Finding(severity="error", check="damaged-file", where="runs/p2/1-1", message="Cut.")
     new = dataset(point(), point(queue_depth=1), findings=[damaged])
-    assert compare(*where([dataset(), new], ["queue_depth=32"]), fail_over_pct=5).gate == "pass"
+    assert (
+        compare(*narrow_sides([dataset(), new], ["queue_depth=32"]), fail_over_pct=5).gate == "pass"
+    )
 
 
 @pytest.mark.parametrize("settings", [{"repeats": 8}, {"precision_pct": 0.1}])
@@ -98,7 +100,7 @@ def test_a_point_may_be_absent_from_a_shorter_plan_but_not_from_loose_results():
     result = compare(base, loose, fail_over_pct=5)
     assert (result.gate, result.rows["where"][0]) == ("undecided", "queue_depth=32")
     assert "lacks 1 of the base's points, such as 'queue_depth=1'" in result.needs[0]
-    assert compare(*where([base, loose], ["queue_depth=32"]), fail_over_pct=5).gate == "pass"
+    assert compare(*narrow_sides([base, loose], ["queue_depth=32"]), fail_over_pct=5).gate == "pass"
 
 
 def test_a_failure_elsewhere_in_a_longer_baseline_does_not_hold_the_gate():
@@ -210,7 +212,7 @@ def test_ambiguity_is_refused_with_a_way_out():
     for sides in ((base, new), (new, base)):
         with pytest.raises(InputError, match=r"Ambiguous.*--where engine=libaio"):
             compare(*sides)
-    assert pairs(compare(*where([base, new], ["Engine=IO_URING"]))) == [("p2", "p1")]
+    assert pairs(compare(*narrow_sides([base, new], ["Engine=IO_URING"]))) == [("p2", "p1")]
 
 
 def test_points_that_nothing_tells_apart_are_not_pooled():
@@ -280,7 +282,7 @@ def test_a_published_side_has_rounding_and_no_verdict():
         (lambda data: compare(data, data, ignore=["engin"]), "Did you mean 'engine'"),
         (lambda data: compare_values(data, "target", "spdk", "kernel"), "Its values: spdk"),
         (lambda data: compare_values(data, "block_kib", "4", "4.0"), "the same value"),
-        (lambda data: where([data], ["target"]), "FACTOR=VALUE"),
+        (lambda data: narrow_sides([data], ["target"]), "FACTOR=VALUE"),
     ],
 )
 def test_a_bad_call_names_its_cause(call, message):

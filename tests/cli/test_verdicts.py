@@ -6,7 +6,7 @@ import json
 
 import pytest
 
-from nvmelab.analysis.compare_sides import load_side
+from nvmelab.datasets.loading import load_sides
 from nvmelab.model.errors import InputError
 
 RIG = '[target]\nname = "local"\n[scratch]\nsize_mib = 8\n'
@@ -85,6 +85,6 @@ def test_a_slowdown_made_with_fios_rate_limit_is_caught(cli, tmp_path):
     assert cli("check", "slow").returncode == 0
 
     with pytest.raises(InputError, match="listed twice"):
-        load_side(f"{tmp_path}/monday,{tmp_path}/slow/../monday")
+        load_sides([f"{tmp_path}/monday,{tmp_path}/slow/../monday"])
     with pytest.raises(InputError, match="not a campaign"):
-        load_side(f"{tmp_path}/monday,intel-23.01")
+        load_sides([f"{tmp_path}/monday,intel-23.01"])

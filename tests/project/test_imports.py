@@ -15,6 +15,8 @@ ORDER = [
     *("model", "stats", "formats", "datasets", "planning", "execution"),
     *("analysis", "checks", "questions", "summary", "present", "report", "cli"),
 ]
+READING_NO_FILE = ("analysis", "checks", "questions", "summary")
+LOADING = ("datasets", "load", "comparing", "compare", "comparison")
 SOURCES = {
     ".".join(path.relative_to(ROOT / "lib").with_suffix("").parts): path.read_text()
     for path in sorted((ROOT / "lib/nvmelab").glob("*/**/*.py"))
@@ -39,8 +41,8 @@ def forbidden_imports(module, source):
     package = module.split(".")[1]
     later = ORDER[ORDER.index(package) + 1 :]
     forbidden = [f"nvmelab.{name}." for name in later]
-    if "datasets" in later:
-        forbidden.append("nvmelab.load.")
+    if "datasets" in later or package in READING_NO_FILE:
+        forbidden += [f"nvmelab.{name}." for name in LOADING]
     if package != "present":
         forbidden += ["matplotlib.", "seaborn."]
     return [name for name in imports(module, source) if f"{name}.".startswith(tuple(forbidden))]
@@ -67,6 +69,11 @@ def test_a_package_imports_only_those_before_it():
 )
 def test_each_way_of_importing_is_seen(source):
     assert forbidden_imports("nvmelab.stats.example", source)
+
+
+@pytest.mark.parametrize("name", ["datasets.loading", "load", "comparing"])
+def test_analysis_may_not_load(name):
+    assert forbidden_imports("nvmelab.analysis.example", f"import nvmelab.{name}")
 
 
 def test_every_library_that_is_imported_is_declared():

@@ -8,11 +8,11 @@ import msgspec
 import pandas as pd
 
 from nvmelab.analysis.setup_hosts import Facts, host_facts
-from nvmelab.datasets.published import SETUP_FILE
 from nvmelab.model.campaign import Role
 from nvmelab.model.columns import CHOICES, factors_among
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.factors import factors_of
+from nvmelab.model.published import SETUP_FILE
 from nvmelab.model.rig import Host, Rig
 from nvmelab.model.tomlfile import convert
 

@@ -51,13 +51,15 @@ def compare(
     """Compare two datasets point by point, and gate a change on the outcome."""
     if (new is None) == (factor is None):
         raise InputError("Give two datasets, or one with --factor NAME BASE NEW.")
-    from nvmelab.analysis.compare_sides import load_side
-    from nvmelab.analysis.comparing import comparison
+    from nvmelab.comparing import comparison
 
     for condition in (each for each in conditions or () if "=" not in each):
         raise InputError(f"'{condition}' is not of the form FACTOR=VALUE.")
     result = comparison(
-        *(load_side(side, names or (), describe) for side in (base, new) if side is not None),
+        base,
+        new,
+        names=names,
+        describe=describe,
         factor=factor,
         where=conditions,
         ignore=ignore or (),

@@ -19,15 +19,15 @@ def describe(
     ],
     describe: Describe = None,
 ) -> None:
-    """Print the dataset.toml that --names auto stands for."""
+    """Print the dataset.toml that spells out what is inferred from the paths."""
     import msgspec
     import tomlkit
 
     from nvmelab.datasets.loading import describe_dataset
     from nvmelab.model.tomlfile import readable_toml
 
-    about, said = describe_dataset(folder, describe)
-    for line in (said, *_HEAD):
+    about, inferred = describe_dataset(folder, describe)
+    for line in (inferred, *_HEAD):
         print(f"# {printable(line)}")
     print()
     table: dict[str, Any] = msgspec.to_builtins(about)

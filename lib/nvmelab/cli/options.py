@@ -14,7 +14,7 @@ Names = Annotated[
         "--names",
         metavar="TEMPLATE",
         help="Take factors from paths, as in '{engine}_qd{iodepth}.json'. {repeat} marks repeats. "
-        "'auto' infers the templates.",
+        "Without it they are inferred, and 'none' takes nothing from the paths.",
     ),
 ]
 Describe = Annotated[

@@ -17,9 +17,10 @@ def doubted_points(
 ) -> pd.DataFrame:
     """As a report reads them, each with its doubt. Where they came from goes to standard error."""
     from nvmelab.analysis.selection import selected
+    from nvmelab.datasets.loading import load_dataset
     from nvmelab.present import sources
 
-    data = sources.open_dataset(dataset, names or (), describe)
+    data = load_dataset(dataset, names=names, describe=describe)
     print_findings(data.findings)
     points = selected(sources.checked_points(data), where or ())
     for note in (sources.provenance(data), *data.caveats):

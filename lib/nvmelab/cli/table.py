@@ -56,7 +56,7 @@ def table(
     for dataset in datasets:
         data = load_dataset(
             dataset,
-            names=names or (),
+            names=names,
             describe=describe,
             per_tenant=per_tenant,
             histograms=form == Format.LATEX,

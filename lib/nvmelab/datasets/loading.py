@@ -1,8 +1,9 @@
-"""Loads any dataset into the table."""
+"""Loads any dataset into the table. Every command, notebook and function loads through here."""
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -10,82 +11,188 @@ import pandas as pd
 
 from nvmelab.datasets.archives import is_archive, unpacked
 from nvmelab.datasets.description import Description
-from nvmelab.datasets.imported.loading import describe_loose, load_loose
+from nvmelab.datasets.imported.loading import ImportedFolder
+from nvmelab.datasets.imported.two_sides import infer_alike
 from nvmelab.datasets.locating import Located, locate
 from nvmelab.datasets.published import REPORT_FILE, load_published
-from nvmelab.datasets.templates import AUTO
+from nvmelab.datasets.templates import AUTO, NONE
 from nvmelab.model.campaign import CAMPAIGN_FILE
 from nvmelab.model.dataset import Dataset, findings_frame
 from nvmelab.model.errors import InputError
 from nvmelab.model.finding import Finding
 
+Place = str | os.PathLike[str]
+Names = str | Sequence[str] | None
+
 _NOT_RESULTS = (".md", ".toml")
 
 
+@dataclass
+class _Source:
+    """A dataset's files, ready to be read."""
+
+    place: Located
+    given: Path  # What the user named, which may be an archive of `place`.
+    describe: Path | None = None
+    campaigns: list[Path] = field(default_factory=list)
+    other_files: list[str] = field(default_factory=list)
+
+    @property
+    def is_report(self) -> bool:
+        return (self.place.path / REPORT_FILE).is_file()
+
+    @property
+    def states_its_factors(self) -> bool:
+        """Campaigns and published reports do. Other results take theirs from their paths."""
+        return bool(self.campaigns) or self.is_report
+
+    @property
+    def has_templates(self) -> bool:
+        about = self.place.description
+        return bool(about.files) or _has_template(about.names)
+
+
 def load_dataset(
-    dataset: str | os.PathLike[str],
+    dataset: Place,
     *,
-    names: Sequence[str] = (),
-    describe: str | os.PathLike[str] | None = None,
+    names: Names = (),
+    describe: Place | None = None,
     per_tenant: bool = False,
     histograms: bool = True,
 ) -> Dataset:
     """A campaign, a folder of campaigns, a published report, or any file or folder of results.
 
-    `per_tenant` gives different workloads that ran side by side a row each. Without `histograms`,
-    a folder of results loads sooner and leaves that frame empty.
+    Without `names`, factors are inferred from the paths. `per_tenant` gives different workloads
+    that ran side by side a row each. Without `histograms`, a folder of results loads sooner and
+    leaves that frame empty.
     """
-    with _opened(dataset, describe) as (place, given):
-        data = _load(dataset, place, names, per_tenant, histograms)
-    if given != place.path:
-        data.path = given
-    if data.has_tenants and not per_tenant:
-        about = describe and Path(describe).absolute()
-        data.split_tenants = partial(
-            load_dataset, given.absolute(), names=names, describe=about, per_tenant=True
-        )
-    return data
+    templates = _listed(names)
+    with _opened(dataset, describe) as source:
+        if not source.states_its_factors:
+            data = _read(source, templates, per_tenant, histograms).dataset()
+        elif source.has_templates or _has_template(templates):
+            raise InputError(f"{dataset} states its own factors, so it takes no templates.")
+        else:
+            data = _load_stated(source)
+    return _finished(data, source, templates, per_tenant)
+
+
+def load_sides(
+    sides: Sequence[Place | Dataset], *, names: Names = (), describe: Place | None = None
+) -> list[Dataset]:
+    """The base and the new side of a comparison, or a lone side, with factors that match.
+
+    A side may list campaigns between commas, whose repeats are pooled. Templates are for the sides
+    that do not state their own factors.
+    """
+    templates = _listed(names)
+    loaded = {at: side for at, side in enumerate(sides) if isinstance(side, Dataset)}
+    with ExitStack() as stack:
+        sources = {
+            at: stack.enter_context(_opened_side(side, describe, is_new=at == len(sides) - 1))
+            for at, side in enumerate(sides)
+            if not isinstance(side, Dataset)
+        }
+        folders = {
+            at: _read(source, templates)
+            for at, source in sources.items()
+            if not source.states_its_factors
+        }
+        if len(folders) == 2:
+            infer_alike(*folders.values())
+        for at, source in sources.items():
+            if at in folders:
+                loaded[at] = _finished(folders[at].dataset(), source, templates)
+            else:
+                loaded[at] = _finished(_load_stated(source), source, ())
+    return [loaded[at] for at in range(len(sides))]
+
+
+def describe_dataset(dataset: Place, describe: Place | None = None) -> tuple[Description, str]:
+    """The description that spells out what is inferred, and the same in a sentence."""
+    with _opened(dataset, describe) as source:
+        if source.states_its_factors:
+            raise InputError(f"{dataset} states its own factors, so there is nothing to infer.")
+        return _read(source, []).description()
+
+
+def _listed(names: Names) -> list[str]:
+    return list(filter(None, [names] if isinstance(names, str) else names or ()))
+
+
+def _has_template(names: Sequence[str]) -> bool:
+    return any(name not in (AUTO, NONE) for name in names)
 
 
 @contextmanager
-def _opened(
-    dataset: str | os.PathLike[str], describe: str | os.PathLike[str] | None
-) -> Iterator[tuple[Located, Path]]:
-    """Where the dataset's files are, and the path that stands for it, which may be an archive."""
+def _opened(dataset: Place, describe: Place | None) -> Iterator[_Source]:
     place = locate(dataset, describe)
     if place.path.name == CAMPAIGN_FILE:
         place = locate(place.path.parent, describe)
+    about = Path(describe).absolute() if describe else None
     if not is_archive(place.path):
-        yield place, place.path
+        yield _source(place, place.path, about)
         return
     with unpacked(place.path) as root:
         try:
             inside = locate(root, describe)
-            yield inside._replace(name=inside.description.name.strip() or place.name), place.path
+            name = inside.description.name.strip() or place.name
+            yield _source(inside._replace(name=name), place.path, about)
         except InputError as error:
             raise InputError(str(error).replace(str(root), str(place.path))) from None
 
 
-def _load(
-    dataset: str | os.PathLike[str],
-    place: Located,
-    names: Sequence[str],
-    per_tenant: bool,
-    histograms: bool,
-) -> Dataset:
-    path, name, about, _ = place
-    is_report = (path / REPORT_FILE).is_file()
-    campaigns, others = ([], []) if is_report else _find_campaigns(path)
-    if (is_report or campaigns) and (about.files or {*names, *about.names} - {AUTO}):
-        raise InputError(f"{dataset} states its own factors, so it takes no templates of names.")
-    if is_report:
+def _source(place: Located, given: Path, describe: Path | None) -> _Source:
+    source = _Source(place, given, describe)
+    if not source.is_report:
+        source.campaigns, source.other_files = _find_campaigns(place.path)
+    return source
+
+
+@contextmanager
+def _opened_side(side: Place, describe: Place | None, *, is_new: bool) -> Iterator[_Source]:
+    """A side that states its factors takes a description only if that can be meant for it."""
+    if "," in os.fspath(side) and not os.path.exists(side):
+        yield _listed_campaigns(os.fspath(side))
+        return
+    with _opened(side, describe) as source:
+        is_meant = not source.states_its_factors or (is_new and not source.has_templates)
+        if is_meant or not describe:
+            yield source
+            return
+    with _opened(side, None) as source:
+        yield source
+
+
+def _listed_campaigns(side: str) -> _Source:
+    members = [locate(member.strip()) for member in side.split(",") if member.strip()]
+    if not members:
+        raise InputError(f"'{side}' lists no campaign.")
+    folders = [member.path.resolve() for member in members]
+    for folder in folders:
+        if not (folder / CAMPAIGN_FILE).is_file():
+            raise InputError(f"{folder}: not a campaign, and only campaigns can be listed.")
+        if folders.count(folder) > 1:
+            raise InputError(f"{folder}: listed twice, which would count its runs twice.")
+    root, name = Path(os.path.commonpath(folders)), " + ".join(member.name for member in members)
+    return _Source(members[0]._replace(path=root, name=name), root, campaigns=folders)
+
+
+def _read(
+    source: _Source, names: Sequence[str], per_tenant: bool = False, histograms: bool = True
+) -> ImportedFolder:
+    path, name, about, _ = source.place
+    return ImportedFolder(path, name, about, names, per_tenant=per_tenant, histograms=histograms)
+
+
+def _load_stated(source: _Source) -> Dataset:
+    path, name, about, _ = source.place
+    if source.is_report:
         return load_published(path)
-    if not campaigns:
-        return load_loose(path, name, about, names, per_tenant, histograms)
     from nvmelab.datasets.campaign.loading import load_campaigns
 
-    data = load_campaigns(path, campaigns, name, about)
-    if others:
+    data = load_campaigns(path, source.campaigns, name, about)
+    if others := source.other_files:
         left_out = Finding(
             severity="note",
             check="foreign-file",
@@ -97,14 +204,17 @@ def _load(
     return data
 
 
-def describe_dataset(
-    dataset: str | os.PathLike[str], describe: str | os.PathLike[str] | None = None
-) -> tuple[Description, str]:
-    """The description that `names="auto"` stands for, and a sentence on what was inferred."""
-    with _opened(dataset, describe) as (place, _):
-        if (place.path / REPORT_FILE).is_file() or _find_campaigns(place.path)[0]:
-            raise InputError(f"{dataset} states its own factors, so there is nothing to infer.")
-        return describe_loose(place.path, place.description)
+def _finished(
+    data: Dataset, source: _Source, names: Sequence[str], per_tenant: bool = False
+) -> Dataset:
+    """Points it at what the user named, since an archive's unpacked folder does not last."""
+    if source.given != source.place.path:
+        data.path = source.given
+    if data.has_tenants and not per_tenant:
+        data.split_tenants = partial(
+            load_dataset, source.given, names=names, describe=source.describe, per_tenant=True
+        )
+    return data
 
 
 def _find_campaigns(root: Path) -> tuple[list[Path], list[str]]:

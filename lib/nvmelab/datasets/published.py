@@ -15,13 +15,12 @@ from nvmelab.model import columns, resources
 from nvmelab.model.dataset import Dataset, findings_frame
 from nvmelab.model.errors import InputError
 from nvmelab.model.finding import Finding
-from nvmelab.model.published import Report, Table
+from nvmelab.model.published import SETUP_FILE, Report, Table
 from nvmelab.model.text import decode_text
 from nvmelab.model.tomlfile import convert, read_toml
 from nvmelab.stats.intervals import rounding_interval
 
 REPORT_FILE = "report.toml"
-SETUP_FILE = "setup.toml"
 _CLAIMS_FILE = "claims.toml"
 _SHELF = "data/published"
 

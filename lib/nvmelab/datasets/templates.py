@@ -9,7 +9,8 @@ from nvmelab.model import columns
 from nvmelab.model.errors import InputError
 
 REPEAT, HOST = "repeat", "host"
-AUTO = "auto"  # In the place of a template: infer them.
+# In the place of a template: infer the rest, or try nothing further.
+AUTO, NONE = "auto", "none"
 MAX_OPEN_PARTS = 12
 
 _TOKEN = re.compile(r"(\{[^{}]*\}|\*\*/?|\*)")

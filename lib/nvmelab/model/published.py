@@ -4,6 +4,8 @@ from typing import Literal
 
 import msgspec
 
+SETUP_FILE = "setup.toml"
+
 Scalar = str | float
 # Rows in which each column has this value, or one of these values.
 Where = dict[str, Scalar | list[Scalar]]

@@ -18,7 +18,7 @@ from nvmelab.model.errors import InputError
 from nvmelab.model.factors import count, factors_of, groups, sweeps, varying
 from nvmelab.model.words import heading
 from nvmelab.present import axes, charts, printing, style, tables
-from nvmelab.present.sources import open_dataset, provenance
+from nvmelab.present.sources import open_datasets, provenance
 
 _MOST_SERIES = 12
 
@@ -98,7 +98,7 @@ class Explorer:
     def _load(self) -> None:
         self.result.options = self.factor.options = self.view.options = ()
         names, describe, where = self._options.get(self.dataset.value, ((), "", None))
-        self._data = open_dataset(self.dataset.value, names, describe)
+        self._data, _ = open_datasets(self.dataset.value, None, names, describe)
         self._points = points = select(self._data.points, where)
         path = self.dataset.value if self._data.report else str(self._data.path)
         given = f"{path!r}, names={names or 'auto'!r}" + f", describe={describe!r}" * bool(describe)

@@ -18,6 +18,7 @@ from nvmelab.analysis import naming
 from nvmelab.analysis.curves import alike
 from nvmelab.analysis.selection import brief, known, ordered, stacked
 from nvmelab.checks.doubts import reason_name
+from nvmelab.datasets.loading import Place
 from nvmelab.model.columns import BOOKKEEPING
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.factors import keys
@@ -25,10 +26,8 @@ from nvmelab.model.replacing import moved_note, replace_keeping_edits
 from nvmelab.present import audit, axes, charts, numbering, printing, style, tables
 from nvmelab.present.items import METADATA_KEY, Item
 from nvmelab.present.sources import (
-    Place,
     checked_points,
-    open_baseline,
-    open_dataset,
+    open_datasets,
     provenance,
 )
 from nvmelab.questions import sentences
@@ -74,8 +73,7 @@ class Page:
         describe: Place | None = "",
         full: bool = False,
     ) -> None:
-        self.data: Dataset = open_dataset(dataset, names, describe)
-        self.baseline = open_baseline(baseline, names, describe) if baseline else None
+        self.data, self.baseline = open_datasets(dataset, baseline, names, describe)
         self._name, self._full = name, full
         self._out = Path(out) if out else None
         self._used: set[str] = set()

@@ -1,22 +1,15 @@
 """Opens a notebook's datasets, and says where they came from."""
 
 import copy
-from collections.abc import Sequence
 from functools import lru_cache
-from os import PathLike
 from pathlib import Path
 
 import pandas as pd
 
-from nvmelab.analysis.compare_sides import states_its_factors
 from nvmelab.checks.doubts import with_doubts
-from nvmelab.datasets.loading import load_dataset
-from nvmelab.datasets.templates import AUTO
+from nvmelab.datasets.loading import Names, Place, load_dataset, load_sides
 from nvmelab.model import resources
 from nvmelab.model.dataset import Dataset
-
-Place = str | PathLike[str]
-Names = str | Sequence[str]
 
 _ORIGINS = {
     "measured": "measured by nvmelab",
@@ -27,8 +20,13 @@ _ORIGINS = {
 _checked: dict[tuple[str, ...], pd.DataFrame] | None = None
 
 
-def _load(dataset: str, names: tuple[str, ...], describe: str) -> Dataset:
-    return load_dataset(dataset, names=names or [AUTO], describe=describe or None)
+def _load(
+    dataset: str, baseline: str, names: tuple[str, ...], describe: str
+) -> tuple[Dataset, Dataset | None]:
+    if not baseline:
+        return load_dataset(dataset, names=names, describe=describe), None
+    base, data = load_sides([baseline, dataset], names=names, describe=describe)
+    return data, base
 
 
 def keep_datasets() -> None:
@@ -37,23 +35,20 @@ def keep_datasets() -> None:
     _load, _checked = lru_cache(maxsize=2)(_load), {}
 
 
-def open_dataset(
-    dataset: Place | Dataset, names: Names = (), describe: Place | None = ""
-) -> Dataset:
-    """A dataset that the caller is free to change. Without templates, factors are inferred."""
-    if isinstance(dataset, Dataset):
-        return copy.deepcopy(dataset)
-    templates = tuple(filter(None, [names] if isinstance(names, str) else names))
-    return copy.deepcopy(_load(_located(str(dataset)), templates, str(describe or "")))
-
-
-def open_baseline(
-    dataset: Place | Dataset, names: Names = (), describe: Place | None = ""
-) -> Dataset:
-    """Templates and a description are for loose files. Other baselines state their own factors."""
-    if isinstance(dataset, Dataset) or states_its_factors(_located(str(dataset))):
-        return open_dataset(dataset)
-    return open_dataset(dataset, names, describe)
+def open_datasets(
+    dataset: Place | Dataset,
+    baseline: Place | Dataset | None = None,
+    names: Names = (),
+    describe: Place | None = "",
+) -> tuple[Dataset, Dataset | None]:
+    """A dataset and its baseline, if it has one. The caller is free to change them."""
+    templates = (names,) if isinstance(names, str) else tuple(names or ())
+    new = dataset if isinstance(dataset, Dataset) else _located(str(dataset))
+    base = baseline if isinstance(baseline, Dataset) else baseline and _located(str(baseline))
+    if isinstance(new, Dataset) or isinstance(base, Dataset):
+        *bases, data = load_sides([base, new] if base else [new], names=names, describe=describe)
+        return copy.deepcopy((data, bases[0] if bases else None))
+    return copy.deepcopy(_load(new, base or "", templates, str(describe or "")))
 
 
 def checked_points(data: Dataset) -> pd.DataFrame:

@@ -46,8 +46,7 @@ def print_summary(
     full: bool = False,
 ) -> None:
     """A `content.Summary`, as JSON."""
-    data = sources.open_dataset(dataset, names, describe)
-    base = sources.open_baseline(baseline, names, describe) if baseline else None
+    data, base = sources.open_datasets(dataset, baseline, names, describe)
     base_caveats = base.caveats if base else ()
     report = data.report
     points = selected(sources.checked_points(data), where)

@@ -9,8 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from nvmelab.analysis.compare_sides import factor_named, narrowed
 from nvmelab.analysis.comparison import setup_differences
+from nvmelab.analysis.comparison.sides import factor_named, narrowed
 from nvmelab.analysis.failures import runs_lacking, unmended
 from nvmelab.analysis.naming import point_names
 from nvmelab.analysis.pairing import Pair, in_words, obstacles, pair, rivals

@@ -1,7 +1,7 @@
 """Loads any file or folder of results. docs/existing-results.md gives the rules."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -36,81 +36,136 @@ _INFERRED = "Some busy cores are inferred from the plateau of a CPU capture that
 _EMULATED = "Some of these numbers came from emulated hosts, and are no measure of hardware."
 
 
-def describe_loose(root: Path, about: Description) -> tuple[Description, str]:
-    """The description that `auto` stands for, and what it says in words."""
-    folder, spdk, _ = _read_folder(Folder(root, Assembly("", about.own_columns())), about, True)
-    if not folder.parts and not folder.captures:
-        raise InputError(_nothing_to_read(root, folder))
-    stated = Naming((), about)
-    inferred = _infer(folder, [part for part in folder.parts if not stated.find(part)], about, spdk)
-    files = (*stated.rules, *inferred.naming.rules)
-    rules = [replace(rule, names=tuple(n for n in rule.names if n != AUTO)) for rule in files]
-    return replace(about, names=(), files=tuple(rules)), _sentence(inferred.said)
+class ImportedFolder:
+    """A file or folder of results, read and named by the user's templates."""
 
+    def __init__(
+        self,
+        root: Path,
+        name: str,
+        about: Description,
+        names: Sequence[str] = (),
+        *,
+        per_tenant: bool = False,
+        histograms: bool = True,
+    ) -> None:
+        self.root, self.about, self.naming = root, about, Naming(names, about)
+        assembly = Assembly(name, about.own_columns())
+        assembly.keeps_histograms = histograms
+        self.folder = folder = Folder(root, assembly, per_tenant)
+        paths = folder.paths(about.ignore)
+        self.harness = spdk_harness.Harness(folder, paths)
+        self._logs = _read_files(folder, [p for p in paths if p not in self.harness.side_files])
+        drop_prose(folder)
+        if self.naming.infers:
+            drop_copies(folder)
+        if per_tenant:
+            name_lone_tenants([part.load for part in folder.parts if part.typed is None])
+        for part in folder.parts:
+            bench_fio.add_folder_factors(part.load)
+        self._damaged = [
+            Part(path, path, Load(status="failed", reason=str(error)))
+            for path, error in folder.unread.items()
+            if not isinstance(error, ForeignError)
+        ]
+        self._inferred_phrases: list[str] = []
+        for part in (*folder.parts, *self._damaged):
+            self.naming.apply(part)
+        _warn_of_ambiguity(folder)
 
-def load_loose(
-    root: Path,
-    name: str,
-    about: Description,
-    names: Sequence[str],
-    per_tenant: bool = False,
-    histograms: bool = True,
-) -> Dataset:
-    assembly, naming = Assembly(name, about.own_columns()), Naming(names, about)
-    assembly.keeps_histograms = histograms
-    folder, spdk, logs = _read_folder(Folder(root, assembly, per_tenant), about, naming.infers)
-    parts, said = _name_parts(folder, naming, about, spdk)
-    runs = join_runs(parts, about.constants(), assembly)
-    used = attach_captures(folder, runs, naming)
-    _say_inferred(said, runs, assembly)
-    lone = lone_parts(folder, [path for path in folder.captures if path not in used], naming)
-    runs += join_runs(lone, about.constants(), assembly)
-    if not folder.parts and not lone:
-        raise InputError(_nothing_to_read(root, folder))
-    for run in runs:
-        spdk.add_monitors(run)
-        _complete(run, logs, assembly)
-    _add_versions(runs, assembly)
-    name_differing_options(runs)
-    tell_apart(joined := join_points(runs, assembly), assembly, naming.infers)
-    points = _add_points(joined, about.origin, assembly)
-    caveats = [*about.caveats, *[spdk_harness.CAVEAT] * spdk.compare(points)]
-    caveats += [_EMULATED] * any(
-        part.typed and part.typed.get("origin") == "emulated" for part in parts
-    )
-    caveats += [_INFERRED] * any(row.get("busy_cores_of") == "plateau" for row in points.values())
-    _declare_loads(points.values(), assembly)
-    for result in about.results:
-        if not any(f"{result}_interval" in point for point in points.values()):
-            message = f"No table has a column for the result '{result}'."
-            assembly.find("warning", "unused-result", DESCRIPTION_FILE, message)
-    folder.report_unread()
-    for text in naming.unused:
-        advice = "A template must match whole names, up to the end of the path."
-        assembly.find("warning", "unused-template", text, "It matches no result.", advice)
-    return assembly.dataset(
-        origin=about.origin,
-        path=root,
-        title=about.title,
-        credit=about.credit,
-        caveats=tuple(caveats),
-    )
+    def unnamed(self) -> list[Part]:
+        return [part for part in self.folder.parts if not part.named]
 
+    def infer(self, stated: Collection[str] = ()) -> Inferred:
+        """Templates for the unnamed results. A `stated` factor is taken only if it varies."""
+        return infer(
+            self.unnamed(),
+            stated={*self.about.factors, *stated},
+            cpu=AUTO if self.folder.captures else "",
+            known=self.harness.result_paths,
+        )
 
-def _read_folder(
-    folder: Folder, about: Description, infers: bool
-) -> tuple[Folder, spdk_harness.Harness, dict[str, list[Log]]]:
-    paths = folder.paths(about.ignore)
-    spdk = spdk_harness.Harness(folder, paths)
-    logs = _read_files(folder, [path for path in paths if path not in spdk.side_files])
-    drop_prose(folder)
-    if infers:
-        drop_copies(folder)
-    if folder.per_tenant:
-        name_lone_tenants([part.load for part in folder.parts if part.typed is None])
-    for part in folder.parts:
-        bench_fio.add_folder_factors(part.load)
-    return folder, spdk, logs
+    def adopt(self, inferred: Inferred) -> None:
+        """Names the unnamed results that these templates match."""
+        unnamed = [part for part in (*self.folder.parts, *self._damaged) if not part.named]
+        for part in unnamed:
+            inferred.naming.apply(part)
+        if any(part.named for part in unnamed):
+            self._inferred_phrases += inferred.phrases
+
+    def description(self) -> tuple[Description, str]:
+        """The description that spells out what is inferred, and the same in a sentence."""
+        if not self.folder.parts and not self.folder.captures:
+            raise InputError(_nothing_to_read(self.root, self.folder))
+        inferred = self.infer()
+        rules = (*self.naming.rules, *inferred.naming.rules)
+        return replace(self.about, names=(), files=rules), _sentence(inferred.phrases)
+
+    def dataset(self) -> Dataset:
+        folder, naming, about = self.folder, self.naming, self.about
+        assembly = folder.assembly
+        if naming.infers and self.unnamed():
+            self.adopt(self.infer())
+        runs = join_runs(self._named_parts(), about.constants(), assembly)
+        used = attach_captures(folder, runs, naming)
+        _note_inferred(list(dict.fromkeys(self._inferred_phrases)), runs, assembly)
+        lone = lone_parts(folder, [path for path in folder.captures if path not in used], naming)
+        runs += join_runs(lone, about.constants(), assembly)
+        if not folder.parts and not lone:
+            raise InputError(_nothing_to_read(self.root, folder))
+        for run in runs:
+            self.harness.add_monitors(run)
+            _complete(run, self._logs, assembly)
+        _add_versions(runs, assembly)
+        name_differing_options(runs)
+        tell_apart(joined := join_points(runs, assembly), assembly, naming.infers)
+        points = _add_points(joined, about.origin, assembly)
+        caveats = self._caveats(points)
+        _declare_loads(points.values(), assembly)
+        self._report_unused(points)
+        return assembly.dataset(
+            origin=about.origin,
+            path=self.root,
+            title=about.title,
+            credit=about.credit,
+            caveats=caveats,
+        )
+
+    def _named_parts(self) -> list[Part]:
+        """With the damaged files that are named as a repeat or an initiator, to fail their run."""
+        parts = self.folder.parts
+        for part in (*parts, *self._damaged):
+            self.harness.name(part)
+        if self.naming and 0 < len(unnamed := self.unnamed()) < len(parts):
+            message = (
+                f"No template matches it ({len(unnamed)} such results), so it has only its file's "
+                "factors."
+            )
+            self.folder.assembly.find("note", "unnamed-file", unnamed[0].source, message)
+        return parts + [
+            part for part in self._damaged if part.named and (part.named.host or part.named.repeat)
+        ]
+
+    def _caveats(self, points: dict[str, Row]) -> tuple[str, ...]:
+        caveats = list(self.about.caveats)
+        if self.harness.compare(points):
+            caveats.append(spdk_harness.CAVEAT)
+        if any(part.typed and part.typed.get("origin") == "emulated" for part in self.folder.parts):
+            caveats.append(_EMULATED)
+        if any(row.get("busy_cores_of") == "plateau" for row in points.values()):
+            caveats.append(_INFERRED)
+        return tuple(caveats)
+
+    def _report_unused(self, points: dict[str, Row]) -> None:
+        assembly = self.folder.assembly
+        for result in self.about.results:
+            if not any(f"{result}_interval" in point for point in points.values()):
+                message = f"No table has a column for the result '{result}'."
+                assembly.find("warning", "unused-result", DESCRIPTION_FILE, message)
+        self.folder.report_unread()
+        for text in self.naming.unused:
+            advice = "A template must match whole names, up to the end of the path."
+            assembly.find("warning", "unused-template", text, "It matches no result.", advice)
 
 
 def _read_files(folder: Folder, paths: list[str]) -> dict[str, list[Log]]:
@@ -123,62 +178,24 @@ def _read_files(folder: Folder, paths: list[str]) -> dict[str, list[Log]]:
     return read_logs(folder, list(logs))
 
 
-def _infer(
-    folder: Folder, parts: list[Part], about: Description, spdk: spdk_harness.Harness
-) -> Inferred:
-    return infer(parts, stated=about.factors, cpu=AUTO * bool(folder.captures), known=spdk)
-
-
-def _say_inferred(said: list[str], runs: list[LooseRun], assembly: Assembly) -> None:
+def _note_inferred(phrases: list[str], runs: list[LooseRun], assembly: Assembly) -> None:
     captured = sum(
         "busy_cores_of" in run.pooled.row
         for run in runs
         if (rule := run.parts[0].rule) and rule.cpu == AUTO
     )
     if captured:
-        said = [*said, f"the CPU captures of {captured} run{'s' * (captured > 1)}"]
-    if said:
+        phrases = [*phrases, f"the CPU captures of {captured} {'runs' if captured > 1 else 'run'}"]
+    if phrases:
         advice = "To correct it, save what `nvmelab describe` prints as dataset.toml, and edit it."
-        assembly.find("note", "inferred", assembly.name, _sentence(said), advice)
+        assembly.find("note", "inferred", assembly.name, _sentence(phrases), advice)
 
 
-def _sentence(said: list[str]) -> str:
-    if not said:
+def _sentence(phrases: list[str]) -> str:
+    if not phrases:
         return "The files' names add nothing to what the files say."
-    listed = " and ".join(filter(None, (", ".join(said[:-1]), said[-1])))
+    listed = " and ".join(filter(None, (", ".join(phrases[:-1]), phrases[-1])))
     return f"Inferred from the files' names: {listed}."
-
-
-def _name_parts(
-    folder: Folder, naming: Naming, about: Description, spdk: spdk_harness.Harness
-) -> tuple[list[Part], list[str]]:
-    """The parts, and what was inferred. A damaged repeat or initiator fails its run."""
-    damaged = [
-        Part(path, path, Load(status="failed", reason=str(error)))
-        for path, error in folder.unread.items()
-        if not isinstance(error, ForeignError)
-    ]
-    parts = (*folder.parts, *damaged)
-    said: list[str] = []
-    for part in parts:
-        naming.apply(part)
-    _warn_of_ambiguity(folder)
-    if naming.infers:
-        inferred, said = _infer(folder, [p for p in folder.parts if not p.named], about, spdk)
-        for part in parts:
-            if not part.named:
-                inferred.apply(part)
-    for part in parts:
-        spdk.name(part)
-    unnamed = [part for part in folder.parts if not part.named]
-    if 0 < len(unnamed) < len(folder.parts) and naming:
-        message = (
-            f"No template matches it ({len(unnamed)} such results), so it has only its file's "
-            "factors."
-        )
-        folder.assembly.find("note", "unnamed-file", unnamed[0].source, message)
-    missed = [part for part in damaged if part.named and (part.named.host or part.named.repeat)]
-    return folder.parts + missed, said
 
 
 def _warn_of_ambiguity(folder: Folder) -> None:

@@ -11,7 +11,7 @@ from nvmelab.datasets.assembly import Assembly
 from nvmelab.datasets.description import DESCRIPTION_FILE, Description, Files
 from nvmelab.datasets.imported.parallel import read_ahead
 from nvmelab.datasets.table import Row
-from nvmelab.datasets.templates import AUTO, Named, Template
+from nvmelab.datasets.templates import AUTO, NONE, Named, Template
 from nvmelab.datasets.tenants import name_neighbours
 from nvmelab.formats.detect import Content, ForeignError, read_content
 from nvmelab.formats.files import read_bytes, read_start
@@ -45,12 +45,16 @@ class Naming:
     """The templates in force, in the order in which they are tried."""
 
     def __init__(self, names: Sequence[str], about: Description) -> None:
-        rules = [Files(names=tuple(names)), *about.files, Files(names=about.names)]
-        self.rules = [rule for rule in rules if set(rule.names) - {AUTO}]
-        self._templates = [
-            (Template(text), rule) for rule in rules for text in rule.names if text != AUTO
-        ]
-        self.infers = any(AUTO in rule.names for rule in rules)
+        self.rules: list[Files] = []
+        self.infers = not names  # Whether the results that no template matches get inferred ones.
+        for rule in (Files(names=tuple(names)), *about.files, Files(names=about.names)):
+            self.infers |= AUTO in rule.names
+            if texts := tuple(text for text in rule.names if text not in (AUTO, NONE)):
+                self.rules.append(msgspec.structs.replace(rule, names=texts))
+            if NONE in rule.names:
+                self.infers = False
+                break
+        self._templates = [(Template(text), rule) for rule in self.rules for text in rule.names]
         self.unused = dict.fromkeys(template.text for template, _ in self._templates)
         self._found: dict[str, tuple[Named, Files] | None] = {}
 

@@ -64,8 +64,9 @@ class Harness:
             cores[match["workload"], match["host"]].add(match["cores"])
         self._swept = {workload for (workload, _), counts in cores.items() if len(counts) > 1}
 
-    def __contains__(self, path: object) -> bool:
-        return path in self._results
+    @property
+    def result_paths(self) -> set[str]:
+        return set(self._results)
 
     def name(self, part: Part) -> None:
         """Name a result, keeping the factors that the user's own template gave it."""

@@ -8,16 +8,13 @@ from nvmelab.datasets.imported.grouping import LooseRun, factor_key
 from nvmelab.datasets.imported.inference.infer import infer
 from nvmelab.datasets.imported.inference.results import results_of
 from nvmelab.datasets.imported.inference.slots import find_slots
-from nvmelab.datasets.imported.option_factors import (
-    name_differing_options as name_differing_options,
-)
 from nvmelab.datasets.imported.parts import Part
 from nvmelab.model.words import as_text
 
 Point = list[LooseRun]
 
 _SAMPLE = 200  # The points from which a template is suggested.
-_AUTO_ADVICE = "infers factors, repeats and initiators from the paths."
+_AUTO_ADVICE = "--names auto, which infers factors, repeats and initiators from the paths."
 
 
 def point_id(point: Point) -> str:
@@ -129,5 +126,5 @@ def _suggestion(alike: list[list[Point]], groups: list[list[Point]]) -> str:
     parts = {part.source: part for point in points for run in point for part in run.parts}
     templates = [text for rule in infer(list(parts.values())).naming.rules for text in rule.names]
     if len(templates) > 1 or "{" not in templates[0] or "'" in templates[0]:
-        return f"Try --names 'auto', which {_AUTO_ADVICE}"
-    return f"Try --names '{templates[0]}', or --names auto, which {_AUTO_ADVICE}"
+        return f"Try {_AUTO_ADVICE}"
+    return f"Try --names '{templates[0]}', or {_AUTO_ADVICE}"

@@ -82,11 +82,12 @@ def families_of(labels: Sequence[tuple[str, str]]) -> list[Family]:
     """Each label is a path, and the place of a run within that file, such as "#2 reads"."""
     members = defaultdict(list)
     for index, (path, place) in enumerate(labels):
-        members[_masked(path), place and _masked(place)].append(index)
+        members[masked(path), place and masked(place)].append(index)
     return [_family(path, place, found, labels) for (path, place), found in members.items()]
 
 
-def _masked(text: str) -> str:
+def masked(text: str) -> str:
+    """The text with one mark in place of each number, and another for each date."""
     return _DIGITS.sub(NUMBER, _STAMP.sub(STAMP, text.replace(STAMP, " ")))
 
 

@@ -20,7 +20,7 @@ _RELATIONS = {REPEAT: "repeats", HOST: "initiators that ran together"}
 
 class Inferred(NamedTuple):
     naming: Naming
-    said: list[str]  # What was found, as phrases.
+    phrases: list[str]  # What was inferred, for the user.
 
 
 def infer(
@@ -33,20 +33,20 @@ def infer(
             return posixpath.join(posixpath.dirname(part.path), "*"), ""
         return part.path, part.place if part.typed is None else ""
 
-    studies, said = [], []
-    for name, own in experiments_of(parts) if "experiment" not in stated else [("", parts)]:
-        results = results_of(own, map(label, own))
+    studies, phrases = [], []
+    for name, study_parts in experiments_of(parts) if "experiment" not in stated else [("", parts)]:
+        results = results_of(study_parts, map(label, study_parts))
         families, slots = find_slots(results)
         assign_roles(slots, results, stated)
-        said += _phrases(slots, results)
+        phrases += _phrases(slots, results)
         for slot in slots:
             if slot.kind == "column" and _is_stated(slot, results) and not _is_simple(slot):
                 slot.name = ""
         studies.append(Study(families, slots, results, {"experiment": name} if name else {}))
     if len(studies) > 1:
-        relations = [phrase for phrase in _RELATIONS.values() if phrase in said]
-        said = [f"{len(studies)} experiments, each with its own factors", *relations]
-    return Inferred(write_templates(studies, cpu), said)
+        relations = [phrase for phrase in _RELATIONS.values() if phrase in phrases]
+        phrases = [f"{len(studies)} experiments, each with its own factors", *relations]
+    return Inferred(write_templates(studies, cpu), phrases)
 
 
 def _is_stated(slot: Slot, results: Results) -> bool:

@@ -1,18 +1,18 @@
-"""`nvmelab compare`, for a notebook or a program."""
+"""`nvmelab compare` for a notebook or a program: loads two sides, and compares them."""
 
-import os
 from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
-from nvmelab.analysis import compare_sides
 from nvmelab.analysis.comparison import matched as engine
+from nvmelab.analysis.comparison.sides import narrow_sides
 from nvmelab.analysis.selection import Where
+from nvmelab.datasets.loading import Names, Place, load_sides
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.errors import InputError, say_why_empty
 
-Side = Dataset | str | os.PathLike[str]
+Side = Dataset | Place
 
 
 def comparison(
@@ -24,27 +24,25 @@ def comparison(
     ignore: str | Sequence[str] = (),
     metrics: str | Sequence[str] = (),
     fail_over_pct: float | None = None,
+    names: Names = (),
+    describe: Place | None = None,
 ) -> engine.Comparison:
     """Two datasets point by point, or within one the two values of `factor=(name, base, new)`.
 
     It has the `rows`, a `summary`, the `gate`, what a verdict still `needs`, the points that are
     `unmatched`, the `differences` of set-up, and a `caveat` where drift could pass for a change.
-    `ignore` names factors that may differ.
+    `ignore` names factors that may differ. `names` and `describe` are those of `load`.
 
-    >>> found = comparison("intel-23.01", factor=("target", "kernel", "spdk"), metrics="iops")
-    >>> len(found.rows), found.gate
+    >>> result = comparison("intel-23.01", factor=("target", "kernel", "spdk"), metrics="iops")
+    >>> len(result.rows), result.gate
     (18, None)
     """
     if (new is None) == (factor is None):
         raise InputError("Give two datasets, or one and a factor with its two values.")
     if isinstance(base, pd.DataFrame) or isinstance(new, pd.DataFrame):
         raise InputError("A comparison needs the runs of whole datasets. For a frame, use `ratio`.")
-    sides = [
-        side if isinstance(side, Dataset) else compare_sides.load_side(os.fspath(side))
-        for side in (base, new)
-        if side is not None
-    ]
-    sides = compare_sides.where(sides, where)
+    given_sides = [base] if new is None else [base, new]
+    sides = narrow_sides(load_sides(given_sides, names=names, describe=describe), where)
     options: dict[str, Any] = {"fail_over_pct": fail_over_pct}
     for name, given in (("ignore", ignore), ("metrics", metrics)):
         options[name] = list(filter(None, [given] if isinstance(given, str) else given))
@@ -63,7 +61,7 @@ def compare(base: Side, new: Side | None = None, **options: Any) -> pd.DataFrame
     >>> set(rows["ratio"])
     {1.0}
     """
-    found = comparison(base, new, **options)
-    if found.rows.empty:
-        say_why_empty(" ".join(found.needs))
-    return found.rows
+    result = comparison(base, new, **options)
+    if result.rows.empty:
+        say_why_empty(" ".join(result.needs))
+    return result.rows
