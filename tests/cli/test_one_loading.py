@@ -49,7 +49,7 @@ def test_clients_that_ran_together_add_up_unless_names_is_none(cli, clients, com
 def test_every_other_way_in_adds_them_up_too(cli, clients, tmp_path, capsys):
     assert nl.load(clients).points["iops"].tolist() == [403_000]
     assert nl.Page("page", clients).data.points["iops"].tolist() == [403_000]
-    assert "403,000" in cli("check", clients).stdout
+    assert "403000" in cli("check", clients).stdout
 
     compared = cli("compare", clients, clients, "--metric", "iops", "--format", "json")
     assert [(row["base"], row["new"]) for row in json.loads(compared.stdout)] == [(403e3, 403e3)]

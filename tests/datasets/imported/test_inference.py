@@ -221,7 +221,7 @@ def test_one_long_capture_is_cut_to_each_run(tmp_path, run):
 
 def test_a_summary_and_a_second_format_do_not_count_again(tmp_path):
     files = {"a.txt": sample("fio-3.41.txt"), "a.log": sample("fio-3.41.txt")}
-    iops = nvmelab.load(write(tmp_path, files)).points["iops"]
+    iops = nvmelab.load(write(tmp_path, files), names="none").points["iops"]
     data = nvmelab.load(write(tmp_path, {"all.csv": f"qd,iops\n1,{iops[0]:.0f}\n"}), names="auto")
     assert len(data.points) == len(iops) / 2
     assert (data.findings["check"] == "duplicate-file").sum() == 2
@@ -254,7 +254,7 @@ def test_a_template_that_fits_in_two_ways_is_named(tmp_path, run):
 def test_a_variant_is_the_same_along_a_curve(tmp_path, run):
     jobs = [("a", 1), ("a", 2), ("a", 9), ("b", 1), ("b", 2)]
     files = {f"{host}/jobs={n}/log.{r}": run(numjobs=n) for host, n in jobs for r in (1, 2)}
-    data = nvmelab.load(write(tmp_path, files))
+    data = nvmelab.load(write(tmp_path, files), names="none")
     curves = data.points.groupby("variant")["jobs"].agg(list).to_dict()
     assert curves == {"a 1": [1, 2, 9], "a 2": [1, 2, 9], "b 1": [1, 2], "b 2": [1, 2]}
     assert "'{setup}/jobs={jobs}/log.{repeat}'" in data.findings["advice"][0]

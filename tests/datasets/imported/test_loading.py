@@ -40,7 +40,7 @@ def test_look_alikes_stay_apart_until_the_suggested_template_joins_them(tmp_path
         for repeat, bins in enumerate((FAST, FAST, SLOW), start=1):
             text = report(job(bins, options={"iodepth": str(depth)}))
             write(tmp_path, {f"qd{depth}/try{repeat}.out": text})
-    apart = nvmelab.load(tmp_path)
+    apart = nvmelab.load(tmp_path, names="none")
     assert apart.points["variant"].tolist() == ["1", "2", "3"] * 2
     template = re.search("--names '(.*?)'", finding(apart, "look-alike")["advice"])[1]
     joined = nvmelab.load(tmp_path, names=template)
@@ -54,7 +54,7 @@ def test_look_alikes_stay_apart_until_the_suggested_template_joins_them(tmp_path
 
 def test_an_option_that_differs_becomes_a_factor(tmp_path):
     write(tmp_path, {"a": report(job(FAST, options={"hipri": ""})), "b": report(job(SLOW))})
-    data = nvmelab.load(tmp_path)
+    data = nvmelab.load(tmp_path, names="none")
     assert data.points["fio_hipri"].tolist() == ["1", "default"]
     assert data.findings.empty
 
@@ -143,7 +143,7 @@ def test_description_ties_captures_to_runs(tmp_path):
 
 def test_a_capture_is_a_row_of_its_own_unless_its_name_ties_it(tmp_path):
     write(tmp_path, {"perf_a": sample("perf-17.txt"), "cpu_a": sadf([0, 25, 25, 25, 25])})
-    alone = nvmelab.load(tmp_path).points.iloc[1]
+    alone = nvmelab.load(tmp_path, names="none").points.iloc[1]
     assert alone[["busy_cores", "busy_cores_of"]].tolist() == [pytest.approx(0.8), "capture"]
     assert nvmelab.load(tmp_path, names="*_{case}").points["busy_cores"].tolist() == [1]
 
@@ -265,7 +265,7 @@ def test_bench_fios_nested_folders(tmp_path):
         for drive in ("sda", "sdb")
         for rest in (("preconditioning", 0), ("results", 90), ("results", 100))
     ]
-    assert data.findings.empty
+    assert "setup" not in data.points and set(data.findings["check"]) <= {"inferred"}
     assert len(data.timeline) == 6
 
 

@@ -57,7 +57,7 @@ def test_a_rate_that_was_missed_is_marked_and_hidden_stalls_are_noted(folder):
     assert {"fell-behind", "stalls-hidden"} <= set(nvmelab.check(data)["check"])
 
 
-@pytest.mark.parametrize(("names", "factor"), [((), "fio_rate_iops"), ("{load}.json", "load")])
+@pytest.mark.parametrize(("names", "factor"), [("none", "fio_rate_iops"), ("{load}.json", "load")])
 def test_files_at_several_rates_make_one_curve_and_keep_their_factor(tmp_path, names, factor):
     with ThreadPoolExecutor() as pool:
         for name, rate in (("light", 100), ("heavy", 400)):

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Hashable
+from posixpath import basename, splitext
 
 from nvmelab.datasets.imported.parts import Folder, Part
 
@@ -38,17 +39,19 @@ def _drop_other_formats(folder: Folder) -> None:
     by_stem = defaultdict(list)
     for part in folder.parts:
         if part.typed is None:
-            by_stem[part.path.rpartition("/")[2].rpartition(".")[0], part.place].append(part)
+            by_stem[splitext(basename(part.path))[0], part.place].append(part)
     copies = set()
-    for parts in by_stem.values():
-        first: dict[Hashable, Part] = {}
-        for part in sorted(parts, key=_detail, reverse=True) if len(parts) > 1 else ():
+    for parts in (parts for parts in by_stem.values() if len(parts) > 1):
+        most_detailed: dict[Hashable, Part] = {}
+        for part in sorted(parts, key=_detail, reverse=True):
             counts = tuple((flow.ios, flow.runtime_s) for flow in part.load.flows)
             if sum(ios or 0 for ios, _ in counts) < _TELLING_IOS:
                 continue
-            kept = first.setdefault((counts, part.load.local_end_s), part)
-            if kept.path.rpartition(".")[2] != (ending := part.path.rpartition(".")[2]):
-                copies.update([part.path] * (not ending.isdigit()))
+            kept = most_detailed.setdefault((counts, part.load.local_end_s), part)
+            extension = splitext(part.path)[1]
+            # In log.1 and log.2, the ending counts runs and names no format.
+            if extension != splitext(kept.path)[1] and not extension[1:].isdigit():
+                copies.add(part.path)
     _drop(folder, copies, "it holds the same run as a file of the same name in another format")
 
 

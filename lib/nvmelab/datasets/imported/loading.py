@@ -54,8 +54,8 @@ class ImportedFolder:
         assembly.keeps_histograms = histograms
         self.folder = folder = Folder(root, assembly, per_tenant)
         paths = folder.paths(about.ignore)
-        self.harness = spdk_harness.Harness(folder, paths)
-        self._logs = _read_files(folder, [p for p in paths if p not in self.harness.side_files])
+        self._harness = spdk_harness.Harness(folder, paths)
+        self._logs = _read_files(folder, [p for p in paths if p not in self._harness.side_files])
         drop_prose(folder)
         if self.naming.infers:
             drop_copies(folder)
@@ -76,13 +76,16 @@ class ImportedFolder:
     def unnamed(self) -> list[Part]:
         return [part for part in self.folder.parts if not part.named]
 
+    def known_names(self) -> dict[str, str]:
+        return self._harness.known_names() | bench_fio.known_names(self.folder.parts)
+
     def infer(self, stated: Collection[str] = ()) -> Inferred:
         """Templates for the unnamed results. A `stated` factor is taken only if it varies."""
         return infer(
             self.unnamed(),
             stated={*self.about.factors, *stated},
             cpu=AUTO if self.folder.captures else "",
-            known=self.harness.result_paths,
+            known=self.known_names(),
         )
 
     def adopt(self, inferred: Inferred) -> None:
@@ -114,7 +117,7 @@ class ImportedFolder:
         if not folder.parts and not lone:
             raise InputError(_nothing_to_read(self.root, folder))
         for run in runs:
-            self.harness.add_monitors(run)
+            self._harness.add_monitors(run)
             _complete(run, self._logs, assembly)
         _add_versions(runs, assembly)
         name_differing_options(runs)
@@ -135,7 +138,7 @@ class ImportedFolder:
         """With the damaged files that are named as a repeat or an initiator, to fail their run."""
         parts = self.folder.parts
         for part in (*parts, *self._damaged):
-            self.harness.name(part)
+            self._harness.name(part)
         if self.naming and 0 < len(unnamed := self.unnamed()) < len(parts):
             message = (
                 f"No template matches it ({len(unnamed)} such results), so it has only its file's "
@@ -148,7 +151,7 @@ class ImportedFolder:
 
     def _caveats(self, points: dict[str, Row]) -> tuple[str, ...]:
         caveats = list(self.about.caveats)
-        if self.harness.compare(points):
+        if self._harness.compare(points):
             caveats.append(spdk_harness.CAVEAT)
         if any(part.typed and part.typed.get("origin") == "emulated" for part in self.folder.parts):
             caveats.append(_EMULATED)

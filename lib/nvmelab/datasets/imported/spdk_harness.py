@@ -64,9 +64,9 @@ class Harness:
             cores[match["workload"], match["host"]].add(match["cores"])
         self._swept = {workload for (workload, _), counts in cores.items() if len(counts) > 1}
 
-    @property
-    def result_paths(self) -> set[str]:
-        return set(self._results)
+    def known_names(self) -> dict[str, str]:
+        """Each result's path, and the same with a star for the name that the harness gave it."""
+        return {path: posixpath.join(posixpath.dirname(path), "*") for path in self._results}
 
     def name(self, part: Part) -> None:
         """Name a result, keeping the factors that the user's own template gave it."""

@@ -26,7 +26,7 @@ def infer_alike(base: ImportedFolder, new: ImportedFolder) -> None:
             larger + named_otherwise,
             stated={*base.about.factors} & {*new.about.factors},
             cpu=AUTO if base.folder.captures or new.folder.captures else "",
-            known=base.harness.result_paths | new.harness.result_paths,
+            known=base.known_names() | new.known_names(),
         )
         base.adopt(inferred)
         new.adopt(inferred)

@@ -1,7 +1,6 @@
 """From a folder's results to the templates that name them, and a line that says what was found."""
 
-import posixpath
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from typing import NamedTuple
 
 from nvmelab.datasets.imported.inference.experiments import experiments_of
@@ -24,13 +23,17 @@ class Inferred(NamedTuple):
 
 
 def infer(
-    parts: list[Part], *, stated: Container[str] = (), cpu: str = "", known: Container[str] = ()
+    parts: list[Part],
+    *,
+    stated: Container[str] = (),
+    cpu: str = "",
+    known: Mapping[str, str] | None = None,
 ) -> Inferred:
-    """`known` are the paths whose last name is understood already, as those of SPDK's harness."""
+    """`known` maps a path to the same with a star for each name that is understood already."""
 
     def label(part: Part) -> tuple[str, str]:
-        if part.path in known:
-            return posixpath.join(posixpath.dirname(part.path), "*"), ""
+        if known and part.path in known:
+            return known[part.path], ""
         return part.path, part.place if part.typed is None else ""
 
     studies, phrases = [], []
