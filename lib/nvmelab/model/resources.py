@@ -1,7 +1,11 @@
-"""Finds the runners, notebooks and published data, preferring the working folder's copy."""
+"""Finds the runners, notebooks and published data.
+
+A file in the working folder comes before the shipped one, unless it is an unedited copy.
+"""
 
 from pathlib import Path
 
+from nvmelab.model import copies
 from nvmelab.model.errors import InputError
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -18,15 +22,19 @@ def find(relative: str) -> Path | None:
     own, shipped = Path.cwd() / relative, shipped_root() / relative
     if not own.exists():
         return shipped if shipped.exists() else None
+    if shipped.exists() and copies.is_unedited(own):
+        return shipped
     if not relative.startswith("data/"):
         refuse_from_campaign(own)
     return own
 
 
 def find_all(folder: str, pattern: str, *, shipped_only: bool = False) -> list[Path]:
-    """Everything in `folder` that matches, by name. A working copy hides its shipped namesake."""
-    roots = [shipped_root()] if shipped_only else [shipped_root(), Path.cwd()]
-    by_name = {path.name: path for root in roots for path in (root / folder).glob(pattern)}
+    """Everything in `folder` that matches, by name. Unedited copies are passed over."""
+    by_name = {path.name: path for path in (shipped_root() / folder).glob(pattern)}
+    if not shipped_only:
+        in_working_folder = (Path.cwd() / folder).glob(pattern)
+        by_name |= {path.name: path for path in in_working_folder if not copies.is_unedited(path)}
     return [by_name[name] for name in sorted(by_name)]
 
 

@@ -13,15 +13,12 @@ from functools import cache, cached_property
 from importlib.util import cache_from_source
 from pathlib import Path
 
-import msgspec
-
 import nvmelab
 from nvmelab.datasets.locating import locate
 from nvmelab.formats import files
-from nvmelab.model import resources
+from nvmelab.model import copies, resources
 from nvmelab.model.campaign import CAMPAIGN_FILE
-from nvmelab.model.errors import InputError
-from nvmelab.model.text import decode_text
+from nvmelab.model.notebook_cells import read_notebook
 from nvmelab.report.own_code import CODE_FOLDERS
 
 _LIBRARY = Path(nvmelab.__file__).parent
@@ -67,20 +64,6 @@ class Request:
         return [path.parent if path.name == CAMPAIGN_FILE else path for path in paths]
 
 
-class _CellMetadata(msgspec.Struct):
-    tags: list[str] = []
-
-
-class _Cell(msgspec.Struct):
-    cell_type: str
-    source: str | list[str]
-    metadata: _CellMetadata
-
-
-class _Notebook(msgspec.Struct):
-    cells: list[_Cell]
-
-
 def shipped_datasets() -> list[str]:
     """The published reports, and the sample campaign where there is one."""
     shelf = resources.find_all("data/published", "*")
@@ -124,7 +107,7 @@ def notebooks_for(request: Request) -> list[Path]:
 def is_own(notebook: Path) -> bool:
     """Whether the user wrote or changed it. A copy that `nvmelab init` made is still ours."""
     shipped = resources.shipped_root() / "notebooks" / notebook.name
-    return not shipped.is_file() or _sources(notebook) != _sources(shipped)
+    return not shipped.is_file() or copies.differs(notebook, shipped)
 
 
 def digest(*parts: object) -> str:
@@ -172,9 +155,9 @@ class Code:
         return digest([(str(one.relative_to(_LIBRARY)), file_digest(one)) for one in modules])
 
     def _notebook_digest(self, path: Path) -> str:
-        sources = _sources(path)
-        code = "\n".join(source for kind, source, _ in sources if kind == "code")
-        return digest(sources, self._library_digest, self._closure(_imports(code)))
+        cells = read_notebook(path).cells
+        code = "\n".join(cell.source for cell in cells if cell.kind == "code")
+        return digest(cells, self._library_digest, self._closure(_imports(code)))
 
     def forget_bytecode(self) -> None:
         """Of the working folder's modules. Python would trust it while size and time are kept."""
@@ -200,14 +183,6 @@ class Code:
                 found[name], imported = self._module(name)
                 waiting += [*imported, name.rpartition(".")[0] or name]
         return sorted((name, content) for name, content in found.items() if content)
-
-
-def _sources(notebook: Path) -> list[tuple[str, str, list[str]]]:
-    try:
-        cells = msgspec.json.decode(decode_text(notebook.read_bytes()), type=_Notebook).cells
-    except msgspec.DecodeError as error:
-        raise InputError(f"{notebook}: not a notebook ({error}).") from None
-    return [(cell.cell_type, "".join(cell.source), cell.metadata.tags) for cell in cells]
 
 
 def _imports(source: str) -> Iterator[str]:

@@ -9,9 +9,15 @@ from nvmelab.model.errors import InputError, suggestion
 
 def locate(kind: Literal["plan", "rig"], name: str, beside: Path = Path()) -> Path:
     folder = f"runners/{kind}s"
+    is_bare_name = "/" not in name and not name.endswith(".toml")
+    standard_folders = [(root / folder).resolve() for root in (Path(), resources.shipped_root())]
+    # Only `find` knows whether a plan in one of these includes the shipped plan or its copy.
+    in_standard_folder = is_bare_name and beside.resolve() in standard_folders
+    if in_standard_folder and (path := resources.find(f"{folder}/{name}.toml")):
+        return path
     for path in (beside / name, beside / f"{name}.toml"):
         if path.is_file():
-            if beside == Path() and "/" not in name and not name.endswith(".toml"):
+            if beside == Path() and is_bare_name:
                 resources.refuse_from_campaign(path)
             return path
     if "/" not in name and (shipped := resources.find(f"{folder}/{name}.toml")):
