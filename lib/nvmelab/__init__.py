@@ -41,7 +41,7 @@ if TYPE_CHECKING:
     from nvmelab.questions.tenants import interference
     from nvmelab.summary.ranking import findings
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Each is imported when first used, so that `nvmelab --help` loads no pandas.
 _HOMES = {

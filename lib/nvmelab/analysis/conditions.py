@@ -19,6 +19,12 @@ def kept_up(frame: pd.DataFrame) -> "pd.Series[bool]":
     return values(frame, "fell_behind").isin(["false"])
 
 
+def is_probe(frame: pd.DataFrame) -> "pd.Series[bool]":
+    """Where a search for the most IOPS within a limit chose the load."""
+    has_limit = values(frame, "latency_limit").notna() & values(frame, "limit_verdict").isna()
+    return has_limit & values(frame, "offered_iops").notna()
+
+
 def sound(frame: pd.DataFrame, *doubts: str) -> pd.DataFrame:
     """Without the points on which no answer may rest: those with an error or under a caveat."""
     return frame[~frame["doubt"].isin(doubts or ["error", "caveat"])] if "doubt" in frame else frame

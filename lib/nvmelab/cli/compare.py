@@ -32,7 +32,7 @@ def compare(
         _option("--factor", "NAME BASE NEW", "Compare two values of a factor within one dataset."),
     ] = None,
     metrics: Annotated[
-        list[str] | None, _option("--metric", "COLUMN", "A result. By default iops and p99_us.")
+        list[str] | None, _option("--metric", "COLUMN", "A result. By default each point's own.")
     ] = None,
     fail_over_pct: Annotated[
         float | None,

@@ -9,13 +9,14 @@ from typing import Any
 
 import pandas as pd
 
+from nvmelab.analysis import selection
 from nvmelab.analysis.comparison import setup_differences
 from nvmelab.analysis.comparison.sides import factor_named, narrowed
+from nvmelab.analysis.conditions import is_probe
 from nvmelab.analysis.failures import runs_lacking, unmended
 from nvmelab.analysis.naming import point_names
 from nvmelab.analysis.pairing import Pair, in_words, obstacles, pair, rivals
 from nvmelab.analysis.points import Estimate, points_in
-from nvmelab.analysis.selection import set_apart
 from nvmelab.analysis.verdicts import BETTER, GRAIN_PCT, NO_CHANGE, WORSE, Gate
 from nvmelab.analysis.weighing import has_result, weigh
 from nvmelab.model.columns import column, results_among
@@ -174,8 +175,10 @@ class _Side:
     """One dataset, and which of its points have a match."""
 
     def __init__(self, role: str, data: Dataset) -> None:
+        # Each search takes its own way to its answer, and only the answers can be compared.
+        data = selection.narrowed(data, data.points[~is_probe(data.points)])
         self.role, self.data = role, data
-        self.frame = set_apart(as_planned(data.points), _ADDED).reset_index(drop=True)
+        self.frame = selection.set_apart(as_planned(data.points), _ADDED).reset_index(drop=True)
         # Where no load keeps a limit any more, that is the worst of losses and no missing result.
         if (none := self.frame["limit_verdict"] == "none").any():
             for name, cell in Estimate(0.0, 0.0, 0.0, "bounds").named("iops_at_limit").items():
