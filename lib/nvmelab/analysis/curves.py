@@ -182,7 +182,7 @@ def _is_held(other: Any, places: Any) -> bool:
 
 def _named(rows: Design, numbers: Any, series: list[str], x: str) -> tuple[list[int], list[str]]:
     """The rows in the order of their curves and of x, and the name of each one's curve."""
-    series = naming.by_pattern(rows, series)
+    series = rows.by_pattern(series)
     words_first = sorted(series, key=lambda name: not isinstance([*stated(rows, name), 0][0], str))
     firsts = [
         pd.Series(ranks(rows, n)).groupby(numbers).transform("min") for n in words_first[::-1]

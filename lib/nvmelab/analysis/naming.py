@@ -1,34 +1,19 @@
-"""Names points, curves and figures by their factors."""
+"""Names for the rows of a frame, and titles and captions for its curves and figures."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pandas as pd
 
-from nvmelab.model.columns import WORKLOAD
+from nvmelab.model.columns import FABRICS, WORKLOAD
 from nvmelab.model.declarations import own_columns
-from nvmelab.model.factors import EXPERIMENT, Design, Rows, cells, count, factors_of, own_of, stated
-from nvmelab.model.words import Own, amount, as_text, capital, listed, term
+from nvmelab.model.factors import EXPERIMENT, Design, Rows, cells, factors_of, own_of, stated
+from nvmelab.model.names import NOT_FACTORS, Among, Style, full_names, name
+from nvmelab.model.words import amount, capital, listed, term
 
-Row = Mapping[Any, Any]
-
-FABRICS = ("tcp", "rdma")
 UNNAMED = "results"  # The experiment of files that name none.
 _MOST_TERMS = 6
-
-
-def describe(row: Row, names: Iterable[str], own: Own = None) -> str:
-    """The known values among a row's `names`, between commas."""
-    words = {name: amount(name, row[name], own) for name in names if pd.notna(row.get(name))}
-    if "initiator" in words and row.get("transport") not in FABRICS and "target" not in words:
-        words["initiator"] = words["initiator"].replace("initiator", "driver")
-    if {"target", "initiator"} <= words.keys() and row["target"] == row["initiator"]:
-        words["target"] = words["target"].replace("target", "pair")
-        del words["initiator"]
-    if "pattern" in words and row.get("read_pct") in (0, 100):
-        words.pop("read_pct", None)
-    return ", ".join(words.values())
 
 
 def common(rows: Rows, names: Iterable[str]) -> dict[str, Any]:
@@ -42,7 +27,7 @@ def shared(rows: Rows, names: Iterable[str]) -> str:
     row = common(rows, names := list(names))
     row |= _order(rows) if "pattern" in names and "pattern" not in row else {}
     remote = "initiator" in row and set(cells(rows, "transport")) & set(FABRICS)
-    return describe({"transport": FABRICS[0] if remote else None} | row, row, own_of(rows))
+    return name({"transport": FABRICS[0] if remote else None} | row, Among(row, own_of(rows)))
 
 
 def _order(rows: Rows) -> dict[str, str]:
@@ -105,24 +90,30 @@ def apart(rows: pd.DataFrame, beside: str | Sequence[str] = ()) -> list[str]:
     ['target', 'pattern', 'queue_depth']
     """
     given = [beside] if isinstance(beside, str) else list(beside)
-    design = Design(rows, dict.fromkeys([*EXPERIMENT, *factors_of(rows), *given]))
-    free = design.fewest([name for name in design.codes if name not in given], given)
-    return by_pattern(rows, [name for name in free if not (given and design.decides(given, name))])
+    return Design(rows, dict.fromkeys([*EXPERIMENT, *factors_of(rows), *given])).telling(given)
 
 
-def by_pattern(rows: Rows, told: list[str]) -> list[str]:
-    """A read mix is named by its pattern, where that is enough."""
-    if "read_pct" in told and count(rows, ["pattern", "read_pct"]) == count(rows, ["pattern"]):
-        return list(dict.fromkeys("pattern" if name == "read_pct" else name for name in told))
-    return told
+def among(rows: pd.DataFrame) -> Among:
+    """These rows, as those among which `name` names one."""
+    return Among(apart(rows), own_columns(rows))
+
+
+def labels(rows: pd.DataFrame, factors: Iterable[str] | None = None) -> list[str]:
+    """Each row's label, by these factors or else by those that tell it from the other rows."""
+    others = among(rows) if factors is None else Among(factors, own_columns(rows))
+    needed = rows.filter({*others.telling, "transport", "read_pct"})
+    return [name(row, others) for row in _records(needed)]
 
 
 def with_companions(rows: pd.DataFrame, names: Iterable[str]) -> list[str]:
     """Each factor, followed by those of its kind that change together with it."""
     design, found = Design(rows), list[str]()
-    for name in names:
-        along = design.together(name) if name in design.independent else []
-        found += [name, *(n for n in along if design.columns[n].kind == design.columns[name].kind)]
+    for factor in names:
+        along = design.together(factor) if factor in design.independent else []
+        found += [
+            factor,
+            *(n for n in along if design.columns[n].kind == design.columns[factor].kind),
+        ]
     return list(dict.fromkeys(found))
 
 
@@ -141,30 +132,20 @@ def distinct(names: Sequence[str]) -> list[str]:
     """Numbers those that are alike."""
     totals, seen = Counter(names), Counter[str]()
     numbered = []
-    for name in names:
-        seen[name] += 1
-        numbered.append(f"{name} #{seen[name]}".strip() if totals[name] > 1 else name)
+    for text in names:
+        seen[text] += 1
+        numbered.append(f"{text} #{seen[text]}".strip() if totals[text] > 1 else text)
     return numbered
 
 
-def point_names(points: pd.DataFrame, *, in_words: bool = False) -> "pd.Series[str]":
-    """Each point by its table or experiment, and by what tells it from the others there.
+def point_names(points: pd.DataFrame, *, style: Style = "query") -> "pd.Series[str]":
+    """`full_names` for a frame: "Table 24: connections=8"."""
+    rows = _records(points.filter([*NOT_FACTORS, *factors_of(points)]))
+    return pd.Series(full_names(rows, own_columns(points), style=style), points.index, str)
 
-    In words that is "Table 24: 8 connections", and as `--where` spells it, "connections=8".
-    """
-    own = own_columns(points)
-    heads = points["label"].str.replace("; ", "/").fillna(points["experiment"]).fillna("")
-    if len(points) > 1 and heads.nunique() == 1:
-        heads = heads.str[:0]
-    names: dict[object, str] = {}
-    for head, rows in points.groupby(heads, sort=False):
-        telling = [name for name in apart(rows) if name != "dataset"]
-        cells = rows.reindex(columns=list({*telling, "transport"})).to_dict("index")
-        for index, row in cells.items():
-            spelt = (f"{name}={as_text(row[name])}" for name in telling if pd.notna(row[name]))
-            told = describe(row, telling, own) if in_words else " ".join(spelt)
-            names[index] = ": ".join(filter(None, [str(head), told]))
-    named = pd.Series(names, dtype=str).reindex(points.index)
-    alike = named.duplicated(keep=False) | (named == "")
-    with_id = (named + " (" + points["point"] + ")").mask(named == "", points["point"])
-    return named.mask(alike, with_id)
+
+def _records(rows: pd.DataFrame) -> list[dict[str, Any]]:
+    """A dict for each row, also of a frame without columns."""
+    return [
+        dict(zip(rows.columns, row, strict=True)) for row in rows.to_numpy(object, na_value=None)
+    ]

@@ -29,7 +29,7 @@ def over_time(data: Dataset, points: pd.DataFrame) -> pd.DataFrame:
         seconds.groupby(["point", "source", "second"], sort=False)["iops"].mean().reset_index()
     )
     named = points.filter(["experiment", "point", "target", "initiator", DECLARATIONS])
-    named = named.assign(run=point_names(points, in_words=True).to_numpy())
+    named = named.assign(run=point_names(points, style="label").to_numpy())
     rows = named.merge(seconds.astype({"point": str}))
     number = rows.groupby("point")["source"].transform(lambda each: pd.factorize(each)[0] + 1)
     again = number.groupby(rows["point"]).transform("max") > 1

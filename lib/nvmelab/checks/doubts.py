@@ -37,7 +37,7 @@ def check(data: Dataset, *, where: Where = None, folded: bool = True) -> pd.Data
     if folded:
         return findings_frame(found)
     found = [*found, *_caveats(seen)]
-    words = dict(zip(seen.points["point"], point_names(seen.points, in_words=True), strict=True))
+    words = dict(zip(seen.points["point"], point_names(seen.points, style="label"), strict=True))
     ids = _points_of(found, seen)
     about = [
         "; ".join([*(words[point] for point in own[:_NAMED]), *["…"] * (len(own) > _NAMED)])

@@ -59,7 +59,7 @@ def limits(data: Dataset) -> pd.DataFrame:
     'target CPU'
     """
     seen = Evidence(data)
-    return _limits(seen).assign(about=point_names(seen.points, in_words=True))
+    return _limits(seen).assign(about=point_names(seen.points, style="label"))
 
 
 def limit_findings(seen: Evidence) -> list[list[Finding]]:

@@ -7,9 +7,9 @@ def plan(
     plan: PlanName, rig: RigName = None, assignments: Assignments = None, fit: Fit = False
 ) -> None:
     """Say on one page what a run would do and destroy. No host is asked."""
+    from nvmelab.execution.plan_notes import fitted_lines
     from nvmelab.execution.preview.summary import summarise
     from nvmelab.execution.run.invocation import read_invocation
-    from nvmelab.execution.wording import fitted_lines
     from nvmelab.planning.spec.points import plan_points, remarks
 
     call = read_invocation(plan, rig, assignments or (), fit=fit)

@@ -48,11 +48,11 @@ def run(
     ] = None,
 ) -> None:
     """Measure a plan on a rig, resume its campaign, or repeat a campaign."""
+    from nvmelab.execution.plan_notes import fitted_lines
     from nvmelab.execution.preview.dry_run import describe_campaign
     from nvmelab.execution.run import detaching
     from nvmelab.execution.run.campaign import CampaignRun
     from nvmelab.execution.run.invocation import read_invocation
-    from nvmelab.execution.wording import fitted_lines
     from nvmelab.planning.spec.points import remarks
 
     call = read_invocation(plan, rig, assignments or (), fit=fit)

@@ -75,12 +75,11 @@ def _print_readable(
 ) -> None:
     from nvmelab.analysis import naming
     from nvmelab.analysis.selection import known
-    from nvmelab.model.declarations import own_columns
     from nvmelab.model.factors import declared, factors_of, varying
     from nvmelab.model.words import short
     from nvmelab.present.tables import UNKNOWN, to_grid
 
-    own, records = own_columns(points), rows.to_dict("records")
+    records = rows.to_dict("records")
     factors = [name for name in factors_of(points) if name in rows and name != "devices"]
     load = [n for n in factors if declared(points, n).kind == "load" or declared(points, n).noun]
     stack = [name for name in factors if name not in load]
@@ -89,10 +88,10 @@ def _print_readable(
     doubts = dict(zip(points["point"], points["doubted_by"], strict=True))
     moving = varying(rows, load)
     shown = rows.assign(
-        Stack=[naming.describe(row, named, own) or UNKNOWN for row in records],
+        Stack=[label or UNKNOWN for label in naming.labels(rows, named)],
         Met=["yes" if row["met"] else f"no, by {short(row['miss_pct'], 2)}%" for row in records],
         Cores=rows["cores"].map(short, "ignore").astype(str) + " " + rows["cores_of"].astype(str),
-        Point=[naming.describe(row, moving, own) or UNKNOWN for row in records],
+        Point=[label or UNKNOWN for label in naming.labels(rows, moving)],
         doubted_by=rows["point"].map(doubts),
     )
     first = [*["Stack"] * bool(named), "Met", "Cores", "devices", "link_gbps"]

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from nvmelab.formats.records import Load
-from nvmelab.model.columns import ALONE, LOAD, STANDARD
+from nvmelab.model.columns import ALONE, LOAD, STANDARD, Row
 
 Factors = Mapping[str, Any]
 
@@ -16,6 +16,16 @@ _SHAPING = """
     filename directory size offset direct bssplit bsrange rate rate_iops rate_process thinktime
     random_distribution percentage_random fsync fdatasync sync hipri prio prioclass
     """
+
+
+def identities(point: Row, tenants: Mapping[str, Factors]) -> dict[str, Row]:
+    """The id and factors of each row that a campaign's point gives, by tenant."""
+    shared = {name: value for name, value in point.items() if name not in TENANT_FACTORS}
+    rows = {tenant: shared | dict(factors) for tenant, factors in tenants.items()}
+    if len(rows) > 1:
+        for tenant, row in rows.items():
+            row["point"] += f"#{tenant}"
+    return rows or {"": point}
 
 
 def neighbours_of(name: str, tenants: Mapping[str, Factors]) -> str:

@@ -243,6 +243,7 @@ CHOICES = {name: tuple(each.values) for name, each in STANDARD.items() if each.c
 TEXT = frozenset(
     {name for name, each in STANDARD.items() if each.text} | {f"{n}_interval" for n in RESULTS}
 )
+FABRICS = ("tcp", "rdma")  # The transports that have a target.
 ORIGINS = ("measured", "emulated", "imported", "published")
 
 

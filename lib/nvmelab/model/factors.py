@@ -1,10 +1,7 @@
-"""Which factors tell rows apart, and which only follow. Unknown is a value like any other."""
+"""The factors of a frame, and how it varies them. Unknown is a value like any other."""
 
-import math
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import cached_property
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -12,10 +9,9 @@ import pandas as pd
 
 from nvmelab.model.columns import STANDARD, WORKLOAD, Column, column, factors_among
 from nvmelab.model.declarations import is_declared, own_columns
+from nvmelab.model.grid import Grid
 
 EXPERIMENT = ("dataset", "experiment")
-# Of factors that move in step, the one that was set is taken to be the first of these.
-_SET_FIRST = ("initiator_cores", "target_cores", "connections", "jobs", "queue_depth", "iodepth")
 
 Key = tuple[Any, ...]
 _UNKNOWN: Any = None
@@ -110,23 +106,19 @@ def _looks_derived(column: "pd.Series[Any]") -> bool:
     return column.dtype.kind in "if" and len(column) > 2 and column.is_unique
 
 
-class Design:
-    """How some rows vary their factors. It holds only those, since slicing a wide frame is slow."""
+class Design(Grid):
+    """The grid of a frame's factors. It holds only those, since slicing a wide frame is slow."""
 
     def __init__(self, frame: pd.DataFrame, names: Iterable[str] | None = None) -> None:
-        self._names = factors_of(frame) if names is None else list(names)
-        self.cells = {name: cells(frame, name) for name in {*EXPERIMENT, *self._names}}
+        names = factors_of(frame) if names is None else list(names)
+        columns = {name: cells(frame, name) for name in {*EXPERIMENT, *names}}
+        super().__init__(columns, names, own_columns(frame))
         self.places = np.arange(len(frame))  # Of its rows, in the frame.
-        self.own = own_columns(frame)
-        self._counts: dict[frozenset[str], int] = {}
-
-    def __len__(self) -> int:
-        return len(self.places)
 
     def subset(self, places: Any) -> "Design":
         part = object.__new__(Design)
-        part._names, part.own, part._counts = self._names, self.own, {}
-        part.cells = {name: each[places] for name, each in self.cells.items()}
+        columns = {name: each[places] for name, each in self.cells.items()}
+        Grid.__init__(part, columns, self._names, self.own)
         part.places = self.places[places]
         return part
 
@@ -140,92 +132,6 @@ class Design:
             part
             for own in self.split(keys(self, EXPERIMENT))
             for part in own.split(keys(own, (n for n in WORKLOAD if len(stated(own, n)) > 1)))
-        ]
-
-    @cached_property
-    def codes(self) -> dict[str, Any]:
-        """For each factor that varies, a number for each row's value, and -1 for unknown."""
-        # A tool that does not print its workload is taken to have run the only one there is.
-        least = {name: 2 if name in WORKLOAD else 1 for name in self._names}
-        found = {name: self.cells[name] for name in least if len(stated(self, name)) >= least[name]}
-        # Along a read mix the pattern changes name, and only random against sequential is left.
-        shares = set(found.get("read_pct", ()))
-        if "pattern" in found and None not in shares and shares - {0, 100}:
-            orders = [each and re.sub("read$|write$|rw$", "-", each) for each in found["pattern"]]
-            found["pattern"] = np.array(orders, dtype=object)
-        return {name: pd.factorize(each)[0] for name, each in found.items() if len(set(each)) > 1}
-
-    @cached_property
-    def columns(self) -> dict[str, Column]:
-        return {name: declared(self, name) for name in self.codes}
-
-    def numbers(self, names: Iterable[str]) -> Any:
-        """For each row, a number for its combination of these factors."""
-        combined, most = np.zeros(len(self), dtype=np.int64), 1
-        for codes in (self.codes[name] for name in names if name in self.codes):
-            if most > 2**30:
-                combined, most = pd.factorize(combined)[0], len(self)
-            base = int(codes.max()) + 2
-            combined, most = combined * base + codes + 1, most * base
-        return pd.factorize(combined)[0]
-
-    def count(self, names: Iterable[str]) -> int:
-        if (key := frozenset(names)) not in self._counts:
-            self._counts[key] = int(self.numbers(key).max(initial=-1)) + 1
-        return self._counts[key]
-
-    def decides(self, names: Sequence[str], other: str) -> bool:
-        return self.count([*names, other]) == self.count(names)
-
-    @cached_property
-    def independent(self) -> list[str]:
-        """The factors that vary, less those that follow from the rest."""
-        return self.fewest(list(self.codes))
-
-    def fewest(self, names: Sequence[str], beside: Sequence[str] = ()) -> list[str]:
-        """Of the ways to leave out followers, the one whose values make the fullest grid."""
-        names = [name for name in names if name in self.codes]
-        total = self.count([*beside, *names])
-        levels = {name: self.count([name]) for name in names}
-
-        def follows(name: str, kept: Sequence[str]) -> bool:
-            if name not in STANDARD and not self.columns[name].follows:
-                # A label that each row has to itself says nothing that a grid of factors does not.
-                return bool(kept) and all(self.count([one]) < levels[name] == total for one in kept)
-            # One value, stated for some rows only, is what those rows happen to say.
-            if self.codes[name].max() == 0:
-                return True
-            # A count that only some tools state adds nothing to one that all of them do.
-            if any(one in self.codes and self._repeats(name, one) for one in kept):
-                return True
-            leaders = (one for one in self.columns[name].follows if one in kept)
-            return any(one not in self.codes or not self._repeats(one, name) for one in leaders)
-
-        def suffices(dropped: Sequence[str]) -> bool:
-            kept = [*beside, *(name for name in names if name not in dropped)]
-            # One load may follow through another, as connections do through jobs from the depth.
-            between = [n for n in dropped if self.columns[n].kind == "load" and follows(n, kept)]
-            led = (follows(name, [*kept, *(n for n in between if n != name)]) for name in dropped)
-            return self.count(kept) == total and all(led)
-
-        def merit(dropped: Sequence[str]) -> tuple[int, list[tuple[int, int]]]:
-            spared = math.prod(levels[name] for name in dropped)
-            return spared, sorted(map(self._precedence, dropped), reverse=True)
-
-        spare = [name for name in names if suffices([name])]
-        ways = (way for size in range(len(spare) + 1) for way in combinations(spare, size))
-        dropped = next(filter(suffices, sorted(ways, key=merit, reverse=True)))
-        return [name for name in names if name not in dropped]
-
-    def together(self, name: str) -> list[str]:
-        """The other factors that change exactly when this one does."""
-        return [
-            other
-            for other in self.independent
-            if other != name
-            and (self.codes[other] >= 0).all()
-            and self.decides([name], other)
-            and self.decides([other], name)
         ]
 
     def held(self, name: str) -> list[str]:
@@ -249,24 +155,6 @@ class Design:
             if moves and not set(self.together(name)) & set(found):
                 found.append(name)
         return found
-
-    def _repeats(self, name: str, other: str) -> bool:
-        """Whether `name` is known for fewer rows than `other`, and there says just the same."""
-        known, theirs = self.codes[name] >= 0, self.codes[other]
-        loads = self.columns[name].kind == self.columns[other].kind == "load"
-        if not loads or (theirs >= 0).sum() <= known.sum():
-            return False
-        pairs = set(zip(self.codes[name][known], theirs[known], strict=True))
-        return bool(len(pairs) == len(set(theirs[known])) == self.codes[name].max() + 1 > 1)
-
-    def _precedence(self, name: str) -> tuple[int, int]:
-        if name not in STANDARD:
-            return 3, 0
-        if name in _SET_FIRST:
-            return 2, _SET_FIRST.index(name)
-        # A choice among a few named stacks leads the engine or tool that comes with it.
-        each = STANDARD[name]
-        return int(each.kind == "stack"), {"tool": 1, "engine": 2, "read_pct": 1}.get(name, 0)
 
 
 Rows = pd.DataFrame | Design

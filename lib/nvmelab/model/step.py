@@ -37,6 +37,10 @@ class Slot(msgspec.Struct, frozen=True):
         """Whether the run counts in no result."""
         return self.repeat == EXTRA_REPEAT
 
+    @property
+    def in_words(self) -> str:
+        return "extra run" if self.is_extra else f"repeat {self.repeat}"
+
 
 class Step(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, tag="step"):
     """Phases follow one another until one fails; the calls of a phase run at once."""

@@ -129,6 +129,21 @@ def quantity(name: str, value: Any, own: Own = None) -> str:
     return f"{short(value)}{'' if unit == '%' else ' '}{unit}".strip()
 
 
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes >= 60:
+        return f"{minutes // 60} h {minutes % 60:02d} min"
+    return f"{minutes} min {rest:02d} s" if minutes else f"{rest} s"
+
+
+def disk_size(count_bytes: float) -> str:
+    for unit, factor in (("TB", 1e12), ("GB", 1e9)):
+        if count_bytes >= factor:
+            count = count_bytes / factor
+            return f"{count:,.{1 if count < 10 else 0}f} {unit}"
+    return f"{max(1, count_bytes / 1e6):.0f} MB"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
@@ -136,6 +151,12 @@ def counted(count: int, noun: str) -> str:
 def listed(parts: Sequence[str], last: str = "and") -> str:
     """As in "a, b and c"."""
     return f" {last} ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def first_few(parts: Sequence[str], most: int, between: str = ", ") -> str:
+    """As in "a, b, c and 4 more"."""
+    more = f" and {len(parts) - most} more" if parts[most:] else ""
+    return between.join(parts[:most]) + more
 
 
 def capital(text: str) -> str:

@@ -167,8 +167,7 @@ def stack(frame: pd.DataFrame, *, parts: Sequence[str], unit: str) -> Figure:
     """
     require(frame, *parts)
     told = naming.apart(frame)
-    names = [naming.describe(row, told, own_columns(frame)) for row in frame.to_dict("records")]
-    names = [axes.literal(axes.wrapped(name, 60)) for name in names]
+    names = [axes.literal(axes.wrapped(label, 60)) for label in naming.labels(frame, told)]
     tall = max(name.count("\n") + 1 for name in names)
     figure, (ax,) = style.new_figure(height_in=0.6 + len(frame) * (0.08 + 0.14 * tall))
     left = np.zeros(len(frame))

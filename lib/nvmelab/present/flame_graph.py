@@ -11,7 +11,6 @@ from nvmelab.analysis.selection import require
 from nvmelab.datasets.campaign.layers import layer_of
 from nvmelab.formats.call_stacks import KERNEL_MARK
 from nvmelab.model.dataset import Dataset
-from nvmelab.model.declarations import own_columns
 from nvmelab.model.layers import LAYERS, UNMAPPED
 from nvmelab.present import style, theme
 from nvmelab.questions.cpu_layers import busy_stacks
@@ -34,12 +33,12 @@ def flame_graph(data: Dataset, layers: pd.DataFrame) -> Any:
     import plotly.graph_objects as go  # Here, since few reports need it.
 
     require(layers, "point", "role", "iops")
-    stacks, told, own = busy_stacks(data), naming.apart(layers), own_columns(layers)
+    stacks, labels = busy_stacks(data), naming.labels(layers, [*naming.apart(layers), "role"])
     figure, buttons, deepest = go.Figure(), [], 0
     for place, row in enumerate(layers.to_dict("records")):
         mine = stacks[(stacks["point"] == row["point"]) & (stacks["role"] == row["role"])]
         times = _frame_times(mine["frames"], mine["cores"] / row["iops"] * 1e6)
-        name = escape(naming.describe(row, dict.fromkeys([*told, "role"]), own), quote=False)
+        name = escape(labels[place], quote=False)
         figure.add_trace(go.Icicle(_frames(times, name), visible=place == 0))
         shown = [other == place for other in range(len(layers))]
         buttons.append({"label": name, "method": "restyle", "args": [{"visible": shown}]})

@@ -23,6 +23,7 @@ from nvmelab.model.layers import (
     POLLING,
     UNMAPPED,
 )
+from nvmelab.model.names import Among, name
 from nvmelab.model.words import amount, quantity, term
 from nvmelab.questions.question import Finding, Question, Study, ids_of
 from nvmelab.questions.sentences import Speaker, fitted
@@ -189,5 +190,5 @@ def _cost(row: AnyRow, say: Speaker, of: str = " of CPU per I/O") -> str:
 
 
 def _case(row: AnyRow, factors: list[str], say: Speaker) -> str:
-    text = naming.describe(row, factors, say.own)
+    text = name(row, Among(factors, say.own))
     return f" ({text})" if text else ""

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 import pandas as pd
 
 from nvmelab.analysis.best import best, best_row
-from nvmelab.analysis.naming import apart, describe
+from nvmelab.analysis.naming import apart, labels
 from nvmelab.analysis.points import AnyRow
 from nvmelab.analysis.selection import has_fault
 from nvmelab.model.columns import DECLARATIONS
 from nvmelab.model.dataset import Dataset
-from nvmelab.model.declarations import own_columns
 from nvmelab.model.factors import EXPERIMENT, groups
+from nvmelab.model.names import Among, name
 from nvmelab.model.words import short
 from nvmelab.questions.question import Finding, Question, Study, ids_of
-from nvmelab.questions.sentences import Speaker, fitted, stack_in_words
+from nvmelab.questions.sentences import Speaker, fitted
 
 _EVENTS = {
     "link-down": "when a link goes down",
@@ -54,8 +54,7 @@ def through_fault(data: Dataset, points: pd.DataFrame) -> pd.DataFrame:
         runs = best(runs, "pause_ms", by=["point"], worst=True)
     points = points[points["point"].isin(runs["point"])]
     named = points.filter(["experiment", "point", "target", "initiator", DECLARATIONS])
-    factors, own = list(dict.fromkeys(["target", "initiator", *apart(points)])), own_columns(points)
-    named = named.assign(run=[describe(row, factors, own) for row in points.to_dict("records")])
+    named = named.assign(run=labels(points, ["target", "initiator", *apart(points)]))
     return named.merge(runs[["point", "source"]]).merge(data.faults.astype({"source": str}))
 
 
@@ -82,5 +81,5 @@ def _pause(point: AnyRow, factors: list[str], say: Speaker) -> str:
         length = "under 10 ms"
     elif point["pause_ms"] < _STANDS_OUT * point.get("pause_before_ms", 0):
         length = f"at most {length}"
-    name = stack_in_words(describe(point, factors, say.own))
-    return f"{length} with {name}" if name else length
+    stack = name(point, Among(factors, say.own), style="prose")
+    return f"{length} with {stack}" if stack else length

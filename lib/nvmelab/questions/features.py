@@ -5,7 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from nvmelab.analysis import naming
 from nvmelab.analysis.best import best_row
 from nvmelab.analysis.pairing import Pair
 from nvmelab.analysis.points import AnyRow
@@ -15,9 +14,10 @@ from nvmelab.analysis.weighing import CLEAR, WEIGHED, shown, stands_out, weigh
 from nvmelab.model.columns import OF_PLANS, Column
 from nvmelab.model.declarations import own_columns
 from nvmelab.model.factors import EXPERIMENT, declared, factors_of, groups
+from nvmelab.model.names import Among, name
 from nvmelab.model.words import amount, term
 from nvmelab.questions.question import Finding, Question, Study, ids_of
-from nvmelab.questions.sentences import MAX_WORDS, Speaker, fitted, stack_in_words
+from nvmelab.questions.sentences import MAX_WORDS, Speaker, fitted
 
 _KEYS = ("digest", "auth", "poll_queues", "mtu", "paths", "path_policy")
 _ADDED = ("feature", "base_value", "new_value", "result")
@@ -111,8 +111,8 @@ def _at_peak(rows: pd.DataFrame) -> Costs:
 
 
 def _on_stack(row: AnyRow, factors: list[str], say: Speaker) -> str:
-    name = naming.describe(row, factors, say.own)
-    return f" on {stack_in_words(name).replace(' at both ends', '')}" if name else ""
+    stack = name(row, Among(factors, say.own), style="prose")
+    return f" on {stack.replace(' at both ends', '')}" if stack else ""
 
 
 def _changes(stacks: list[Costs], result: str, places: list[str]) -> str:

@@ -10,10 +10,11 @@ from nvmelab.analysis.points import AnyRow
 from nvmelab.analysis.selection import single_loads
 from nvmelab.model.columns import WORKLOAD
 from nvmelab.model.factors import groups, values
+from nvmelab.model.names import name
 from nvmelab.model.words import short
 from nvmelab.questions.load import load_curves
 from nvmelab.questions.question import Finding, Question, Study, ids_of
-from nvmelab.questions.sentences import Speaker, fitted, stack_in_words
+from nvmelab.questions.sentences import Speaker, fitted
 
 _ANSWER = "iops_at_limit"
 _FINISHED = ("found", "peak", "none")  # Of `limit_verdict`.
@@ -44,11 +45,11 @@ def _most_and_least(rows: pd.DataFrame, curves: pd.DataFrame, say: Speaker) -> F
         lightest = f", not even {short(probes['offered_iops'].min())} a second"
         sentence = fitted(f"no load of {work} keeps {limit}", lightest if len(probes) else "")
         return Finding(sentence, most[_ANSWER], ids_of(most, least), y=[_ANSWER])
-    factors = naming.apart(rows)
-    first, last = (stack_in_words(naming.describe(p, factors, say.own)) for p in (most, least))
+    among = naming.among(rows)
+    first, last = (name(point, among, style="prose") for point in (most, least))
     rate = short(most[_ANSWER])
     rate += f" IOPS of {work}" if work[0].isdigit() else f" {work} a second"
-    text = f"{first} serves {rate}" if factors else f"the most is {rate}"
+    text = f"{first} serves {rate}" if among.telling else f"the most is {rate}"
     if least["point"] == most["point"]:
         extras = [_bounds(most) or _share_of_peak(most)]
     else:

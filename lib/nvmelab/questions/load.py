@@ -10,13 +10,13 @@ from nvmelab.analysis.conditions import fell_behind, kept_up
 from nvmelab.analysis.curves import ADDED, arranged
 from nvmelab.analysis.points import AnyRow
 from nvmelab.analysis.selection import complete, set_apart, single_loads, stacked
-from nvmelab.model.columns import STANDARD, WORKLOAD, Column, column
-from nvmelab.model.declarations import own_columns
+from nvmelab.model.columns import FABRICS, STANDARD, WORKLOAD, Column, column
 from nvmelab.model.factors import EXPERIMENT, count, factors_of, groups, keys
+from nvmelab.model.names import name
 from nvmelab.model.offered import BY_FIO_OPTIONS, JOB_RATES
 from nvmelab.model.words import amount, short, term
 from nvmelab.questions.question import Finding, Question, Study, ids_of
-from nvmelab.questions.sentences import MORE_CORES, Speaker, fitted, stack_in_words
+from nvmelab.questions.sentences import MORE_CORES, Speaker, fitted
 
 # The tail that best shows what a client would see comes first.
 LATENCIES = ("scheduled_p99_us", "p99_us", "lat_mean_us")
@@ -74,9 +74,7 @@ def load_curves(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _at_one_load(rows: pd.DataFrame) -> pd.DataFrame:
-    factors, own = naming.apart(rows), own_columns(rows)
-    names = [naming.describe(row, factors, own) for row in rows.to_dict("records")]
-    return rows.assign(axis="offered_iops", figure=naming.subject(rows), curve=names)
+    return rows.assign(axis="offered_iops", figure=naming.subject(rows), curve=naming.labels(rows))
 
 
 def _ways_to_set_the_rate(offered: pd.DataFrame) -> list[str]:
@@ -85,15 +83,16 @@ def _ways_to_set_the_rate(offered: pd.DataFrame) -> list[str]:
     if not (offered["offered_by"] == BY_FIO_OPTIONS).all():
         return rates
     factors = [name for name in factors_of(offered) if name not in rates]
-    for name in (name for name in factors if name not in STANDARD):
-        alike = groups(offered, [*EXPERIMENT, *(other for other in factors if other != name)])
-        if all(count(one, [name]) == count(one, ["offered_iops"]) == len(one) for one in alike):
-            rates.append(name)
+    for factor in (each for each in factors if each not in STANDARD):
+        alike = groups(offered, [*EXPERIMENT, *(other for other in factors if other != factor)])
+        if all(count(one, [factor]) == count(one, ["offered_iops"]) == len(one) for one in alike):
+            rates.append(factor)
     return rates
 
 
 def _of_figure(rows: pd.DataFrame, say: Speaker) -> Iterator[Finding]:
     """`rows` are in the order of their loads."""
+    rows = rows.assign(curve_in_prose=_curves_in_prose(rows))
     curves = groups(rows, ["curve"])
     # Each curve's points below the first load at which it fell behind.
     carried = [_records(one[kept_up(one) & ~fell_behind(one).cummax()]) for one in curves]
@@ -106,6 +105,13 @@ def _of_figure(rows: pd.DataFrame, say: Speaker) -> Iterator[Finding]:
     elif latency:
         yield _highest_loads(rows, [points[-1] for points in carried], latency, say)
     yield from _light_load_cost(rows, [points[0] for points in carried], say)
+
+
+def _curves_in_prose(rows: pd.DataFrame) -> list[str]:
+    """Each row's curve as the subject of a sentence."""
+    no_factors = [*_ways_to_set_the_rate(rows), *ADDED, "peak_iops", "swept"]
+    among = naming.among(rows.drop_duplicates("curve").drop(columns=no_factors, errors="ignore"))
+    return [name(row, among, style="prose") or row["curve"] for row in _records(rows)]
 
 
 def _none_carried(rows: pd.DataFrame, say: Speaker) -> Finding:
@@ -172,7 +178,7 @@ def _light_load_cost(rows: pd.DataFrame, lightest: list[AnyRow], say: Speaker) -
         return
     count = short(more["busy_cores"], 2)
     cores = "core" if count == "1" else "cores"
-    if more["transport"] in naming.FABRICS:
+    if more["transport"] in FABRICS:
         cores = f"target {cores}"
     text = f"at light load {_stack(more)} keeps {count} {cores} busy for "
     text += f"{short(more['offered_iops'])} IOPS, and {_stack(less)} {short(less['busy_cores'], 2)}"
@@ -205,4 +211,4 @@ def _opening(point: AnyRow, say: Speaker) -> str:
 
 
 def _stack(point: AnyRow) -> str:
-    return stack_in_words(str(point["curve"]))
+    return str(point["curve_in_prose"])

@@ -10,9 +10,10 @@ from nvmelab.analysis.contrasts import Contrast
 from nvmelab.analysis.pairing import Pair
 from nvmelab.analysis.points import AnyRow
 from nvmelab.model import words
-from nvmelab.model.columns import STANDARD, WORKLOAD, Column, column
+from nvmelab.model.columns import FABRICS, STANDARD, WORKLOAD, Column, column
 from nvmelab.model.declarations import own_columns
 from nvmelab.model.factors import factors_of, sweeps, values
+from nvmelab.model.names import Among, name
 from nvmelab.model.words import amount, capital, counted, listed, short, term, value_text
 
 MAX_WORDS = 30
@@ -38,13 +39,6 @@ def fitted(core: str, *extras: str, keep: Sequence[int] = ()) -> str:
 
 def times(ratio: float) -> str:
     return short(ratio, 3 if 0.995 <= ratio < 1.15 else 2)
-
-
-def stack_in_words(name: str) -> str:
-    """A curve's name as the subject of a sentence."""
-    name = name.replace("SPDK pair", "SPDK at both ends").replace("kernel pair", "kernel")
-    name = name.replace(", ", " with ")
-    return f"the {name}" if name.startswith(("kernel", "SPDK t", "SPDK i", "SPDK d")) else name
 
 
 class Speaker:
@@ -93,24 +87,24 @@ class Speaker:
             text = listed([amount(name, point[name], self.own) for name in alike])
             if lead.name in ("pattern", "read_pct") and point["read_pct"] in (0, 100):
                 text = f"{value_text('pattern', point['pattern'])}s"
-            others = naming.describe(point, (name for name in names if name not in alike), self.own)
+            others = name(point, Among((n for n in names if n not in alike), self.own))
             return f"{text} ({others})" if others else text
         stack = "SPDK" if point[ends[0]] == "spdk" else f"the {point[ends[0]]}"
         if len(ends) == 2 and point["target"] == point["initiator"]:
             text = f"{stack} at both ends" if stack == "SPDK" else stack
-        elif point["transport"] in naming.FABRICS or "target" in ends:
+        elif point["transport"] in FABRICS or "target" in ends:
             text = f"the {listed([amount(name, point[name]) for name in ends])}"
         else:
             text = stack
             names += ["engine"] * (point["initiator"] == "kernel")
-        others = naming.describe(point, (name for name in names if name not in ends), self.own)
+        others = name(point, Among((n for n in names if n not in ends), self.own))
         return f"{text} ({others})" if others else text
 
     def case(self, point: AnyRow, names: Sequence[str], changed: Sequence[str] = ()) -> str:
         """What else had to be chosen, in brackets. Of several transports, always the one."""
         names = [*(n for n in self.stacks if n == "transport" and n not in changed), *names]
         told = (name for name in dict.fromkeys(names) if name not in WORKLOAD)
-        text = naming.describe(point, told, self.own)
+        text = name(point, Among(told, self.own))
         text = text.replace(" pair", " at both ends").replace("PCIe", "local drives")
         return f" ({text})" if text else ""
 

@@ -9,7 +9,6 @@ import pandas as pd
 
 from nvmelab.analysis.best import best, best_row
 from nvmelab.analysis.conditions import fell_behind, kept_up, sound
-from nvmelab.analysis.naming import FABRICS
 from nvmelab.analysis.selection import (
     complete,
     known,
@@ -19,7 +18,7 @@ from nvmelab.analysis.selection import (
     set_apart,
     single_loads,
 )
-from nvmelab.model.columns import DECLARATIONS, FACTORS, INTERVAL_PARTS, WORKLOAD
+from nvmelab.model.columns import DECLARATIONS, FABRICS, FACTORS, INTERVAL_PARTS, WORKLOAD
 from nvmelab.model.errors import InputError, say_why_empty
 from nvmelab.model.factors import (
     EXPERIMENT,

@@ -4,7 +4,6 @@ import pandas as pd
 
 from nvmelab.analysis import naming
 from nvmelab.analysis.selection import main_results
-from nvmelab.model.declarations import own_columns
 from nvmelab.model.factors import EXPERIMENT, declared, factors_of, groups, varying
 from nvmelab.present import tables
 from nvmelab.present.items import Grid
@@ -32,16 +31,14 @@ def all_points(points: pd.DataFrame) -> tuple[Grid, bytes]:
 
 def _in_words(points: pd.DataFrame, factors: list[str]) -> pd.DataFrame:
     """Each point's stack, workload and load, without what only follows in its experiment."""
-    own, cells = own_columns(points), {}
+    parts = []
     for rows in groups(points, EXPERIMENT):
         telling = {*naming.apart(rows), *_ALWAYS_NAMED, "queue_depth"}
-        kinds: dict[str, list[str]] = {"stack": [], "workload": [], "load": []}
+        kinds: dict[str, list[str]] = {"Stack": [], "Workload": [], "Load": []}
         for name in factors:
             if (kind := declared(points, name).kind) == "workload" or name in telling:
-                kinds[kind].append(name)
-        for index, row in rows[[*{*factors, "transport"}]].to_dict("index").items():
-            cells[index] = [naming.describe(row, names, own) or None for names in kinds.values()]
-    headings = ["Stack", "Workload", "Load"]
-    return pd.DataFrame.from_dict(cells, "index", columns=headings).dropna(
-        axis="columns", how="all"
-    )
+                kinds[kind.capitalize()].append(name)
+        labels = {kind: naming.labels(rows, names) for kind, names in kinds.items()}
+        parts.append(pd.DataFrame(labels, rows.index))
+    named = pd.concat(parts)
+    return named.mask(named == "").dropna(axis="columns", how="all")

@@ -13,12 +13,12 @@ import pandas as pd
 from nvmelab.analysis.best import is_near
 from nvmelab.analysis.contrasts import BETWEEN, LIGHT, Contrast, contrasts
 from nvmelab.analysis.effects import weighed
-from nvmelab.analysis.naming import FABRICS
 from nvmelab.analysis.pairing import Pair
 from nvmelab.analysis.points import Point
 from nvmelab.analysis.selection import known, main_results
 from nvmelab.analysis.verdicts import NO_CHANGE
 from nvmelab.analysis.weighing import CLEAR, ratio_of, stands_out
+from nvmelab.model.columns import FABRICS
 from nvmelab.model.words import amount, listed, quantity, short, term
 from nvmelab.questions.latency import percentile_columns
 from nvmelab.questions.question import Finding

@@ -44,7 +44,7 @@ def test_made_points_and_extra_runs_are_forecast_run_stored_and_resumed(tmp_path
     page = nvmelab_says("plan", *run[1:4])
     assert "e: 2 points, 3 runs" in page and "labels.then deeper" in page
 
-    assert "e queue_depth=3, extra run: " in nvmelab_says(*run)
+    assert "] queue_depth=3, extra run: " in nvmelab_says(*run)
     base, made = read_campaign(out).points
     assert (made.made_from, made.factors["queue_depth"]) == (base.id, 3)
     assert [path.parent.parent.name for path in out.rglob("intruder.txt")] == ["0-1"]
@@ -56,7 +56,7 @@ def test_made_points_and_extra_runs_are_forecast_run_stored_and_resumed(tmp_path
     (out / "runs" / made.id / "0-1" / "here" / "fio.json").write_text("{")
     before = digests(out)
     assert "stopped, 2 of 3 runs" in nvmelab_says("status", "out")
-    assert "measure e queue_depth=3: an extra run" in nvmelab_says(*run, "--dry-run")
+    assert "measure queue_depth=3: an extra run" in nvmelab_says(*run, "--dry-run")
     nvmelab_says(*run)
     assert before.items() <= digests(out).items() and len(runs_of(out)) == 4
     assert "complete, 3 of 3 runs" in nvmelab_says("status", "out")

@@ -139,7 +139,7 @@ def test_a_failed_run_is_kept_the_rest_goes_on_and_resuming_retries_it(cli, run,
     assert cli(*run).returncode == 1
     (failed,) = (each for each in runs_of(tmp_path / "out") if each.status == "failed")
     assert "fio exited with status 3: io error" in failed.reason
-    assert "Failed: e queue_depth=2" in cli("status", tmp_path / "out").stdout
+    assert "Failed: queue_depth=2" in cli("status", tmp_path / "out").stdout
     (tmp_path / "broken").unlink()
     assert cli(*run).returncode == 0
     ended = {

@@ -90,7 +90,8 @@ def compare(
 ) -> Comparison:
     """`ignore` names factors that may differ. `factor` is the one that split a single dataset."""
     _check(metrics, fail_over_pct, base, new)
-    sides = _Side("base", base), _Side("new", new)
+    # Within one report a pair is of two tables, so it is not named after either.
+    sides = _Side("base", base, by_table=not factor), _Side("new", new, by_table=not factor)
     free = [factor_named(name, base, new) for name in [*ignore, *filter(None, [factor])]]
     free += [f"own_{name}" for name in free if name in _ADDED]
     # Two datasets are matched one to one. Within one, the kernel may have several engines.
@@ -174,7 +175,7 @@ def _check(metrics: Sequence[str], fail_over_pct: float | None, *sides: Dataset)
 class _Side:
     """One dataset, and which of its points have a match."""
 
-    def __init__(self, role: str, data: Dataset) -> None:
+    def __init__(self, role: str, data: Dataset, *, by_table: bool) -> None:
         # Each search takes its own way to its answer, and only the answers can be compared.
         data = selection.narrowed(data, data.points[~is_probe(data.points)])
         self.role, self.data = role, data
@@ -184,9 +185,8 @@ class _Side:
             for name, cell in Estimate(0.0, 0.0, 0.0, "bounds").named("iops_at_limit").items():
                 self.frame.loc[none, name] = cell
         self.points = points_in(self.frame)
-        # A matched row stands for two tables, so it goes by its factors and not by a label.
-        named = data.points.assign(label=data.points["experiment"]).reset_index(drop=True)
-        self.names = point_names(named)
+        named = data.points if by_table else data.points.drop(columns="label")
+        self.names = point_names(named.reset_index(drop=True))
         self.matched: list[int] = []
 
     def needs(self, *, only_matched: bool = False) -> list[str]:

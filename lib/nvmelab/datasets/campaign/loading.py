@@ -18,7 +18,7 @@ from nvmelab.datasets.campaign.run import RunReader, path_shares
 from nvmelab.datasets.description import Description
 from nvmelab.datasets.pooling import PooledRun
 from nvmelab.datasets.table import Row
-from nvmelab.datasets.tenants import TENANT_FACTORS
+from nvmelab.datasets.tenants import identities
 from nvmelab.formats.facts import read_facts
 from nvmelab.model.campaign import (
     Campaign,
@@ -236,7 +236,7 @@ def _add_points(measured: list[_Measured], about: Description, assembly: Assembl
             identity["variant"] = each.campaign
         # Stopping when an interval is narrow would make a plain 95% one cover too seldom.
         confidence = STOPPING_CONFIDENCE if point.settings.get("precision_pct") else 0.95
-        for tenant, own in _identities(identity, point).items():
+        for tenant, own in identities(identity, point.tenants).items():
             runs = each.runs[tenant]
             runs.sort(key=lambda p: (Path(p[1].row["source"]).parent, p[0].repeat, p[0].attempt))
             row = assembly.add_point(own, [pooled for _, pooled in runs], confidence)
@@ -255,16 +255,6 @@ def _add_points(measured: list[_Measured], about: Description, assembly: Assembl
             if row["limit_verdict"] != "unfinished" and (stalls := limited.stalls_set_aside()):
                 advice = "If your users would meet such stalls, find their cause first."
                 assembly.find("warning", "limit-stalls", row["point"], stalls, advice)
-
-
-def _identities(identity: Row, point: Point) -> dict[str, Row]:
-    """Of each row that the point gives, by tenant."""
-    shared = {name: value for name, value in identity.items() if name not in TENANT_FACTORS}
-    several = len(point.tenants) > 1
-    return {
-        name: shared | own | {"point": identity["point"] + f"#{name}" * several}
-        for name, own in point.tenants.items()
-    } or {"": identity}
 
 
 def _good(measured: _Measured) -> list[Row]:

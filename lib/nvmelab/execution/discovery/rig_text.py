@@ -9,9 +9,9 @@ import tomlkit
 from nvmelab.execution.discovery.asking import Seen
 from nvmelab.execution.discovery.links import End, Pair, ends_of, has_rdma, is_best, pair_ends
 from nvmelab.execution.discovery.packages import lacks
-from nvmelab.execution.wording import counted
 from nvmelab.model.errors import InputError
 from nvmelab.model.tomlfile import readable_toml
+from nvmelab.model.words import counted
 
 
 class RigText:

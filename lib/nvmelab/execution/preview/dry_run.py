@@ -4,14 +4,16 @@ import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from nvmelab.execution.plan_notes import follow_up_notes
+from nvmelab.execution.point_names import point_names
 from nvmelab.execution.preview.durations import EXAMPLE_SEED
 from nvmelab.execution.preview.erasing import describe_erasing
 from nvmelab.execution.run import folder as campaign_folder
 from nvmelab.execution.run import resuming, secret_filter
 from nvmelab.execution.run.outcomes import loaders
-from nvmelab.execution.wording import duration, follow_up_notes, point_names
 from nvmelab.model.campaign import CAMPAIGN_FILE, read_campaign
 from nvmelab.model.step import Command, Step
+from nvmelab.model.words import duration
 from nvmelab.planning.placement.lab import Lab
 from nvmelab.planning.spec.points import Planned
 from nvmelab.planning.steps import survey

@@ -5,10 +5,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from nvmelab.execution.wording import counted, duration
 from nvmelab.model.errors import InputError
 from nvmelab.model.plan import Plan
 from nvmelab.model.step import Step
+from nvmelab.model.words import counted, duration
 from nvmelab.planning.placement.lab import Lab
 from nvmelab.planning.spec.points import Planned, plan_points
 from nvmelab.planning.steps.estimate import BETWEEN_RUNS_S, TARGET_START_S, Estimates, commands_of

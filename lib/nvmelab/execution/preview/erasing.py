@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from nvmelab.execution.wording import counted, listed, size
 from nvmelab.model.step import Step
+from nvmelab.model.words import counted, disk_size, first_few
 from nvmelab.planning.placement.lab import Device
 from nvmelab.planning.steps.estimate import Estimates
 
@@ -16,10 +16,12 @@ def describe_erasing(steps: Sequence[Step], estimates: Estimates) -> Iterator[st
         amount = ""
         if device in written:
             times = written[device] / estimates.size_bytes(device)
-            amount = f"{size(written[device])} ({times:,.{1 if times < 10 else 0}f} drive writes)"
+            amount = (
+                f"{disk_size(written[device])} ({times:,.{1 if times < 10 else 0}f} drive writes)"
+            )
         groups.setdefault((purges[device], amount), []).append(device)
     for (count, amount), devices in groups.items():
-        names = listed([device.name.partition("@")[0] for device in devices], 24)
+        names = first_few([device.name.partition("@")[0] for device in devices], 24)
         kind = counted(len(devices), "drive" if devices[0].is_drive else "namespace")
         fates = [f"purged {'once' if count == 1 else f'{count} times'}"] if count else []
         fates += [f"overwritten with roughly {amount}"] if amount else []

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from nvmelab.execution.wording import listed
 from nvmelab.model.step import Command, Step
+from nvmelab.model.words import first_few
 from nvmelab.planning.parts import parts
 from nvmelab.planning.steps.estimate import commands_of
 
@@ -43,7 +43,7 @@ def describe_host_changes(steps: Sequence[Step]) -> Iterator[str]:
                     found[host][words][argument] = None
     groups: dict[str, list[str]] = {}
     for host, changes in found.items():
-        said = (words.format(listed(list(values), 3)) for words, values in changes.items())
+        said = (words.format(first_few(list(values), 3)) for words, values in changes.items())
         groups.setdefault("; ".join(said), []).append(host)
     yield from (f"{', '.join(hosts)}: {text}." for text, hosts in groups.items())
 

@@ -3,20 +3,14 @@
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
+from nvmelab.execution.plan_notes import follow_up_notes, follow_ups_in_words
 from nvmelab.execution.preview.durations import EXAMPLE_SEED, describe_time
 from nvmelab.execution.preview.erasing import describe_erasing
 from nvmelab.execution.preview.host_changes import describe_host_changes
-from nvmelab.execution.wording import (
-    counted,
-    duration,
-    follow_up_notes,
-    follow_ups_in_words,
-    listed,
-    size,
-)
 from nvmelab.model.campaign import Point
 from nvmelab.model.plan import Plan
 from nvmelab.model.step import Step
+from nvmelab.model.words import counted, disk_size, duration, first_few
 from nvmelab.planning.placement.lab import USUAL_CPUS, Lab
 from nvmelab.planning.spec.departures import departures
 from nvmelab.planning.spec.points import Planned
@@ -114,7 +108,7 @@ def _grid(points: Sequence[Point]) -> Iterator[str]:
             ordered = sorted(values, key=lambda value: (isinstance(value, str), value))
             if name == "tenants":  # Each is told once, whoever runs beside it.
                 ordered = list(dict.fromkeys(" + ".join(map(str, ordered)).split(" + ")))
-            yield f"{name} {listed(list(map(str, ordered)), _MOST_VALUES, between='/')}"
+            yield f"{name} {first_few(list(map(str, ordered)), _MOST_VALUES, between='/')}"
     yield from (f"{key} {values}" for key, values in follow_ups_in_words(points).items())
     same = (*_STACK_AND_LOAD, "iodepth" if "iodepth" in asked else "queue_depth", "drive_state")
     yield ", ".join(
@@ -147,7 +141,7 @@ def _drives(
     purges, written = estimates.totals(steps)
     drives = [each for each in survey.devices_of(points) if each.is_drive or each.nqn]
     if read := [each.name.partition("@")[0] for each in drives if each not in {*purges, *written}]:
-        yield f"Only read: {listed(read, 24)}."
+        yield f"Only read: {first_few(read, 24)}."
     if not drives:
         yield "No drive is used."
     if any(not estimates.known_bytes(each) for each in written):
@@ -155,10 +149,12 @@ def _drives(
 
 
 def _disk(points: Sequence[Planned], steps: Sequence[Step], estimates: Estimates) -> str:
-    text = f"About {size(estimates.disk_bytes(steps))} for the campaign's folder"
+    text = f"About {disk_size(estimates.disk_bytes(steps))} for the campaign's folder"
     hosts = survey.hosts_of(points, estimates.lab)
     if not all(map(estimates.lab.known_cpus, hosts)):
         text += f", if a host has {USUAL_CPUS} CPUs"
     if files := [each for each in survey.devices_of(points) if each.key.startswith("scratch:")]:
-        text += f", and {size(sum(map(estimates.size_bytes, files)))} of scratch files meanwhile"
+        text += (
+            f", and {disk_size(sum(map(estimates.size_bytes, files)))} of scratch files meanwhile"
+        )
     return f"{text}."

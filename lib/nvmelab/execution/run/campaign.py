@@ -11,6 +11,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from nvmelab import __version__
+from nvmelab.execution.plan_notes import fitted_lines
+from nvmelab.execution.point_names import point_names
 from nvmelab.execution.preview.erasing import describe_erasing
 from nvmelab.execution.run import clocks, resuming, secret_filter
 from nvmelab.execution.run import folder as campaign_folder
@@ -23,7 +25,6 @@ from nvmelab.execution.run.records import bare_record, full_record
 from nvmelab.execution.run.request import Asked
 from nvmelab.execution.run.runner import Runner, RunnerEndedError
 from nvmelab.execution.run.stored_runs import read_results
-from nvmelab.execution.wording import counted, duration, fitted_lines, point_names, run_name, size
 from nvmelab.model.campaign import (
     CAMPAIGN_FILE,
     Campaign,
@@ -36,6 +37,7 @@ from nvmelab.model.errors import Exit, InputError
 from nvmelab.model.plan import Plan
 from nvmelab.model.step import Outcome, Slot, Step
 from nvmelab.model.stored_secrets import without
+from nvmelab.model.words import counted, disk_size, duration
 from nvmelab.planning.placement.lab import Lab
 from nvmelab.planning.spec.points import Planned, plan_points
 from nvmelab.planning.steps import survey
@@ -177,8 +179,8 @@ class CampaignRun:
         needed, free = self._estimates.disk_bytes(self._ahead), shutil.disk_usage(self.folder).free
         if needed > free + _DISK_SLACK_BYTES:
             raise InputError(
-                f"{self.folder}: the campaign needs about {size(needed)}, and its disk has "
-                f"{size(free)} free. Make room, or give --out a folder on another disk."
+                f"{self.folder}: the campaign needs about {disk_size(needed)}, and its disk has "
+                f"{disk_size(free)} free. Make room, or give --out a folder on another disk."
             )
 
     def _begin_campaign(self, skipped: int) -> None:
@@ -380,7 +382,7 @@ class CampaignRun:
             result += f"; {decision.reason}"
         final = campaign_folder.finish_run(self.folder, run)
         logs = f". Its logs are in {final}" if run.status == "failed" else ""
-        self.display.end_run(f"{self._names[slot.point]}, {run_name(slot)}: {result}{logs}")
+        self.display.end_run(f"{self._names[slot.point]}, {slot.in_words}: {result}{logs}")
         if adaptive or self._off_forecast:
             self._expect(self._forecast())
         return outcome

@@ -8,8 +8,8 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, ProgressColumn, Task, TextColumn
 from rich.text import Text
 
-from nvmelab.execution.wording import duration
 from nvmelab.model.step import Step
+from nvmelab.model.words import duration
 from nvmelab.planning.steps.estimate import BETWEEN_RUNS_S
 
 

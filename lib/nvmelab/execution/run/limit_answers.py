@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from nvmelab.datasets.campaign.limit_search import limit_of, limited_of
-from nvmelab.execution.wording import point_names
+from nvmelab.execution.point_names import point_names
 from nvmelab.model.campaign import Point
 from nvmelab.planning.steps.history import History
 

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 from nvmelab.datasets.campaign.run_loads import read_loads
 from nvmelab.datasets.campaign.run_results import pool_tenant, results_of
+from nvmelab.execution.point_names import point_names
 from nvmelab.execution.run import folder as campaign_folder
 from nvmelab.execution.run.limit_answers import describe_limits
 from nvmelab.execution.run.stored_runs import StoredRun, history_of, stored_runs
-from nvmelab.execution.wording import counted, duration, point_names, run_name
 from nvmelab.formats.monitors import kernel_messages
 from nvmelab.model.campaign import CAMPAIGN_FILE, Campaign, Point, read_campaign, read_secrets
 from nvmelab.model.errors import InputError
@@ -22,6 +22,7 @@ from nvmelab.model.step import Outcome, Results, Step
 from nvmelab.model.stored_secrets import without
 from nvmelab.model.text import decode_text
 from nvmelab.model.tomlfile import convert
+from nvmelab.model.words import counted, duration
 from nvmelab.planning.follow_ups import Measured, expected_points
 from nvmelab.planning.parts import needs_extra_run
 from nvmelab.planning.steps.history import History, least_repeats
@@ -168,7 +169,7 @@ def _warnings(
         if outcome and outcome.errors and not step.run:
             yield f"Failed: step {step.number}, {step.kind}: {'; '.join(outcome.errors)}"
     for each in stored:
-        place = f"{names[each.slot.point]}, {run_name(each.slot)}"
+        place = f"{names[each.slot.point]}, {each.slot.in_words}"
         if each.failure and not history.has_run(each.slot.point, each.slot.repeat):
             yield f"Failed: {place}: {each.failure}"
         if not each.run or each.iops is None:

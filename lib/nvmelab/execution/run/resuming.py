@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from nvmelab.execution.plan_notes import follow_ups_in_words
 from nvmelab.execution.run.outcomes import facts_in
 from nvmelab.execution.run.stored_runs import history_of, stored_runs
-from nvmelab.execution.wording import follow_ups_in_words
 from nvmelab.model.campaign import CAMPAIGN_FILE, Campaign, Point, invocations
 from nvmelab.model.errors import InputError
 from nvmelab.model.plan import TUNING, Settings

@@ -1,0 +1,130 @@
+"""The one way to name a point: by the factors that tell it from the others among which it stands.
+
+| Style | Example | Is for |
+|---|---|---|
+| label | SPDK pair, no digests | Legends and tables |
+| prose | SPDK at both ends with no digests | Sentences |
+| query | target=spdk initiator=spdk digest=none | The commands, as `--where` spells it |
+
+`run` uses this, so it has no pandas.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from nvmelab.model.columns import FABRICS, FACTORS
+from nvmelab.model.grid import Grid
+from nvmelab.model.words import Own, amount, as_text
+
+Factors = Mapping[Any, Any]  # A point's, by name. None and NaN are unknown.
+Style = Literal["label", "prose", "query"]
+
+# What `full_names` reads of a point beside its factors.
+NOT_FACTORS = ("point", "experiment", "label", "planned_queue_depth")
+_STACK = ("target", "initiator")
+
+
+class Among:
+    """What naming needs to know of some points, found once for all of them.
+
+    That is the factors `telling` them apart, and the declarations of their `own` columns.
+    """
+
+    def __init__(self, telling: Iterable[str], own: Own = None) -> None:
+        self.telling, self.own = list(dict.fromkeys(telling)), own
+
+    @classmethod
+    def points(cls, points: Sequence[Factors], factors: Sequence[str], own: Own = None) -> "Among":
+        """Finds which of the `factors` tell these points apart."""
+        cells = {
+            factor: np.array([_as_planned(point, factor) for point in points], dtype=object)
+            for factor in ("experiment", *factors)
+        }
+        return cls(Grid(cells, list(cells), own or {}).telling(), own)
+
+
+def name(factors: Factors, among: Among, *, style: Style = "label") -> str:
+    """A point's known values of the factors that tell it from the others. It may be empty.
+
+    >>> points = [{"target": "spdk", "jobs": 4}, {"target": "kernel", "jobs": 4}]
+    >>> name(points[1], Among.points(points, ["target", "jobs"]), style="prose")
+    'the kernel target'
+    """
+    known = [factor for factor in among.telling if _is_known(factors.get(factor))]
+    if style == "query":
+        return " ".join(f"{factor}={as_text(factors[factor])}" for factor in known)
+    phrases = {factor: amount(factor, factors[factor], among.own) for factor in known}
+    if "pattern" in phrases and factors.get("read_pct") in (0, 100):
+        phrases.pop("read_pct", None)  # "Random read" says it already.
+    if stack := [factor for factor in known if factor in _STACK]:
+        phrases = _with_stack(phrases, stack, factors, style)
+    return (" with " if style == "prose" else ", ").join(phrases.values())
+
+
+def full_names(points: Sequence[Factors], own: Own = None, *, style: Style = "label") -> list[str]:
+    """A name of its own for each point, as in "Table 24: 8 connections".
+
+    A point has its id as `point`, its `experiment`, its factors, and perhaps its table's `label`
+    and its `planned_queue_depth`. It is named among those of its table or experiment, and that
+    goes in front unless all share it. Points that would still have one name get their ids.
+    """
+    factors = _factors_in(points)
+    groups = defaultdict(list)
+    for point in points:
+        groups[_heading(point)].append(point)
+    among = {heading: Among.points(group, factors, own) for heading, group in groups.items()}
+    names = []
+    for point in points:
+        heading = _heading(point)
+        text = name(point, among[heading], style=style)
+        parts = [text] if text and len(groups) == 1 else [heading, text]
+        names.append(": ".join(filter(None, parts)))
+    uses = Counter(names)
+    return [
+        f"{text} ({point['point']})" if text and uses[text] > 1 else text or point["point"]
+        for text, point in zip(names, points, strict=True)
+    ]
+
+
+def _with_stack(
+    phrases: dict[str, str], stack: list[str], factors: Factors, style: Style
+) -> dict[str, str]:
+    """Rewords the target and the initiator, as each depends on the other and on the transport."""
+    phrases, first = dict(phrases), factors[stack[0]]
+    is_pair = len(stack) == 2 and factors["target"] == factors["initiator"]
+    if is_pair:
+        del phrases["initiator"]
+        ending = " pair" if style == "label" else " at both ends" if first == "spdk" else ""
+        phrases["target"] = phrases["target"].replace(" target", ending)
+    elif stack == ["initiator"] and factors.get("transport") not in FABRICS:
+        phrases["initiator"] = phrases["initiator"].replace("initiator", "driver")
+    leading = next(iter(phrases))
+    if style == "prose" and leading in _STACK and not (is_pair and first == "spdk"):
+        phrases[leading] = f"the {phrases[leading]}"
+    return phrases
+
+
+def _factors_in(points: Sequence[Factors]) -> list[str]:
+    """In the table's order: the standard factors, and then the others as they come."""
+    keys = dict.fromkeys(key for point in points for key in point)
+    others = (key for key in keys if key not in (*FACTORS, *NOT_FACTORS))
+    return [*(factor for factor in FACTORS if factor in keys), *others]
+
+
+def _heading(point: Factors) -> str:
+    label = as_text(point.get("label"))
+    return label.replace("; ", "/") if label else as_text(point.get("experiment")) or ""
+
+
+def _as_planned(point: Factors, factor: str) -> Any:
+    """Depths go by the plan, not by their rounding to whole jobs. Unknown is None."""
+    if factor == "queue_depth" and _is_known(planned := point.get("planned_queue_depth")):
+        return planned
+    return value if _is_known(value := point.get(factor)) else None
+
+
+def _is_known(value: object) -> bool:
+    return value is not None and value == value  # NaN is not equal to itself.
