@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 
 import nvmelab
-from nvmelab.checks import CHECKS, fabric, offered_load, plausibility, run_checks
+from nvmelab.checks import fabric, offered_load, plausibility
 from nvmelab.checks.check import fold
 from nvmelab.checks.evidence import Evidence
+from nvmelab.checks.findings import CHECKS, run_checks
 from nvmelab.model.finding import Finding
 from tests.checks import test_in_effect
 from tests.checks.made import cpu, dataset, fact, point

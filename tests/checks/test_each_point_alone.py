@@ -8,9 +8,9 @@ import pytest
 from msgspec import structs
 
 import nvmelab
-from nvmelab.checks import CHECKS
 from nvmelab.checks.doubts import with_doubts
 from nvmelab.checks.evidence import Evidence
+from nvmelab.checks.findings import CHECKS
 from nvmelab.model.layers import UNMAPPED
 from tests.checks import test_checks, test_in_effect
 from tests.checks.made import cpu, dataset, fact, point

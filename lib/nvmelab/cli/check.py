@@ -37,7 +37,7 @@ def check(
 ) -> None:
     """Say whether results can be trusted, and what limits each point. Exits 1 on an error."""
     from nvmelab.analysis.selection import narrowed, selected
-    from nvmelab.checks import run_checks
+    from nvmelab.checks.findings import run_checks
     from nvmelab.checks.limits import limits
     from nvmelab.model.dataset import findings_frame
 

@@ -13,8 +13,6 @@ from nvmelab.model.columns import CONTEXT, FACTORS, INTERVAL_PARTS, RESULTS
 from nvmelab.model.declarations import own_columns
 from nvmelab.model.words import heading, value_text
 from nvmelab.present.items import Grid
-from nvmelab.present.printing import as_html as as_html
-from nvmelab.present.printing import as_text as as_text
 
 UNKNOWN = "–"
 _HIDDEN = frozenset({"dataset", "origin", "point", "doubt", "doubted_by", "differs", *CONTEXT})

@@ -8,7 +8,7 @@ from nvmelab.model.errors import InputError
 from nvmelab.model.replacing import NotOursError, move_aside, moved_note, replace_file
 from nvmelab.report import folders, inputs
 from nvmelab.report.inputs import Request
-from nvmelab.report.job import Job as Job
+from nvmelab.report.job import Job
 from nvmelab.report.own_code import dataset_with_code
 
 INDEX_FILE = "index.html"

@@ -13,7 +13,7 @@ import pytest
 
 import nvmelab
 from nvmelab.analysis.setup_hosts import host_facts, settings_in_effect
-from nvmelab.checks import run_checks
+from nvmelab.checks.findings import run_checks
 from nvmelab.execution.share.archive import pack
 from nvmelab.execution.share.redaction.known_text import is_known
 from nvmelab.formats.sysstat.json_capture import read_sysstat_json

@@ -8,10 +8,9 @@ from nvmelab.model.plan import Settings
 from nvmelab.planning.parts import generator_of, initiator_of
 from nvmelab.planning.placement.job_rates import least_iops, with_rates
 from nvmelab.planning.placement.lab import Lab
-from nvmelab.planning.placement.reactors import Queues as Queues
-from nvmelab.planning.placement.reactors import Reactor, reactors_of
-from nvmelab.planning.placement.topology import Topology, Volume, by_subsystem, shares, take_cpus
-from nvmelab.planning.placement.volumes import Job as Job
+from nvmelab.planning.placement.reactors import Queues, Reactor, reactors_of
+from nvmelab.planning.placement.topology import by_subsystem, shares, take_cpus
+from nvmelab.planning.placement.volumes import Job, Topology, Volume
 from nvmelab.planning.spec.defaults import MisfitError
 
 

@@ -5,7 +5,9 @@ from statistics import fmean
 from nvmelab.datasets.tenants import in_words, neighbours_of
 from nvmelab.model.campaign import Value
 from nvmelab.model.plan import Settings
-from nvmelab.planning.placement.jobs import Job, Queues, connections
+from nvmelab.planning.placement.jobs import connections
+from nvmelab.planning.placement.reactors import Queues
+from nvmelab.planning.placement.volumes import Job
 from nvmelab.planning.spec.workloads import block_sizes_kib
 
 Factors = dict[str, Value]

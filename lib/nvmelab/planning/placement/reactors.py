@@ -4,7 +4,8 @@ from collections import Counter
 
 from nvmelab.model.plan import Settings
 from nvmelab.planning.parts import initiator_of, target_of
-from nvmelab.planning.placement.topology import Topology, by_subsystem
+from nvmelab.planning.placement.topology import by_subsystem
+from nvmelab.planning.placement.volumes import Topology
 
 # A volume's number to the kernel queue that each CPU feeds.
 Queues = dict[int, dict[int, int]]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from nvmelab.model.plan import Settings
 from nvmelab.model.step import Command
 from nvmelab.planning.placement.lab import PROCESS_HUGEPAGES_MIB, Lab
-from nvmelab.planning.placement.topology import Topology
+from nvmelab.planning.placement.volumes import Topology
 
 # A reactor's shared receive queue on one RDMA device: 4,096 requests with their data.
 _RECEIVE_QUEUE_MIB = 20

@@ -7,8 +7,7 @@ from nvmelab.model.plan import Settings
 from nvmelab.model.rig import Link
 from nvmelab.planning.parts import is_multipath, target_of
 from nvmelab.planning.placement.lab import Device, Lab
-from nvmelab.planning.placement.volumes import Topology as Topology
-from nvmelab.planning.placement.volumes import Volume as Volume
+from nvmelab.planning.placement.volumes import Topology, Volume
 
 NQN_PREFIX = "nqn.2026-12.invalid.nvmelab"
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from nvmelab.model.plan import Settings
 from nvmelab.planning.parts import generator_of, initiator_of, target_of
 from nvmelab.planning.placement.lab import Lab
-from nvmelab.planning.placement.topology import Topology, addresses_on
+from nvmelab.planning.placement.topology import addresses_on
+from nvmelab.planning.placement.volumes import Topology
 
 
 def spdk_hosts_of(point: Settings, topology: Topology, lab: Lab) -> list[str]:

@@ -17,8 +17,9 @@ from nvmelab.planning.parts import target_of
 from nvmelab.planning.placement.jobs import connections, plan_jobs
 from nvmelab.planning.placement.lab import Lab
 from nvmelab.planning.placement.load_factors import load_factors, tenant_factors
-from nvmelab.planning.placement.topology import Topology, lay_out
+from nvmelab.planning.placement.topology import lay_out
 from nvmelab.planning.placement.unmet_needs import lacking_features, lacks, spdk_hosts_of
+from nvmelab.planning.placement.volumes import Topology
 from nvmelab.planning.spec.defaults import MisfitError, NoTransportError, fit, settle
 from nvmelab.planning.spec.drive_choice import choose_drives
 from nvmelab.planning.spec.features import unused_features

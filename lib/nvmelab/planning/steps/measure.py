@@ -5,11 +5,10 @@ from collections.abc import Iterator, Sequence
 from nvmelab.model.cpus import format_cpus
 from nvmelab.model.plan import Settings
 from nvmelab.model.step import Call, Command, Slot, Step
-from nvmelab.planning.loads import load_commands
 from nvmelab.planning.parts import Monitor, generator_of, initiator_of, monitors_of, target_of
-from nvmelab.planning.placement.jobs import Job
 from nvmelab.planning.placement.lab import Lab
 from nvmelab.planning.placement.topology import addresses_on
+from nvmelab.planning.placement.volumes import Job
 from nvmelab.planning.spec.points import Planned, spdk_hosts
 from nvmelab.planning.steps.faults import fault_calls
 from nvmelab.planning.steps.preparation import begins_with_purge
@@ -125,3 +124,8 @@ def _describe_loader(
         yield "fact", "cores", "load", "cpus", format_cpus(cpus)
     for part in (initiator_of(point), generator_of(point)):
         yield from part.describe(host, point, planned.topology, lab)
+
+
+def load_commands(point: Settings, jobs: Sequence[Job], lab: Lab) -> tuple[Command, ...]:
+    """For the jobs of one host."""
+    return tuple(generator_of(point).commands(point, jobs, lab))

@@ -7,7 +7,7 @@ from nvmelab.model.plan import Options, Settings
 from nvmelab.model.step import SET_UP_DEADLINE_S, Call, Command, Outcome, Step
 from nvmelab.planning.loads.fio import plain_commands
 from nvmelab.planning.placement.lab import Lab
-from nvmelab.planning.placement.topology import Volume
+from nvmelab.planning.placement.volumes import Volume
 from nvmelab.stats.steady import snia_decision
 
 # Devices that never settle are measured all the same, and their runs say so.

@@ -12,10 +12,11 @@ from msgspec.structs import replace
 from nvmelab.model.plan import FEATURES, OPTION_TABLES, TUNING, Settings
 from nvmelab.model.step import EXTRA_REPEAT, Call, Outcome, Slot, Step
 from nvmelab.planning.parts import target_of
-from nvmelab.planning.placement.jobs import Job, Queues, connections, plan_jobs, read_queues
+from nvmelab.planning.placement.jobs import connections, plan_jobs, read_queues
 from nvmelab.planning.placement.lab import Device, Lab
-from nvmelab.planning.placement.reactors import deals_queues
+from nvmelab.planning.placement.reactors import Queues, deals_queues
 from nvmelab.planning.placement.topology import lay_out
+from nvmelab.planning.placement.volumes import Job
 from nvmelab.planning.spec.points import Planned, idle_hosts
 from nvmelab.planning.spec.workloads import as_reads
 from nvmelab.planning.steps.history import History, most_repeats

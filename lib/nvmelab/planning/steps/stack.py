@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 from nvmelab.model.plan import Settings
 from nvmelab.model.step import Call, Command
-from nvmelab.planning.initiators.kernel import connect_kernel as connect_kernel
 from nvmelab.planning.parts import Commands, generator_of, initiator_of, target_of
 from nvmelab.planning.placement.lab import Lab
-from nvmelab.planning.placement.topology import Topology, Volume
-from nvmelab.planning.placement.topology import addresses_on as addresses_on
+from nvmelab.planning.placement.topology import addresses_on
+from nvmelab.planning.placement.volumes import Topology, Volume
 from nvmelab.planning.spec.options import on_off, secrets_of
 
 LAYERS = ("tuning", "binding", "target", "initiator")

@@ -9,8 +9,9 @@ from nvmelab.planning.initiators.kernel import connect_kernel
 from nvmelab.planning.loads.fio import plain_requires
 from nvmelab.planning.parts import generator_of, initiator_of, monitors_of, parts_of, target_of
 from nvmelab.planning.placement.lab import Device, Lab
-from nvmelab.planning.placement.topology import Volume, addresses_on
+from nvmelab.planning.placement.topology import addresses_on
 from nvmelab.planning.placement.unmet_needs import transport_modules
+from nvmelab.planning.placement.volumes import Volume
 from nvmelab.planning.spec.options import fio_flag
 from nvmelab.planning.spec.points import Planned, spdk_hosts
 from nvmelab.planning.steps.faults import fault_requires
