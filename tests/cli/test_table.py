@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 
 import pandas as pd
 import pytest
@@ -8,6 +9,8 @@ import pytest
 import nvmelab
 from nvmelab.cli.output import Format, print_rows
 from nvmelab.model import columns
+from nvmelab.model.declarations import own_columns
+from nvmelab.report.all_points import all_points
 from tests.formats.made import job, report, write
 
 NAMES = "{label_text}-{repeat}"
@@ -54,12 +57,33 @@ def test_csv_loads_back_to_the_same_values(folder, tmp_path, capsys, frame):
     pd.testing.assert_frame_equal(after[same], before[same], check_exact=True)
 
 
-def test_a_published_table_loads_back_too(tmp_path, capsys):
-    before = nvmelab.load("intel-23.01").points
-    print_rows(before, Format.CSV)
-    after = nvmelab.load(write(tmp_path, {"x.csv": capsys.readouterr().out})).points
-    same = list(before.columns.drop(["dataset", "origin"]))
-    pd.testing.assert_frame_equal(after[same], before[same], check_exact=True)
+@pytest.mark.parametrize("dataset", ["intel-23.01", "vm-sample"])
+def test_each_way_of_saving_points_loads_back(tmp_path, capsys, dataset):
+    data = nvmelab.load(dataset)
+    print_rows(before := data.points, Format.CSV)
+    reported = all_points(nvmelab.with_doubts(data))[1]
+    for saved in (capsys.readouterr().out, reported, before.to_csv()):
+        after = nvmelab.load(write(tmp_path, {"x.csv": saved})).points
+        assert own_columns(after) == own_columns(before)
+        rest = [
+            frame.drop(columns=["dataset", "origin", "declarations"]) for frame in (after, before)
+        ]
+        pd.testing.assert_frame_equal(*rest, check_like=True, rtol=1e-9 if saved is reported else 0)
+
+
+@pytest.mark.parametrize("name", columns.BOOKKEEPING)
+def test_a_saved_table_with_a_changed_bookkeeping_cell_says_so(tmp_path, name):
+    write(tmp_path, {"x.csv": nvmelab.load("optane-2018").points.assign(**{name: "?"}).to_csv()})
+    with pytest.raises(nvmelab.InputError, match=f"{name} was changed"):
+        nvmelab.load(tmp_path)
+
+
+@pytest.mark.parametrize("form", ["text", "md", "latex"])
+def test_no_table_for_reading_shows_the_bookkeeping(cli, folder, form):
+    for command in (["table"], ["size", "--at-least", "iops=1"]):
+        done = cli(*command, folder, "--names", NAMES, "--format", form)
+        assert "iops" in done.stdout.lower()
+        assert not re.search("declarations|run.*values|pooled", done.stdout, re.IGNORECASE)
 
 
 def test_markdown_keeps_text_as_text(capsys):

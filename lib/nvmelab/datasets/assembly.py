@@ -33,6 +33,7 @@ class Assembly:
         self.stopped_early: set[str] = set()  # The points that were measured under precision_pct.
         self._points: list[Row] = []
         self._runs: list[PooledRun] = []
+        self._running_order: list[int] = []  # Places in `_runs`, point by point.
         self._timelines: list[tuple[str, NDArray[np.float64]]] = []
 
     def find(
@@ -55,6 +56,7 @@ class Assembly:
             point = identity | {name: last[name] for name in factors_among(last)}
             point |= {"repeats": 0, "reason": last.get("reason")}
         self._points.append(point)
+        self._running_order += (len(self._runs) + place for place in _running_order(runs))
         self._runs += runs
         return point
 
@@ -73,15 +75,16 @@ class Assembly:
             for field in fields(Dataset)
             if self.evidence.get(field.name) and callable(field.default_factory)
         }
-        # A table that we exported has declarations too. Its reader's are the ones that count.
+        # What an exported table declared is among `self.own` by now.
         points = standard_frame(self._points).assign(**{DECLARATIONS: None})
         runs = standard_frame([run.row for run in self._runs], per_run=True)
         runs = runs.assign(**dict.fromkeys(BOOKKEEPING, pd.Series(index=runs.index, dtype=TEXT)))
         own = {name: Column(name, kind="load") for name in JOB_RATES}
         own |= (OF_TENANTS if self.has_tenants else {}) | self.own
+        as_run = runs.iloc[self._running_order]
         return Dataset(
             name=self.name,
-            points=with_repeats(points, runs, own, self.rounds, self.stopped_early),
+            points=with_repeats(points, as_run, own, self.rounds, self.stopped_early),
             runs=runs,
             findings=findings_frame(self.findings),
             columns=tuple(each for name, each in own.items() if name in points),
@@ -113,6 +116,14 @@ class Assembly:
         data["lat_us"] = np.concatenate([bins.lat_us for _, bins in kept])
         data["count"] = np.concatenate([bins.counts for _, bins in kept])
         return {"histograms": pd.DataFrame(data, copy=False)}
+
+
+def _running_order(runs: Sequence[PooledRun]) -> list[int]:
+    """By the clock, since a repeat may be made up for later. If a run lacks a time, as listed."""
+    places = list(range(len(runs)))
+    if all(run.end_s for run in runs if run.row["status"] == "ok"):
+        places.sort(key=lambda place: runs[place].end_s or 0)
+    return places
 
 
 def _typed(empty: pd.DataFrame, rows: list[Row]) -> pd.DataFrame:

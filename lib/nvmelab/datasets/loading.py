@@ -20,6 +20,7 @@ from nvmelab.model.campaign import CAMPAIGN_FILE
 from nvmelab.model.dataset import Dataset, findings_frame
 from nvmelab.model.errors import InputError
 from nvmelab.model.finding import Finding
+from nvmelab.model.ordering import natural_order
 
 Place = str | os.PathLike[str]
 Names = str | Sequence[str] | None
@@ -222,7 +223,7 @@ def _find_campaigns(root: Path) -> tuple[list[Path], list[str]]:
     campaigns = []
     others: list[str] = []
     for folder, folders, files in os.walk(root):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        folders[:] = sorted((name for name in folders if name[0] != "."), key=natural_order)
         if CAMPAIGN_FILE in files:
             folders.clear()
             campaigns.append(Path(folder))

@@ -49,6 +49,7 @@ class PooledRun(msgspec.Struct, gc=False):
     row: Row
     bins: Histogram | None = None
     side_bins: dict[str, Histogram] | None = None  # For the other kinds of percentile.
+    end_s: float | None = None  # In epoch seconds.
 
 
 def pool_flows(flows: Sequence[Flow]) -> PooledRun:

@@ -100,6 +100,12 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     def slot(self) -> Slot:
         return Slot(self.point, self.repeat, self.attempt)
 
+    @property
+    def end_s(self) -> float | None:
+        """When its measured window ended, in epoch seconds of the controlling machine."""
+        hosts = self.hosts.values()
+        return max((h.window_s[1] - h.clock_offset_s for h in hosts if h.window_s), default=None)
+
 
 def point_id(experiment: str, factors: dict[str, Value], queue_depth: int | None) -> str:
     identity = json.dumps([factors, queue_depth], sort_keys=True)

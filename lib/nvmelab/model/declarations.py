@@ -18,6 +18,7 @@ from nvmelab.model.columns import (
     STANDARD,
     TEXT,
     Column,
+    column,
     factors_among,
     percentile_column,
     results_among,
@@ -39,6 +40,11 @@ def own_columns(frame: pd.DataFrame) -> Mapping[str, Column]:
     if not isinstance(frame, pd.DataFrame):
         raise InputError("Give a DataFrame, such as a dataset's `points`.")
     return _merged(_distinct_cells(frame))
+
+
+def declared_in(cells: Iterable[str]) -> Mapping[str, Column]:
+    """What these cells of the column `declarations` declare."""
+    return _merged(tuple(sorted(set(cells))))
 
 
 def is_declared(frame: pd.DataFrame) -> bool:
@@ -89,8 +95,8 @@ def as_loaded(frame: pd.DataFrame) -> pd.DataFrame:
             restored[name] = cells.map(as_text, na_action="ignore").astype(str)
     for cell in _distinct_cells(frame):
         for name, word in _decoded(cell).words.items():
-            if name in frame and (column := restored.get(name, frame[name])).hasnans:
-                restored[name] = column.mask(column.isna() & frame[DECLARATIONS].isin([cell]), word)
+            if name in frame and (cells := restored.get(name, frame[name])).hasnans:
+                restored[name] = cells.mask(cells.isna() & frame[DECLARATIONS].isin([cell]), word)
     # The copy joins the columns again, or pandas warns of a fragmented frame.
     return frame.assign(**restored).copy() if restored else frame
 
@@ -113,7 +119,7 @@ def _distinct_cells(frame: pd.DataFrame) -> tuple[str, ...]:
 def _merged(cells: tuple[str, ...]) -> Mapping[str, Column]:
     """After `concat`, the rows of each dataset bring their own."""
     columns = (each for cell in cells for each in _decoded(cell).columns)
-    declared = (OCCASIONAL[each] if isinstance(each, str) else each for each in columns)
+    declared = (column(each, OCCASIONAL) if isinstance(each, str) else each for each in columns)
     return {each.name: each for each in declared}
 
 

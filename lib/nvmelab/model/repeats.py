@@ -46,6 +46,7 @@ def with_repeats(
 ) -> pd.DataFrame:
     """Fills `run_values` for each point that has several good runs.
 
+    A point from an exported table keeps the cell that it came with.
     `rounds` gives a run's round by its source, and `stopped_early` holds ids of points.
     """
     good = runs[runs["status"] == "ok"]
@@ -76,7 +77,9 @@ def with_repeats(
         return msgspec.json.encode(repeats).decode()
 
     cells = list(map(cell, points["point"], pooled_values))
-    return points.assign(**{RUN_VALUES: pd.Series(cells, points.index, str)})
+    return points.assign(
+        **{RUN_VALUES: pd.Series(cells, points.index, str).fillna(points[RUN_VALUES])}
+    )
 
 
 @lru_cache(maxsize=4096)

@@ -1,11 +1,11 @@
 """Numbers what a report shows, and finds where its links lead."""
 
-import re
 from collections import Counter
 from itertools import chain
 
 from msgspec.structs import replace
 
+from nvmelab.model.ordering import natural_order
 from nvmelab.report.content import Document, Exhibit, Reason, Section
 
 
@@ -19,7 +19,7 @@ def numbered(document: Document) -> Document:
         for row, check in enumerate(exhibit.grid.reasons if exhibit.grid else []):
             if check and check not in reasons:
                 reasons[check] = Reason(f"reason-{len(reasons) + 1}", exhibit.anchor, row)
-    printed = sorted(anchors.items(), key=lambda pair: _natural(pair[0]))
+    printed = sorted(anchors.items(), key=lambda pair: natural_order(pair[0]))
     return replace(document, page_one=page_one, sections=sections, printed=printed, reasons=reasons)
 
 
@@ -40,7 +40,3 @@ def _numbered(section: Section, number: int) -> Section:
 
     blocks = [with_number(b) if isinstance(b, Exhibit) else b for b in section.blocks]
     return replace(section, number=number, blocks=blocks)
-
-
-def _natural(label: str) -> list[str]:
-    return [part.zfill(9) if part.isdigit() else part for part in re.split(r"(\d+)", label)]

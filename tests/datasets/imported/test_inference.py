@@ -120,7 +120,7 @@ def test_serial_numbers_and_times_do_not_tear_a_curve(tmp_path, run, name):
 def test_names_give_what_perf_does_not_print(tmp_path):
     names = [f"randread_4k_qd{depth}.txt" for depth in (8, 32)]
     points = auto(tmp_path, dict.fromkeys(names, sample("perf-17.txt"))).points
-    assert points[["pattern", "iodepth"]].to_numpy().tolist() == [["randread", 32], ["randread", 8]]
+    assert points[["pattern", "iodepth"]].to_numpy().tolist() == [["randread", 8], ["randread", 32]]
 
 
 def test_job_names_tell_the_runs_of_one_file_apart(tmp_path, run):

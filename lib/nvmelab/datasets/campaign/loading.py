@@ -1,5 +1,6 @@
 """Loads a campaign, or a folder of campaigns."""
 
+import posixpath
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
@@ -35,6 +36,7 @@ from nvmelab.model.campaign import (
 from nvmelab.model.columns import OF_PLANS
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.errors import InputError
+from nvmelab.model.ordering import natural_order
 from nvmelab.model.step import Slot
 from nvmelab.model.stored_secrets import is_stand_in, without
 from nvmelab.model.text import decode_text
@@ -98,6 +100,7 @@ def _load(root: Path, folders: Sequence[Path], name: str, about: Description) ->
             if run.status == "ok":
                 point.path_ios.update(reader.path_ios)
             for tenant, pooled in rows.items():
+                pooled.end_s = run.end_s
                 point.runs[tenant].append((run, pooled))
                 source = pooled.row["source"]
                 invocation = {"source": source, "invocation": earlier + run.invocation}
@@ -238,7 +241,7 @@ def _add_points(measured: list[_Measured], about: Description, assembly: Assembl
         confidence = STOPPING_CONFIDENCE if point.settings.get("precision_pct") else 0.95
         for tenant, own in identities(identity, point.tenants).items():
             runs = each.runs[tenant]
-            runs.sort(key=lambda p: (Path(p[1].row["source"]).parent, p[0].repeat, p[0].attempt))
+            runs.sort(key=lambda each: _listing_order(*each))
             row = assembly.add_point(own, [pooled for _, pooled in runs], confidence)
             row["path_shares_pct"] = path_shares(each.path_ios)
             _heed_stopping(row, runs, assembly)
@@ -255,6 +258,11 @@ def _add_points(measured: list[_Measured], about: Description, assembly: Assembl
             if row["limit_verdict"] != "unfinished" and (stalls := limited.stalls_set_aside()):
                 advice = "If your users would meet such stalls, find their cause first."
                 assembly.find("warning", "limit-stalls", row["point"], stalls, advice)
+
+
+def _listing_order(run: Run, pooled: PooledRun) -> tuple[object, int, int]:
+    """By campaign, repeat and attempt."""
+    return natural_order(posixpath.dirname(pooled.row["source"])), run.repeat, run.attempt
 
 
 def _good(measured: _Measured) -> list[Row]:

@@ -8,7 +8,7 @@ from nvmelab.formats.records import Load
 # Each report holds the whole path of its logs, wherever the dataset begins.
 _LOGS = re.compile(
     r"/(?P<drive>[^/]+)/(?:(?:randrw|readwrite|rw)\d+/)?\d+[a-zA-Z]{0,3}/"
-    r"(?P<filling>run-\d+/)?[a-z]+-iodepth-\d+-numjobs-\d+$"
+    r"(?:run-(?P<filling>\d{1,9})/)?[a-z]+-iodepth-\d+-numjobs-\d+$"
 )
 _BELOW_DRIVE = re.compile(
     r"(?<![^/])(?:(?:randrw|readwrite|rw)\d+/)?\d+[a-zA-Z]{0,3}/(?:run-\d+/)?[a-z]+-\d+-\d+\.json$"
@@ -18,7 +18,7 @@ _BELOW_DRIVE = re.compile(
 def known_names(parts: list[Part]) -> dict[str, str]:
     """Each report's path, and the same with a star for each name that only repeats its options."""
     return {
-        part.path: part.path[: match.start()] + re.sub(r"(?<![^/])(?!run-)[^/]+", "*", match[0])
+        part.path: part.path[: match.start()] + re.sub("[^/]+", "*", match[0])
         for part in parts
         if "drive" in part.load.factors and (match := _BELOW_DRIVE.search(part.path))
     }
@@ -29,4 +29,4 @@ def add_folder_factors(load: Load) -> None:
     if match := _LOGS.search(load.options.get("write_iops_log", "")):
         load.factors["drive"] = match["drive"]
         if match["filling"]:
-            load.factors["experiment"] = "preconditioning"
+            load.factors |= {"experiment": "preconditioning", "run": int(match["filling"])}

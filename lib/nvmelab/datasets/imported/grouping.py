@@ -159,6 +159,7 @@ def _pool_loads(parts: list[Part]) -> PooledRun:
         pooled.row["tenants_summed"] = len(parts[0].load.tenants)
     if "offered_iops" in pooled.row:
         pooled.row["offered_by"] = BY_FIO_OPTIONS
+    pooled.end_s = parts[0].load.end_s
     pooled.row |= _factors(parts)
     pooled.row["status"] = status
     if reason:

@@ -25,7 +25,7 @@ from nvmelab.datasets.tenants import name_lone_tenants
 from nvmelab.formats.detect import ForeignError
 from nvmelab.formats.fio.log import Log, iops_by_second
 from nvmelab.formats.records import Load
-from nvmelab.model.columns import Column
+from nvmelab.model.columns import DECLARATIONS, Column
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.errors import InputError, with_stop
 from nvmelab.stats.intervals import Interval
@@ -221,7 +221,8 @@ def _complete(run: LooseRun, logs: dict[str, list[Log]], assembly: Assembly) -> 
         assembly.find("warning", "run-not-ok", row["source"], message, "It counts in no result.")
         return
     if run.parts[0].typed:
-        _add_typed_ratios(row)
+        if DECLARATIONS not in row:  # An export leaves out a ratio only where it has no meaning.
+            _add_typed_ratios(row)
         return
     add_ratios(row)
     _remark_on_load(run, assembly)

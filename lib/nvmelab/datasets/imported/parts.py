@@ -9,6 +9,7 @@ import msgspec
 
 from nvmelab.datasets.assembly import Assembly
 from nvmelab.datasets.description import DESCRIPTION_FILE, Description, Files
+from nvmelab.datasets.imported.exports import restore_export
 from nvmelab.datasets.imported.parallel import read_ahead
 from nvmelab.datasets.table import Row
 from nvmelab.datasets.templates import AUTO, NONE, Named, Template
@@ -21,6 +22,7 @@ from nvmelab.formats.sysstat.capture import Capture
 from nvmelab.formats.tables.results import TypedTable
 from nvmelab.model.errors import InputError, with_stop
 from nvmelab.model.finding import Finding
+from nvmelab.model.ordering import natural_order
 
 
 class Part(msgspec.Struct, gc=False):
@@ -126,6 +128,8 @@ class Folder:
         """The file's content, which is also kept as parts, as a capture or as unread."""
         try:
             content = content or read_content(self.read_bytes(path), self._declared)
+            if isinstance(content, TypedTable):
+                restore_export(content.rows.values(), self.assembly)
         except InputError as error:
             self.unread[path] = error.with_traceback(None)  # That would keep the file's text.
             return None
@@ -139,7 +143,8 @@ class Folder:
                 Part(path, f"{path}#{line}", Load(), row) for line, row in content.rows.items()
             )
             self.assembly.own |= {each.name: each for each in content.declared}
-            self.in_prose.update([path] * content.in_prose)
+            if content.in_prose:
+                self.in_prose.add(path)
         elif isinstance(content, Capture):
             for number, capture in enumerate((content, *content.others), start=1):
                 self.captures[f"{path}#{number}" if content.others else path] = capture
@@ -192,13 +197,13 @@ class Folder:
                 skip(folder, "it is a report that nvmelab made")
                 folders.clear()
                 continue
-            folders[:] = sorted(name for name in folders if not name.startswith("."))
+            folders[:] = sorted((name for name in folders if name[0] != "."), key=natural_order)
             for link in filter(os.path.islink, (f"{folder}/{name}" for name in folders)):
                 skip(link, "links to folders are not followed")
             prefix = f"{os.path.relpath(folder, self.root)}/".removeprefix("./")
             yield from (
                 prefix + name
-                for name in sorted(files)
+                for name in sorted(files, key=natural_order)
                 if name[0] != "." and name != DESCRIPTION_FILE
             )
 
