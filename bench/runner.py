@@ -13,7 +13,8 @@ from pathlib import Path
 
 from bench.timing import NVMELAB, Bench, Command, Row, mean_row, ratio_row, timed
 from nvmelab.datasets.campaign.load_output import summarise_load
-from nvmelab.model.campaign import read_campaign, read_run, run_folders
+from nvmelab.model.campaign import run_folders
+from nvmelab.model.campaign_reading import read_campaign, read_run
 
 _RAMP_S = 1
 _MARK = "NVMELAB_BENCH"

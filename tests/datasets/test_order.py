@@ -31,7 +31,8 @@ def iops_as_run(point):
     ],
 )
 def test_names_sort_by_their_numbers(names):
-    assert sorted(names.split()[::-1], key=natural_order) == names.split()
+    keys = list(map(natural_order, names.split()))
+    assert keys == sorted(keys)
 
 
 @pytest.mark.parametrize("name", ["qd{depth}_run{run}.json", "qd{depth}/run{run}/out.json"])

@@ -8,7 +8,8 @@ import sys
 import time
 
 from nvmelab.execution.run.folder import read_log
-from nvmelab.model.campaign import read_run, run_folders
+from nvmelab.model.campaign import run_folders
+from nvmelab.model.campaign_reading import read_run
 
 
 def start(folder, *arguments, before=""):

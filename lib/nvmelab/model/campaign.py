@@ -4,17 +4,12 @@ import hashlib
 import json
 import re
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import msgspec
-from msgspec.structs import replace
 
-from nvmelab.model.errors import InputError
 from nvmelab.model.rig import Rig
-from nvmelab.model.secrets import hide
 from nvmelab.model.step import Slot
-from nvmelab.model.stored_secrets import is_stand_in, numbered, secrets_in, table_without
-from nvmelab.model.text import decode_text
 
 FORMAT = 1
 CAMPAIGN_FILE = "campaign.json"
@@ -24,8 +19,6 @@ CHECKSUMS_FILE = "SHA256SUMS"
 Value = bool | int | float | str
 Status = Literal["ok", "interrupted", "failed"]
 Role = Literal["target", "initiator", "both"]
-
-T = TypeVar("T")
 
 
 class Point(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -57,8 +50,8 @@ class Campaign(msgspec.Struct, frozen=True, kw_only=True):
     description: str = ""
     fitted: tuple[str, ...] = ()  # What was changed or left out to suit the rig.
     skipped: int = 0  # How many of the plan's points the check of the hosts found impossible.
-    request: Request | None = None  # Version 0.1.0 kept none.
-    seed: int | None = None  # Of each round's order. Version 0.1.0 kept to the plan's order.
+    request: Request | None = None
+    seed: int | None = None  # Of each round's order. Without one, the plan's order holds.
     rig: Rig
     points: tuple[Point, ...]
 
@@ -112,55 +105,6 @@ def point_id(experiment: str, factors: dict[str, Value], queue_depth: int | None
     return f"{experiment}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}"
 
 
-def shown_id(point: Point) -> str:
-    """Version 0.1.0 made the id, which names a folder, from any secret that the plan swept."""
-    if point.made_from or not any(map(is_stand_in, point.factors.values())):
-        return point.id
-    return point_id(point.experiment, point.factors, point.settings.get("queue_depth"))
-
-
-def read_campaign(folder: Path) -> Campaign:
-    return without_secrets(_read_campaign(folder))
-
-
-def without_secrets(campaign: Campaign) -> Campaign:
-    """Version 0.1.0 stored them among the points' settings and factors."""
-    stand_ins = {
-        name: numbered(secrets_in([p.settings for p in campaign.points if p.experiment == name]))
-        for name in {point.experiment for point in campaign.points}
-    }
-    points = tuple(
-        replace(
-            point,
-            factors=table_without(point.factors, stand_ins[point.experiment]),
-            settings=table_without(point.settings, {}),
-        )
-        for point in campaign.points
-    )
-    return replace(campaign, points=points)
-
-
-def read_secrets(folder: Path) -> list[str]:
-    """Those that the campaign's record holds, and so may its messages and logs."""
-    points = _read_campaign(folder).points
-    return sorted(set(secrets_in([(point.settings, point.factors) for point in points])))
-
-
-def _read_campaign(folder: Path) -> Campaign:
-    path = folder / CAMPAIGN_FILE
-    return decode_campaign(_bytes(path), path)
-
-
-def decode_campaign(data: bytes, path: Path) -> Campaign:
-    """As it is stored, secrets and all. `path` is for messages."""
-    version = _decode(data, dict[str, Any], path).get("format")
-    if version != FORMAT:
-        raise InputError(
-            f"{path}: campaign format {version!r}; this nvmelab reads format {FORMAT}."
-        )
-    return _decode(data, Campaign, path)
-
-
 def run_folders(campaign: Path) -> list[Path]:
     """The runs that have ended. One that is under way has a name that starts with a dot."""
     return sorted(path for path in campaign.glob("runs/*/[0-9]*-[0-9]*") if path.is_dir())
@@ -176,22 +120,3 @@ def invocations(folder: Path) -> list[int]:
     """The number of each `nvmelab run` that has left an inventory."""
     names = (path.name for path in folder.glob("hosts/*"))
     return sorted(int(name) for name in names if re.fullmatch(r"[1-9][0-9]{0,8}", name))
-
-
-def read_run(folder: Path) -> Run:
-    run = _decode(_bytes(folder / RUN_FILE), Run, folder / RUN_FILE)
-    return replace(run, factors=table_without(run.factors, {}), reason=hide(run.reason))
-
-
-def _bytes(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from None
-
-
-def _decode(data: bytes, kind: type[T], path: Path) -> T:
-    try:
-        return msgspec.json.decode(decode_text(data), type=kind)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise InputError(f"{path}: {error}.") from None

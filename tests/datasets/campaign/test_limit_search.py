@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 import nvmelab
 from nvmelab.checks.doubts import with_doubts
-from nvmelab.model.campaign import read_campaign
+from nvmelab.model.campaign_reading import read_campaign
 from tests.datasets.campaign.test_campaign import add_run, campaign
 from tests.formats.made import job, report
 

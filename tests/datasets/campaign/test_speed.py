@@ -12,7 +12,8 @@ from nvmelab.datasets.campaign import cache, loading
 from nvmelab.datasets.campaign.cpu_columns import quick_usage
 from nvmelab.datasets.cpu import in_window, usage
 from nvmelab.formats.sysstat.json_capture import read_sysstat_json
-from nvmelab.model.campaign import read_run, run_folders
+from nvmelab.model.campaign import run_folders
+from nvmelab.model.campaign_reading import read_run
 from nvmelab.model.errors import InputError
 from tests.datasets.campaign import test_campaign as made
 from tests.project.checkout import FORMAT_1

@@ -4,7 +4,7 @@ import pytest
 
 import nvmelab
 from nvmelab.execution.run.folder import read_log
-from nvmelab.model.campaign import read_campaign
+from nvmelab.model.campaign_reading import read_campaign
 from tests.execution.running import digests, runs_of, start, write_plan, write_toml
 
 # A key whose one point has a depth that follows from the base's results, and a monitor that wants

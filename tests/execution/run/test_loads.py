@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import nvmelab
-from nvmelab.model.campaign import read_campaign
+from nvmelab.model.campaign_reading import read_campaign
 from tests.execution.running import (
     digests,
     edit_json,

@@ -7,7 +7,7 @@ import nvmelab
 from nvmelab.analysis import setup
 from nvmelab.execution.preview.dry_run import describe_campaign
 from nvmelab.execution.run import campaign
-from nvmelab.model.campaign import read_campaign
+from nvmelab.model.campaign_reading import read_campaign
 from nvmelab.model.errors import Exit, InputError
 from nvmelab.model.rig import Drive
 from nvmelab.model.step import Outcome

@@ -11,7 +11,8 @@ import nvmelab
 from nvmelab.execution.run import repeating, resuming
 from nvmelab.execution.share.archive import pack
 from nvmelab.model import resources
-from nvmelab.model.campaign import Campaign, read_campaign
+from nvmelab.model.campaign import Campaign
+from nvmelab.model.campaign_reading import read_campaign
 from nvmelab.model.errors import InputError
 from nvmelab.planning.placement.lab import Lab
 from nvmelab.planning.spec.points import plan_points

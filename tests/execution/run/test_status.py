@@ -3,7 +3,7 @@ import time
 from nvmelab.execution.run import folder as campaign_folder
 from nvmelab.execution.run.display import Display
 from nvmelab.execution.run.progress import describe_progress
-from nvmelab.model.campaign import read_campaign
+from nvmelab.model.campaign_reading import read_campaign
 from nvmelab.model.step import Slot, Step
 from tests.execution.running import edit_json, start
 

@@ -21,25 +21,15 @@ from nvmelab.datasets.pooling import PooledRun
 from nvmelab.datasets.table import Row
 from nvmelab.datasets.tenants import identities
 from nvmelab.formats.facts import read_facts
-from nvmelab.model.campaign import (
-    Campaign,
-    Point,
-    Run,
-    invocations,
-    read_campaign,
-    read_run,
-    read_secrets,
-    run_folders,
-    shown_id,
-    slot_of,
-)
+from nvmelab.model.campaign import Campaign, Point, Run, invocations, run_folders, slot_of
+from nvmelab.model.campaign_reading import read_campaign, read_run, read_secrets
 from nvmelab.model.columns import OF_PLANS
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.errors import InputError
 from nvmelab.model.ordering import natural_order
 from nvmelab.model.step import Slot
-from nvmelab.model.stored_secrets import is_stand_in, without
 from nvmelab.model.text import decode_text
+from nvmelab.model.upgrades import upgraded_point, upgraded_run
 from nvmelab.stats.stopping import STOPPING_CONFIDENCE
 
 _REPEAT_SETTINGS = ("repeats", "min_repeats", "max_repeats", "profile")
@@ -73,7 +63,7 @@ def _load(root: Path, folders: Sequence[Path], name: str, about: Description) ->
         campaign = read_campaign(folder)
         place = folder.relative_to(root).as_posix()
         folder_names = [point.id for point in campaign.points]
-        shown = tuple(replace(point, id=shown_id(point)) for point in campaign.points)
+        shown = tuple(map(upgraded_point, campaign.points))
         campaign = replace(campaign, points=shown)
         keys = {point.id: _sameness(point, campaign) for point in shown}
         points = {
@@ -173,9 +163,7 @@ def _open_runs(
         except InputError as error:
             damaged.append((slot_of(run_folder), source, str(error).removeprefix(f"{run_folder}/")))
             continue
-        planned = points[run.point].point.factors
-        stand_ins = {name: value for name, value in planned.items() if is_stand_in(value)}
-        run = replace(run, factors=run.factors | stand_ins, reason=without(run.reason, secrets))
+        run = upgraded_run(run, points[run.point].point, secrets)
         readers.append(reader := RunReader(run_folder, source, run, assembly, secrets))
         if reader.damage:
             damaged.append((run.slot, source, f"{reader.damage}."))

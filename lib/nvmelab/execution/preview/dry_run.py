@@ -11,7 +11,8 @@ from nvmelab.execution.preview.erasing import describe_erasing
 from nvmelab.execution.run import folder as campaign_folder
 from nvmelab.execution.run import resuming, secret_filter
 from nvmelab.execution.run.outcomes import loaders
-from nvmelab.model.campaign import CAMPAIGN_FILE, read_campaign
+from nvmelab.model.campaign import CAMPAIGN_FILE
+from nvmelab.model.campaign_reading import read_campaign
 from nvmelab.model.step import Command, Step
 from nvmelab.model.words import duration
 from nvmelab.planning.placement.lab import Lab

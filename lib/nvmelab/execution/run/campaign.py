@@ -25,14 +25,8 @@ from nvmelab.execution.run.records import bare_record, full_record
 from nvmelab.execution.run.request import Asked
 from nvmelab.execution.run.runner import Runner, RunnerEndedError
 from nvmelab.execution.run.stored_runs import read_results
-from nvmelab.model.campaign import (
-    CAMPAIGN_FILE,
-    Campaign,
-    Request,
-    Status,
-    invocations,
-    read_campaign,
-)
+from nvmelab.model.campaign import CAMPAIGN_FILE, Campaign, Request, Status, invocations
+from nvmelab.model.campaign_reading import read_campaign
 from nvmelab.model.errors import Exit, InputError
 from nvmelab.model.plan import Plan
 from nvmelab.model.step import Outcome, Slot, Step

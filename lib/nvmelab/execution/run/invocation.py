@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nvmelab.execution.run import repeating, request
-from nvmelab.execution.run.resuming import REVISED_KEYS
 from nvmelab.execution.share.archive import campaign_in_archive, is_archive
 from nvmelab.model import resources
-from nvmelab.model.campaign import CAMPAIGN_FILE, read_campaign
+from nvmelab.model.campaign import CAMPAIGN_FILE
+from nvmelab.model.campaign_reading import read_campaign
 from nvmelab.model.errors import InputError
 from nvmelab.model.plan import Plan
 from nvmelab.model.rig import Rig
+from nvmelab.model.upgrades import REVISED_KEYS
 from nvmelab.planning.placement.lab import Lab
 from nvmelab.planning.spec.files import locate
 from nvmelab.planning.spec.plan_file import read_plan

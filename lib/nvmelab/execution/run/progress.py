@@ -15,7 +15,8 @@ from nvmelab.execution.run import folder as campaign_folder
 from nvmelab.execution.run.limit_answers import describe_limits
 from nvmelab.execution.run.stored_runs import StoredRun, history_of, stored_runs
 from nvmelab.formats.monitors import kernel_messages
-from nvmelab.model.campaign import CAMPAIGN_FILE, Campaign, Point, read_campaign, read_secrets
+from nvmelab.model.campaign import CAMPAIGN_FILE, Campaign, Point
+from nvmelab.model.campaign_reading import read_campaign, read_secrets
 from nvmelab.model.errors import InputError
 from nvmelab.model.plan import Settings
 from nvmelab.model.step import Outcome, Results, Step

@@ -13,7 +13,7 @@ from nvmelab.execution.run.outcomes import facts_in
 from nvmelab.execution.run.stored_runs import history_of, stored_runs
 from nvmelab.model.campaign import CAMPAIGN_FILE, Campaign, Point, invocations
 from nvmelab.model.errors import InputError
-from nvmelab.model.plan import TUNING, Settings
+from nvmelab.model.plan import Settings
 from nvmelab.model.rig import Rig
 from nvmelab.model.step import Outcome, Step
 from nvmelab.model.tomlfile import convert
@@ -34,8 +34,6 @@ _MUST_STAY = (
 )
 _SHOWN_DIFFERENCES = 8
 _PLAIN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]*")  # It names a folder.
-# Since version 0.1.0, the shipped plans have changed how they prepare drives and tune hosts.
-REVISED_KEYS = ("drive_state", "fill_s", "precondition_s", "round_s", "tuning_optional", *TUNING)
 
 
 def read_history(folder: Path, points: Sequence[Point]) -> History:

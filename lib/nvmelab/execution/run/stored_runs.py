@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from nvmelab.datasets.campaign.run_loads import read_loads
 from nvmelab.datasets.campaign.run_results import pool_run, results_of
-from nvmelab.model.campaign import Point, Run, read_run, run_folders, slot_of
+from nvmelab.model.campaign import Point, Run, run_folders, slot_of
+from nvmelab.model.campaign_reading import read_run
 from nvmelab.model.errors import InputError
 from nvmelab.model.step import Results, Slot
 from nvmelab.planning.steps.history import History

@@ -14,13 +14,8 @@ from typing import NamedTuple
 from nvmelab.execution.share.campaign_files import is_campaign_file
 from nvmelab.execution.share.copying import Copier
 from nvmelab.execution.share.redaction.redactor import Redactor
-from nvmelab.model.campaign import (
-    CAMPAIGN_FILE,
-    CHECKSUMS_FILE,
-    Campaign,
-    decode_campaign,
-    without_secrets,
-)
+from nvmelab.model.campaign import CAMPAIGN_FILE, CHECKSUMS_FILE, Campaign
+from nvmelab.model.campaign_reading import decode_campaign
 from nvmelab.model.errors import InputError
 from nvmelab.model.replacing import replacing
 
@@ -109,7 +104,7 @@ def campaign_in_archive(path: Path) -> Campaign:
                     file = tar.extractfile(member)
                     assert file
                     data = file.read(_MAX_RECORD_BYTES)
-                    return without_secrets(decode_campaign(data, path / member.name))
+                    return decode_campaign(data, path / member.name)
     except (tarfile.TarError, EOFError, zlib.error) as error:
         raise InputError(f"{path}: the archive is damaged: {error}.") from None
     raise InputError(f"{path} holds no campaign: it has no {CAMPAIGN_FILE}.")

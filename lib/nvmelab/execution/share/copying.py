@@ -10,28 +10,21 @@ from nvmelab.execution.run.request import PLAN_FOLDER
 from nvmelab.execution.run.secret_filter import bytes_without, toml_without
 from nvmelab.formats.call_stacks import FOLDED_SUFFIX, read_folded, write_folded
 from nvmelab.formats.files import read_bytes
-from nvmelab.model.campaign import (
-    CAMPAIGN_FILE,
-    RUN_FILE,
-    Run,
-    read_campaign,
-    read_run,
-    read_secrets,
-    shown_id,
-)
+from nvmelab.model.campaign import CAMPAIGN_FILE, RUN_FILE, Run
+from nvmelab.model.campaign_reading import read_campaign, read_run, read_secrets
 from nvmelab.model.errors import InputError
-from nvmelab.model.stored_secrets import is_stand_in, without
 from nvmelab.model.text import decode_text
 from nvmelab.model.tomlfile import read_toml
+from nvmelab.model.upgrades import upgraded_point, upgraded_run
 from nvmelab.planning.spec.plan_file import has_keys_of_a_plan
 
 
 class Copier:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.secrets = read_secrets(folder)  # Only version 0.1.0 stored any.
+        self.secrets = read_secrets(folder)
         self.stored = read_campaign(folder)
-        self.points = {each.id: replace(each, id=shown_id(each)) for each in self.stored.points}
+        self.points = {each.id: upgraded_point(each) for each in self.stored.points}
 
     def copy(self, path: PurePosixPath) -> tuple[str, bytes] | None:
         """The copy's name and content. None if it cannot be read well enough to find a secret."""
@@ -68,9 +61,7 @@ class Copier:
             return None
         if not (point := self.points.get(run.point)):
             return None
-        stand_ins = {name: value for name, value in point.factors.items() if is_stand_in(value)}
-        reason = without(run.reason, self.secrets)
-        return replace(run, point=point.id, factors=run.factors | stand_ins, reason=reason)
+        return replace(upgraded_run(run, point, self.secrets), point=point.id)
 
     def _with_new_ids(self, text: str) -> str:
         for old, point in self.points.items():

@@ -10,11 +10,12 @@ from nvmelab.datasets.description import Description
 from nvmelab.execution.share.redaction.known_text import CPUS, has_form, is_known, known_phrases
 from nvmelab.execution.share.redaction.stand_ins import StandIns
 from nvmelab.formats.fio.job_options import SUPERSEDED
-from nvmelab.model.campaign import Campaign, Point, Run, point_id, shown_id
+from nvmelab.model.campaign import Campaign, Point, Run, point_id
 from nvmelab.model.columns import STANDARD
 from nvmelab.model.limit import LATENCIES
 from nvmelab.model.rig import Host, Rig
 from nvmelab.model.stored_secrets import is_stand_in
+from nvmelab.model.upgrades import upgraded_point
 from nvmelab.planning.spec.options import EXTRA_TABLES
 
 Record = TypeVar("Record", bound=msgspec.Struct)
@@ -102,7 +103,7 @@ def _point(point: Point, base: Point | None, stand_ins: StandIns) -> Point:
     settings = _table(point.settings, stand_ins)
     made_from = base.id if base else ""
     # An id is a digest of the factors, with which a guess at a replaced one could be confirmed.
-    safe_id = shown_id(point)
+    safe_id = upgraded_point(point).id
     is_same = (factors, made_from) == (point.factors, point.made_from)
     if not is_same or not has_form("-[0-9a-f]{8}", safe_id.removeprefix(experiment)):
         identity = factors | {"made_from": made_from} if made_from else factors

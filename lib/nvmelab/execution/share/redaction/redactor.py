@@ -17,14 +17,8 @@ from nvmelab.execution.share.redaction.records import safe_campaign, safe_descri
 from nvmelab.execution.share.redaction.stand_ins import StandIns
 from nvmelab.formats.facts import read_facts
 from nvmelab.formats.files import read_bytes
-from nvmelab.model.campaign import (
-    CAMPAIGN_FILE,
-    RUN_FILE,
-    read_campaign,
-    read_run,
-    read_secrets,
-    slot_of,
-)
+from nvmelab.model.campaign import CAMPAIGN_FILE, RUN_FILE, slot_of
+from nvmelab.model.campaign_reading import read_campaign, read_run, read_secrets
 from nvmelab.model.errors import InputError
 from nvmelab.model.stored_secrets import without
 from nvmelab.model.text import decode_text
