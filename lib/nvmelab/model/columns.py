@@ -238,13 +238,11 @@ LOAD = tuple(name for name in FACTORS if name not in STACK)
 PERCENTILES = {name: STANDARD[name].percentile or 0.0 for name in _PERCENTILES}
 UNCERTAINTY = tuple(f"{name}{part}" for name in RESULTS for part in INTERVAL_PARTS)
 MEASURES = frozenset(RESULTS + UNCERTAINTY)
-HIGHER_IS_BETTER = frozenset(name for name in RESULTS if STANDARD[name].better == "higher")
 CHOICES = {name: tuple(each.values) for name, each in STANDARD.items() if each.closed}
 TEXT = frozenset(
     {name for name, each in STANDARD.items() if each.text} | {f"{n}_interval" for n in RESULTS}
 )
 FABRICS = ("tcp", "rdma")  # The transports that have a target.
-ORIGINS = ("measured", "emulated", "imported", "published")
 
 
 def column(name: str, own: Mapping[str, Column] | None = None) -> Column:

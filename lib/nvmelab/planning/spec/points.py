@@ -29,6 +29,9 @@ from nvmelab.planning.spec.workloads import block_sizes_kib, furthest_byte, with
 from nvmelab.planning.steps.faults import unsafe_faults
 from nvmelab.planning.steps.verifying import verifies_a_mix
 
+# These keys change what a result means, so they are columns even where they are not swept.
+_ALWAYS_COLUMNS = {"fault", "paths", "path_policy"}
+
 
 class Planned(NamedTuple):
     """A point, with its settings typed and its devices placed."""
@@ -238,7 +241,7 @@ def _planned(
     factors = {name: value for name in STACK if (value := getattr(settings, name))}
     factors |= load_factors(settings, jobs, {})
     shown = _without_secrets(settings, stand_ins)
-    columns = swept | {"fault", "paths", "path_policy"}  # These change what a result means.
+    columns = swept | _ALWAYS_COLUMNS
     factors |= {name: value for name, value in extras(shown).items() if name in columns}
     factors |= {"latency_limit": limit_in_words(asked.limit)} if asked.limit else {}
     factors |= settings.labels
