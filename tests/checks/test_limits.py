@@ -57,6 +57,13 @@ def test_a_sweep_of_depth_is_limited_by_depth_and_then_by_the_drives():
     assert found["evidence"][0] == "the next step of queue_depth gives 275% more IOPS"
 
 
+@pytest.mark.parametrize(("iops", "limit"), [(96_000, "drives"), (93_000, UNKNOWN)])
+def test_the_drives_limit_only_a_point_that_is_near_their_peak(iops, limit):
+    deep = {"queue_depth": 128, "reactor_busy_pct": 20}
+    data = dataset(point(100_000, **deep), point(iops, engine="libaio", **deep), cpu=IDLE)
+    assert list(limits(data)["limit"]) == ["drives", limit]
+
+
 def test_a_gain_within_the_spread_is_no_evidence():
     noisy = (-0.2, 0, 0.2)
     data = dataset(point(1e5, noisy, target_cores=1), point(1.4e5, noisy, target_cores=2))

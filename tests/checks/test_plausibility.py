@@ -33,6 +33,19 @@ def test_each_check_trips(name, check, severity, words):
     assert (finding.check, finding.severity, words in finding.message) == (check, severity, True)
 
 
+def test_cores_are_compared_at_the_same_jobs_where_jobs_are_swept_too():
+    grid = {(1, 1): 20_000, (1, 8): 100_000, (2, 1): 21_000, (2, 8): 180_000}
+
+    def checks(grid):
+        points = (point(iops, initiator_cores=n, jobs=jobs) for (n, jobs), iops in grid.items())
+        return [(each.check, each.where) for each in found(dataset(*points))]
+
+    assert checks(grid) == []
+    assert checks(grid | {(2, 8): 40_000}) == [
+        ("more-cores-fewer-iops", "jobs=8 initiator_cores=2")
+    ]
+
+
 def test_sound_results_pass(tmp_path):
     slower = point(10_000, target_cores=4, target="kernel")
     assert not found(dataset(point(target_cores=1), point(90_000, target_cores=4), slower))

@@ -66,12 +66,7 @@ def pair_curves(
     base: Side, new: Side, *, free: Collection[str], loads: Collection[str]
 ) -> list[Curves]:
     """As `pair`, for whole curves: the points that differ only in their `loads`."""
-    curves: list[dict[int, list[Point]]] = []
-    for side in (base, new):
-        by_system = defaultdict(list)
-        for point in side:
-            by_system[_identity(point, without=loads)].append(point)
-        curves.append({id(points[0]): points for points in by_system.values()})
+    curves = [{id(curve[0]): curve for curve in _curves(side, loads)} for side in (base, new)]
     base_firsts, new_firsts = ([points[0] for points in side.values()] for side in curves)
     pairs = [
         each
@@ -80,6 +75,24 @@ def pair_curves(
     ]
     pairs.sort(key=lambda each: (each.base.place, each.new.place))
     return [Curves(curves[0][id(each.base)], curves[1][id(each.new)]) for each in pairs]
+
+
+def sweeps_along(points: Side, factor: str, *, held: Collection[str] = ()) -> list[list[Point]]:
+    """The sets of points that differ only in one numeric factor, each in rising order of it.
+
+    What follows from the factor may change with it, as jobs do with cores, unless that is `held`
+    or is swept too.
+    """
+    points = [point for point in points if factor in point.factors]
+    loads = {factor, "iodepth", *_copies_of_loads(points)}
+    sweeps = []
+    for curve in _curves(points, {*loads, *followers(factor)} - {*held}):
+        is_grid = len({point.factors[factor] for point in curve}) < len(curve)
+        for sweep in _curves(curve, loads - {*held}) if is_grid else [curve]:
+            uses = Counter(point.factors[factor] for point in sweep)
+            unambiguous = (point for point in sweep if uses[point.factors[factor]] == 1)
+            sweeps.append(sorted(unambiguous, key=lambda point: float(point.factors[factor])))
+    return [sweep for sweep in sweeps if len(sweep) > 1]
 
 
 def rivals(pairs: Sequence[Pair]) -> tuple[Pair, Pair] | None:
@@ -236,6 +249,25 @@ def _as_matched(point: Point, free: Collection[str]) -> dict[str, str]:
 def _unpaired(base: Side, new: Side, pairs: Sequence[Pair]) -> tuple[Side, Side]:
     paired = {id(point) for each in pairs for point in each}
     return [p for p in base if id(p) not in paired], [p for p in new if id(p) not in paired]
+
+
+def _curves(points: Side, loads: Collection[str]) -> list[list[Point]]:
+    """The points that differ only in their `loads`."""
+    by_system = defaultdict(list)
+    for point in points:
+        by_system[_identity(point, without=loads)].append(point)
+    return list(by_system.values())
+
+
+def _copies_of_loads(points: Side) -> set[str]:
+    """The user's factors that only repeat a load, as a depth in a file's name does."""
+    loads = [name for name, each in STANDARD.items() if each.kind == "load"]
+    return {
+        name
+        for name in {name for point in points for name in point.factors} - STANDARD.keys()
+        for load in loads
+        if all(point.factors.get(name) == point.factors.get(load) for point in points)
+    }
 
 
 def _identity(point: Point, without: Collection[str] = ()) -> tuple[Any, ...]:

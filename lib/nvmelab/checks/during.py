@@ -4,8 +4,10 @@ import re
 
 import pandas as pd
 
+from nvmelab.analysis.best import best
 from nvmelab.checks.check import check, hits
 from nvmelab.checks.evidence import Evidence
+from nvmelab.model.columns import Column
 
 _MIN_SECONDS = 8
 _RDMA_RETRIES = "seq_err|out_of_seq|duplicate_request|ack_timeout|retrans|retry"
@@ -35,8 +37,11 @@ def overlap(seen: Evidence) -> pd.DataFrame:
 def unequal_initiators(seen: Evidence) -> pd.DataFrame:
     parts = seen.of_runs(seen.data.parts).astype({"iops": float, "devices": float})
     parts = parts.assign(rate=parts["iops"] / parts["devices"].fillna(1), where=parts["source"])
-    by_run = parts.dropna(subset="rate").sort_values("rate").groupby("source")
-    slow, fast = by_run.first(), by_run.last()
+    parts, rate = parts.dropna(subset="rate"), Column("rate", better="higher")
+    slow, fast = (
+        best(parts, rate, by=["source"], worst=worst).set_index("source").sort_index()
+        for worst in (True, False)
+    )
     ratio = fast["rate"] / slow["rate"]
     return hits(fast, ratio > 1.2, ratio, fast=fast["host"], slow=slow["host"])
 
@@ -49,7 +54,9 @@ def unequal_initiators(seen: Evidence) -> pd.DataFrame:
     'steady, or prepare the drives with drive_state = "steady".',
 )
 def drift(seen: Evidence) -> pd.DataFrame:
-    line = seen.of_runs(seen.unbroken(seen.data.timeline)).astype({"second": float, "iops": float})
+    line = seen.of_runs(seen.without_faults(seen.data.timeline)).astype(
+        {"second": float, "iops": float}
+    )
     meant = seen.runs.loc[seen.runs["point"].isin(seen.unsteady["point"]), "source"]
     line = line[~line["source"].isin(meant)]
     # The last second may be a part of one.
@@ -71,9 +78,10 @@ def drift(seen: Evidence) -> pd.DataFrame:
     )
 
 
-def _counted(seen: Evidence, kind: str, keys: str, least: int = 1) -> pd.DataFrame:
+def _risen(seen: Evidence, kind: str, keys: str, least: int = 1) -> pd.DataFrame:
+    """The counters of a kind whose keys match a pattern, where they rose by `least` or more."""
     moved = seen.counters[seen.counters["kind"] == kind]
-    moved = seen.unbroken(moved) if kind in ("nic", "rdma") else moved
+    moved = seen.without_faults(moved) if kind in ("nic", "rdma") else moved
     named = [key for key in moved["key"].unique() if re.search(keys, key, re.IGNORECASE)]
     tripped = moved["key"].isin(named) & (moved["value"] >= least)
     return hits(moved, tripped, moved["value"], key=moved["key"], name=moved["name"].fillna(""))
@@ -87,7 +95,7 @@ def _counted(seen: Evidence, kind: str, keys: str, least: int = 1) -> pd.DataFra
     "receiver's PCIe link and the switch's PFC and ECN settings.",
 )
 def pause_frames(seen: Evidence) -> pd.DataFrame:
-    return _counted(seen, "nic", "(?:pause|xoff)(?!.*(?:duration|transition))")
+    return _risen(seen, "nic", "(?:pause|xoff)(?!.*(?:duration|transition))")
 
 
 @check(
@@ -97,13 +105,13 @@ def pause_frames(seen: Evidence) -> pd.DataFrame:
     "The network lost or reordered packets. Check the cables, the MTU and flow control.",
 )
 def retransmits(seen: Evidence) -> pd.DataFrame:
-    over_tcp = seen.unbroken(seen.runs[seen.runs["transport"] == "tcp"])["source"]
+    over_tcp = seen.without_faults(seen.runs[seen.runs["transport"] == "tcp"])["source"]
     tcp = seen.counters[(seen.counters["kind"] == "tcp") & seen.counters["source"].isin(over_tcp)]
     sent = tcp[tcp["key"] == "OutSegs"].groupby("where")["value"].sum()
     again = tcp[tcp["key"] == "RetransSegs"]
     many = again["value"] > (again["where"].map(sent).astype(float) / 1000).clip(lower=10)
-    found = hits(again, many, again["value"], key=again["key"], name="TCP")
-    return pd.concat([found, _counted(seen, "rdma", _RDMA_RETRIES)])
+    resent = hits(again, many, again["value"], key=again["key"], name="TCP")
+    return pd.concat([resent, _risen(seen, "rdma", _RDMA_RETRIES)])
 
 
 @check(
@@ -114,8 +122,8 @@ def retransmits(seen: Evidence) -> pd.DataFrame:
 )
 def nic_errors(seen: Evidence) -> pd.DataFrame:
     # An idle interface drops the odd frame of a protocol that nothing listens to.
-    dropped = _counted(seen, "nic", "drop|discard|out_of_buffer", least=100)
-    return pd.concat([_counted(seen, "nic", _NIC_ERRORS), dropped])
+    dropped = _risen(seen, "nic", "drop|discard|out_of_buffer", least=100)
+    return pd.concat([_risen(seen, "nic", _NIC_ERRORS), dropped])
 
 
 @check(
@@ -125,7 +133,7 @@ def nic_errors(seen: Evidence) -> pd.DataFrame:
     "Read its error log with `nvme error-log`, and replace it.",
 )
 def media_errors(seen: Evidence) -> pd.DataFrame:
-    return _counted(seen, "drive", "media_errors")
+    return _risen(seen, "drive", "media_errors")
 
 
 @check(
@@ -135,8 +143,8 @@ def media_errors(seen: Evidence) -> pd.DataFrame:
     "A hot CPU or drive slows itself. Improve the cooling and measure again.",
 )
 def throttling(seen: Evidence) -> pd.DataFrame:
-    drives = _counted(seen, "drive", "warning_temp_time|critical_comp_time")
-    return pd.concat([_counted(seen, "cpu", "throttle_count").assign(name="the CPUs"), drives])
+    drives = _risen(seen, "drive", "warning_temp_time|critical_comp_time")
+    return pd.concat([_risen(seen, "cpu", "throttle_count").assign(name="the CPUs"), drives])
 
 
 @check(
@@ -176,7 +184,9 @@ def other_work(seen: Evidence) -> pd.DataFrame:
     "Read kernel.log in the run's folder. A timeout or a reset stalls I/O within the window.",
 )
 def kernel_errors(seen: Evidence) -> pd.DataFrame:
-    messages = seen.of_runs(seen.unbroken(seen.data.messages)).astype({"text": str, "level": float})
+    messages = seen.of_runs(seen.without_faults(seen.data.messages)).astype(
+        {"text": str, "level": float}
+    )
     bad = messages[(messages["level"] <= 3) | messages["text"].str.contains(_IO_TROUBLE)]
     logs = bad.groupby("where", as_index=False).agg(value=("text", "size"), text=("text", "first"))
     return logs.sort_values("value", ascending=False, kind="stable")

@@ -7,13 +7,16 @@ import pandas as pd
 
 from nvmelab.analysis.failures import plan_ids, plan_settings
 from nvmelab.analysis.naming import point_names
+from nvmelab.analysis.pairing import sweeps_along
+from nvmelab.analysis.points import Point, points_in
 from nvmelab.analysis.rates import with_traffic
 from nvmelab.analysis.selection import set_apart
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.errors import InputError
+from nvmelab.model.factors import factors_of
 
 LOCAL = ("pcie", "file")  # The transports without a link.
-_ADDED = ("where", "limit", "value", "evidence", "series", "queue_fill", "about")
+_ADDED = ("where", "limit", "value", "evidence", "queue_fill", "about")
 
 
 class Evidence:
@@ -22,7 +25,7 @@ class Evidence:
     def __init__(self, data: Dataset) -> None:
         if not isinstance(data, Dataset):
             raise InputError("The checks need the whole dataset, as `load` gives it.")
-        # The checks add columns of these names, so a user's own make room.
+        # The checks add columns of these names, so a user's columns of those names are renamed.
         apart = {name: set_apart(getattr(data, name), _ADDED) for name in ("points", "runs")}
         self.data = replace(data, points=apart["points"], runs=apart["runs"], columns=())
         self.sources: dict[str, str] = {}  # The run behind each name that `of_runs` has given.
@@ -36,6 +39,19 @@ class Evidence:
     def measured(self) -> pd.DataFrame:
         """The points, less those that have no good run yet."""
         return self.points[self.points["repeats"] != 0]
+
+    def sweeps(self, factor: str) -> list[list[Point]]:
+        """The sweeps of a factor among the points that did I/O. A `place` is a row of `points`."""
+        if self.points[factor].nunique() < 2:
+            return []
+        # Depth that comes with more jobs comes with more CPU, and shows nothing about either.
+        held = ["jobs"] if factor == "queue_depth" else []
+        return sweeps_along(self._with_io, factor, held=held)
+
+    @cached_property
+    def _with_io(self) -> list[Point]:
+        points = points_in(self.points, factors_of(self.data.points))
+        return [point for point in points if point["iops"] > 0]
 
     @cached_property
     def all_runs(self) -> pd.DataFrame:
@@ -56,11 +72,11 @@ class Evidence:
     def unsteady(self) -> pd.DataFrame:
         """The points that are written from fresh to steady, and so drift on purpose."""
         asked = plan_settings(self.data).items()
-        ids = [point for point, own in asked if all(one.get("drive_writes") for one in own)]
+        ids = [point for point, plans in asked if all(plan.get("drive_writes") for plan in plans)]
         return self.points[plan_ids(self.points).isin(ids)]
 
-    def unbroken(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """Without the evidence of runs through a fault, in which trouble is expected."""
+    def without_faults(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Leaves out the runs with an injected fault, in which trouble is expected."""
         return frame[~frame["source"].isin(self.data.faults["source"].unique())]
 
     def of_runs(self, frame: pd.DataFrame) -> pd.DataFrame:
@@ -74,7 +90,7 @@ class Evidence:
 
     @cached_property
     def counters(self) -> pd.DataFrame:
-        """Those that moved."""
+        """The counters that rose during a good run."""
         counters = self.data.counters
         counters = counters.assign(value=pd.to_numeric(counters["value"], errors="coerce"))
         return self.of_runs(counters[counters["value"] > 0]).astype({"key": str})
@@ -104,8 +120,8 @@ class Evidence:
             facts.loc[(facts["kind"] == kind) & (facts["key"] == key), [by, "host", "value"]]
             for facts, by in ((self.data.stack, "source"), (self.data.inventory, "invocation"))
         )
-        found = [self.run_hosts.merge(facts) for facts in (stack.astype(str), inventory)]
-        return pd.concat(found).drop_duplicates(["source", "host"])
+        sources = [self.run_hosts.merge(facts) for facts in (stack.astype(str), inventory)]
+        return pd.concat(sources).drop_duplicates(["source", "host"])
 
     @cached_property
     def drives_used(self) -> pd.DataFrame:

@@ -1,19 +1,22 @@
 """What limits each point, with the evidence. The first rule that applies to a point decides."""
 
+import math
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from nvmelab.analysis.best import is_near
 from nvmelab.analysis.conditions import fell_behind, kept_up
 from nvmelab.analysis.failures import plan_ids, plan_settings
 from nvmelab.analysis.naming import point_names
 from nvmelab.checks.arithmetic import FULL_QUEUE, queue_not_full
 from nvmelab.checks.evidence import LOCAL, Evidence, link_use_pct, queue_fill
-from nvmelab.model.columns import STANDARD, WORKLOAD
+from nvmelab.model.columns import WORKLOAD
 from nvmelab.model.dataset import Dataset
-from nvmelab.model.factors import as_planned, factors_of, keys, values
+from nvmelab.model.factors import values
 from nvmelab.model.finding import Finding
 from nvmelab.model.words import as_text
 
@@ -28,12 +31,13 @@ ADVICE = {
     "offered load": "Offer more to find what the system can do.",
 }
 
-_TOLD = ["where", "limit", "evidence", "value"]
+_QUEUE_FILL = "the queue is {value:.0f}% full"
+_BUSIEST_CORE = "its host's busiest core is {value:.0f}% busy"
 _LINK_FULL_PCT = 85  # Headers take most of the rest.
 _CPU_FULL_PCT = 90
+_MOST_PER_JOB_PCT = 125  # Of a core. A job cannot be what keeps more than that busy.
 _HEADROOM_PCT = 75
 _RESPONSIVE = 0.3  # The least power of a resource that IOPS must grow with.
-_FLAT_PCT = 5
 _DEEP = 64
 _OFF = ("", "0", "false", "no", "off", "none", "default")
 _RESOURCES = {
@@ -50,6 +54,15 @@ class _Rule(NamedTuple):
     evidence: str  # With {value}.
 
 
+class _CpuUse(NamedTuple):
+    """Percentages for each point. They are unknown where a side polls, and so always looks busy."""
+
+    reactors: "pd.Series[float]"  # Of an SPDK target, which counts its own busy ticks.
+    target_core: "pd.Series[float]"  # The busiest.
+    initiator_core: "pd.Series[float]"
+    per_job: "pd.Series[float]"  # A job that is not pinned wanders, so no one core need look busy.
+
+
 def limits(data: Dataset) -> pd.DataFrame:
     """The points, with `where`, `limit`, `evidence`, its `value`, `link_use_pct`, `queue_fill`.
 
@@ -63,7 +76,7 @@ def limits(data: Dataset) -> pd.DataFrame:
 
 
 def limit_findings(seen: Evidence) -> list[list[Finding]]:
-    """A note for each point whose limit is known. Those of one limit and block size are alike."""
+    """A note for each point with a known limit. Those of one limit and block size fold into one."""
     known = (
         _limits(seen)
         .query("limit != @UNKNOWN")
@@ -73,108 +86,104 @@ def limit_findings(seen: Evidence) -> list[list[Finding]]:
         [
             Finding(
                 severity="note",
-                check=f"limit-{limit.lower().replace(' ', '-')}",
+                check=f"limit-{str(limit).lower().replace(' ', '-')}",
                 where=where,
                 message=f"Limited by the {limit}: {evidence}.",
                 value=value,
-                advice=ADVICE[limit],
+                advice=ADVICE[str(limit)],
             )
-            for where, limit, evidence, value in rows[_TOLD].itertuples(index=False)
+            for where, evidence, value in rows[["where", "evidence", "value"]].to_numpy()
         ]
-        for _, rows in known.groupby(["limit", "block_kib"], dropna=False)
+        for (limit, _), rows in known.groupby(["limit", "block_kib"], dropna=False)
     ]
 
 
 def _limits(seen: Evidence) -> pd.DataFrame:
     points = seen.points[seen.points["iops"] > 0]
-    # The law holds for each run, and not for the product of their means.
+    # Little's law holds for each run, and not for the product of their means.
     fill = queue_fill(seen.rows).groupby(seen.rows["point"]).mean()
     points = points.assign(
         link_use_pct=link_use_pct(points), queue_fill=points["point"].map(fill).astype(float)
     )
     link_use = points["link_use_pct"].map("payload is {:.0f}% of the line rate".format, "ignore")
-    found = points.assign(limit=UNKNOWN, value=np.nan, evidence=link_use.astype(str))
+    rows = points.assign(limit=UNKNOWN, value=np.nan, evidence=link_use.astype(str))
     for rule in _rules(points, seen):
-        first = rule.applies & (found["limit"] == UNKNOWN)
+        first = rule.applies & (rows["limit"] == UNKNOWN)
         numbers = rule.value[first]
-        found.loc[first, "limit"] = rule.limit
-        found.loc[first, "value"] = numbers
-        found.loc[first, "evidence"] = [rule.evidence.format(value=value) for value in numbers]
-    return found
+        rows.loc[first, "limit"] = rule.limit
+        rows.loc[first, "value"] = numbers
+        rows.loc[first, "evidence"] = [rule.evidence.format(value=value) for value in numbers]
+    return rows
 
 
 def _rules(points: pd.DataFrame, seen: Evidence) -> Iterator[_Rule]:
+    """In the order in which they are tried. docs/verdicts.md lists them."""
     link, fill = points["link_use_pct"], points["queue_fill"]
-    yield _Rule(
-        "link", link.between(_LINK_FULL_PCT, 100), link, "payload is {value:.0f}% of the line rate"
-    )
+    is_full = link.between(_LINK_FULL_PCT, 100)
+    yield _Rule("link", is_full, link, "payload is {value:.0f}% of the line rate")
 
-    starved, full = fill < FULL_QUEUE, "the queue is {value:.0f}% full"
-    held = _fio_option(points, seen, "rate", "rate_iops", "thinktime") & ~fell_behind(points)
-    yield _Rule("rate limit", held & starved, 100 * fill, f"fio is told to wait, and {full}")
+    limited = _fio_option(points, seen, "rate", "rate_iops", "thinktime") & ~fell_behind(points)
+    waits = limited & (fill < FULL_QUEUE)
+    yield _Rule("rate limit", waits, 100 * fill, f"fio is told to wait, and {_QUEUE_FILL}")
     offered = points["offered_iops"]
     yield _Rule("offered load", kept_up(points), offered, "it delivers the {value:,.0f} IOPS")
 
     # What happened when a resource was added says more than how busy it looked.
-    # A user's factor that only repeats a count, as from a file's name, would part every sweep.
-    counts = [keys(points, [name]) for name, each in STANDARD.items() if each.kind == "load"]
-    factors = [
-        name
-        for name in factors_of(seen.data.points)
-        if name in STANDARD or keys(points, [name]) not in counts
-    ]
-    steps = {factor: _next_step(points, factor, factors) for factor in _RESOURCES}
+    steps = {factor: _next_steps(seen, factor).loc[points.index] for factor in _RESOURCES}
     strongest = pd.concat([step["power"] for step in steps.values()], axis=1).max(axis=1)
     for factor, step in steps.items():
         responds = (step["power"] >= _RESPONSIVE) & (step["power"] == strongest)
         evidence = f"the next step of {factor} gives {{value:.0f}}% more IOPS"
         yield _Rule(_RESOURCES[factor], responds, step["gain_pct"], evidence)
 
-    single = points["queue_depth"] <= 1
+    serial = (points["queue_depth"] <= 1) & (fill >= 0.5)
     fill_pct = 100 * fill.clip(upper=1)
-    short = seen.rows.loc[queue_not_full.find(seen).index, "point"]
-    yield _Rule("queue depth", single & (fill >= 0.5), fill_pct, f"one I/O at a time, and {full}")
+    yield _Rule("queue depth", serial, fill_pct, f"one I/O at a time, and {_QUEUE_FILL}")
 
-    polls, reactors = _initiator_polls(points, seen), points["reactor_busy_pct"]
-    target = _cpu(points, seen, "target")["peak_core_pct"].where(points["target"] == "kernel")
-    load = _cpu(points, seen, "initiator").mask(polls, axis=0)
-    # A job that is not pinned wanders, so no one core need look busy. Far more is not its doing.
-    per_job = 100 * load["busy"] / points["jobs"]
+    polls = _initiator_polls(points, seen)
+    use = _cpu_use(points, seen, polls)
     for limit, use_pct, evidence in (
-        ("target CPU", reactors, "its reactors are busy for {value:.0f}% of their ticks"),
-        ("target CPU", target, "its host's busiest core is {value:.0f}% busy"),
-        ("initiator CPU", load["peak_core_pct"], "its host's busiest core is {value:.0f}% busy"),
+        ("target CPU", use.reactors, "its reactors are busy for {value:.0f}% of their ticks"),
+        ("target CPU", use.target_core, _BUSIEST_CORE),
+        ("initiator CPU", use.initiator_core, _BUSIEST_CORE),
         (
             "initiator CPU",
-            per_job.where(per_job < 125),
+            use.per_job.where(use.per_job < _MOST_PER_JOB_PCT),
             "it uses {value:.0f}% of a core for each job",
         ),
     ):
         yield _Rule(limit, use_pct >= _CPU_FULL_PCT, use_pct, evidence)
-    yield _Rule(
-        "initiator CPU",
-        polls & starved & points["point"].isin(short),
-        100 * fill,
-        f"it polls, yet {full}",
-    )
-    initiator = pd.concat([load["peak_core_pct"], per_job], axis=1).max(axis=1)
+    not_full = points["point"].isin(seen.rows.loc[queue_not_full.find(seen).index, "point"])
+    starves = polls & (fill < FULL_QUEUE) & not_full
+    yield _Rule("initiator CPU", starves, 100 * fill, f"it polls, yet {_QUEUE_FILL}")
 
-    def spare(use_pct: "pd.Series[float]", factor: str) -> "pd.Series[bool]":
-        return (use_pct < _HEADROOM_PCT) | (use_pct.isna() & steps[factor]["flat"])
+    yield _drives_rule(points, seen, use, {name: step["flat"] for name, step in steps.items()})
 
-    local = points["transport"].isin(LOCAL)
-    all_else_spare = (
-        (local | ((link < _HEADROOM_PCT) & spare(reactors.fillna(target), "target_cores")))
-        & spare(initiator, "initiator_cores")
-        & (steps["queue_depth"]["flat"] | (points["queue_depth"] >= _DEEP))
+
+def _drives_rule(
+    points: pd.DataFrame, seen: Evidence, use: _CpuUse, flat: dict[str, "pd.Series[bool]"]
+) -> _Rule:
+    """The drives are the limit if all else has room. `flat` says where more of it gave nothing."""
+
+    def has_room(use_pct: "pd.Series[float]", cores: str) -> "pd.Series[bool]":
+        return (use_pct < _HEADROOM_PCT) | (use_pct.isna() & flat[cores])
+
+    link_has_room = points["link_use_pct"] < _HEADROOM_PCT
+    target_has_room = has_room(use.reactors.fillna(use.target_core), "target_cores")
+    initiator_pct = pd.concat([use.initiator_core, use.per_job], axis=1).max(axis=1)
+    all_else_has_room = (
+        (points["transport"].isin(LOCAL) | (link_has_room & target_has_room))
+        & has_room(initiator_pct, "initiator_cores")
+        & (flat["queue_depth"] | (points["queue_depth"] >= _DEEP))
+        & ~(points["queue_fill"] < FULL_QUEUE)
     )
     # Drives that gave more to another stack were not what held this one back.
     same_drives = ["drives", "backing", "drive_state", "devices", *WORKLOAD]
     alike = points.assign(drives=_drives(points, seen)).groupby(same_drives, dropna=False)
-    best = alike["iops"].transform("max")
-    yield _Rule(
+    at_peak = is_near(points["iops"], alike["iops"].transform("max"))
+    return _Rule(
         "drives",
-        all_else_spare & ~starved & (points["backing"] != "null") & (points["iops"] > 0.9 * best),
+        all_else_has_room & at_peak & (points["backing"] != "null"),
         points["iops"] / points["devices"].fillna(1),
         "{value:,.0f} IOPS each, with depth, cores and any link to spare",
     )
@@ -187,39 +196,23 @@ def _drives(points: pd.DataFrame, seen: Evidence) -> "pd.Series[str]":
     return points["point"].map(serials).astype(str).fillna(values(points, "drive").astype(str))
 
 
-def _next_step(points: pd.DataFrame, factor: str, factors: list[str]) -> pd.DataFrame:
+def _next_steps(seen: Evidence, factor: str) -> pd.DataFrame:
     """For each point, what the next higher value of `factor` did, all else being equal.
 
     `power` is k in IOPS ∝ factor^k, where the gain is beyond doubt. `flat` says that more of the
     factor gave nothing; for the highest value it speaks of the step that led there.
     """
-    rows = as_planned(points).dropna(subset=factor).sort_values(factor)
-    rows = rows.assign(series=_series(rows, factor, factors))
-    rows = rows[~rows.duplicated(["series", factor], keep=False)]
-    following = rows.groupby("series")[[factor, "iops", "iops_low"]].shift(-1)
-    gain = following["iops"] / rows["iops"]
-    clear = (gain > 1 + _FLAT_PCT / 100) & ~(following["iops_low"] <= rows["iops_high"])
-    more = following[factor] / rows[factor].where(rows[factor] > 0)
-    power = np.log(gain.where(clear)) / np.log(more)
-    gain_pct = 100 * (gain - 1)
-    flat = gain_pct.fillna(gain_pct.groupby(rows["series"]).shift(1)).abs() < _FLAT_PCT
-    step = pd.DataFrame({"gain_pct": gain_pct, "power": power}).reindex(points.index)
-    return step.assign(flat=flat.reindex(points.index, fill_value=False))
-
-
-def _series(rows: pd.DataFrame, factor: str, factors: list[str]) -> "pd.Series[int]":
-    """Numbers the sweeps of `factor`. Jobs and connections follow cores, unless swept too."""
-
-    def numbered(*free: str) -> "pd.Series[int]":
-        fixed = [name for name in factors if name not in (factor, *free)]
-        return rows.groupby(["experiment", *fixed], dropna=False, sort=False).ngroup()
-
-    # Depth that comes with more jobs comes with more CPU, and shows nothing about either.
-    if factor != "initiator_cores":
-        return numbered("iodepth")
-    loose = numbered("iodepth", "jobs", "connections")
-    repeated = pd.DataFrame({"series": loose, "value": rows[factor]}).duplicated()
-    return loose.mask(loose.isin(loose[repeated]), -1 - numbered("iodepth"))
+    gain_pct, power = np.full((2, len(seen.points)), np.nan)
+    flat = np.zeros(len(seen.points), bool)
+    for less, more in (step for sweep in seen.sweeps(factor) for step in pairwise(sweep)):
+        gain = more["iops"] / less["iops"]
+        gain_pct[less.place] = 100 * (gain - 1)
+        flat[less.place] = flat[more.place] = is_near(*sorted([less["iops"], more["iops"]]))
+        is_clear = gain > 1 and not flat[less.place] and not more["iops_low"] <= less["iops_high"]
+        low, high = (float(point.factors[factor]) for point in (less, more))
+        if is_clear and low > 0:
+            power[less.place] = math.log(gain) / math.log(high / low)
+    return pd.DataFrame({"gain_pct": gain_pct, "power": power, "flat": flat})
 
 
 def _fio_option(points: pd.DataFrame, seen: Evidence, *names: str) -> "pd.Series[bool]":
@@ -227,8 +220,8 @@ def _fio_option(points: pd.DataFrame, seen: Evidence, *names: str) -> "pd.Series
     columns = points.filter(regex=f"^(?:fio_)?(?:{'|'.join(names)})$")
     planned = [
         point
-        for point, own in plan_settings(seen.data).items()
-        if all(any(_is_on(one.get("fio_options", {}).get(n)) for n in names) for one in own)
+        for point, plans in plan_settings(seen.data).items()
+        if all(any(_is_on(plan.get("fio_options", {}).get(n)) for n in names) for plan in plans)
     ]
     return columns.map(_is_on).any(axis=1) | plan_ids(points).isin(planned)
 
@@ -243,8 +236,19 @@ def _initiator_polls(points: pd.DataFrame, seen: Evidence) -> "pd.Series[bool]":
     return asked | (points["initiator"] == "spdk") | points["tool"].isin(["perf", "bdevperf"])
 
 
+def _cpu_use(points: pd.DataFrame, seen: Evidence, polls: "pd.Series[bool]") -> _CpuUse:
+    target = _cpu(points, seen, "target")
+    initiator = _cpu(points, seen, "initiator").mask(polls, axis=0)
+    return _CpuUse(
+        reactors=points["reactor_busy_pct"],
+        target_core=target["peak_core_pct"].where(points["target"] == "kernel"),
+        initiator_core=initiator["peak_core_pct"],
+        per_job=100 * initiator["busy"] / points["jobs"],
+    )
+
+
 def _cpu(points: pd.DataFrame, seen: Evidence, role: str) -> pd.DataFrame:
-    """Each point's `busy` cores and `peak_core_pct` on one side, where that side has its own."""
+    """Each point's `busy` cores and `peak_core_pct` on a side that has hosts to itself."""
     cpu = seen.cpu.merge(seen.runs[["source", "point", "transport"]], on="source")
     alone = (cpu["role"] == "both") & cpu["transport"].isin(LOCAL)
     cpu = cpu[(cpu["role"] == role) | (alone & (role == "initiator"))]

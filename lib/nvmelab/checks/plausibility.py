@@ -1,11 +1,15 @@
 """Checks that results are ones which real hardware could have given."""
 
+from collections.abc import Iterator
+
 import pandas as pd
 
+from nvmelab.analysis.best import best_of
+from nvmelab.analysis.pairing import Pair
+from nvmelab.analysis.points import Point
 from nvmelab.checks.check import check, hits
-from nvmelab.checks.evidence import Evidence, bound
-from nvmelab.model.columns import factors_among, followers
-from nvmelab.model.declarations import own_columns
+from nvmelab.checks.evidence import Evidence
+from nvmelab.model.columns import STANDARD
 
 # Sixteen lanes of PCIe 5.0 carry 63 GB/s, and a drive has four.
 _MAX_DEVICE_MIBPS = 64 * 1024
@@ -40,21 +44,32 @@ def _is_transfer(rows: pd.DataFrame) -> "pd.Series[bool]":
     "one core, or a mistyped row.",
 )
 def more_cores_fewer_iops(seen: Evidence) -> pd.DataFrame:
-    points = seen.measured.dropna(subset="iops")
-    factors = factors_among(seen.data.points.columns, own_columns(seen.data.points))
-    found = []
-    for name in _CORES:
-        rows = points.dropna(subset=name).sort_values(name)
-        same = [each for each in factors if each not in (name, *followers(name))]
-        curve = rows.groupby(["experiment", *same], dropna=False, sort=False).ngroup()
-        low = bound(rows, "iops", "low")
-        best = low.groupby(curve).cummax()
-        fewer = rows[name].where(low == best).groupby(curve).ffill()
-        iops = rows["iops"].where(low == best).groupby(curve).ffill()
-        tripped = (bound(rows, "iops", "high") < _COLLAPSE * best) & (fewer < rows[name])
-        fields = {"cores": rows[name], "fewer": fewer, "kind": name.replace("_", " ")}
-        found.append(hits(rows, tripped, rows["iops"] / iops, lowest_first=True, **fields))
-    return pd.concat(found)
+    collapses = [
+        {
+            "where": more["where"],
+            "value": more["iops"] / fewer["iops"],
+            "kind": factor.replace("_", " "),
+            "cores": more[factor],
+            "fewer": fewer[factor],
+        }
+        for factor in _CORES
+        for sweep in seen.sweeps(factor)
+        for fewer, more in _with_best_before(sweep)
+        if _iops_bound(more, "high") < _COLLAPSE * _iops_bound(fewer, "low")
+    ]
+    return pd.DataFrame(sorted(collapses, key=lambda hit: hit["value"]))
+
+
+def _with_best_before(sweep: list[Point]) -> Iterator[Pair]:
+    """Each point of a sweep, against the fastest of those with fewer cores."""
+    fastest = sweep[0]
+    for point in sweep[1:]:
+        yield Pair(fastest, point)
+        fastest = best_of([fastest, point], STANDARD["iops"])
+
+
+def _iops_bound(point: Point, end: str) -> float:
+    return float(point["iops"] if pd.isna(point[f"iops_{end}"]) else point[f"iops_{end}"])
 
 
 @check(
