@@ -161,7 +161,9 @@ def test_what_matters_least_goes_first(tmp_path):
         "03-b.ipynb": [table("b1"), table("b2"), table("printed", labels=("Table 1",), rank=9)],
         "10-own.ipynb": [table("own", rank=9)],
     }
-    document = read_document(tmp_path, ABOUT, write(tmp_path, notebooks), own=["10-own.ipynb"])
+    document = read_document(
+        tmp_path, ABOUT, write(tmp_path, notebooks), user_notebooks=["10-own.ipynb"]
+    )
     gone = []
     for budget in range(9, -1, -1):
         fitted = length.fitted(document, budget, lambda draft: len(shown(draft)))
@@ -194,7 +196,7 @@ def test_what_is_left_out_is_counted_and_indexed_and_full_prints_it(tmp_path):
 
 def test_a_users_own_table_stops_only_at_the_most_rows(tmp_path):
     names = write(tmp_path, {"20-own.ipynb": [table("Mine", rows=250)]})
-    assembly.assemble(tmp_path, ABOUT, names, own=names)
+    assembly.assemble(tmp_path, ABOUT, names, user_notebooks=names)
     assert "200 of 250 rows. Mine.csv has them all." in (tmp_path / "report.html").read_text()
 
 

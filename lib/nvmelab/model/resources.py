@@ -19,14 +19,14 @@ def shipped_root() -> Path:
 
 def find(relative: str) -> Path | None:
     """The file or folder at a path such as `runners/plans/quick.toml`."""
-    own, shipped = Path.cwd() / relative, shipped_root() / relative
-    if not own.exists():
+    local, shipped = Path.cwd() / relative, shipped_root() / relative
+    if not local.exists():
         return shipped if shipped.exists() else None
-    if shipped.exists() and copies.is_unedited(own):
+    if shipped.exists() and copies.is_unedited(local):
         return shipped
     if not relative.startswith("data/"):
-        refuse_from_campaign(own)
-    return own
+        refuse_from_campaign(local)
+    return local
 
 
 def find_all(folder: str, pattern: str, *, shipped_only: bool = False) -> list[Path]:

@@ -49,8 +49,8 @@ def claims_headline(audit: pd.DataFrame) -> str:
         (differing - len(slips), "bear out {} only if read another way"),
         (open_, "cannot settle {}"),
     ]
-    told = listed([form.replace("{}", str(count), 1) for count, form in parts if count])
-    return f"Of the report's {counted(len(audit), 'claim')}, its own tables {told}."
+    outcomes = listed([form.replace("{}", str(count), 1) for count, form in parts if count])
+    return f"Of the report's {counted(len(audit), 'claim')}, its own tables {outcomes}."
 
 
 def _recomputed(value: float, low: float, high: float) -> str:

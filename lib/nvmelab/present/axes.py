@@ -107,8 +107,8 @@ def name_ticks(ax: Axes, names: Sequence[str], shift: float = 0) -> None:
     """Categories along x: wrapped while that keeps them short, and else slanted."""
     at, width = np.arange(len(names)) + shift, max(4, int(room(ax) / len(names)))
     lines = [textwrap.wrap(name, width, break_long_words=False) or [""] for name in names]
-    if all(len(own) <= 3 and max(map(len, own)) <= width + 1 for own in lines):
-        ax.set_xticks(at, [literal("\n".join(own)) for own in lines])
+    if all(len(name_lines) <= 3 and max(map(len, name_lines)) <= width + 1 for name_lines in lines):
+        ax.set_xticks(at, [literal("\n".join(name_lines)) for name_lines in lines])
     else:
         slanted = [literal(wrapped(name, 24)) for name in names]
         ax.set_xticks(at, slanted, rotation=35, ha="right", rotation_mode="anchor")
@@ -134,11 +134,10 @@ def mark(ax: Axes, xs: Any, ys: Any, texts: Sequence[str], offset: tuple[int, in
 
 
 def doubts(rows: pd.DataFrame) -> list[str]:
-    return (
-        ["†" * bool(each) for each in rows["doubt"].notna()]
-        if "doubt" in rows
-        else [""] * len(rows)
-    )
+    """For each row, the mark of doubt or nothing."""
+    if "doubt" not in rows:
+        return [""] * len(rows)
+    return ["†" if doubted else "" for doubted in rows["doubt"].notna()]
 
 
 def link_ceiling(ax: Axes, rows: pd.DataFrame, result: str) -> None:

@@ -69,7 +69,7 @@ def plot(
 def _draw(
     ax: Axes, rows: pd.DataFrame, xs: list[str], y: str, hues: list[str], ratios: str
 ) -> None:
-    own, series = own_columns(rows), groups(rows, hues)
+    user_columns, series = own_columns(rows), groups(rows, hues)
     counts = [_repeats(each) for each in series]
     labels = [
         axes.literal(f"{name} ({n})" if name and n else name or n)
@@ -85,12 +85,14 @@ def _draw(
     if ratios in rows and len(xs) == 1 and is_number(rows, xs[0]):
         texts = [f"{each:.2f}×" if each > 0 else "" for each in rows[ratios]]
         axes.mark(ax, rows[xs[0]], rows[y], texts, (0, 6))
-    told = naming.with_companions(rows, xs) if len(xs) == 1 else xs
-    title = listed([heading(name, own) for name in told]) if len(xs) == 1 else ""
+    x_factors = naming.with_companions(rows, xs) if len(xs) == 1 else xs
+    title = listed([heading(name, user_columns) for name in x_factors]) if len(xs) == 1 else ""
     ax.set(xlabel=axes.literal(axes.wrapped(title, 45)), ylabel=axes.literal(_y_label(rows, y)))
     ticks.make_plain(ax)
     ticks.allow_log_scales(ax)
-    if ax is ax.figure.axes[0] and len(entries := axes.legend_entries([ax])) > (not hues):
+    entries = axes.legend_entries([ax])
+    fewest_entries = 1 if hues else 2  # A lone series needs no legend.
+    if ax is ax.figure.axes[0] and len(entries) >= fewest_entries:
         ax.legend(entries.values(), entries.keys())
     DRAWN[ax] = Drawn(";".join(xs), y, rows)
 
@@ -166,8 +168,8 @@ def stack(frame: pd.DataFrame, *, parts: Sequence[str], unit: str) -> Figure:
     'µs'
     """
     require(frame, *parts)
-    told = naming.apart(frame)
-    names = [axes.literal(axes.wrapped(label, 60)) for label in naming.labels(frame, told)]
+    factors = naming.apart(frame)
+    names = [axes.literal(axes.wrapped(label, 60)) for label in naming.labels(frame, factors)]
     tall = max(name.count("\n") + 1 for name in names)
     figure, (ax,) = style.new_figure(height_in=0.6 + len(frame) * (0.08 + 0.14 * tall))
     left = np.zeros(len(frame))
@@ -183,7 +185,7 @@ def stack(frame: pd.DataFrame, *, parts: Sequence[str], unit: str) -> Figure:
     ax.set_yticks(range(len(frame)), names)
     ax.set(xlabel=unit, xlim=(0, left.max() * 1.05 or 1), ylim=(len(frame) - 0.45, -0.55))
     ax.grid(False, axis="y")
-    DRAWN[ax] = Drawn(";".join(told), ";".join(parts), frame)
+    DRAWN[ax] = Drawn(";".join(factors), ";".join(parts), frame)
     return figure
 
 
@@ -202,7 +204,8 @@ def underlay(ax: Axes, baseline: pd.DataFrame) -> None:
 
 def _y_label(rows: pd.DataFrame, y: str) -> str:
     bounded = (values(rows, f"{y}_interval") == "bounds").any()
-    return heading(y, own_columns(rows)) + ", at most" * bool(bounded)
+    label = heading(y, own_columns(rows))
+    return f"{label}, at most" if bounded else label
 
 
 def _names(given: Columns | None) -> list[str]:
@@ -257,16 +260,18 @@ def _plottable(frame: pd.DataFrame, xs: list[str], y: str, hues: list[str]) -> p
 def _labels(rows: pd.DataFrame, names: list[str], *, bare: bool = False) -> list[str]:
     """A name for each group of rows. With `bare`, a lone factor gives only its value."""
     factors = {*EXPERIMENT, *STANDARD, *own_columns(rows)} if is_declared(rows) else {*rows}
-    told = (
+    shown = (
         naming.with_companions(rows, names) if len({*names} & factors) == len(names) == 1 else names
     )
     labels = []
     for each in groups(rows, names):
-        plain = [name for name in told if name not in factors or (bare and len(told) == 1)]
+        plain = [name for name in shown if name not in factors or (bare and len(shown) == 1)]
         texts = [value_text(name, value) for name, value in naming.common(each, plain).items()]
-        named = naming.shared(each, (name for name in told if name not in plain))
+        named = naming.shared(each, (name for name in shown if name not in plain))
         labels.append(", ".join(filter(None, [named, *texts])))
-    return naming.distinct([label or "others" * (len(labels) > 1) for label in labels])
+    if len(labels) > 1:
+        labels = [label or "others" for label in labels]
+    return naming.distinct(labels)
 
 
 def _repeats(rows: pd.DataFrame) -> str:
@@ -279,10 +284,11 @@ def _repeats(rows: pd.DataFrame) -> str:
 
 
 def _hover(rows: pd.DataFrame, places: Sequence[str], label: str, y: str) -> list[str]:
-    own = own_columns(rows)
-    told = (quantity(y, value, own) if pd.notna(value) else "" for value in rows[y])
+    user_columns = own_columns(rows)
+    amounts = (quantity(y, value, user_columns) if pd.notna(value) else "" for value in rows[y])
     return [
-        ", ".join(filter(None, [label, at])) + f": {v}" for at, v in zip(places, told, strict=True)
+        ", ".join(filter(None, [label, at])) + f": {amount}"
+        for at, amount in zip(places, amounts, strict=True)
     ]
 
 
@@ -297,12 +303,14 @@ def _lines(
         rows = rows.dropna(subset=[x, y]).sort_values(path or [x], kind="stable")
         if rows.empty:
             continue
-        # Points that differ in several factors lie on no one curve.
-        more: dict[str, Any] = look._asdict() | ({"linestyle": ""} if len(path) > 1 else {})
-        more |= (
-            {"marker": "", "linewidth": 1} if len(rows) > _MOST_MARKERS and len(path) < 2 else {}
+        line_style: dict[str, Any] = look._asdict()
+        if len(path) > 1:  # Points that differ in several factors lie on no one curve.
+            line_style["linestyle"] = ""
+        elif len(rows) > _MOST_MARKERS:
+            line_style |= {"marker": "", "linewidth": 1}
+        (line,) = ax.plot(
+            rows[x].to_numpy(), rows[y].to_numpy(), label=label, ms=size, **line_style
         )
-        (line,) = ax.plot(rows[x].to_numpy(), rows[y].to_numpy(), label=label, ms=size, **more)
         at = [
             f"{heading(x, own_columns(rows))} {short(each, 6 if each < 100 else 3)}"
             for each in rows[x]
@@ -321,9 +329,15 @@ def _lines(
                 "X",
             ),
         ):
-            if flag is not None and len(own := rows[flag.eq(True)]):
+            if flag is not None and len(flagged := rows[flag.eq(True)]):
                 ax.scatter(
-                    own[x], own[y], 110, "none", marker=marker, edgecolors=theme.INK, label=key
+                    flagged[x],
+                    flagged[y],
+                    110,
+                    "none",
+                    marker=marker,
+                    edgecolors=theme.INK,
+                    label=key,
                 )
 
 
@@ -350,23 +364,22 @@ def _bars(
     places = {key: place for place, key in enumerate(dict.fromkeys(keys(rows, xs)))}
     names = _labels(rows, xs, bare=True)
     width = 0.8 / len(series)
-    for number, (own, label, look) in enumerate(
+    for number, (bar_rows, label, look) in enumerate(
         zip(series, labels, style.looks(series), strict=True)
     ):
-        at = np.array([places[key] for key in keys(own, xs)])
+        at = np.array([places[key] for key in keys(bar_rows, xs)])
         middle = at + (number - (len(series) - 1) / 2) * width
-        colours = style.stack_colours(own) if len(series) == 1 else look.color
-        bars = ax.bar(
-            middle, own[y].to_numpy(), width * 0.92, color=colours, label=label * (len(series) > 1)
-        )
-        texts = _hover(own, [names[place] for place in at], label, y)
+        colours = style.stack_colours(bar_rows) if len(series) == 1 else look.color
+        in_legend = label if len(series) > 1 else ""
+        bars = ax.bar(middle, bar_rows[y].to_numpy(), width * 0.92, color=colours, label=in_legend)
+        texts = _hover(bar_rows, [names[place] for place in at], label, y)
         style.HOVER.update({bar: [text] for bar, text in zip(bars, texts, strict=True)})
-        axes.whiskers(ax, "y", middle, own, y, theme.INK)
+        axes.whiskers(ax, "y", middle, bar_rows, y, theme.INK)
         # A missing bar would read as zero.
         gaps = [
             "none" if gap else mark
-            for gap, mark in zip(own[y].isna(), axes.doubts(own), strict=True)
+            for gap, mark in zip(bar_rows[y].isna(), axes.doubts(bar_rows), strict=True)
         ]
-        axes.mark(ax, middle, own[y].fillna(0), gaps, (0, 2))
+        axes.mark(ax, middle, bar_rows[y].fillna(0), gaps, (0, 2))
     axes.name_ticks(ax, names)
     ax.set_xlim(-0.6, len(names) - 0.4)

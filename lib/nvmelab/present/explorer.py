@@ -50,9 +50,8 @@ class Explorer:
         self.view = widgets.Dropdown(description="Of", **wide)
         self.picture = widgets.Image(layout=widgets.Layout(width="100%", max_width="880px"))
         self.table, self.code = widgets.HTML(), ""
-        self._chosen: dict[
-            Any, Any
-        ] = {}  # What the user picked, kept through datasets that lack it.
+        # What the user picked, kept through datasets that lack it.
+        self._chosen: dict[Any, Any] = {}
         self._busy = False
         self._update(0)
         for step, choice in ((0, self.dataset), (1, self.result), (1, self.factor), (2, self.view)):
@@ -101,7 +100,9 @@ class Explorer:
         self._data, _ = open_datasets(self.dataset.value, None, names, describe)
         self._points = points = select(self._data.points, where)
         path = self.dataset.value if self._data.report else str(self._data.path)
-        given = f"{path!r}, names={names or 'auto'!r}" + f", describe={describe!r}" * bool(describe)
+        given = f"{path!r}, names={names or 'auto'!r}"
+        if describe:
+            given += f", describe={describe!r}"
         loaded = f"nvmelab.load({given}).points"
         self._loading = f"nvmelab.select({loaded}, {where!r})" if where else loaded
         swept = sorted(sweeps(points)[["factor", "values"]].to_numpy(), key=lambda f: -len(f[1]))
@@ -115,13 +116,13 @@ class Explorer:
         rows = self._points.dropna(subset=[x, y]) if x and y else self._points[:0]
         mix = ("pattern", "read_pct") if x in ("pattern", "read_pct") else (x,)
         held = varying(rows, ["experiment", *(name for name in WORKLOAD if name not in mix)])
-        found = [view for own in groups(rows, held) for view in _views(own, x, held)]
-        found.sort(key=lambda view: view[0][x].nunique() < 2)
-        told = [
-            naming.subject(own, *(n for n in by if n not in (*held, *WORKLOAD)))
-            for own, by in found
+        views = [view for group in groups(rows, held) for view in _views(group, x, held)]
+        views.sort(key=lambda view: view[0][x].nunique() < 2)
+        subjects = [
+            naming.subject(view_rows, *(name for name in by if name not in (*held, *WORKLOAD)))
+            for view_rows, by in views
         ]
-        self._views = dict(zip(naming.distinct(told), found, strict=True))
+        self._views = dict(zip(naming.distinct(subjects), views, strict=True))
         self._offer(self.view, ((name, name) for name in self._views))
         if not self._views:
             raise InputError("No point has both this result and this factor.")
@@ -136,7 +137,8 @@ class Explorer:
         self.picture.layout.display = None
         where = naming.common(rows, held)
         chosen = f"nvmelab.select(points, {where!r})" if where else "points"
-        call = f"nvmelab.plot({chosen}, x={x!r}, y={y!r}" + f", hue={hue!r}" * bool(hue) + ")"
+        hue_argument = f", hue={hue!r}" if hue else ""
+        call = f"nvmelab.plot({chosen}, x={x!r}, y={y!r}{hue_argument})"
         self.code = f"import nvmelab\npoints = {self._loading}\n{call}"
         grid = tables.to_grid(brief(rows, [y]))
         self.table.value = (
@@ -153,11 +155,11 @@ def _views(rows: pd.DataFrame, x: str, held: list[str]) -> list[tuple[pd.DataFra
     if count(rows, hue) <= _MOST_SERIES or len(hue) < 2 or not whole:
         return [(rows, held)]
     name = min(whole, key=lambda name: count(rows, [name]))
-    return [view for own in groups(rows, [name]) for view in _views(own, x, [*held, name])]
+    return [view for part in groups(rows, [name]) for view in _views(part, x, [*held, name])]
 
 
 def _on_offer() -> list[str]:
     shipped = [path for path in resources.find_all("data", "*") if path.is_dir()]
-    own = [path for folder in ("data", "../data") for path in sorted(Path(folder).glob("*/"))]
-    names = [f"data/{path.name}" for path in shipped + own if path.name != "published"]
+    local = [path for folder in ("data", "../data") for path in sorted(Path(folder).glob("*/"))]
+    names = [f"data/{path.name}" for path in shipped + local if path.name != "published"]
     return [*published_names(), *names]

@@ -76,7 +76,7 @@ def _frames(times: dict[tuple[str, ...], float], name: str) -> dict[str, Any]:
         # Plotly draws nothing if rounding leaves a frame narrower than the sum of its callees.
         "values": [time_us * (1 - 1e-9 * len(path)) for path, time_us in times.items()],
         "branchvalues": "total",
-        "customdata": [LAYERS.get(layer, "") * (layer != UNMAPPED) for layer in layers],
+        "customdata": ["" if layer == UNMAPPED else LAYERS.get(layer, "") for layer in layers],
         "marker": {"colors": [style.LAYER_COLOURS.get(layer, theme.GRID) for layer in layers]},
         "hovertemplate": _HOVER,
         "tiling": {"orientation": "v", "flip": "y"},

@@ -109,8 +109,10 @@ class Page:
 
     def tested(self, points: pd.DataFrame) -> None:
         """Says what the points measure and vary, and what was inferred from file names."""
-        found = self.data.findings
-        self.note(sentences.tested(points), *found.loc[found["check"] == "inferred", "message"])
+        findings = self.data.findings
+        self.note(
+            sentences.tested(points), *findings.loc[findings["check"] == "inferred", "message"]
+        )
 
     def trust(self, points: pd.DataFrame) -> None:
         """Says in one line how far findings on these points can be trusted."""
@@ -137,24 +139,23 @@ class Page:
         Each experiment, axis and pattern gets a turn before any gets a second, with its fullest
         and fastest group. Nothing is left out of a published report.
         """
-        found = list(groups)
-        if self._full or self.data.report or len(found) <= most:
-            return found
+        all_groups = list(groups)
+        if self._full or self.data.report or len(all_groups) <= most:
+            return all_groups
         turns, ranks = Counter[Any](), dict[int, Any]()
-        for place in sorted(range(len(found)), key=lambda place: _worth(found[place][1])):
-            experiment, axis, pattern = keys(
-                found[place][1][:1], ["experiment", "axis", "pattern"]
-            )[0]
+        for place in sorted(range(len(all_groups)), key=lambda place: _worth(all_groups[place][1])):
+            first_row = all_groups[place][1][:1]
+            experiment, axis, pattern = keys(first_row, ["experiment", "axis", "pattern"])[0]
             turn = turns[experiment, axis, pattern], pattern != "randread"
             turns[experiment, axis, pattern] += 1
             ranks[place] = *turn, len(ranks)
         kept = sorted(sorted(ranks, key=ranks.__getitem__)[:most])
-        rest = [rows for place, (_, rows) in enumerate(found) if place not in kept]
+        rest = [rows for place, (_, rows) in enumerate(all_groups) if place not in kept]
         stem = self._file_stem("left out")
         self._save(f"{stem}.csv", tables.as_csv(self._sourced(stacked(rest), ())))
         item = Item(kind="table", text="Points not drawn", name=stem, left_out=len(rest))
         _say(item, f"{len(rest)} more are left out. Set full = True to see them.", "<em>{}</em>")
-        return [found[place] for place in kept]
+        return [all_groups[place] for place in kept]
 
     def table(
         self,
@@ -222,8 +223,9 @@ class Page:
         drawn = [charts.DRAWN[ax] for ax in figure.axes if ax in charts.DRAWN]
         if drawn and columns is None:
             caption = f"{caption} {naming.conditions(frame)}".strip()
-            table_label = table_label or numbering.table_label(self.data, frame) * bool(view)
-            name = name or (self.name_of(frame) if view else "")
+            if view:
+                table_label = table_label or numbering.table_label(self.data, frame)
+                name = name or self.name_of(frame)
             frame = self._with_baseline(figure, self._marked(frame))
             ys = [y for each in drawn for y in each.y.split(";")]
             if show_table:
@@ -240,7 +242,9 @@ class Page:
             kind="figure",
             text=title,
             name=stem,
-            labels=_labels(numbering.view_label(self.data, view, self._own(frame)) or label),
+            labels=_labels(
+                numbering.view_label(self.data, view, self._without_baseline(frame)) or label
+            ),
             table_labels=_labels(table_label),
             grid=tables.to_grid(frame, columns) if show_table else None,
             caption=caption,
@@ -289,7 +293,8 @@ class Page:
             points.loc[points["pattern"].isin([row.get("pattern")]), "block_kib"].nunique() > 1
         )
         size = f"{row.pop('block_kib'):g}k" if "block_kib" in row else ""
-        return " ".join([*(one for one in row.values() if one != naming.UNNAMED), size * several])
+        words = [word for word in row.values() if word != naming.UNNAMED]
+        return " ".join([*words, size if several else ""])
 
     def _for_reading(
         self, frame: pd.DataFrame, results: Sequence[str]
@@ -300,7 +305,7 @@ class Page:
             frame = ordered(frame, [name for name in columns if name not in (*results, "repeats")])
         return self._marked(frame), columns
 
-    def _own(self, frame: pd.DataFrame) -> pd.DataFrame:
+    def _without_baseline(self, frame: pd.DataFrame) -> pd.DataFrame:
         return frame[frame["figure"].notna()] if self.baseline and "figure" in frame else frame
 
     def _with_baseline(self, figure: Figure, rows: pd.DataFrame) -> pd.DataFrame:
@@ -318,9 +323,11 @@ class Page:
         if "doubted_by" in frame or not ids:
             return frame
         doubts = self.points.dropna(subset="doubted_by").set_index("point")["doubted_by"].to_dict()
-        each = [[doubts[point] for point in own if point in doubts] for own in keys(frame, ids)]
-        checks = pd.Series([";".join(dict.fromkeys(own)) or None for own in each], frame.index, str)
-        return frame.assign(doubted_by=checks)
+        doubted_by = []
+        for row_points in keys(frame, ids):
+            checks = dict.fromkeys(doubts[point] for point in row_points if point in doubts)
+            doubted_by.append(";".join(checks) or None)
+        return frame.assign(doubted_by=pd.Series(doubted_by, frame.index, str))
 
     def _file_stem(self, words: str) -> str:
         """A file name that starts with the page's, so that no two notebooks share one."""

@@ -120,16 +120,14 @@ def stack_colours(rows: pd.DataFrame) -> list[str]:
 
 def _stacks(series: Sequence[pd.DataFrame]) -> list[str]:
     """Each series' target, or its initiator where only that differs or there is no target."""
-    found = [common(rows, ["target", "initiator"]) for rows in series]
+    shared = [common(rows, ["target", "initiator"]) for rows in series]
     varies = {
-        end: len({one[end] for one in found if end in one}) > 1 for end in ("target", "initiator")
+        end: len({factors[end] for factors in shared if end in factors}) > 1
+        for end in ("target", "initiator")
     }
-    ends = (
-        ("initiator", "target")
-        if varies["initiator"] > varies["target"]
-        else ("target", "initiator")
-    )
-    stacks = [next((one[end] for end in ends if end in one), "") for one in found]
+    only_initiator_varies = varies["initiator"] and not varies["target"]
+    ends = ("initiator", "target") if only_initiator_varies else ("target", "initiator")
+    stacks = [next((factors[end] for end in ends if end in factors), "") for factors in shared]
     return [stack if stack in _SHADES else "" for stack in stacks]
 
 
@@ -174,7 +172,8 @@ def _with_titles(svg: str, texts: Sequence[list[str]]) -> str:
         titles = [f"<title>{escape(text)}</title>" for text in texts[int(group[2])]]
         markers = re.findall(r"<use [^>]*/>", body := group[3])
         if len(markers) != len(titles):
-            return str(group[1] + titles[0] * (len(titles) == 1) + body)
+            bar_title = titles[0] if len(titles) == 1 else ""
+            return str(group[1] + bar_title + body)
         for marker, title in zip(markers, titles, strict=True):
             body = body.replace(marker, f"{marker[:-2]}>{title}</use>", 1)
         return str(group[1] + body)

@@ -53,13 +53,16 @@ def to_grid(frame: pd.DataFrame, columns: Sequence[str] | None = None) -> Grid:
     notes = [f"Brackets give {', or '.join(meanings)}."] if meanings else []
     checks = frame["doubted_by"].fillna("") if "doubted_by" in frame and names else ()
     doubts = [each.split(";") if each else [] for each in checks] if any(checks) else []
-    for place in (place for place, own in enumerate(doubts) if own):
-        cells[0][place] += " †"
+    for place, doubting_checks in enumerate(doubts):
+        if doubting_checks:
+            cells[0][place] += " †"
+    if doubts:
+        notes.append("† has a warning or an error.")
     return Grid(
         headings=[heading(str(name), own_columns(frame)) for name in names],
         numeric=[any(map(_is_number, frame[name])) for name in names],
         rows=[list(row) for row in zip(*cells, strict=True)],
-        note=" ".join(notes + ["† has a warning or an error."] * bool(doubts)),
+        note=" ".join(notes),
         doubts=doubts,
     )
 
@@ -102,8 +105,8 @@ def _column_text(frame: pd.DataFrame, name: str, kinds_shown: set[str]) -> list[
     )
     printed = name in _HUNDREDTHS and any(str(kind) == "rounding" for kind in kinds)
     decimals = 2 if printed else min(_decimals(values, lows + highs), _MOST_DECIMALS.get(name, 6))
-    own = own_columns(frame).get(name)
-    if name in (*FACTORS, "percentile") or (own and own.role == "factor"):
+    user_column = own_columns(frame).get(name)
+    if name in (*FACTORS, "percentile") or (user_column and user_column.role == "factor"):
         return [UNKNOWN if pd.isna(value) else value_text(name, value) for value in values]
     cells = []
     for value, low, high, kind in zip(values, lows, highs, kinds, strict=True):
@@ -139,13 +142,13 @@ def _cell_text(column: str, value: Any, decimals: int) -> str:
 
 def _decimals(values: Sequence[Any], ends: Sequence[Any] = ()) -> int:
     """Enough for three digits of the smallest value. None if all, and all ends, are whole."""
-    own, around = (
+    value_sizes, end_sizes = (
         [abs(value) for value in some if _is_number(value) and math.isfinite(value)]
         for some in (values, ends)
     )
-    if all(size == round(size) for size in own + around):
+    if all(size == round(size) for size in value_sizes + end_sizes):
         return 0
-    sizes = [size for size in own if size] or [size for size in around if size]
+    sizes = [size for size in value_sizes if size] or [size for size in end_sizes if size]
     smallest = max(min(sizes), max(sizes) / 1e4)
     return min(6, max(0, 2 - math.floor(math.log10(smallest) + 1e-9)))
 

@@ -26,14 +26,14 @@ def plot_ratios(rows: pd.DataFrame) -> Figure:
     figure, (ax,) = style.new_figure(height_in=0.8 + 0.28 * len(rows))
     # An interval may have no end, so the view is set by the ratios.
     floor, ceiling = min(1, rows["ratio"].min()) / 2, 2 * max(1, rows["ratio"].max())
-    for verdict, own in rows.groupby(rows["verdict"].fillna("no verdict")):
+    for verdict, group in rows.groupby(rows["verdict"].fillna("no verdict")):
         colour, marker = _LOOKS.get(str(verdict), (style.MUTED, "s"))
         label = _WORDS.get(str(verdict), verdict)
-        ax.scatter(own["ratio"], own.index, 22, colour, marker=marker, label=label, zorder=3)
+        ax.scatter(group["ratio"], group.index, 22, colour, marker=marker, label=label, zorder=3)
         low, high = (
-            own[f"verdict_{end}"].astype(float).clip(floor, ceiling) for end in ("low", "high")
+            group[f"verdict_{end}"].astype(float).clip(floor, ceiling) for end in ("low", "high")
         )
-        ax.hlines(own.index, low, high, colors=colour, linewidth=1.6)
+        ax.hlines(group.index, low, high, colors=colour, linewidth=1.6)
     ax.axvline(1, color=style.MUTED, linestyle="--", linewidth=1)
     names = [axes.literal(axes.wrapped(name, 56)) for name in rows["where"]]
     ax.set_yticks(range(len(rows)), names, fontsize=7.5)

@@ -16,7 +16,8 @@ def all_points(points: pd.DataFrame) -> tuple[Grid, bytes]:
     """What tells the points apart and their main results, and a CSV file that starts with those."""
     experiment, factors = varying(points, EXPERIMENT), varying(points, factors_of(points))
     unnamed = not experiment + factors or points.duplicated(experiment + factors).any()
-    first, results = [*experiment, *["point"] * bool(unnamed)], main_results(points)
+    first = [*experiment, "point"] if unnamed else experiment
+    results = main_results(points)
     named = _in_words(points, factors) if len(factors) > _MOST_FACTORS else points[factors]
     # An interval is shown only where it stands in for a value.
     bounded = [name for name in results if points[name].isna().all()]

@@ -21,12 +21,12 @@ def assemble(
     about: About,
     notebooks: Sequence[str],
     *,
-    own: Collection[str] = (),
+    user_notebooks: Collection[str] = (),
     points: Grid | None = None,
     full: bool = False,
 ) -> Document:
-    """`own` names the user's notebooks. `points` is the table of all points, for the HTML."""
-    document = read_document(folder, about, notebooks, own)
+    """Write the index, the HTML and the PDF. `points` is the table of all points, for the HTML."""
+    document = read_document(folder, about, notebooks, user_notebooks)
     index, page, pdf = (folder / name for name in FILES)
     _write_index(document, index)
     if not full:

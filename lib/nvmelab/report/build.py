@@ -32,7 +32,7 @@ def build_reports(
             # Here, so that a report with nothing to do imports none of it.
             from nvmelab.report.rebuild import rebuild
 
-            if any(job.own for job in stale):
+            if any(job.user_notebooks for job in stale):
                 code.forget_bytecode()
             rebuild(stale, staging.absolute(), say)
         if not all(job.error for job in jobs):
@@ -80,7 +80,7 @@ def _plan(request: Request, folder: Path, code: inputs.Code, force: bool) -> Job
         for path in inputs.notebooks_for(request)
     }
     named = {path.name: key for path, key in keys.items()}
-    own = [path.name for path in keys if inputs.is_own(path)]
+    user_notebooks = [path.name for path in keys if inputs.is_own(path)]
     earlier = None if force else folders.read_state(folder)
     parts = earlier.notebooks if earlier else {}
     return Job(
@@ -89,8 +89,8 @@ def _plan(request: Request, folder: Path, code: inputs.Code, force: bool) -> Job
         source=source,
         data=data,
         keys=keys,
-        own=own,
-        report_key=inputs.digest(named, own, code.layout_digest),
+        user_notebooks=user_notebooks,
+        report_key=inputs.digest(named, user_notebooks, code.layout_digest),
         kept={name: p for name, p in parts.items() if p.is_current(named.get(name, ""), folder)},
     )
 

@@ -45,7 +45,7 @@ class Section(msgspec.Struct, frozen=True, kw_only=True):
     notebook: str
     part: str
     title: str
-    own: bool = False  # Whether the user wrote or changed its notebook.
+    is_users: bool = False  # Whether the user wrote or changed its notebook.
     number: int = 0
     blocks: list[Prose | Exhibit] = []
     headlines: list[str] = []  # As they also stand among the blocks.
@@ -121,5 +121,5 @@ def footnote(exhibit: Exhibit) -> str:
         return exhibit.caption
     shown = len(exhibit.grid.rows)
     part = f"{shown} of {exhibit.rows:,} rows. {exhibit.file} has them all."
-    notes = [part * (shown < exhibit.rows), exhibit.caption, exhibit.grid.note]
+    notes = [part if shown < exhibit.rows else "", exhibit.caption, exhibit.grid.note]
     return " ".join(filter(None, notes))

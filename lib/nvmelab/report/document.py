@@ -25,10 +25,10 @@ _UNSELECTED = "This section is of all points, because its notebook has no parame
 
 
 def read_document(
-    folder: Path, about: About, notebooks: Sequence[str], own: Collection[str] = ()
+    folder: Path, about: About, notebooks: Sequence[str], user_notebooks: Collection[str] = ()
 ) -> Document:
-    """All that the notebooks show. `own` names those that the user wrote or changed."""
-    read = {name: _read_section(folder / name, about, name in own) for name in notebooks}
+    """All that the notebooks show. `user_notebooks` names those that the user wrote or changed."""
+    read = {name: _read_section(folder / name, about, name in user_notebooks) for name in notebooks}
     page_one = read.pop(_PAGE_ONE, None)
     ordered = sorted(read.values(), key=lambda section: _PARTS.index(section.part))
     document = Document(
@@ -41,7 +41,7 @@ def read_document(
     return numbered(replace(document, page_one=page_one) if page_one else document)
 
 
-def _read_section(path: Path, about: About, own: bool) -> Section:
+def _read_section(path: Path, about: About, is_users: bool) -> Section:
     cells = json.loads(path.read_bytes())["cells"]
     is_page_one = path.name == _PAGE_ONE
     title, reasons = path.stem, []
@@ -77,7 +77,7 @@ def _read_section(path: Path, about: About, own: bool) -> Section:
         notebook=path.name,
         part=_PART_OF.get(path.name, "Results"),
         title=title,
-        own=own,
+        is_users=is_users,
         blocks=blocks,
         headlines=[headline.text for headline in headlines],
         saved_only=saved_only,

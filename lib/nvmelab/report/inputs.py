@@ -80,11 +80,11 @@ def request_for(
     where: Sequence[str] = (),
     full: bool = False,
 ) -> Request:
-    found = locate(dataset, describe)
+    place = locate(dataset, describe)
     return Request(
         dataset=str(Path(dataset)),
-        path=found.path,
-        name=found.name,
+        path=place.path,
+        name=place.name,
         baseline=baseline or "",
         baseline_path=locate(baseline).path if baseline else None,
         names=tuple(names),
@@ -176,13 +176,13 @@ class Code:
         return "", []
 
     def _closure(self, modules: Iterable[str]) -> list[tuple[str, str]]:
-        found: dict[str, str] = {}
+        digests: dict[str, str] = {}
         waiting = list(modules)
         while waiting:
-            if (name := waiting.pop()) not in found:
-                found[name], imported = self._module(name)
+            if (name := waiting.pop()) not in digests:
+                digests[name], imported = self._module(name)
                 waiting += [*imported, name.rpartition(".")[0] or name]
-        return sorted((name, content) for name, content in found.items() if content)
+        return sorted((name, content) for name, content in digests.items() if content)
 
 
 def _imports(source: str) -> Iterator[str]:

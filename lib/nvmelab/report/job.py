@@ -21,7 +21,7 @@ class Job:
     keys: dict[Path, str]  # For each notebook, the digest of all that its results depend on.
     report_key: str
     kept: dict[str, Part]  # The notebooks whose results in `folder` are still good.
-    own: Sequence[str] = ()  # The notebooks that the user wrote or changed.
+    user_notebooks: Sequence[str] = ()  # The notebooks that the user wrote or changed.
     error: Exception | None = None
     findings: list[Finding] = field(default_factory=list)
 

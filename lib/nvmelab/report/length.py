@@ -27,7 +27,10 @@ class _Cut(NamedTuple):
 def page_budget(about: About) -> int:
     """It grows with each experiment, which is a question, and ever more slowly with the points."""
     pages = max(_FEWEST_PAGES, int(about.experiments + 1.6 * math.sqrt(about.points)))
-    pages += _BASELINE_PAGES * about.has_baseline + _CLAIMS_PAGES * (about.origin == "published")
+    if about.has_baseline:
+        pages += _BASELINE_PAGES
+    if about.origin == "published":
+        pages += _CLAIMS_PAGES
     # Imported files say little of their set-up and validity.
     most = _MOST_IMPORTED_PAGES if about.origin == "imported" else _MOST_PAGES
     return min(most, pages)
@@ -35,7 +38,7 @@ def page_budget(about: About) -> int:
 
 def fitted(document: Document, budget: int, count_pages: Callable[[Document], float]) -> Document:
     """With the fewest cuts that meet the budget. The user's own sections do not count in it."""
-    ours = [section for section in document.sections if not section.own]
+    ours = [section for section in document.sections if not section.is_users]
     cuts = list(_cuts(ours))
 
     def draft(count: int) -> list[Section]:

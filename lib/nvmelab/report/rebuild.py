@@ -18,7 +18,7 @@ from nvmelab.report.kernels import Kernel, KernelPool, kernel_pool
 
 def rebuild(jobs: Sequence[Job], staging: Path, say: Callable[[str], None]) -> None:
     """A job that fails is given its `error`."""
-    own_modules = any(job.own for job in jobs)
+    own_modules = any(job.user_notebooks for job in jobs)
     with kernel_pool(partial(notebooks.warm_up, own_modules=own_modules)) as pool:
         # The largest first, so that it is bound while the kernels work on the others.
         jobs = sorted(jobs, key=lambda job: -sum(1 for _ in job.request.path.rglob("*")))
@@ -60,7 +60,12 @@ class _Draft:
             (staged / POINTS_FILE).write_bytes(summary.points_csv.encode())
             made.append(POINTS_FILE)
         document = assembly.assemble(
-            staged, summary.about, names, own=job.own, points=summary.points, full=job.request.full
+            staged,
+            summary.about,
+            names,
+            user_notebooks=job.user_notebooks,
+            points=summary.points,
+            full=job.request.full,
         )
         for section in document.skipped:
             say(f"{job.request.name}: skipped {section.notebook}. {section.skipped}")

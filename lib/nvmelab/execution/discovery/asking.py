@@ -53,9 +53,11 @@ def ask(destination: str, ssh_config: Path | None) -> Seen:
         raise InputError(f"{destination}: no answer within {DEADLINE_S} s.") from None
     seen = Seen(ssh, read_facts(done.stdout))
     if not seen.get("system", "", "discovered"):
-        said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2].rstrip(".")
+        complaint = done.stderr.decode(errors="replace").strip().rpartition("\n")[2].rstrip(".")
         advice = f" This must work without a password: ssh {ssh} true" if ssh else ""
-        raise InputError(f"{destination}: cannot look at the host: {said or 'no answer'}.{advice}")
+        raise InputError(
+            f"{destination}: cannot look at the host: {complaint or 'no answer'}.{advice}"
+        )
     return seen
 
 

@@ -114,9 +114,10 @@ def _names(hosts: Sequence[Seen]) -> list[str]:
         if boot and (first := boots.index(boot)) < number:
             one, other = (hosts[each].ssh or "this machine" for each in (first, number))
             raise InputError(f"{one} and {other} are the same host. Name each host once.")
-    own = [host.get("system", "", "name").partition(".")[0] for host in hosts]
-    if len(set(own)) == len(own) and all(re.fullmatch(r"[^\W_][\w-]{0,47}", n, re.A) for n in own):
-        return own
+    names = [host.get("system", "", "name").partition(".")[0] for host in hosts]
+    are_valid = all(re.fullmatch(r"[^\W_][\w-]{0,47}", name, re.ASCII) for name in names)
+    if are_valid and len(set(names)) == len(names):
+        return names
     return ["target", *(f"initiator{number}" for number in range(1, len(hosts)))]
 
 
@@ -145,7 +146,11 @@ def _kind(pair: Pair) -> str:
 
 def _about(host: Seen, end: End) -> str:
     node = int(host.get("nic", str(end.address.ip), "numa") or -1)
-    parts = [end.interface, f"{end.gbps:g} Gb/s" * bool(end.gbps), f"node {node}" * (node >= 0)]
+    parts = [end.interface]
+    if end.gbps:
+        parts.append(f"{end.gbps:g} Gb/s")
+    if node >= 0:
+        parts.append(f"node {node}")
     return _comment(", ".join(filter(None, parts)))
 
 

@@ -92,8 +92,10 @@ def _totals(steps: Sequence[Step], points: Sequence[Planned], folder: Path) -> I
     experiment_of = {each.id: each.point.experiment for each in points}
     width = max(map(len, experiment_of.values()))
     for name in dict.fromkeys(experiment_of.values()):
-        own = [step for step in steps if step.run and experiment_of[step.run.point] == name]
-        yield f"{name:{max(width, 5)}}  {_size(own)}"
+        experiment_steps = [
+            step for step in steps if step.run and experiment_of[step.run.point] == name
+        ]
+        yield f"{name:{max(width, 5)}}  {_size(experiment_steps)}"
     yield f"{'Total':{max(width, 5)}}  {_size(steps)}, to {folder}"
     fills = sum(
         step.kind == "prepare" and not step.load_s and bool(loaders(step)) for step in steps

@@ -28,10 +28,11 @@ def describe_time(
     runs = sum(step.kind == "measure" for step in steps)
     load_s, prepare_s, between_s = times = _seconds(points, steps, lab)
     parts = [f"{duration(load_s)} of load in {counted(runs, 'run')}"]
-    parts += [f"{duration(prepare_s)} to prepare drives"] * (prepare_s >= 1)
-    starts = _target_starts(steps)
-    parts += [f"{duration(between_s)} between runs"]
-    parts += [f"with {counted(starts, 'start')} of a target"] * bool(starts)
+    if prepare_s >= 1:
+        parts.append(f"{duration(prepare_s)} to prepare drives")
+    parts.append(f"{duration(between_s)} between runs")
+    if starts := _target_starts(steps):
+        parts.append(f"with {counted(starts, 'start')} of a target")
     yield f"About {duration(sum(times))}: {', '.join(parts)}."
     if any(each.settings.precision_pct for each in points):
         yield f"Under precision_pct this is the least. {_at_worst(points)}"
@@ -62,11 +63,10 @@ def _target_starts(steps: Sequence[Step]) -> int:
 
 
 def _at_worst(points: Sequence[Planned]) -> str:
-    warm_up_s = MAX_WARM_UP_ROUNDS * ROUND_S
-    load_s = sum(
-        most_repeats(each) * (warm_up_s * bool(each.precision_pct) + each.ramp_s + each.runtime_s)
-        for each in (point.settings for point in points)
-    )
+    load_s = 0.0
+    for settings in (point.settings for point in points):
+        warm_up_s = MAX_WARM_UP_ROUNDS * ROUND_S if settings.precision_pct else 0
+        load_s += most_repeats(settings) * (warm_up_s + settings.ramp_s + settings.runtime_s)
     return f"If nothing settles, the load alone takes {duration(load_s)}."
 
 

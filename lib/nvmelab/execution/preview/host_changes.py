@@ -35,16 +35,16 @@ _LOOKING = ("_describe", "_await", "_verify", "_requires")
 
 def describe_host_changes(steps: Sequence[Step]) -> Iterator[str]:
     """A line for each group of hosts that fare alike."""
-    found: dict[str, dict[str, dict[str, None]]] = defaultdict(lambda: defaultdict(dict))
+    by_host: dict[str, dict[str, dict[str, None]]] = defaultdict(lambda: defaultdict(dict))
     for step in steps:
         for host, command in commands_of(step) if step.kind in ("up", "prepare", "measure") else ():
             if step.kind == "up" or command[0] in _CHANGES:
                 for words, argument in _change(command):
-                    found[host][words][argument] = None
+                    by_host[host][words][argument] = None
     groups: dict[str, list[str]] = {}
-    for host, changes in found.items():
-        said = (words.format(first_few(list(values), 3)) for words, values in changes.items())
-        groups.setdefault("; ".join(said), []).append(host)
+    for host, changes in by_host.items():
+        phrases = (words.format(first_few(list(values), 3)) for words, values in changes.items())
+        groups.setdefault("; ".join(phrases), []).append(host)
     yield from (f"{', '.join(hosts)}: {text}." for text, hosts in groups.items())
 
 

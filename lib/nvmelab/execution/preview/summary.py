@@ -83,13 +83,14 @@ def _experiments(
     groups: dict[str, list[Planned]] = {}
     for planned in points:
         groups.setdefault(planned.point.experiment, []).append(planned)
-    for name, own in groups.items():
-        ids = {each.id for each in own}
+    for name, members in groups.items():
+        ids = {each.id for each in members}
         runs = [s for s in steps if s.kind == "measure" and s.run and s.run.point in ids]
         load_s = sum(step.load_s for step in runs)
         length = duration(load_s) if load_s else "as long as the drive needs"
         grid = "; ".join(_grid([each for each in asked if each.experiment == name]))
-        yield f"{name}: {counted(len(own), 'point')}, {counted(len(runs), 'run')}, {length}. {grid}"
+        counts = f"{counted(len(members), 'point')}, {counted(len(runs), 'run')}"
+        yield f"{name}: {counts}, {length}. {grid}"
 
 
 def _grid(points: Sequence[Point]) -> Iterator[str]:

@@ -369,7 +369,8 @@ class CampaignRun:
                 outcome = replace(outcome, errors=(run.reason,), iops=None, results={})
         self.history.add_run(slot, outcome.iops, outcome.results)
         result = f"{outcome.iops:,.0f} IOPS" if outcome.iops else f"{run.status}: {run.reason}"
-        result += " in all" * bool(outcome.iops and len(planned.point.tenants) > 1)
+        if outcome.iops and len(planned.point.tenants) > 1:
+            result += " in all"
         adaptive = outcome.ok and planned.settings.precision_pct and not slot.is_extra
         if adaptive and (decision := self.history.enough(slot.point, planned.settings)).stop:
             run = replace(run, stop=decision.reason, converged=decision.converged)

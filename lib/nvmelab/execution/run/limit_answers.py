@@ -16,13 +16,13 @@ def describe_limits(points: Sequence[Point], history: History) -> Iterator[str]:
             continue
         made = [(each, history.runs(each.id)) for each in points if each.made_from == point.id]
         limited = limited_of(point, runs, made)
-        found = limited.answer({"iops": fmean(run["iops"] for run in runs)})
-        most, low, high = (found.get(f"iops_at_limit{part}") for part in ("", "_low", "_high"))
-        if found["limit_verdict"] == "none":
+        answer = limited.answer({"iops": fmean(run["iops"] for run in runs)})
+        most, low, high = (answer.get(f"iops_at_limit{part}") for part in ("", "_low", "_high"))
+        if answer["limit_verdict"] == "none":
             yield f"{names[point.id]}: no load keeps the limit."
-        elif found["limit_verdict"] == "peak":
+        elif answer["limit_verdict"] == "peak":
             yield f"{names[point.id]}: even the peak of {most:,.0f} IOPS keeps the limit."
-        elif found["limit_verdict"] == "found":
+        elif answer["limit_verdict"] == "found":
             bounds = f"[{low:,.0f}, {high:,.0f}]"
             yield f"{names[point.id]}: the most within the limit is {most:,.0f} IOPS {bounds}."
         if most and (stalls := limited.stalls_set_aside()):

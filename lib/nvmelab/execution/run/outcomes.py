@@ -59,6 +59,6 @@ def _errors(host: Path) -> list[str]:
         if line.startswith("error: "):
             # What the command itself said is on the line before.
             unexplained = line.startswith("error: this failed") and not before.startswith("error: ")
-            said = f" ({before})" if unexplained and before else ""
-            errors.append(f"{host.name}: {line.removeprefix('error: ').strip()}{said}")
+            detail = f" ({before})" if unexplained and before else ""
+            errors.append(f"{host.name}: {line.removeprefix('error: ').strip()}{detail}")
     return list(dict.fromkeys(errors))

@@ -113,8 +113,8 @@ def _times(
             left_s = noted.left_s - min(in_step_s, noted.step_s)
             times += f", about {duration(left_s if running else max(left_s, load_s))} left"
         else:
-            pace_s = _between_runs_s(log) * (load_s > 0)
-            times += f", about {duration(load_s * (1 + pace_s))} left"
+            overhead_s = load_s * _between_runs_s(log) if load_s > 0 else 0
+            times += f", about {duration(load_s + overhead_s)} left"
     resume = "" if running or load_s is None else " The command that started it resumes it."
     yield f"{times}.{resume}"
     if step:
@@ -148,7 +148,7 @@ def _results(stored: Sequence[StoredRun], points: Sequence[Point], folder: Path)
             rows.append((names[point.id], ""))
             loads = [read_loads(each.folder, each.run).values() for each in runs if each.run]
             for tenant in point.tenants:
-                results = [results_of(pool_tenant(own, tenant)) for own in loads]
+                results = [results_of(pool_tenant(run_loads, tenant)) for run_loads in loads]
                 rows.append((f"  {tenant}", _means(results)))
         else:
             rows.append((names[point.id], _means([run.results or {} for run in runs])))

@@ -48,8 +48,8 @@ def full_record(
         return replace(run, status="failed", reason=reason)
     sizes = [
         int(size)
-        for own in outcome.facts.values()
-        for key, size in own.items()
+        for host_facts in outcome.facts.values()
+        for key, size in host_facts.items()
         if key.endswith("/queue_size")
     ]
     deepest = max(job.iodepth for job in schedule.jobs)

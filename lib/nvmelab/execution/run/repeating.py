@@ -37,7 +37,9 @@ def plan_of(campaign: Campaign, source: Path, rig: Rig, assignments: Sequence[st
     groups: dict[str, list[Point]] = {}
     for point in campaign.planned_points:
         groups.setdefault(point.experiment, []).append(point)
-    experiments = [{"name": name, "case": list(_cases(own, rig))} for name, own in groups.items()]
+    experiments = [
+        {"name": name, "case": list(_cases(points, rig))} for name, points in groups.items()
+    ]
     if any(isinstance(p.settings.get("job_file", {}), str | list) for p in campaign.points):
         raise InputError(f"{source} names a job file, which a campaign may not choose.")
     table = {"description": campaign.description, "experiment": experiments}
@@ -128,9 +130,9 @@ def unused_parts(campaign: Campaign) -> Iterator[str]:
 
 def refuse_own_files(source: Path, rig: str | None) -> None:
     """The working folder's runners and rigs come before the shipped ones. It may be `source`."""
-    found = [resources.find("runners/run"), resources.find("runners/vm/guests")]
-    found += [locate("rig", rig)] if rig and not rig.endswith(".toml") else []
-    for path in filter(None, found):
+    paths = [resources.find("runners/run"), resources.find("runners/vm/guests")]
+    paths += [locate("rig", rig)] if rig and not rig.endswith(".toml") else []
+    for path in filter(None, paths):
         if path.absolute().is_relative_to(source.resolve()):
             raise InputError(f"{path} came with the campaign. Repeat it from another folder.")
         if not rig and not path.resolve().is_relative_to(resources.shipped_root()):

@@ -76,10 +76,10 @@ def _forget_written(history: History, before: dict[str, str], now: dict[str, str
 def units_written(facts: dict[str, dict[str, str]]) -> dict[str, dict[str, str]]:
     """The facts that the log of steps keeps."""
     kept = {
-        host: {key: value for key, value in own.items() if key.endswith("/units_written")}
-        for host, own in facts.items()
+        host: {key: value for key, value in host_facts.items() if key.endswith("/units_written")}
+        for host, host_facts in facts.items()
     }
-    return {host: own for host, own in kept.items() if own}
+    return {host: host_facts for host, host_facts in kept.items() if host_facts}
 
 
 def stored_rig(rig: Rig) -> Rig:

@@ -27,8 +27,8 @@ class StoredRun(NamedTuple):
 
 def stored_runs(folder: Path, points: Sequence[Point]) -> list[StoredRun]:
     known = {point.id for point in points}
-    found = filter(None, map(_stored_run, run_folders(folder)))
-    return [each for each in found if each.slot.point in known]
+    runs = filter(None, map(_stored_run, run_folders(folder)))
+    return [each for each in runs if each.slot.point in known]
 
 
 def _stored_run(folder: Path) -> StoredRun | None:
@@ -36,7 +36,9 @@ def _stored_run(folder: Path) -> StoredRun | None:
     try:
         run = read_run(folder)
         if run.status != "ok":
-            return StoredRun(folder, run.slot, run, None, run.reason * (run.status == "failed"))
+            return StoredRun(
+                folder, run.slot, run, None, run.reason if run.status == "failed" else ""
+            )
         return StoredRun(folder, run.slot, run, read_results(folder, run))
     except InputError as error:
         slot = run.slot if run else slot_of(folder)

@@ -20,14 +20,22 @@ def host_records(point: Planned, lab: Lab, folder: Path) -> tuple[dict[str, Host
         host: clock_offset_s(folder / host) if lab.rig.vm or lab.host(host).ssh else 0.0
         for host in hosts
     }
-    own = {host: _load_window(folder / host, point.settings.ramp_s) for host in topology.loaders}
+    load_windows = {
+        host: _load_window(folder / host, point.settings.ramp_s) for host in topology.loaders
+    }
     shared, overlap_pct = overlap(
-        [_shifted(window, -offsets[host]) for host, window in own.items()]
+        [_shifted(window, -offsets[host]) for host, window in load_windows.items()]
     )
     records = {}
     for host in hosts:
-        role: Role = "target" if host not in own else "both" if host == lab.target else "initiator"
-        window = own[host] if role == "initiator" else shared and _shifted(shared, offsets[host])
+        role: Role = (
+            "target" if host not in load_windows else "both" if host == lab.target else "initiator"
+        )
+        window = (
+            load_windows[host]
+            if role == "initiator"
+            else shared and _shifted(shared, offsets[host])
+        )
         records[host] = HostRecord(
             role=role,
             devices=len(topology.on(host)),

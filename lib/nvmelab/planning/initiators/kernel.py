@@ -121,10 +121,10 @@ def connect_kernel(
     secret = any(is_authentication(*option) for option in point.connect_options.items())
     connect = "kernel_initiator_authenticate" if secret else "kernel_initiator_connect"
     connect = "kernel_initiator_with_key" if point.authenticates else connect
-    own: Options = dict(zip(("hdr-digest", "data-digest"), point.digests, strict=True))
-    own |= {"nr-poll-queues": point.poll_queues or False}
-    own |= _UNDER_A_FAULT if point.has_fault else {}
-    own |= {name.replace("_", "-"): value for name, value in point.connect_options.items()}
+    asked: Options = dict(zip(("hdr-digest", "data-digest"), point.digests, strict=True))
+    asked |= {"nr-poll-queues": point.poll_queues or False}
+    asked |= _UNDER_A_FAULT if point.has_fault else {}
+    asked |= {name.replace("_", "-"): value for name, value in point.connect_options.items()}
     yield from key_commands(point, lab)
     for volume, *_ in by_subsystem(volumes):
         nqn = host_nqn(lab, volume.host)
@@ -136,7 +136,7 @@ def connect_kernel(
             yield (
                 *(connect, point.transport, volume.nqn, link.target_address),
                 *as_flags(
-                    _CONNECT_DEFAULTS | {"nr-io-queues": _io_queues(volumes, jobs, lab)} | own
+                    _CONNECT_DEFAULTS | {"nr-io-queues": _io_queues(volumes, jobs, lab)} | asked
                 ),
                 f"--trsvcid={volume.port(link)}",
                 f"--host-traddr={link.initiator_address}",

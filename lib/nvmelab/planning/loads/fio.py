@@ -144,15 +144,15 @@ def _options_and_sections(
         shared["group_reporting"] = 0
     sections: list[Options] = []
     for name, workload in point.workloads.items():
-        own_jobs = [job for job in jobs if job.workload == name]
-        own = {key: value for key, value in options[name].items() if key not in shared}
-        own |= marking(point) if point.verify and workload.writes else {}
-        divided = _cloned(own_jobs) if point.job_file else _sections(workload, own_jobs)
+        workload_jobs = [job for job in jobs if job.workload == name]
+        unshared = {key: value for key, value in options[name].items() if key not in shared}
+        unshared |= marking(point) if point.verify and workload.writes else {}
+        divided = _cloned(workload_jobs) if point.job_file else _sections(workload, workload_jobs)
         for number, (job, section) in enumerate(divided):
             group: Options = {"name": name} if name else {}
             group |= {"new_group": int(number == 0)} if point.has_tenants else {}
             sections.append(
-                group | own | section | pacing(workload, job, jobs, f"done{len(sections)}")
+                group | unshared | section | pacing(workload, job, jobs, f"done{len(sections)}")
             )
     return shared, sections
 

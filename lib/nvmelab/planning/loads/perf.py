@@ -89,7 +89,8 @@ class Perf(Generator):
         if not initiator_of(point).has_block_devices:
             digests = zip(("enable-tcp-hdgst", "enable-tcp-ddgst"), point.digests, strict=True)
             arguments += as_flags(dict(digests))
-            arguments += [f"--dhchap-key={KEY_FILE}"] * point.authenticates
+            if point.authenticates:
+                arguments.append(f"--dhchap-key={KEY_FILE}")
             for volume in volumes:
                 keys = namespace(volume, point, lab)
                 arguments.append(f"--transport={transport_id(keys)}")

@@ -18,8 +18,8 @@ _OF_KERNELS = {
 
 def spdk_version(host: str, point: Settings, lab: Lab) -> str:
     """As in "24.09", which sorts as text. A host that has not been asked has the newest."""
-    said = lab.fact(host, "tool", " ".join(filter(None, ("spdk", point.build))), "version")
-    return found[0] if (found := re.match(r"\d\d\.\d\d", said)) else "99.99"
+    version = lab.fact(host, "tool", " ".join(filter(None, ("spdk", point.build))), "version")
+    return release[0] if (release := re.match(r"\d\d\.\d\d", version)) else "99.99"
 
 
 def needs_spdk(since: str, what: str, host: str, point: Settings, lab: Lab) -> Iterator[str]:

@@ -54,7 +54,7 @@ def with_rates(point: Settings, jobs: Sequence[Job]) -> list[Job]:
     weights = [sum((Fraction(1, sharing[v]) for v in job.volumes), Fraction()) for job in jobs]
     reads = round(total * _mix(point)[0] / 100)
     rates = zip(_divided(reads, weights), _divided(total - reads, weights), strict=True)
-    return [job._replace(rates=own) for job, own in zip(jobs, rates, strict=True)]
+    return [job._replace(rates=job_rates) for job, job_rates in zip(jobs, rates, strict=True)]
 
 
 def pacing(point: Settings, job: Job, of_host: Sequence[Job], log: str) -> Options:

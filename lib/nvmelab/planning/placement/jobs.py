@@ -25,17 +25,17 @@ def plan_jobs(point: Settings, topology: Topology, lab: Lab, queues: Queues) -> 
     jobs = []
     served: Counter[Reactor | None] = Counter()  # The depth on each reactor, from all hosts.
     for number, host in enumerate(loaders):
-        own = []
+        host_jobs = []
         for name, workload in point.workloads.items():
             count = shares(workload.jobs or workload.initiator_cores or 0, len(loaders))[number]
             divided = generator_of(point).jobs(workload, topology.on(host), count, lab)
-            own += [job._replace(workload=name) for job in divided]
+            host_jobs += [job._replace(workload=name) for job in divided]
         cores = shares(point.initiator_cores or 0, len(loaders))[number]
         if point.transport != "file" or cores:
-            own = _pinned(own, point, cores, topology, lab, queues, served)
-        if len(own) < cores:
-            raise MisfitError(f"initiator_cores: {len(own)} jobs cannot use {cores} cores")
-        jobs += own
+            host_jobs = _pinned(host_jobs, point, cores, topology, lab, queues, served)
+        if len(host_jobs) < cores:
+            raise MisfitError(f"initiator_cores: {len(host_jobs)} jobs cannot use {cores} cores")
+        jobs += host_jobs
     rated = {
         name: iter(_rated(workload, [job for job in jobs if job.workload == name]))
         for name, workload in point.workloads.items()
@@ -139,8 +139,8 @@ def read_queues(facts: dict[str, dict[str, str]]) -> Queues:
     queues: Queues = {}
     rows = [
         (*key.split("/")[1:], cpus)
-        for own in facts.values()
-        for key, cpus in own.items()
+        for host_facts in facts.values()
+        for key, cpus in host_facts.items()
         if key.startswith("queue/")
     ]
     for volume, queue, cpus in sorted(rows, key=lambda row: -int(row[1])):

@@ -39,8 +39,8 @@ class Lab:
     facts: dict[str, dict[str, str]] = field(default_factory=dict)
 
     def learn(self, facts: dict[str, dict[str, str]]) -> None:
-        for host, own in facts.items():
-            self.facts.setdefault(host, {}).update(own)
+        for host, host_facts in facts.items():
+            self.facts.setdefault(host, {}).update(host_facts)
 
     def fact(self, host: str, kind: str, name: object, key: str) -> str:
         return self.facts.get(host, {}).get(f"{kind}/{name}/{key}", "")
@@ -58,8 +58,8 @@ class Lab:
         """Of the `vm` kind, or with QEMU's drives or CPUs however it is reached."""
         models = (
             value
-            for own in self.facts.values()
-            for key, value in own.items()
+            for host_facts in self.facts.values()
+            for key, value in host_facts.items()
             if key.startswith(("drive/", "cpu/"))
         )
         return bool(self.rig.vm) or any(

@@ -44,7 +44,7 @@ def load_factors(settings: Settings, jobs: list[Job], queues: Queues) -> Factors
     if settings.job_file:
         factors["job_file"] = settings.job_file.name
     if tenants := tenant_factors(settings, jobs):
-        factors["tenants"] = " + ".join(in_words(name, own) for name, own in tenants.items())
+        factors["tenants"] = " + ".join(in_words(name, tenant) for name, tenant in tenants.items())
     return factors
 
 
@@ -55,6 +55,6 @@ def tenant_factors(settings: Settings, jobs: list[Job]) -> dict[str, Factors]:
         for name, load in (settings.workloads.items() if settings.has_tenants else ())
     }
     return {
-        name: own | {"tenant": name, "neighbours": neighbours_of(name, tenants)}
-        for name, own in tenants.items()
+        name: factors | {"tenant": name, "neighbours": neighbours_of(name, tenants)}
+        for name, factors in tenants.items()
     }

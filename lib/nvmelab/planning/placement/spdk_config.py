@@ -45,13 +45,15 @@ def target_config(point: Settings, topology: Topology, lab: Lab, process: int) -
     for group in by_subsystem(volumes):
         nvmf += _subsystem(group, point, lab)
     pools = target_pools(point, len(topology.target_cpus[process]))
+    scheduler: list[Rpc] = []
+    if point.reactors == "dynamic":
+        scheduler.append(("framework_set_scheduler", {"name": "dynamic"}))
     ours = {
         "keyring": _keys(point),
         "bdev": [_NO_EXAMINING, *bdevs],
         "nvmf": nvmf,
         "iobuf": _sizing(pools),
-        "scheduler": [("framework_set_scheduler", {"name": "dynamic"})]
-        * (point.reactors == "dynamic"),
+        "scheduler": scheduler,
     }
     # SPDK makes each call before it initialises or after, as the call needs. Under a subsystem
     # that it lacks it would skip an unknown one in silence, so the plan's go under nvmf.
@@ -65,7 +67,9 @@ def target_config(point: Settings, topology: Topology, lab: Lab, process: int) -
 
 
 def _keys(point: Settings) -> list[Rpc]:
-    return [("keyring_file_add_key", {"name": KEY_NAME, "path": KEY_FILE})] * point.authenticates
+    if not point.authenticates:
+        return []
+    return [("keyring_file_add_key", {"name": KEY_NAME, "path": KEY_FILE})]
 
 
 def _key(point: Settings) -> dict[str, str]:
@@ -110,15 +114,15 @@ def _bdev(volume: Volume, lab: Lab) -> str:
 
 def _subsystem(volumes: list[Volume], point: Settings, lab: Lab) -> Iterator[Rpc]:
     first = volumes[0]
-    own = {"nqn": first.nqn}
+    subsystem = {"nqn": first.nqn}
     identity = {"serial_number": f"NVMELAB{first.number}", "max_namespaces": len(volumes)}
     identity |= {"ana_reporting": True} if point.has_paths or point.has_fault else {}
-    yield "nvmf_create_subsystem", own | identity | {"allow_any_host": False}
+    yield "nvmf_create_subsystem", subsystem | identity | {"allow_any_host": False}
     for host in dict.fromkeys(volume.host for volume in volumes):
-        yield "nvmf_subsystem_add_host", own | {"host": host_nqn(lab, host)} | _key(point)
+        yield "nvmf_subsystem_add_host", subsystem | {"host": host_nqn(lab, host)} | _key(point)
     for volume in volumes:
         namespace = {"nsid": int(volume.nsid), "bdev_name": _bdev(volume, lab), "uuid": volume.uuid}
-        yield "nvmf_subsystem_add_ns", own | {"namespace": namespace}
+        yield "nvmf_subsystem_add_ns", subsystem | {"namespace": namespace}
     listeners = [listener(volume, link, point) for volume in volumes for link in volume.links]
     for each in {str(each): each for each in listeners}.values():
         yield "nvmf_subsystem_add_listener", each
@@ -158,7 +162,9 @@ def initiator_config(volumes: list[Volume], point: Settings, lab: Lab, jobs: int
     if point.has_fault:
         options["keep_alive_timeout_ms"] = 1000 * KEEP_ALIVE_S
         options["transport_ack_timeout"] = _ACK_TIMEOUTS[point.transport]
-    bdev = [_NO_EXAMINING, *[("bdev_nvme_set_options", options)] * bool(options)]
+    bdev = [_NO_EXAMINING]
+    if options:
+        bdev.append(("bdev_nvme_set_options", options))
     bdev += (rpc for group in by_subsystem(volumes) for rpc in _attach(group, point, lab))
     return _config(keyring=_keys(point), bdev=bdev, iobuf=_sizing(plugin_pools(jobs)))
 

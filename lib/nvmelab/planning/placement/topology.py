@@ -21,9 +21,9 @@ def by_subsystem(volumes: Sequence[Volume]) -> list[list[Volume]]:
 
 def addresses_on(host: str, topology: Topology, lab: Lab) -> list[str]:
     links = topology.links
-    own = [link.initiator_address for link in links if link.initiator == host]
-    own += [link.target_address for link in links if host == lab.target]
-    return list(dict.fromkeys(own))
+    addresses = [link.initiator_address for link in links if link.initiator == host]
+    addresses += [link.target_address for link in links if host == lab.target]
+    return list(dict.fromkeys(addresses))
 
 
 def shares(total: int, parts: int) -> list[int]:
@@ -33,8 +33,8 @@ def shares(total: int, parts: int) -> list[int]:
 
 def host_nqn(lab: Lab, host: str) -> str:
     """An array knows an initiator by its own name; our targets are told the one we give it."""
-    own = lab.fact(host, "system", "", "hostnqn") if lab.rig.external else ""
-    return lab.host(host).hostnqn or own or f"{NQN_PREFIX}:host:{host}"
+    reported_nqn = lab.fact(host, "system", "", "hostnqn") if lab.rig.external else ""
+    return lab.host(host).hostnqn or reported_nqn or f"{NQN_PREFIX}:host:{host}"
 
 
 def lay_out(point: Settings, lab: Lab) -> Topology:
@@ -80,10 +80,11 @@ def _assign(devices: list[Device], point: Settings, lab: Lab) -> list[Link]:
         near = (
             each for each in free if lab.nic_numa(lab.target, each.target_address) == device.numa
         )
-        local.append(found := next(near, None))
-        if found:
-            free.remove(found)
-    return [found or free.pop(0) for found in local]
+        local_link = next(near, None)
+        local.append(local_link)
+        if local_link:
+            free.remove(local_link)
+    return [local_link or free.pop(0) for local_link in local]
 
 
 def _target_cpus(volumes: list[Volume], point: Settings, lab: Lab) -> tuple[tuple[int, ...], ...]:

@@ -117,9 +117,10 @@ def _stack(asked: Settings, lab: Lab) -> Settings:
 def _load(asked: Settings) -> Settings:
     """A job file's engine holds where the plan names none, and the initiator has it."""
     engines = initiator_of(asked).engines
-    own = asked.job_file.engine if asked.job_file else ""
-    own = own if asked.poll_queues is None else "io_uring"  # With 0 too, to compare like with like.
-    engine: Any = asked.engine or (own if own in engines else engines[0])
+    preferred = asked.job_file.engine if asked.job_file else ""
+    if asked.poll_queues is not None:  # With 0 too, to compare like with like.
+        preferred = "io_uring"
+    engine: Any = asked.engine or (preferred if preferred in engines else engines[0])
     return settle_workloads(replace(asked, engine=engine))
 
 

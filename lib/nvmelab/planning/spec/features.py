@@ -28,9 +28,13 @@ _UNSET = Settings()
 
 def settle_features(point: Settings) -> Settings:
     """A key is dropped where there is nothing for it to set, so that such a point runs once."""
-    unused = [*_OF_A_FABRIC] * (not point.on_fabric)
-    unused += _OF_REACTORS * (not target_of(point).has_reactors)
-    unused += ["poll_queues"] * (not initiator_of(point).has_block_devices)
+    unused: list[str] = []
+    if not point.on_fabric:
+        unused += _OF_A_FABRIC
+    if not target_of(point).has_reactors:
+        unused += _OF_REACTORS
+    if not initiator_of(point).has_block_devices:
+        unused.append("poll_queues")
     unset: dict[str, Any] = {key: getattr(_UNSET, key) for key in unused}
     point = replace(point, **unset)
     if point.fault:
@@ -54,7 +58,9 @@ def impossible_features(point: Settings) -> Iterator[str]:
     tables = (point.connect_options, point.attach_options, point.fio_options, point.perf_options)
     given = [name.replace("-", "_") for table in tables for name in table]
     for key, options in _SET_BY.items():
-        for name in given if getattr(point, key) is not None else ():
+        if getattr(point, key) is None:
+            continue
+        for name in given:
             if name.startswith(options):
                 yield f"{key}: sets the option {name} itself, so give only one of the two"
 

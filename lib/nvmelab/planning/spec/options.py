@@ -80,8 +80,7 @@ def extras(settings: Settings) -> dict[str, Value]:
     for table in EXTRA_TABLES:
         named |= {column_of(table, name): each for name, each in getattr(settings, table).items()}
     return {
-        name: ("off", "on")[value] if isinstance(value, bool) else value
-        for name, value in named.items()
+        name: on_off(value) if isinstance(value, bool) else value for name, value in named.items()
     }
 
 
@@ -123,7 +122,9 @@ def _as_text(value: Value) -> str:
 
 
 def on_off(value: bool | None) -> str:
-    return "" if value is None else ("off", "on")[value]
+    if value is None:
+        return ""
+    return "on" if value else "off"
 
 
 def queue_tuning(key: str, point: Settings) -> Iterator[Command]:

@@ -96,10 +96,13 @@ def _read(
         _check_names(experiments, path)
         _limit(sum(len(experiment.grid) for experiment in experiments), str(path))
     for number, table in enumerate(header.experiment, 1):
-        own, sweeps = _split(table, _ExperimentHeader, f"{path}: experiment {number}", path.parent)
-        where = f"{path}: experiment '{own.name}'"
+        experiment_header, sweeps = _split(
+            table, _ExperimentHeader, f"{path}: experiment {number}", path.parent
+        )
+        where = f"{path}: experiment '{experiment_header.name}'"
         cases = [
-            _sweeps(case, f"{where}, case {n}", path.parent) for n, case in enumerate(own.case, 1)
+            _sweeps(case, f"{where}, case {n}", path.parent)
+            for n, case in enumerate(experiment_header.case, 1)
         ] or [{}]
         merged = [_over(defaults, sweeps, case, overrides) for case in cases]
         planned = sum(len(experiment.grid) for experiment in experiments)
@@ -107,7 +110,7 @@ def _read(
         grid = tuple(settings for case in merged for settings in _grid(case, where))
         experiments.append(
             Experiment(
-                name=own.name,
+                name=experiment_header.name,
                 file=str(path),
                 grid=grid,
                 spdk_optional=header.spdk_optional or header.skip_impossible,
@@ -141,10 +144,10 @@ def _check_tenants(table: dict[str, Any], path: Path, overrides: Sweeps) -> None
 def _split(table: dict[str, Any], header: Any, where: str, folder: Path) -> tuple[Any, Sweeps]:
     """A table's own keys as a `header`, and its settings."""
     table = respell_keys(table, (*header.__struct_fields__, *KEYS), where)
-    own = {key: table.pop(key) for key in header.__struct_fields__ if key in table}
-    for key in own.keys() & {"include", "experiment", "case"}:
-        own[key] = _listed(own[key])
-    return convert(own, header, where), _sweeps(table, where, folder)
+    header_keys = {key: table.pop(key) for key in header.__struct_fields__ if key in table}
+    for key in header_keys.keys() & {"include", "experiment", "case"}:
+        header_keys[key] = _listed(header_keys[key])
+    return convert(header_keys, header, where), _sweeps(table, where, folder)
 
 
 def _sweeps(table: dict[str, Any], where: str, folder: Path) -> Sweeps:
@@ -240,10 +243,10 @@ def _grid(sweeps: Sweeps, where: str) -> Iterator[Settings]:
 def _settings(values: dict[tuple[str, str], Any], where: str) -> Settings:
     table: dict[str, Any] = {}
     for (key, option), value in values.items():
-        own = table
+        destination = table
         if key == "tenants":
             name, _, key = option.partition(".")
-            own = table.setdefault("tenants", {}).setdefault(name, {})
+            destination = table.setdefault("tenants", {}).setdefault(name, {})
         if value == "":  # Unsets the key.
             continue
         if key == "limit" and option not in LATENCIES:
@@ -254,7 +257,7 @@ def _settings(values: dict[tuple[str, str], Any], where: str) -> Settings:
             check_options(key, option, value, where)
             table.setdefault(key, {})[option] = value
         else:
-            own[key] = value
+            destination[key] = value
     settings = convert(table, Settings, where)
     if settings.job_file:
         check_job(settings.job_file, where)
@@ -273,12 +276,12 @@ def _assigned(assignments: Sequence[str]) -> dict[str, Any]:
             values = [_scalar(word, otherwise=word.strip()) for word in words]
             value = values if len(values) > 1 else values[0]
         *tables, key = name.strip().split(".", 2 if name.strip().startswith("tenants.") else 1)
-        own = table
+        inner = table
         for each in tables:
-            if not isinstance(own.get(each), dict):
-                own[each] = {}
-            own = own[each]
-        own[key] = value
+            if not isinstance(inner.get(each), dict):
+                inner[each] = {}
+            inner = inner[each]
+        inner[key] = value
     return table
 
 

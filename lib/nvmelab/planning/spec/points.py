@@ -101,9 +101,9 @@ def plan_points(
         for (key, most), values in lowered.items():
             were = ", ".join(map(str, sorted(values)))
             changes.append(f"{experiment.name}: {key} {were} became {most}")
-        for cause, own in impossible.items():
-            left_out[f"{_told_apart(own, [*by_id.values()])} are left out, as {cause}"] = None
-            skipped += own
+        for cause, ruled_out in impossible.items():
+            left_out[f"{_told_apart(ruled_out, [*by_id.values()])} are left out, as {cause}"] = None
+            skipped += ruled_out
         changes += [f"{experiment.name}: {reason}" for reason in left_out]
     if not problems and not changes:
         grid = [each for experiment in plan.experiments for each in experiment.grid]
@@ -207,21 +207,23 @@ def _device_misfits(settings: Settings, topology: Topology, lab: Lab) -> Iterato
 def remarks(points: Sequence[Planned], lab: Lab) -> list[str]:
     """Sentences on what a user may expect of these points, and will not get."""
     jobs = (each.settings.job_file for each in points)
-    said = [
+    sentences = [
         f"{job.name}: the plan decides how long its jobs run, where, and how they are reported. "
         f"These options are left out: {', '.join(job.superseded)}."
         for job in jobs
         if job and job.superseded
     ]
     if any(verifies_a_mix(each.settings) for each in points):
-        said.append("Under verify a mix runs without a ramp, so that its writes are found again.")
+        sentences.append(
+            "Under verify a mix runs without a ramp, so that its writes are found again."
+        )
     drives = lab.rig.target.drives if lab.rig.target else ()
     if drives and all(each.settings.backing == "file" for each in points):
-        said.append(
+        sentences.append(
             f"This plan measures a scratch file in {lab.scratch_dir}, and none of the rig's "
             "drives. The plan 'drive' measures those."
         )
-    return list(dict.fromkeys(said))
+    return list(dict.fromkeys(sentences))
 
 
 def _planned(

@@ -16,7 +16,8 @@ def choose_transport(plan: Plan, rig: Rig) -> tuple[Plan, list[str]]:
     if all(each.transport != AUTO for part in plan.experiments for each in part.grid):
         return plan, []
     experiments = tuple(replace(part, grid=tuple(_chosen(part, rig))) for part in plan.experiments)
-    return replace(plan, experiments=experiments), [_NO_DRIVES] * _has_only_files(rig)
+    notes = [_NO_DRIVES] if _has_only_files(rig) else []
+    return replace(plan, experiments=experiments), notes
 
 
 def _has_only_files(rig: Rig) -> bool:

@@ -17,7 +17,7 @@ def settle_workloads(asked: Settings) -> Settings:
     """Each load in full and in one spelling. Named loads take the place of the point's own."""
     if not asked.tenants and not asked.job_file:
         return _settled(asked)
-    tenants = {name: _inheriting(own, asked) for name, own in asked.tenants.items()}
+    tenants = {name: _inheriting(tenant, asked) for name, tenant in asked.tenants.items()}
     replaced = (key for key in Tenant().keys if key != "offered_iops")
     return replace(asked, tenants=tenants, **{key: getattr(_UNSET, key) for key in replaced})
 
@@ -34,10 +34,10 @@ def _settled(load: Settings) -> Settings:
 
 
 def _inheriting(tenant: Tenant, point: Settings) -> Tenant:
-    own = {key: value for key, value in tenant.keys.items() if value is not None}
+    tenant_keys = {key: value for key, value in tenant.keys.items() if value is not None}
     if tenant.queue_depth or tenant.iodepth:
-        own |= {"queue_depth": tenant.queue_depth, "iodepth": tenant.iodepth}
-    load = _settled(replace(point, **own))
+        tenant_keys |= {"queue_depth": tenant.queue_depth, "iodepth": tenant.iodepth}
+    load = _settled(replace(point, **tenant_keys))
     return replace(tenant, **{key: getattr(load, key) for key in tenant.keys})
 
 
@@ -51,17 +51,18 @@ def with_each_alone(asked: Settings) -> Iterator[Settings]:
 
 def impossible_workloads(point: Settings) -> Iterator[str]:
     for name, load in point.workloads.items():
-        place = f"tenants.{name}." * bool(point.tenants)
+        place = f"tenants.{name}." if point.tenants else ""
         if load.read_pct is None and not point.job_file:
             yield f"{place}read_pct: {load.pattern} needs the percentage of reads"
         if load.queue_depth and load.iodepth:
             yield f"{place}iodepth: give either it or queue_depth"
     if point.tenants and point.job_file:
         yield "tenants: give either them or job_file, whose sections are tenants under new_group"
-    if named := "tenants" if point.tenants else "job_file" if point.job_file else "":
+    if point.tenants or point.job_file:
+        named = "tenants" if point.tenants else "job_file"
         for key in ("offered_iops", "offered_pct", "limit", "connections", "drive_writes"):
             if getattr(point, key):
-                hint = ". Give each load its own rate" * key.startswith("offered")
+                hint = ". Give each load its own rate" if key.startswith("offered") else ""
                 yield f"{key}: applies to one load, and so not with {named}{hint}"
     uneven = (point.devices or 1) % point.initiators
     if point.job_file and uneven and any(e.jobs != e.devices for e in point.workloads.values()):

@@ -49,8 +49,8 @@ class Estimates:
     def known_bytes(self, device: Device) -> float:
         """The device's size, or 0 where neither its host nor the rig has told it."""
         rig = self.lab.rig
-        if told := max(self.lab.size_bytes(device, host.name) for host in rig.hosts):
-            return told
+        if reported_bytes := max(self.lab.size_bytes(device, host.name) for host in rig.hosts):
+            return reported_bytes
         if rig.vm:
             return rig.vm.drive_mib << 20
         drives = rig.target.drives if rig.target else ()

@@ -48,5 +48,5 @@ def _widest(points: Sequence[Planned]) -> dict[str, Planned]:
     lasting = [each for each in points if each.settings.drive_state in ("filled", "steady")]
     devices = {each.id: frozenset(one.device for one in each.topology.volumes) for each in lasting}
     users = {devices[each.id]: each for each in lasting}
-    most = {own: max((each for each in users if each >= own), key=len) for own in users}
-    return {id_: users[most[own]] for id_, own in devices.items() if most[own] != own}
+    widest = {used: max((other for other in users if other >= used), key=len) for used in users}
+    return {id_: users[widest[used]] for id_, used in devices.items() if widest[used] != used}

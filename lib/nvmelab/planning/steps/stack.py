@@ -31,9 +31,9 @@ def build_stack(point: Settings, topology: Topology, lab: Lab) -> Stack:
     }
     return tuple(
         tuple(
-            Call(host, (("scope", name), *using.get(name, ()), *own))
+            Call(host, (("scope", name), *using.get(name, ()), *commands))
             for host, each in layer.items()
-            if (own := tuple(each))
+            if (commands := tuple(each))
         )
         for name, layer in zip(LAYERS, layers, strict=True)
     )

@@ -37,8 +37,8 @@ def look_step(points: Sequence[Planned], lab: Lab) -> Step:
     """Asks the hosts what `--fit` must know. It changes nothing, and requires nothing."""
     calls = []
     for host in hosts_of(points, lab):
-        own = [point for point in points if host in point.hosts(lab)]
-        commands = _for_each_build(host, own, lab, _offers)
+        host_points = [point for point in points if host in point.hosts(lab)]
+        commands = _for_each_build(host, host_points, lab, _offers)
         calls.append(Call(host, (("facts_to", INVENTORY_FILE), *commands)))
     reason = "the plan is fitted to what the hosts have"
     return Step(kind="survey", reason=reason, phases=(), always=tuple(calls))
@@ -48,9 +48,9 @@ def survey_step(points: Sequence[Planned], lab: Lab) -> Step:
     """Takes each host's inventory and lists all that it lacks. It changes nothing."""
     calls = []
     for host in hosts_of(points, lab):
-        own = [point for point in points if host in point.hosts(lab)]
-        commands = _for_each_build(host, own, lab, _inventory, _requirements)
-        longest_s = max(point.settings.ramp_s + point.settings.runtime_s for point in own)
+        host_points = [point for point in points if host in point.hosts(lab)]
+        commands = _for_each_build(host, host_points, lab, _inventory, _requirements)
+        longest_s = max(point.settings.ramp_s + point.settings.runtime_s for point in host_points)
         room = ("require_room", str(longest_s))
         calls.append(Call(host, (("facts_to", INVENTORY_FILE), *commands, room)))
     reason = "every host is checked before any is changed"
@@ -69,8 +69,10 @@ def _for_each_build(
     for point in points:
         builds.setdefault(lab.using(point.settings), []).append(point)
     commands: list[Command] = []
-    for using, own in builds.items():
-        asked = (each for kind in kinds for point in own for each in kind(host, point, lab))
+    for using, build_points in builds.items():
+        asked = (
+            each for kind in kinds for point in build_points for each in kind(host, point, lab)
+        )
         commands += (*using, *dict.fromkeys(asked))
     return commands
 
@@ -212,11 +214,11 @@ def external_check_steps(points: Sequence[Planned], lab: Lab) -> Iterator[Step]:
     to_purge = devices_of([each for each in points if each.settings.drive_state == "purged"])
     to_write = devices_of([each for each in points if _writes_out_of_order(each.settings)])
     for host in hosts_of(points, lab):
-        own = {each.device for planned in points for each in planned.topology.on(host)}
+        host_devices = {each.device for planned in points for each in planned.topology.on(host)}
         if host == lab.rig.initiators[0].name:  # It prepares the devices of all.
-            own.update(devices_of([each for each in points if each.settings.drive_state]))
+            host_devices.update(devices_of([each for each in points if each.settings.drive_state]))
         link = tuple(lab.links_of(host)[:1])
-        volumes = [Volume(0, device, host, link, device.nqn) for device in sorted(own)]
+        volumes = [Volume(0, device, host, link, device.nqn) for device in sorted(host_devices)]
         commands = [
             ("scope", "initiator"),
             *concealing(point),

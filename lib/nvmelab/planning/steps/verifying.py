@@ -37,10 +37,11 @@ def verifies_a_mix(point: Settings) -> bool:
 def marking(point: Settings) -> Options:
     """For the jobs that write. Blocks that cannot overlap in part also hold their offset."""
     writers = [load for load in point.workloads.values() if load.writes]
-    aligned = not point.job_file and len({*(k for w in writers for k in block_sizes_kib(w))}) == 1
+    sizes_kib = {size for load in writers for size in block_sizes_kib(load)}
+    aligned = not point.job_file and len(sizes_kib) == 1
     return {
         "verify": "pattern",
-        "verify_pattern": f"0x{_TOKEN}" + "%o" * aligned,
+        "verify_pattern": f"0x{_TOKEN}%o" if aligned else f"0x{_TOKEN}",
         "verify_state_save": 0,
         "do_verify": 0,
         "randseed": _TOKEN,

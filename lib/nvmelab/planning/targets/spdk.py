@@ -73,10 +73,10 @@ class SpdkTarget(Target):
             yield from (kernel_disk(volume, point, lab) for volume in topology.volumes)
         if point.reactors == "dynamic":
             yield ("governors_keep",)
-        mode = ["--interrupt-mode"] * (point.reactors == "interrupt")
+        mode = ["--interrupt-mode"] if point.reactors == "interrupt" else []
         drives = [volume for volume in topology.volumes if volume.device.is_drive]
         for process, cpus in enumerate(topology.target_cpus):
-            own = [
+            allowed = [
                 f"--pci-allowed={lab.pci(each.device)}"
                 for each in drives
                 if each.process == process
@@ -84,7 +84,7 @@ class SpdkTarget(Target):
             config = spdk_config.target_config(point, topology, lab, process)
             mapped = lcores_option(cpus, topology.all_target_cpus)
             cores = mapped or f"--cpumask=[{format_cpus(cpus)}]"
-            yield "spdk_target_up", str(process), config, cores, *mode, *(own or ["--no-pci"])
+            yield "spdk_target_up", str(process), config, cores, *mode, *(allowed or ["--no-pci"])
 
     def describe(self, host: str, point: Settings, topology: Topology, lab: Lab) -> Commands:
         yield ("spdk_target_describe",)
