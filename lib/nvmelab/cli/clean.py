@@ -23,7 +23,11 @@ def clean(
         print("Guests end with their run, so there is nothing to clean.")
         return
     errors = clean_hosts(lab)
-    for host, own in errors.items():
-        print(*own or [f"{host}: clean"], sep="\n", file=sys.stderr if own else sys.stdout)
+    for host, host_errors in errors.items():
+        print(
+            *host_errors or [f"{host}: clean"],
+            sep="\n",
+            file=sys.stderr if host_errors else sys.stdout,
+        )
     if any(errors.values()):
         raise typer.Exit(Exit.FAILED)

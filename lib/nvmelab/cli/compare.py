@@ -107,7 +107,9 @@ def _values(rows: pd.DataFrame, side: str) -> list[Any]:
 def _remarks(result: Comparison) -> list[str]:
     lines = []
     for side, rows in result.unmatched.groupby("side"):
-        listed = [*rows["where"][:_UNMATCHED_SHOWN], *["…"] * (len(rows) > _UNMATCHED_SHOWN)]
+        listed = list(rows["where"][:_UNMATCHED_SHOWN])
+        if len(rows) > _UNMATCHED_SHOWN:
+            listed.append("…")
         lines += [f"Only on the {side} side ({len(rows)}):", *(f"  {name}" for name in listed)]
     if len(result.differences):
         lines.append("Differences, from base to new:")

@@ -83,8 +83,8 @@ def _print_readable(
     factors = [name for name in factors_of(points) if name in rows and name != "devices"]
     load = [n for n in factors if declared(points, n).kind == "load" or declared(points, n).noun]
     stack = [name for name in factors if name not in load]
-    told = {*naming.apart(rows[stack]), "transport", "target", "initiator", *WORKLOAD}
-    named = [name for name in varying(rows, stack) if name in told]
+    telling = {*naming.apart(rows[stack]), "transport", "target", "initiator", *WORKLOAD}
+    named = [name for name in varying(rows, stack) if name in telling]
     doubts = dict(zip(points["point"], points["doubted_by"], strict=True))
     moving = varying(rows, load)
     shown = rows.assign(
@@ -94,8 +94,10 @@ def _print_readable(
         Point=[label or UNKNOWN for label in naming.labels(rows, moving)],
         doubted_by=rows["point"].map(doubts),
     )
-    first = [*["Stack"] * bool(named), "Met", "Cores", "devices", "link_gbps"]
-    last = [*["Point"] * bool(moving), *varying(rows, ["experiment"])]
+    first = ["Stack", "Met"] if named else ["Met"]
+    first += ["Cores", "devices", "link_gbps"]
+    last = ["Point"] if moving else []
+    last += varying(rows, ["experiment"])
     grid = to_grid(shown, known(shown, *first, *results, *last))
     print_grid(grid, form)
     same = naming.shared(rows, factors)

@@ -103,7 +103,8 @@ def _print_for_a_paper(rows: pd.DataFrame, shown: list[str], per_run: bool) -> N
     from nvmelab.present.tables import to_grid
 
     plain = rows.drop(columns="doubted_by", errors="ignore")
-    shown = shown or [*["source"] * per_run, *map(str, brief(plain))]
+    first = ["source"] if per_run else []
+    shown = shown or [*first, *map(str, brief(plain))]
     print_grid(to_grid(rows, shown), Format.LATEX)
     if same := shared(plain, factors_of(plain)):
         print_note(f"Throughout: {same}.")

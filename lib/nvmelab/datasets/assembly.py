@@ -10,9 +10,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from nvmelab.datasets.pooling import PooledRun, pool_flows, pool_runs
-from nvmelab.datasets.table import TEXT, Row, standard_frame
+from nvmelab.datasets.table import TEXT, standard_frame
 from nvmelab.formats.records import Flow
-from nvmelab.model.columns import BOOKKEEPING, DECLARATIONS, OF_TENANTS, Column, factors_among
+from nvmelab.model.columns import BOOKKEEPING, DECLARATIONS, OF_TENANTS, Column, Row, factors_among
 from nvmelab.model.dataset import Dataset, findings_frame
 from nvmelab.model.finding import Finding, Severity
 from nvmelab.model.offered import JOB_RATES
@@ -79,15 +79,15 @@ class Assembly:
         points = standard_frame(self._points).assign(**{DECLARATIONS: None})
         runs = standard_frame([run.row for run in self._runs], per_run=True)
         runs = runs.assign(**dict.fromkeys(BOOKKEEPING, pd.Series(index=runs.index, dtype=TEXT)))
-        own = {name: Column(name, kind="load") for name in JOB_RATES}
-        own |= (OF_TENANTS if self.has_tenants else {}) | self.own
+        declared = {name: Column(name, kind="load") for name in JOB_RATES}
+        declared |= (OF_TENANTS if self.has_tenants else {}) | self.own
         as_run = runs.iloc[self._running_order]
         return Dataset(
             name=self.name,
-            points=with_repeats(points, as_run, own, self.rounds, self.stopped_early),
+            points=with_repeats(points, as_run, declared, self.rounds, self.stopped_early),
             runs=runs,
             findings=findings_frame(self.findings),
-            columns=tuple(each for name, each in own.items() if name in points),
+            columns=tuple(each for name, each in declared.items() if name in points),
             has_tenants=self.has_tenants,
             **frames | self._histograms() | self._timeline() | about,
         )

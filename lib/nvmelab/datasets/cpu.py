@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from itertools import groupby
 from statistics import fmean, median
 
-from nvmelab.datasets.table import Row
 from nvmelab.formats.sysstat.capture import Capture, Sample, Shares
+from nvmelab.model.columns import Row
 
 # A capture whose quietest sample is this near to its top is all plateau.
 _FLAT = 0.75

@@ -27,8 +27,8 @@ def locate(
     if not os.fspath(dataset) or not path.exists():
         path = _by_name(os.fspath(dataset))
     path = Path(os.path.abspath(path))
-    own = path / DESCRIPTION_FILE
-    file = Path(describe) if describe else own if own.is_file() else None
+    inside = path / DESCRIPTION_FILE
+    file = Path(describe) if describe else inside if inside.is_file() else None
     about = read_description(file) if file else Description()
     return Located(path, about.name.strip() or _default_name(path), about, file)
 

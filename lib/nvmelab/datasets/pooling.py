@@ -71,10 +71,10 @@ def pool_flows(flows: Sequence[Flow]) -> PooledRun:
     if row.get("read_iops") and row.get("write_iops"):
         run.side_bins = {}
         for side in _SIDES:
-            own = [flow for flow in flows if flow.direction == side]
-            latencies = [flow.lat_mean_us for flow in own]
-            row[f"{side}_lat_mean_us"] = _weighted_mean(latencies, _weights(own))
-            if bins := _add_percentiles(row, own, side):
+            side_flows = [flow for flow in flows if flow.direction == side]
+            latencies = [flow.lat_mean_us for flow in side_flows]
+            row[f"{side}_lat_mean_us"] = _weighted_mean(latencies, _weights(side_flows))
+            if bins := _add_percentiles(row, side_flows, side):
                 run.side_bins[side] = bins
     if flows and all(flow.pace for flow in flows):
         _add_offered(run, flows)
@@ -203,10 +203,10 @@ def _add_percentiles(row: Row, flows: Sequence[Flow], side: str) -> Histogram | 
         row.update(zip(wanted, values, strict=True))
         return bins
     for name, pct in wanted.items():
-        found = (
+        of_each_flow = (
             percentile(tail.bins, pct) if tail.bins else tail.printed_us.get(pct) for tail in tails
         )
-        parts = [value for value in found if value and value > 0]
+        parts = [value for value in of_each_flow if value and value > 0]
         if len(parts) == len(tails) == 1:
             row[name] = parts[0]
         elif len(parts) == len(tails):
@@ -220,8 +220,8 @@ def _pool_percentiles(
 ) -> None:
     rows = [run.row for run in runs]
     for side, wanted in _TAILS.items():
-        found = [(run.side_bins or {}).get(side) if side else run.bins for run in runs]
-        if len(histograms := [bins for bins in found if bins]) < len(runs):
+        of_each_run = [(run.side_bins or {}).get(side) if side else run.bins for run in runs]
+        if len(histograms := [bins for bins in of_each_run if bins]) < len(runs):
             continue
         bins = merge(histograms)
         for name, value in zip(wanted, percentiles(bins, wanted.values()), strict=True):

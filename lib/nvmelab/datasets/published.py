@@ -9,9 +9,10 @@ from pathlib import Path
 import pandas as pd
 from msgspec.structs import replace
 
-from nvmelab.datasets.table import Row, standard_frame
+from nvmelab.datasets.table import standard_frame
 from nvmelab.formats.tables.csv_file import find_header, read_typed_csv
 from nvmelab.model import columns, resources
+from nvmelab.model.columns import Row
 from nvmelab.model.dataset import Dataset, findings_frame
 from nvmelab.model.errors import InputError
 from nvmelab.model.finding import Finding

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from nvmelab.model import columns
-from nvmelab.model.columns import Row as Row
 from nvmelab.model.words import as_text
 
 TEXT = pd.StringDtype(na_value=np.nan)
@@ -21,13 +20,13 @@ def standard_frame(
     The user's own factors follow the standard factors, and their results the standard results.
     """
     size, given = _by_column(rows)
-    own = [name for name in columns.factors_among(given) if name not in columns.FACTORS]
+    user_factors = [name for name in columns.factors_among(given) if name not in columns.FACTORS]
     results = [name for name in columns.results_among(given) if name not in columns.STANDARD]
     names = [
         *columns.IDENTITY,
         *(columns.RUN_IDENTITY if per_run else ()),
         *columns.FACTORS,
-        *own,
+        *user_factors,
         *columns.RESULTS,
         *results,
         *columns.UNCERTAINTY,
@@ -37,7 +36,7 @@ def standard_frame(
     index = pd.RangeIndex(size)
     texts = columns.TEXT | {f"{name}_interval" for name in results}
     data = {
-        name: _column(given[name], name in texts, name in own)
+        name: _column(given[name], name in texts, name in user_factors)
         if name in given
         else pd.Series(np.nan, index, TEXT if name in texts else np.float64)
         for name in names
@@ -62,8 +61,8 @@ def _by_column(
     return len(records), dict(zip(names, cells, strict=True))
 
 
-def _column(values: Sequence[Any], is_text: bool, own: bool) -> "pd.Series[Any]":
-    if is_text or (own and any(isinstance(value, str | bool) for value in values)):
+def _column(values: Sequence[Any], is_text: bool, is_user_factor: bool) -> "pd.Series[Any]":
+    if is_text or (is_user_factor and any(isinstance(value, str | bool) for value in values)):
         texts = [(value or None) if type(value) is str else as_text(value) for value in values]
         return pd.Series(texts, dtype=TEXT)
     return pd.Series(np.array(values, dtype=np.float64))

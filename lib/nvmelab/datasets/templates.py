@@ -68,25 +68,25 @@ class Template:
     def match(self, path: str) -> Named | None:
         if self._longest not in path or not (match := self._regex.fullmatch(path)):
             return None
-        found = match.groupdict()
-        folder = found.pop("_folder")
-        other_reading = self._other_reading(path, found) if self._other else ""
-        repeat, host = found.pop(REPEAT, None), found.pop(HOST, None)
+        texts = match.groupdict()
+        folder = texts.pop("_folder")
+        other_reading = self._other_reading(path, texts) if self._other else ""
+        repeat, host = texts.pop(REPEAT, None), texts.pop(HOST, None)
         pattern = path
         for start, end in sorted(map(match.span, self._marked), reverse=True):
             pattern = f"{pattern[:start]}*{pattern[end:]}"
         try:
-            fields = {name: field_value(name, text) for name, text in found.items()}
+            fields = {name: field_value(name, text) for name, text in texts.items()}
         except InputError as error:
             raise InputError(f"template '{self.text}' on {path}: {error}") from None
         return Named(self.text, folder, fields, repeat, host, pattern, other_reading)
 
-    def _other_reading(self, path: str, found: dict[str, str]) -> str:
+    def _other_reading(self, path: str, texts: dict[str, str]) -> str:
         other = self._other and self._other.fullmatch(path.removesuffix(".gz"))
-        differing = [name for name in found if other and other[name] != found[name]]
+        differing = [name for name in texts if other and other[name] != texts[name]]
         if not other or not differing:
             return ""
-        first, second = (", ".join(f"{n}={each[n]}" for n in differing) for each in (found, other))
+        first, second = (", ".join(f"{n}={each[n]}" for n in differing) for each in (texts, other))
         return f"{first}, which is used, or {second}"
 
 

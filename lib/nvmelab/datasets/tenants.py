@@ -30,25 +30,25 @@ def identities(point: Row, tenants: Mapping[str, Factors]) -> dict[str, Row]:
 
 def neighbours_of(name: str, tenants: Mapping[str, Factors]) -> str:
     """The others in words, as in "bully (128 KiB sequential write, depth 16)"."""
-    others = (in_words(other, own) for other, own in tenants.items() if other != name)
+    others = (in_words(other, factors) for other, factors in tenants.items() if other != name)
     return " + ".join(others) or ALONE
 
 
-def in_words(name: str, own: Factors) -> str:
-    pattern, size = own.get("pattern") or "", own.get("block_kib")
+def in_words(name: str, factors: Factors) -> str:
+    pattern, size = factors.get("pattern") or "", factors.get("block_kib")
     kind = [f"{size:g} KiB" if size else "", STANDARD["pattern"].values.get(pattern, pattern)]
     parts = [" ".join(filter(None, kind))]
-    if pattern.endswith("rw") and own.get("read_pct"):
-        parts.append(f"{own['read_pct']:g}% reads")
-    if depth := own.get("queue_depth"):
+    if pattern.endswith("rw") and factors.get("read_pct"):
+        parts.append(f"{factors['read_pct']:g}% reads")
+    if depth := factors.get("queue_depth"):
         parts.append(f"depth {depth:g}")
-    if (jobs := own.get("jobs") or 0) > (own.get("devices") or 1):
+    if (jobs := factors.get("jobs") or 0) > (factors.get("devices") or 1):
         parts.append(f"{jobs} jobs")
-    if rate := own.get("offered_iops"):
+    if rate := factors.get("offered_iops"):
         parts.append(f"{rate:,.0f} IOPS")
-    parts += (f"{key}={own[key]}" for key in ("rate", "rate_iops") if key in own)
-    told = ", ".join(filter(None, parts))
-    return f"{name} ({told})" if told else name
+    parts += (f"{key}={factors[key]}" for key in ("rate", "rate_iops") if key in factors)
+    details = ", ".join(filter(None, parts))
+    return f"{name} ({details})" if details else name
 
 
 def tenant_of(part: Load) -> str:
@@ -58,12 +58,12 @@ def tenant_of(part: Load) -> str:
 
 def name_neighbours(tenants: Sequence[Load]) -> None:
     """Of imported loads that ran together."""
-    told = {}
+    factors_by_tenant = {}
     for load in tenants:
         depth = (load.in_flight or 0) / (load.factors.get("devices") or 1)
-        told[load.name] = load.options | load.factors | {"queue_depth": depth}
+        factors_by_tenant[load.name] = load.options | load.factors | {"queue_depth": depth}
     for load in tenants:
-        load.factors["neighbours"] = neighbours_of(load.name, told)
+        load.factors["neighbours"] = neighbours_of(load.name, factors_by_tenant)
 
 
 def name_lone_tenants(loads: Sequence[Load]) -> None:

@@ -31,7 +31,7 @@ def undecorated(text: str) -> str:
 def as_printed(text: str) -> str:
     """Of undecorated text. A table is not put through this, since its cells may hold anything."""
     text = _BOLD.sub("", text if text.isascii() else text.translate(_SPACES))
-    found: dict[str, set[str]] = defaultdict(set)
+    sources_by_prefix: dict[str, set[str]] = defaultdict(set)
     for start in _LINE_START.finditer(text):
         before = text[max(0, start.start() - _MAX_PREFIX) : start.start()].rpartition("\n")[2]
         if (prefix := before.strip()) and len(before) < _MAX_PREFIX and prefix[-1] not in '{,"`':
@@ -39,12 +39,12 @@ def as_printed(text: str) -> str:
                 _ANY.get(token.lastgroup or "") or re.escape(token[0])
                 for token in _TOKEN.finditer(prefix)
             )
-            found[pattern].add(_source(prefix))
-    if not found:
+            sources_by_prefix[pattern].add(_source(prefix))
+    if not sources_by_prefix:
         return text
-    kinds = sorted(found, key=len, reverse=True)[:_MAX_KINDS]
+    kinds = sorted(sources_by_prefix, key=len, reverse=True)[:_MAX_KINDS]
     prefixes = re.compile(rf"^[ \t]*(?:{'|'.join(kinds)}) ?", re.M)
-    sources = set.union(*found.values())
+    sources = set.union(*sources_by_prefix.values())
     return _by_source(text, prefixes) if len(sources) > 1 else prefixes.sub("", text)
 
 
@@ -62,4 +62,4 @@ def _by_source(text: str, prefixes: re.Pattern[str]) -> str:
         if prefix := prefixes.match(line):
             source = _source(prefix[0])
         lines[source].append(line[prefix.end() :] if prefix else line)
-    return "\n".join(line for own in lines.values() for line in own)
+    return "\n".join(line for source_lines in lines.values() for line in source_lines)

@@ -17,6 +17,7 @@ from nvmelab.checks.findings import run_checks
 from nvmelab.execution.share.archive import pack
 from nvmelab.execution.share.redaction.known_text import is_known
 from nvmelab.formats.sysstat.json_capture import read_sysstat_json
+from nvmelab.model.repeats import repeats_in
 from tests.execution.packing import files_in, same_results, unpack
 from tests.execution.running import edit_json, write_toml
 from tests.project.checkout import FORMAT_1, ROOT
@@ -51,8 +52,18 @@ def numbers_of(data):
     return sorted(map(sorted, rows))
 
 
+def repeats_of(data):
+    """Each point's runs, and which of them shared a round, whatever the rounds are called."""
+    numbers = {}
+    return [
+        (each.runs, [numbers.setdefault(name, len(numbers)) for name in each.rounds])
+        for each in map(repeats_in, data.points["run_values"])
+    ]
+
+
 def assert_same_campaign(sent, original):
-    same_results(sent, original, but=["reason"])
+    same_results(sent, original, but=["reason", "run_values"])
+    assert repeats_of(sent) == repeats_of(original)
     assert checks_of(sent) == checks_of(original)
     assert (sent.title, sent.caveats) == (original.title, original.caveats)
     assert settings_in_effect(sent.stack).equals(settings_in_effect(original.stack))

@@ -12,8 +12,8 @@ from calendar import timegm
 import msgspec
 import numpy as np
 
-from nvmelab.datasets.table import Row
 from nvmelab.formats.units import second_of_day
+from nvmelab.model.columns import Row
 
 # As `sadf -j -- -u ALL` prints them, each with two decimals.
 _COLUMNS = ("usr", "nice", "sys", "iowait", "steal", "irq", "soft", "guest", "gnice", "idle")

@@ -10,9 +10,9 @@ from pathlib import Path
 from statistics import fmean
 
 from nvmelab.datasets.cpu import in_window, usage
-from nvmelab.datasets.table import Row
 from nvmelab.formats.sysstat.capture import Shares
 from nvmelab.formats.sysstat.json_capture import read_sysstat_json
+from nvmelab.model.columns import Row
 from nvmelab.model.errors import InputError
 
 LARGE_BYTES = 64 << 20
@@ -60,7 +60,7 @@ def _pieces(path: Path) -> Iterator[bytes]:
         with path.open("rb") as file:
             while more := file.read(PIECE_BYTES):
                 data = rest + more
-                starts = [found.start() for found in _SAMPLE.finditer(data)]
+                starts = [match.start() for match in _SAMPLE.finditer(data)]
                 if not starts or len(data) - starts[-1] > PIECE_BYTES:
                     raise InputError("the sysstat JSON is damaged: a long stretch has no sample")
                 if heading is None:

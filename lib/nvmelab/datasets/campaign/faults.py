@@ -75,19 +75,19 @@ def read_fault(folder: Path, run: Run) -> Fault:
         start_s, end_s = (each - host.clock_offset_s - broken_s for each in host.window_s)
         if start_s >= 0 or end_s <= restored_s - broken_s:
             raise InputError(f"{name} was not yet, or no longer, measuring: raise runtime_s")
-        jobs, own = _jobs(folder / name), _logs(folder / name)
+        jobs, host_logs = _jobs(folder / name), _logs(folder / name)
         sides = [side for job in jobs for side in (job.read, job.write, job.trim)]
         failed = sum(job.total_err for job in jobs)
         slowest.append(max(side.lat_ns.max for side in sides) / 1e6)
         runtime_ms, break_ms = max(side.runtime for side in sides), -1000 * start_s
-        gaps = [_longest_gaps_ms(log, break_ms, runtime_ms) for log in own]
+        gaps = [_longest_gaps_ms(log, break_ms, runtime_ms) for log in host_logs]
         # fio's logger can be late, and a job with a rate can rest. But no job waits for longer
         # than its slowest I/O, unless I/Os fail, which leaves them untimed.
         most_ms = np.inf if failed else slowest[-1]
         before.append(min(max(earlier for earlier, _ in gaps), most_ms))
         pauses.append(min(max(later for _, later in gaps), most_ms))
         errors += failed
-        logs += ((start_s, log) for log in own)
+        logs += ((start_s, log) for log in host_logs)
         ends.append(end_s)
     if not logs:
         raise InputError("run.json gives no initiator's window")

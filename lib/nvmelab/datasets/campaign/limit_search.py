@@ -122,11 +122,11 @@ def limit_of(point: Point) -> object:
 def limited_of(point: Point, runs: Runs, made: Sequence[tuple[Point, Runs]]) -> Limited:
     """Of a stored point that has a limit, and those `made` from it."""
     where = f"{CAMPAIGN_FILE}: {point.id}"
-    asked = [(convert(each.settings, Settings, where), own) for each, own in made]
+    asked = [(convert(each.settings, Settings, where), good_runs) for each, good_runs in made]
     return Limited(
         convert({"limit": limit_of(point)}, Settings, where).limit,
         runs,
-        [Offered(each.offered_iops or 0, own, bool(each.limit)) for each, own in asked],
+        [Offered(each.offered_iops or 0, good_runs, bool(each.limit)) for each, good_runs in asked],
         convert(point.settings, Settings, where).repeats,
-        awaits_runs=any(len(own) < each.repeats for each, own in asked),
+        awaits_runs=any(len(good_runs) < each.repeats for each, good_runs in asked),
     )

@@ -34,7 +34,9 @@ def read_load(host_folder: Path) -> Load:
         raise InputError(f"{name}: {error}") from None
     load = reading.loads[-1]
     damage = [
-        found.message.rstrip(".") for found in reading.findings if found.check == "damaged-file"
+        finding.message.rstrip(".")
+        for finding in reading.findings
+        if finding.check == "damaged-file"
     ]
     if load.reason.startswith("fio reported error") and had_fault(host_folder.parent):
         load.status, load.reason = "ok", ""  # fio was told to go on, and they are a result.

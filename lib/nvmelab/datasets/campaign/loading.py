@@ -18,12 +18,11 @@ from nvmelab.datasets.campaign.profiles import Profile, add_profile, find_profil
 from nvmelab.datasets.campaign.run import RunReader, path_shares
 from nvmelab.datasets.description import Description
 from nvmelab.datasets.pooling import PooledRun
-from nvmelab.datasets.table import Row
 from nvmelab.datasets.tenants import identities
 from nvmelab.formats.facts import read_facts
 from nvmelab.model.campaign import Campaign, Point, Run, invocations, run_folders, slot_of
 from nvmelab.model.campaign_reading import read_campaign, read_run, read_secrets
-from nvmelab.model.columns import OF_PLANS
+from nvmelab.model.columns import OF_PLANS, Row
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.errors import InputError
 from nvmelab.model.ordering import natural_order
@@ -75,12 +74,12 @@ def _load(root: Path, folders: Sequence[Path], name: str, about: Description) ->
         }
         _check_sums(root, folder, assembly)
         readers = _open_runs(root, folder, points, assembly)
-        own, originals = _without_copies(readers, folder, points, assembly)
+        uncounted, originals = _without_copies(readers, folder, points, assembly)
         if originals <= {folder}:  # A copy of a campaign asks for no further repeats.
             campaigns.append(campaign)
-        elif not own:
+        elif not uncounted:
             continue
-        for reader in own:
+        for reader in uncounted:
             run, point = reader.run, points[reader.run.point]
             if run.slot.is_extra:
                 point.profile = point.profile or find_profile(reader)
@@ -96,7 +95,7 @@ def _load(root: Path, folders: Sequence[Path], name: str, about: Description) ->
                 invocation = {"source": source, "invocation": earlier + run.invocation}
                 assembly.evidence["invocations"].append(invocation)
                 if run.round:
-                    assembly.rounds[source] = f"{_mark_of(own[0].run)}/{run.round}"
+                    assembly.rounds[source] = f"{_mark_of(uncounted[0].run)}/{run.round}"
         earlier += _read_inventories(folder, earlier, assembly)
     _add_points(list(measured.values()), about, assembly)
     emulated = any(campaign.origin == "emulated" for campaign in campaigns)
@@ -186,19 +185,19 @@ def _without_copies(
     readers: list[RunReader], folder: Path, points: dict[str, _Measured], assembly: Assembly
 ) -> tuple[list[RunReader], set[Path]]:
     """The runs that have not been counted yet, and the campaigns in which the others were."""
-    own, copies = [], []
+    uncounted, copies = [], []
     for reader in readers:
         counted = points[reader.run.point].counted
         campaign, source = counted.setdefault(reader.identity(), (folder, reader.source))
         if source == reader.source:
-            own.append(reader)
+            uncounted.append(reader)
         else:
             copies.append((reader.source, source, campaign))
     if copies:
         copy, original, _ = copies[0]
         more = f", and so are {len(copies) - 1} more copies of runs" if copies[1:] else ""
         assembly.find("note", "duplicate", copy, f"It is left out as a copy of {original}{more}.")
-    return own, {campaign for _, _, campaign in copies}
+    return uncounted, {campaign for _, _, campaign in copies}
 
 
 def _read_inventories(folder: Path, earlier: int, assembly: Assembly) -> int:
@@ -227,10 +226,10 @@ def _add_points(measured: list[_Measured], about: Description, assembly: Assembl
             identity["variant"] = each.campaign
         # Stopping when an interval is narrow would make a plain 95% one cover too seldom.
         confidence = STOPPING_CONFIDENCE if point.settings.get("precision_pct") else 0.95
-        for tenant, own in identities(identity, point.tenants).items():
+        for tenant, tenant_identity in identities(identity, point.tenants).items():
             runs = each.runs[tenant]
             runs.sort(key=lambda each: _listing_order(*each))
-            row = assembly.add_point(own, [pooled for _, pooled in runs], confidence)
+            row = assembly.add_point(tenant_identity, [pooled for _, pooled in runs], confidence)
             row["path_shares_pct"] = path_shares(each.path_ios)
             _heed_stopping(row, runs, assembly)
             if point.settings.get("precision_pct"):

@@ -18,7 +18,6 @@ from nvmelab.datasets.campaign.run_loads import read_loads
 from nvmelab.datasets.campaign.run_results import pool_loads, pool_tenant
 from nvmelab.datasets.cpu import in_window, usage
 from nvmelab.datasets.pooling import PooledRun, add_ratios
-from nvmelab.datasets.table import Row
 from nvmelab.datasets.tenants import TENANT_FACTORS
 from nvmelab.formats import monitors
 from nvmelab.formats.facts import Fact, read_facts
@@ -27,7 +26,7 @@ from nvmelab.formats.fio.log import iops_by_second, read_log
 from nvmelab.formats.records import Flow, Load
 from nvmelab.formats.sysstat.json_capture import read_sysstat_json
 from nvmelab.model.campaign import HostRecord, Run
-from nvmelab.model.columns import MEASURES, OF_FAULTS
+from nvmelab.model.columns import MEASURES, OF_FAULTS, Row
 from nvmelab.model.errors import InputError
 from nvmelab.model.offered import BY_FIO_OPTIONS
 from nvmelab.model.stored_secrets import without
@@ -75,8 +74,8 @@ class RunReader:
         flows = frozenset((flow.iops, flow.ios, flow.lat_mean_us) for flow in self.flows())
         # A run that did not end well has no window, but its hosts told the time.
         clocks = () if self._loads else self.folder.glob("*/clock.tsv")
-        told = frozenset(self._read(path.parent.name, path.name, str) for path in clocks)
-        return run.repeat, run.attempt, run.status, windows, flows, told
+        clock_readings = frozenset(self._read(path.parent.name, path.name, str) for path in clocks)
+        return run.repeat, run.attempt, run.status, windows, flows, clock_readings
 
     def read_tenants(self, tenants: Mapping[str, Row]) -> dict[str, PooledRun]:
         """A row for each. The first has the run's source, and so its evidence and its failure."""

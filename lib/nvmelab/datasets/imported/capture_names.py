@@ -27,17 +27,21 @@ class Candidates(NamedTuple):
 
 def captures_by_name(paths: list[str], runs: list[list[Part]]) -> Iterator[Candidates]:
     """Names are alike if they are the same but for the words that only one side ever has."""
-    own = {path: _words(path) for path in paths}
-    theirs = [_shared_words(parts) for parts in runs]
-    capture_words, run_words = _vocabulary(own.values()), _vocabulary(theirs)
-    in_all = set.intersection(*map(set, own.values())) if len(own) > 1 else set()
+    words_by_capture = {path: _words(path) for path in paths}
+    words_by_run = [_shared_words(parts) for parts in runs]
+    capture_words, run_words = _vocabulary(words_by_capture.values()), _vocabulary(words_by_run)
+    in_all = (
+        set.intersection(*map(set, words_by_capture.values()))
+        if len(words_by_capture) > 1
+        else set()
+    )
     by_key, by_folder = defaultdict(list), defaultdict(list)
-    for place, words in enumerate(theirs):
+    for place, words in enumerate(words_by_run):
         by_key[_key(words, capture_words)].append(place)
         folder = posixpath.dirname(runs[place][0].path)
         for near in {folder, posixpath.dirname(folder)}:
             by_folder[near].append(place)
-    for path, words in own.items():
+    for path, words in words_by_capture.items():
         unshared = [word for word in words if _masked(word) not in run_words]
         of_initiator = any(map(_OF_INITIATOR.fullmatch, unshared))
         says_no_more = all(

@@ -6,20 +6,21 @@ from typing import Any
 
 from nvmelab.datasets.cpu import in_window, plateau, usage
 from nvmelab.datasets.imported.capture_names import captures_by_name
-from nvmelab.datasets.imported.grouping import LooseRun
+from nvmelab.datasets.imported.grouping import ImportedRun
 from nvmelab.datasets.imported.parts import Folder, Naming, Part
 from nvmelab.datasets.templates import AUTO, HOST, REPEAT, Named, Template
 from nvmelab.formats.records import DAY_S, Load
 from nvmelab.formats.sysstat.capture import Capture, Sample
+from nvmelab.model.words import counted
 
 _COLUMNS = {"cpu": "busy_cores", "initiator_cpu": "initiator_busy_cores"}
 _LONE_ADVICE = "Name its runs with `cpu` under [[files]] in dataset.toml."
 
-Claim = tuple[LooseRun, str, list[str]]  # A run, its column and the paths of its captures.
+Claim = tuple[ImportedRun, str, list[str]]  # A run, its column and the paths of its captures.
 Index = dict[Hashable, list[tuple[str, Named]]]
 
 
-def attach_captures(folder: Folder, runs: list[LooseRun], naming: Naming) -> set[str]:
+def attach_captures(folder: Folder, runs: list[ImportedRun], naming: Naming) -> set[str]:
     """Follow the `cpu` and `initiator_cpu` templates. Returns the paths that found a run."""
     indexes: dict[str, tuple[Template, Index]] = {}
     claims: list[Claim] = []
@@ -38,7 +39,7 @@ def attach_captures(folder: Folder, runs: list[LooseRun], naming: Naming) -> set
             _measure(run, column, paths, folder, shared=any(users[path] > 1 for path in paths))
     if inferred := [run for run in runs if run.pooled.row.get("busy_cores_of") == "plateau"]:
         message = (
-            f"The busy cores of {len(inferred)} run{'s' * (len(inferred) > 1)} are inferred from "
+            f"The busy cores of {counted(len(inferred), 'run')} are inferred from "
             "the plateau of a capture, for want of a window to cut it to."
         )
         folder.assembly.find("note", "cpu-inferred", inferred[0].pooled.row["source"], message)
@@ -83,7 +84,7 @@ def record_usage(
     return None
 
 
-def _namesakes(folder: Folder, runs: list[LooseRun], naming: Naming) -> list[Claim]:
+def _namesakes(folder: Folder, runs: list[ImportedRun], naming: Naming) -> list[Claim]:
     """Without a `cpu` template, a capture belongs to the one run to which names give its fields."""
     paths, owners = defaultdict(list), defaultdict(list)
     for path in folder.captures:
@@ -94,24 +95,28 @@ def _namesakes(folder: Folder, runs: list[LooseRun], naming: Naming) -> list[Cla
         if named and rule and (named.fields or named.repeat) and not rule.cpu + rule.initiator_cpu:
             owners[named.folder, named.repeat, frozenset(named.fields.items())].append(run)
     pairs = ((owners[key], paths[key]) for key in owners)
-    return [(run[0], "busy_cores", found) for run, found in pairs if len(run) == len(found) == 1]
+    return [
+        (run[0], "busy_cores", captures)
+        for run, captures in pairs
+        if len(run) == len(captures) == 1
+    ]
 
 
-def _inferred(folder: Folder, runs: list[LooseRun], claimed: set[str]) -> list[Claim]:
+def _inferred(folder: Folder, runs: list[ImportedRun], claimed: set[str]) -> list[Claim]:
     """Under `cpu = "auto"`, a capture goes to the run of its name, or else to those of its time."""
     runs = [run for run in runs if (rule := run.parts[0].rule) and rule.cpu == AUTO]
     runs = [run for run in runs if run.parts[0].typed is None]
     paths = [path for path in folder.captures if path not in claimed]
-    found: dict[tuple[int, str], list[str]] = defaultdict(list)
+    captures: dict[tuple[int, str], list[str]] = defaultdict(list)
     for path, of_initiator, places, is_certain in captures_by_name(paths, [r.parts for r in runs]):
         if not is_certain:
             places = [n for n in places if _cut(folder.captures[path], runs[n].parts[0].load)]
         for place in places:
-            found[place, _COLUMNS["initiator_cpu" if of_initiator else "cpu"]].append(path)
+            captures[place, _COLUMNS["initiator_cpu" if of_initiator else "cpu"]].append(path)
     # Two captures of the drives' host may be of different hosts, and each initiator has one.
     return [
         (runs[place], column, each)
-        for (place, column), each in found.items()
+        for (place, column), each in captures.items()
         if len(each) == (1 if column == "busy_cores" else len(runs[place].parts))
     ]
 
@@ -128,22 +133,22 @@ def _key(template: Template, values: dict[str, Any]) -> Hashable:
     return tuple(values.get(name) for name in template.names if name != HOST)
 
 
-def _claimed(run: LooseRun, template: Template, index: Index, folder: Folder) -> list[str]:
+def _claimed(run: ImportedRun, template: Template, index: Index, folder: Folder) -> list[str]:
     """The captures whose fields equal the run's: one, or one for each {host}."""
-    own, row = run.parts[0].named, run.pooled.row
-    assert own
-    found = index.get(_key(template, row | own.fields | {REPEAT: own.repeat}), [])
-    found = [pair for pair in found if pair[1].folder == own.folder] or found
-    if found and len({named.host for _, named in found}) == len(found):
-        return [path for path, _ in found]
-    message = f"{len(found) or 'No'} readable captures match '{template.text}' for this run."
+    run_name, row = run.parts[0].named, run.pooled.row
+    assert run_name
+    captures = index.get(_key(template, row | run_name.fields | {REPEAT: run_name.repeat}), [])
+    captures = [pair for pair in captures if pair[1].folder == run_name.folder] or captures
+    if captures and len({named.host for _, named in captures}) == len(captures):
+        return [path for path, _ in captures]
+    message = f"{len(captures) or 'No'} readable captures match '{template.text}' for this run."
     folder.assembly.find(
         "warning", "no-capture", row["source"], message, "It is left without busy cores."
     )
     return []
 
 
-def _measure(run: LooseRun, column: str, paths: list[str], folder: Folder, shared: bool) -> None:
+def _measure(run: ImportedRun, column: str, paths: list[str], folder: Folder, shared: bool) -> None:
     row = run.pooled.row
     cuts = {path: _cut(folder.captures[path], run.parts[0].load) for path in paths}
     if shared and not all(cuts.values()):

@@ -11,8 +11,7 @@ import msgspec
 from nvmelab.datasets.assembly import Assembly
 from nvmelab.datasets.imported.parts import Part
 from nvmelab.datasets.pooling import PooledRun, drop_percentiles, pool_flows
-from nvmelab.datasets.table import Row
-from nvmelab.model.columns import canonical_pattern, factors_among
+from nvmelab.model.columns import Row, canonical_pattern, factors_among
 from nvmelab.model.offered import BY_FIO_OPTIONS, shortfall_mark
 from nvmelab.model.words import as_text
 
@@ -21,15 +20,15 @@ _CERTAIN = frozenset({"tool", "pattern", "read_pct", "block_kib", "jobs", "iodep
 _ADDED = ("jobs", "devices", "initiators", "initiator_cores")
 
 
-class LooseRun(msgspec.Struct, gc=False):
+class ImportedRun(msgspec.Struct, gc=False):
     parts: list[Part]
     pooled: PooledRun
 
 
-T = TypeVar("T", Part, LooseRun)
+T = TypeVar("T", Part, ImportedRun)
 
 
-def join_runs(parts: list[Part], constants: Row, assembly: Assembly) -> list[LooseRun]:
+def join_runs(parts: list[Part], constants: Row, assembly: Assembly) -> list[ImportedRun]:
     """Parts whose names differ only in {host} ran together."""
     together: dict[Hashable, list[Part]] = defaultdict(list)
     for part in parts:
@@ -38,13 +37,13 @@ def join_runs(parts: list[Part], constants: Row, assembly: Assembly) -> list[Loo
     runs = []
     for group in together.values():
         for hosts in _split_clashes(group, [part.named and part.named.host for part in group]):
-            runs.append(LooseRun(hosts, _pool(hosts, constants, assembly)))
+            runs.append(ImportedRun(hosts, _pool(hosts, constants, assembly)))
     return runs
 
 
-def join_points(runs: list[LooseRun], assembly: Assembly) -> list[list[LooseRun]]:
+def join_points(runs: list[ImportedRun], assembly: Assembly) -> list[list[ImportedRun]]:
     """Runs whose names differ only in {repeat}, and whose factors agree, are repeats."""
-    alike: dict[Hashable, list[LooseRun]] = defaultdict(list)
+    alike: dict[Hashable, list[ImportedRun]] = defaultdict(list)
     for run in runs:
         alike[_point_key(run)].append(run)
     points = []
@@ -69,7 +68,7 @@ def factor_key(row: Row) -> frozenset[tuple[str, Any]]:
 
 @cache
 def _factor_names(names: tuple[str, ...]) -> list[str]:
-    return factors_among(names) + ["experiment"] * ("experiment" in names)
+    return [*factors_among(names), "experiment"] if "experiment" in names else factors_among(names)
 
 
 def _name_key(part: Part) -> Hashable:
@@ -78,7 +77,7 @@ def _name_key(part: Part) -> Hashable:
     return part.named.template, part.named.folder, place, *part.named.fields.items()
 
 
-def _point_key(run: LooseRun) -> Hashable:
+def _point_key(run: ImportedRun) -> Hashable:
     part = run.parts[0]
     if part.repeat:
         return _name_key(part)
@@ -101,9 +100,9 @@ def _split_clashes(group: list[T], labels: list[Any]) -> list[list[T]]:
     return list(by_pattern.values())
 
 
-def _split_by_factors(repeats: list[LooseRun], assembly: Assembly) -> list[list[LooseRun]]:
-    by_factors: dict[frozenset[tuple[str, Any]], list[LooseRun]] = defaultdict(list)
-    failed: list[LooseRun] = []
+def _split_by_factors(repeats: list[ImportedRun], assembly: Assembly) -> list[list[ImportedRun]]:
+    by_factors: dict[frozenset[tuple[str, Any]], list[ImportedRun]] = defaultdict(list)
+    failed: list[ImportedRun] = []
     for run in repeats:
         if run.pooled.row["status"] == "ok":
             by_factors[factor_key(run.pooled.row)].append(run)
@@ -124,7 +123,7 @@ def _split_by_factors(repeats: list[LooseRun], assembly: Assembly) -> list[list[
     return [first, *others]
 
 
-def _number_repeats(repeats: list[LooseRun]) -> None:
+def _number_repeats(repeats: list[ImportedRun]) -> None:
     for number, run in enumerate(repeats, start=1):
         label = run.parts[0].repeat
         run.pooled.row.setdefault(

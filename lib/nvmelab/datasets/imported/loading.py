@@ -11,7 +11,7 @@ from nvmelab.datasets.description import DESCRIPTION_FILE, Description
 from nvmelab.datasets.imported import bench_fio, spdk_harness
 from nvmelab.datasets.imported.captures import attach_captures, lone_parts
 from nvmelab.datasets.imported.duplicates import drop_copies, drop_prose
-from nvmelab.datasets.imported.grouping import LooseRun, join_points, join_runs
+from nvmelab.datasets.imported.grouping import ImportedRun, join_points, join_runs
 from nvmelab.datasets.imported.inference.infer import Inferred, infer
 from nvmelab.datasets.imported.inference.vocabulary import LOAD_NAMES
 from nvmelab.datasets.imported.logs import read_logs
@@ -19,15 +19,15 @@ from nvmelab.datasets.imported.option_factors import name_differing_options
 from nvmelab.datasets.imported.parts import Folder, Naming, Part
 from nvmelab.datasets.imported.variants import Point, point_id, tell_apart
 from nvmelab.datasets.pooling import RATIOS, add_ratios, put_interval
-from nvmelab.datasets.table import Row
 from nvmelab.datasets.templates import AUTO
 from nvmelab.datasets.tenants import name_lone_tenants
 from nvmelab.formats.detect import ForeignError
 from nvmelab.formats.fio.log import Log, iops_by_second
 from nvmelab.formats.records import Load
-from nvmelab.model.columns import DECLARATIONS, Column
+from nvmelab.model.columns import DECLARATIONS, Column, Row
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.errors import InputError, with_stop
+from nvmelab.model.words import counted
 from nvmelab.stats.intervals import Interval
 
 _EXPERIMENT = "results"
@@ -181,14 +181,14 @@ def _read_files(folder: Folder, paths: list[str]) -> dict[str, list[Log]]:
     return read_logs(folder, list(logs))
 
 
-def _note_inferred(phrases: list[str], runs: list[LooseRun], assembly: Assembly) -> None:
+def _note_inferred(phrases: list[str], runs: list[ImportedRun], assembly: Assembly) -> None:
     captured = sum(
         "busy_cores_of" in run.pooled.row
         for run in runs
         if (rule := run.parts[0].rule) and rule.cpu == AUTO
     )
     if captured:
-        phrases = [*phrases, f"the CPU captures of {captured} {'runs' if captured > 1 else 'run'}"]
+        phrases = [*phrases, f"the CPU captures of {counted(captured, 'run')}"]
     if phrases:
         advice = "To correct it, save what `nvmelab describe` prints as dataset.toml, and edit it."
         assembly.find("note", "inferred", assembly.name, _sentence(phrases), advice)
@@ -206,15 +206,15 @@ def _warn_of_ambiguity(folder: Folder) -> None:
     for part in folder.parts:
         if part.named and part.named.other_reading:
             doubtful[part.named.template].append((part.source, part.named.other_reading))
-    for template, found in doubtful.items():
-        message = f"The template '{template}' is ambiguous: it gives {found[0][1]}."
-        if len(found) > 1:
-            message += f" It fits {len(found)} results in two ways."
+    for template, readings in doubtful.items():
+        message = f"The template '{template}' is ambiguous: it gives {readings[0][1]}."
+        if len(readings) > 1:
+            message += f" It fits {len(readings)} results in two ways."
         advice = "Spell out one of the values, with a template for each."
-        folder.assembly.find("warning", "ambiguous-template", found[0][0], message, advice)
+        folder.assembly.find("warning", "ambiguous-template", readings[0][0], message, advice)
 
 
-def _complete(run: LooseRun, logs: dict[str, list[Log]], assembly: Assembly) -> None:
+def _complete(run: ImportedRun, logs: dict[str, list[Log]], assembly: Assembly) -> None:
     row = run.pooled.row
     if row["status"] != "ok":
         message = f"Its status is {row['status']}: {row.get('reason') or 'no reason is given'}."
@@ -234,7 +234,7 @@ def _complete(run: LooseRun, logs: dict[str, list[Log]], assembly: Assembly) -> 
         _add_initiators(run, assembly)
 
 
-def _remark_on_load(run: LooseRun, assembly: Assembly) -> None:
+def _remark_on_load(run: ImportedRun, assembly: Assembly) -> None:
     row, load = run.pooled.row, run.parts[0].load
     if not load.has_one_tail:
         names = ", ".join(tenant.name for tenant in load.tenants[:4])
@@ -271,7 +271,7 @@ def _add_typed_ratios(row: Row) -> None:
             put_interval(row, name, Interval(row[name], low, high), "rounding")
 
 
-def _add_initiators(run: LooseRun, assembly: Assembly) -> None:
+def _add_initiators(run: ImportedRun, assembly: Assembly) -> None:
     row, loads = run.pooled.row, [part.load for part in run.parts]
     for part in run.parts:
         by_host = defaultdict(list)
@@ -290,7 +290,7 @@ def _add_initiators(run: LooseRun, assembly: Assembly) -> None:
         )
 
 
-def _add_versions(runs: list[LooseRun], assembly: Assembly) -> None:
+def _add_versions(runs: list[ImportedRun], assembly: Assembly) -> None:
     """Each version of fio stands for one invocation, so that a check can see them mixed."""
     invocations: dict[str, int] = {}
     for run in runs:

@@ -15,6 +15,7 @@ from nvmelab.formats.records import Flow, Load, Tail
 from nvmelab.formats.units import likely_block_kib
 from nvmelab.model.columns import canonical_pattern
 from nvmelab.model.errors import InputError
+from nvmelab.model.words import counted
 from nvmelab.stats.histogram import Histogram
 
 _BENCH_FIO = re.compile(r"(\w+)-iodepth-(\d{1,9})-numjobs-(\d{1,9})")
@@ -56,7 +57,8 @@ def lone_part(
                 logs.pop(kind, None)  # A missing job would make a sum too low.
                 break
             logs[kind] += [_summarise(kind, job) for job in log.jobs()]
-            timeline += [log] * (kind == "iops")
+            if kind == "iops":
+                timeline.append(log)
             is_recent |= log.is_recent
             del log
     for path in kinds.get("slat", []):
@@ -64,7 +66,7 @@ def lone_part(
     if not logs:
         return None
     jobs = max(map(len, logs.values()))
-    for kind in [kind for kind, found in logs.items() if len(found) < jobs]:
+    for kind in [kind for kind, job_logs in logs.items() if len(job_logs) < jobs]:
         cause = f"the {kind} logs cover {len(logs.pop(kind))} of the {jobs} jobs"
         folder.unread[kinds[kind][0]] = InputError(cause)
     load = _load([_flows({kind: each[job] for kind, each in logs.items()}) for job in range(jobs)])
@@ -73,8 +75,8 @@ def lone_part(
         load.factors |= {"pattern": pattern, "read_pct": read_pct, "iodepth": int(named[2])}
     path = min(path for kind in logs for path in kinds[kind])
     message = (
-        f"No report goes with these logs, so the results are the sum of the {jobs} "
-        f"job{'s' * (jobs > 1)} that they cover."
+        f"No report goes with these logs, so the results are the sum of the "
+        f"{counted(jobs, 'job')} that they cover."
     )
     if logs.keys() & _LATENCIES:
         unit_us, reason = _unit(load, jobs, is_recent or bool(named))
@@ -130,7 +132,8 @@ def _flows(job: dict[str, Job]) -> list[Flow]:
                 setattr(flow, f"{kind}_mean_us", _mean(log, logs.get("iops")) or None)
             if log.bins and (kind == "lat" or not flow.tail):
                 flow.tail = Tail(kind, {}, log.bins)
-        flows += [flow] * bool(logs)
+        if logs:
+            flows.append(flow)
     return flows
 
 

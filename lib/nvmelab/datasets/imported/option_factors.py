@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from nvmelab.datasets.imported.grouping import LooseRun, factor_key
+from nvmelab.datasets.imported.grouping import ImportedRun, factor_key
 from nvmelab.formats.values import stated_value
 
 # fio's options that change a result, unlike names, seeds and logs.
@@ -15,7 +15,7 @@ _TUNING = frozenset(
 )
 
 
-def name_differing_options(runs: list[LooseRun]) -> None:
+def name_differing_options(runs: list[ImportedRun]) -> None:
     """An option becomes the factor `fio_<option>` where it tells look-alike runs apart."""
     by_tuning = defaultdict(list)
     for run in runs:

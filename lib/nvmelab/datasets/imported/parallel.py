@@ -30,11 +30,11 @@ def read_ahead(paths: list[str]) -> Iterator[Reading | None]:
         from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
         # The caller reads the first share, while the others read the rest.
-        own = len(paths) // processes
+        first_share = len(paths) // processes
         try:
             with ProcessPoolExecutor(processes - 1, multiprocessing.get_context("fork")) as pool:
-                readings = pool.map(_plain_reading, paths[own:], chunksize=_CHUNK)
-                for reading in chain(repeat(None, own), readings):
+                readings = pool.map(_plain_reading, paths[first_share:], chunksize=_CHUNK)
+                for reading in chain(repeat(None, first_share), readings):
                     done += 1
                     yield reading
         except (OSError, BrokenExecutor, AssertionError):

@@ -11,7 +11,6 @@ from nvmelab.datasets.assembly import Assembly
 from nvmelab.datasets.description import DESCRIPTION_FILE, Description, Files
 from nvmelab.datasets.imported.exports import restore_export
 from nvmelab.datasets.imported.parallel import read_ahead
-from nvmelab.datasets.table import Row
 from nvmelab.datasets.templates import AUTO, NONE, Named, Template
 from nvmelab.datasets.tenants import name_neighbours
 from nvmelab.formats.detect import Content, ForeignError, read_content
@@ -20,6 +19,7 @@ from nvmelab.formats.fio import log
 from nvmelab.formats.records import Load, Reading
 from nvmelab.formats.sysstat.capture import Capture
 from nvmelab.formats.tables.results import TypedTable
+from nvmelab.model.columns import Row
 from nvmelab.model.errors import InputError, with_stop
 from nvmelab.model.finding import Finding
 from nvmelab.model.ordering import natural_order
@@ -76,8 +76,8 @@ class Naming:
         return self._found[part.source]
 
     def apply(self, part: Part) -> None:
-        if self._templates and (found := self.find(part)):
-            part.named, part.rule = found
+        if self._templates and (match := self.find(part)):
+            part.named, part.rule = match
 
     def _first_match(self, part: Part) -> tuple[Named, Files] | None:
         for template, rule in self._templates:

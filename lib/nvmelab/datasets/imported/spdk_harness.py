@@ -8,10 +8,10 @@ from collections import defaultdict
 from contextlib import suppress
 
 from nvmelab.datasets.imported.captures import record_usage
-from nvmelab.datasets.imported.grouping import LooseRun
+from nvmelab.datasets.imported.grouping import ImportedRun
 from nvmelab.datasets.imported.parts import Folder, Part
-from nvmelab.datasets.table import Row
 from nvmelab.datasets.templates import Named
+from nvmelab.model.columns import Row
 from nvmelab.model.errors import InputError
 from nvmelab.model.text import decode_text
 
@@ -82,7 +82,7 @@ class Harness:
         load.factors |= {"devices": len(files) or load.factors.get("devices"), "iodepth": None}
         load.factors["initiator_cores"] = int(match["cores"] or 0) or None
 
-    def add_monitors(self, run: LooseRun) -> None:
+    def add_monitors(self, run: ImportedRun) -> None:
         """Its monitors start when the ramp ends and stop with the run, so they need no cutting."""
         match, row = self._results.get(run.parts[0].path), run.pooled.row
         if not match or row["status"] != "ok" or match["workload"] in self._swept:

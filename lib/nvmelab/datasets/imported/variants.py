@@ -4,14 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable
 
 from nvmelab.datasets.assembly import Assembly
-from nvmelab.datasets.imported.grouping import LooseRun, factor_key
+from nvmelab.datasets.imported.grouping import ImportedRun, factor_key
 from nvmelab.datasets.imported.inference.infer import infer
 from nvmelab.datasets.imported.inference.results import results_of
 from nvmelab.datasets.imported.inference.slots import find_slots
 from nvmelab.datasets.imported.parts import Part
 from nvmelab.model.words import as_text
 
-Point = list[LooseRun]
+Point = list[ImportedRun]
 
 _SAMPLE = 200  # The points from which a template is suggested.
 _AUTO_ADVICE = "--names auto, which infers factors, repeats and initiators from the paths."
@@ -44,8 +44,8 @@ def tell_apart(points: list[Point], assembly: Assembly, inferred: bool = False) 
     # Captures have a finding of their own.
     alike = [group for group in alike if group[0][0].pooled.row.get("busy_cores_of") != "capture"]
     for typed in (False, True):
-        if own := [group for group in alike if bool(group[0][0].parts[0].typed) == typed]:
-            _warn(own, groups, assembly, inferred)
+        if of_kind := [group for group in alike if bool(group[0][0].parts[0].typed) == typed]:
+            _warn(of_kind, groups, assembly, inferred)
 
 
 def _label(part: Part) -> tuple[str, str]:
@@ -63,18 +63,18 @@ def _variants(groups: list[list[Point]]) -> list[list[str]]:
     place_of = {label: place for place, label in enumerate(results.labels)}
     places = iter(map(place_of.__getitem__, labels))
     members = [[next(places) for _ in group] for group in groups]
-    alike = [own for own in members if len(own) > 1]
+    alike = [indexes for indexes in members if len(indexes) > 1]
     telling = []
     for slot in find_slots(results)[1]:
-        seen = [set(map(slot.values.get, own)) for own in alike]
+        seen = [set(map(slot.values.get, indexes)) for indexes in alike]
         # A time or a serial number differs at every point of a curve.
-        is_own = slot.kind in ("stamp", "number") and len(alike) > 1
-        is_own = is_own and sum(map(len, seen)) == len(set().union(*seen))
-        if any(len(values) > 1 for values in seen) and not is_own:
+        never_recurs = len(alike) > 1 and sum(map(len, seen)) == len(set().union(*seen))
+        is_serial = slot.kind in ("stamp", "number") and never_recurs
+        if any(len(values) > 1 for values in seen) and not is_serial:
             telling.append(slot.values)
     variants = [
-        [" ".join([as_text(each[at]) or "" for each in telling if at in each]) for at in own]
-        for own in members
+        [" ".join([as_text(each[at]) or "" for each in telling if at in each]) for at in indexes]
+        for indexes in members
     ]
     return _made_distinct(groups, variants)
 

@@ -44,11 +44,18 @@ def read_job_file(path: Path) -> list[JobFile]:
             stages.append([])
         stages[-1].append(job)
     names = _distinct([job["name"] for stage in stages for job in stage])
-    found = []
+    job_files = []
     for stage in stages:
-        own = [next(names) for _ in stage]
-        found.append(_stage(path, f"{path.name}#{own[0]}" if stages[1:] else path.name, own, stage))
-    return found
+        section_names = [next(names) for _ in stage]
+        job_files.append(
+            _stage(
+                path,
+                f"{path.name}#{section_names[0]}" if stages[1:] else path.name,
+                section_names,
+                stage,
+            )
+        )
+    return job_files
 
 
 def check_job(job: JobFile, where: str) -> None:
@@ -74,7 +81,8 @@ def _jobs(text: str, path: Path) -> list[Options]:
         cause = ""
         if header := re.fullmatch(r"\[(.+)\]", line.text):
             current = defaults if header[1].startswith("global") else defaults | {"name": header[1]}
-            jobs += [current] * (current is not defaults)
+            if current is not defaults:
+                jobs.append(current)
         elif line.text.startswith("["):
             cause = "a section starts with a line such as [name]"
         elif current is None:
@@ -146,4 +154,4 @@ def _distinct(names: list[str]) -> Iterator[str]:
 
 
 def _shown(text: str) -> str:
-    return repr(text[:_SHOWN_CHARACTERS] + "…" * (len(text) > _SHOWN_CHARACTERS))
+    return repr(f"{text[:_SHOWN_CHARACTERS]}…" if len(text) > _SHOWN_CHARACTERS else text)

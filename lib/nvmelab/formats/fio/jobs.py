@@ -131,10 +131,11 @@ def _add_tenants(load: Load, jobs: list[Job]) -> None:
         tenants[job.group, workload_of(job)].append(job)
     if len(tenants) < 2:
         return
-    names = [own[0].name for own in tenants.values()]
-    load.tenants = tuple(_load(own, []) for own in tenants.values())
+    names = [tenant_jobs[0].name for tenant_jobs in tenants.values()]
+    load.tenants = tuple(_load(tenant_jobs, []) for tenant_jobs in tenants.values())
     for number, tenant in enumerate(load.tenants, start=1):
-        tenant.name += f" {number}" * (names.count(tenant.name) > 1)
+        if names.count(tenant.name) > 1:
+            tenant.name += f" {number}"
         tenant.factors["tenant"] = tenant.name
         tenant.end_s, tenant.local_end_s = load.end_s, load.local_end_s
         if load.status != "ok":
@@ -203,5 +204,5 @@ def _heed_messages(text: str, loads: list[Load], findings: list[Finding]) -> Non
             last.status, last.reason = "interrupted", f"fio was {signal[0]}"
     if lines := list(dict.fromkeys(_MESSAGE.findall(text))):
         more = f" (and {len(lines) - 3} more)" if len(lines) > 3 else ""
-        said = "; ".join(line[:200].strip() for line in lines[:3])
-        findings.append(remark("note", "tool-messages", f"fio said: {said}{more}"))
+        quoted = "; ".join(line[:200].strip() for line in lines[:3])
+        findings.append(remark("note", "tool-messages", f"fio said: {quoted}{more}"))

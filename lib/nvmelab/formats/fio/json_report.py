@@ -68,11 +68,11 @@ def read_fio_json(text: str) -> Reading:
     """The reports in a text, whatever stands around them."""
     reports: list[Report] = []
     damaged = []
-    for found in _find_reports(NOT_A_NUMBER.sub("0", text)):
-        if isinstance(found, Report):
-            reports.append(found)
+    for report_or_cause in _find_reports(NOT_A_NUMBER.sub("0", text)):
+        if isinstance(report_or_cause, Report):
+            reports.append(report_or_cause)
         else:
-            damaged.append(found)
+            damaged.append(report_or_cause)
     if not reports:
         raise InputError(damaged[0] if damaged else "it holds no fio report")
     kept: list[Report] = []
@@ -210,11 +210,11 @@ def _job(entry: _Job, shared: list[dict[str, str]], twins: int) -> Job:
 
 
 def _options_in_force(entry: _Job, shared: list[dict[str, str]]) -> dict[str, str]:
-    own = _options(entry.options)
+    job_options = _options(entry.options)
     # A client loses the options of each job that follows a group, so no default is certain there.
-    defaults = {} if entry.hostname and entry.groupid and not own else _DEFAULTS
+    defaults = {} if entry.hostname and entry.groupid and not job_options else _DEFAULTS
     options: dict[str, str] = {}
-    for table in (*shared, *own):
+    for table in (*shared, *job_options):
         if table.get("hostname", entry.hostname) == entry.hostname or len(shared) == 1:
             options = (options or defaults) | table
             options |= {name: table[alias] for alias, name in ALIASES.items() if alias in table}

@@ -112,7 +112,8 @@ def _correct_by_counts(factors: dict[str, Any], flows: list[Flow]) -> None:
     for flow in flows:
         iops += flow.iops or 0
         bw_mibps += flow.bw_mibps or 0
-        reads += (flow.iops or 0) * (flow.direction == "read")
+        if flow.direction == "read":
+            reads += flow.iops or 0
     if not iops:
         return
     # The bounds are wide since bytes, unlike counts, include what the ramp left in flight.

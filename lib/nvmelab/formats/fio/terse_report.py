@@ -100,8 +100,8 @@ def _line(text: str) -> _Line | None:
 def _flow(direction: str, fields: list[str]) -> Flow | None:
     if not float(fields[_BW]) and not float(fields[_IOPS]):
         return None
-    found = _PERCENTILE.findall(";".join(fields[_PERCENTILES:]))
-    printed = {float(pct): float(lat_us) for pct, lat_us in found if float(lat_us)}
+    percentiles = _PERCENTILE.findall(";".join(fields[_PERCENTILES:]))
+    printed = {float(pct): float(lat_us) for pct, lat_us in percentiles if float(lat_us)}
     return Flow(
         direction=direction,
         iops=float(fields[_IOPS]) or None,

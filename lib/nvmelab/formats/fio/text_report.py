@@ -148,8 +148,10 @@ def _next_printing(printings: list[_Printed], block: _Block) -> _Printed:
 def _report(printed: _Printed) -> Report:
     head = "\n".join(printed.head)
     if not printed.blocks:
-        said = next((line for line in printed.head if line.startswith("fio: ")), "")
-        raise InputError(f"fio printed no results{f' ({said.strip()[:200]})' if said else ''}")
+        complaint = next((line for line in printed.head if line.startswith("fio: ")), "")
+        raise InputError(
+            f"fio printed no results{f' ({complaint.strip()[:200]})' if complaint else ''}"
+        )
     if not printed.foot and _is_cut(printed, head):
         raise InputError("the fio text is cut short")
     planned = [match for line in printed.head if (match := _PLANNED.match(line))]
@@ -178,7 +180,7 @@ def _report(printed: _Printed) -> Report:
 
 def _is_cut(printed: _Printed, head: str) -> bool:
     """Without its foot, a report is whole only if its last job is, and none is missing."""
-    started = sum(int(count or 0) for found in _STARTING.findall(head) for count in found)
+    started = sum(int(count or 0) for counts in _STARTING.findall(head) for count in counts)
     if not started:
         return len(printed.blocks[-1].lines) < 2  # An excerpt is read as far as it goes.
     reported = sum(block.job.members or 0 for block in printed.blocks)
@@ -230,9 +232,9 @@ def _flows(lines: list[str], block_bytes: float | None, may_lose_carry: bool) ->
             if flow and tail.of in ("clat", "lat"):
                 flow.tail = tail
         elif tail and "th=[" in line:
-            found = _PERCENTILE.findall(line)
+            percentiles = _PERCENTILE.findall(line)
             tail.printed_us |= {
-                float(pct): float(value) * per_unit for pct, value in found if float(value)
+                float(pct): float(value) * per_unit for pct, value in percentiles if float(value)
             }
         elif flow and "stdev" in line and (mean := _MEAN.match(line)):
             setattr(flow, f"{mean[1]}_mean_us", float(mean[3]) * _US[mean[2]] or None)

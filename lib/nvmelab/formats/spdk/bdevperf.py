@@ -51,8 +51,8 @@ def read_bdevperf(text: str) -> Reading:
     for planned_s, part in zip(pieces[::2] or ["0"], pieces[1::2] or [text], strict=True):
         table, *sections = re.split(r"Latency summary|Latency histogram", part)
         jobs = _last_table(table)
-        for found in [jobs] if jobs else _json_results(part):
-            reading.loads.append(_load(found, int(planned_s)))
+        for results in [jobs] if jobs else _json_results(part):
+            reading.loads.append(_load(results, int(planned_s)))
         if jobs:
             flows = reading.loads[-1].flows
             reading.findings += add_tails(flows, "".join(sections).split("Job: "))

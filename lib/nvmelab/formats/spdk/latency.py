@@ -14,8 +14,8 @@ _LAST_CUTOFF = 99.9999
 
 def add_tails(flows: list[Flow], sections: list[str]) -> list[Finding]:
     """Give each flow its latencies, from sections that follow the order of the table's rows."""
-    summaries = [found for text in sections if (found := _CUTOFF.findall(text))]
-    buckets = [found for text in sections if (found := _BUCKET.findall(text))]
+    summaries = [matches for text in sections if (matches := _CUTOFF.findall(text))]
+    buckets = [matches for text in sections if (matches := _BUCKET.findall(text))]
     has_summaries = len(summaries) == len(flows) and float(summaries[-1][-1][0]) >= _LAST_CUTOFF
     has_buckets = len(buckets) == len(flows) and all(float(rows[-1][1]) == 100 for rows in buckets)
     for number, flow in enumerate(flows if has_summaries or has_buckets else []):

@@ -38,12 +38,12 @@ def read_perf(text: str) -> Reading:
         )
         raise InputError(f"perf printed no results{': ' if cause else ''}{cause.strip()[:200]}")
     for table in tables:
-        *earlier, own = _at_commands(before)
+        *earlier, preamble = _at_commands(before)
         if any(map(_START.search, earlier)):
             message = "An invocation of perf printed no results, and is left out."
             reading.findings.append(remark("warning", "damaged-file", message))
         after, *next_start = _START.split(table, maxsplit=1)
-        reading.loads.append(_load(own, _at_commands(after)[0], reading))
+        reading.loads.append(_load(preamble, _at_commands(after)[0], reading))
         before = after + "".join(f"\nInitializing NVMe Controllers{part}" for part in next_start)
     return reading
 

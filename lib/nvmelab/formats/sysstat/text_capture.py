@@ -29,10 +29,14 @@ def read_sysstat_text(text: str) -> Capture:
         [each.groups() for each in banners] or [()], pairwise(starts), strict=True
     ):
         by_host[host].append(text[start:end])
-    texts = [own for own in map("".join, by_host.values()) if "%idle" in own] or [text]
+    texts = [host_text for host_text in map("".join, by_host.values()) if "%idle" in host_text] or [
+        text
+    ]
     first, *first.others = (
-        _read_iostat(own) if "avg-cpu:" in own and not _CPU_HEADER.search(own) else _read_sar(own)
-        for own in texts
+        _read_iostat(host_text)
+        if "avg-cpu:" in host_text and not _CPU_HEADER.search(host_text)
+        else _read_sar(host_text)
+        for host_text in texts
     )
     return first
 
@@ -47,7 +51,8 @@ def _read_iostat(text: str) -> Capture:
             if end_s is not None and last_s is not None:
                 end_s = last_s + (end_s - last_s) % DAY_S
             add_row(sample := Sample(last_s, end_s, None, {}), _row("all", names, values))
-            samples += [sample] * bool(sample.whole)
+            if sample.whole:
+                samples.append(sample)
             last_s = end_s
     count = _CPU_COUNT.search(text)
     # Without -y, its first report is the mean since boot.

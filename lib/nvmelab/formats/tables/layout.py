@@ -126,7 +126,8 @@ def _add_row(table: Table, number: int, row: list[str]) -> None:
             f"line {number} has more cells than the header; a decimal comma or a comma in "
             "text needs quotes"
         )
-    table.short += [number] * (len(row) < width)
+    if len(row) < width:
+        table.short.append(number)
     table.rows.append(Line(number, row))
 
 

@@ -61,9 +61,10 @@ def _grids(text: str) -> Iterator[tuple[str, list[Line]]]:
 
 def _plain(token: Token) -> str:
     """The text without its emphasis and tags."""
-    return "".join(
-        "\n"
-        if child.type.endswith("break") or child.content.startswith("<br")
-        else child.content * (child.type != "html_inline")
-        for child in token.children or ()
-    ).strip()
+    pieces = []
+    for child in token.children or ():
+        if child.type.endswith("break") or child.content.startswith("<br"):
+            pieces.append("\n")
+        elif child.type != "html_inline":
+            pieces.append(child.content)
+    return "".join(pieces).strip()

@@ -14,12 +14,10 @@ from nvmelab.formats.tables.titles import ONE, Title, scale_of
 from nvmelab.formats.tables.workloads import read_caption, read_choice, read_workload, states_order
 from nvmelab.formats.values import NUMERIC, column_name, stated_value
 from nvmelab.model import columns
-from nvmelab.model.columns import Column
+from nvmelab.model.columns import Column, Row
 from nvmelab.model.errors import InputError
 from nvmelab.model.finding import Finding
 from nvmelab.stats.intervals import rounding_interval
-
-Row = dict[str, Any]
 
 _KNOWN = NUMERIC | columns.TEXT
 _UNKNOWN = frozenset({"", "-", "--", "–", "—", "?", "n/a", "na", "#n/a", "nan", "null", "none"})
@@ -329,4 +327,4 @@ def _layout_findings(table: Table) -> Iterator[Finding]:
 
 def _lines(numbers: list[int]) -> str:
     listed = ", ".join(map(str, numbers[:10])) + (" and more" if len(numbers) > 10 else "")
-    return f"Line{'s' * (len(numbers) > 1)} {listed}"
+    return f"Lines {listed}" if len(numbers) > 1 else f"Line {listed}"

@@ -119,10 +119,10 @@ def read_title(text: str, own: Mapping[str, Column]) -> Title:
         return Title("iops", True, scale_of(multiple[1], _COUNT), multiple[1])
     if (scale := _rate_scale(text.strip())) is not None:
         return Title("bw_mibps", True, scale, text.strip())
-    if found := _without_unit(name):
+    if title := _without_unit(name):
         # A bare block size may be in bytes or in KiB.
-        needs_unit = columns.column(found.name).unit in (_TIME, _RATE, _SIZE)
-        return found._replace(scale=None) if needs_unit else found
+        needs_unit = columns.column(title.name).unit in (_TIME, _RATE, _SIZE)
+        return title._replace(scale=None) if needs_unit else title
     if parts := _UNIT_AT_END.fullmatch(text.strip()):
         words, unit = column_name(parts[1] or parts[3] or ""), parts[2] or parts[4] or ""
         declared = (each for each in own.values() if words in (each.name, column_name(each.label)))
@@ -130,9 +130,9 @@ def read_title(text: str, own: Mapping[str, Column]) -> Title:
             return Title(each.name, True)
         if "iops" in unit.lower() and words == "throughput":
             words = "iops"
-        found = _without_unit(words)
-        if found and (scale := scale_of(unit, columns.column(found.name).unit)) is not None:
-            return found._replace(scale=scale, unit=unit)
+        title = _without_unit(words)
+        if title and (scale := scale_of(unit, columns.column(title.name).unit)) is not None:
+            return title._replace(scale=scale, unit=unit)
     labelled = (each.name for each in own.values() if column_name(each.label) == name)
     if name and (declared_name := next(labelled, "")):
         return Title(declared_name, True)
@@ -158,7 +158,7 @@ def _percentile(words: str) -> str:
     """Our name for "p99.9", "99.9th percentile" or "p999"."""
     if not (parts := _PERCENTILE.fullmatch(words)) or words.replace("_", "").isdigit():
         return ""
-    if not (found := columns.percentile_column(f"p{parts[2] or parts[3]}_us")):
+    if not (column := columns.percentile_column(f"p{parts[2] or parts[3]}_us")):
         return ""
-    digits = f"{found.percentile:.10g}".replace(".", "_")
+    digits = f"{column.percentile:.10g}".replace(".", "_")
     return f"{parts[1] + '_' if parts[1] else ''}p{digits}_us"

@@ -67,7 +67,7 @@ def _workload(text: str) -> tuple[dict[str, Any], str]:
         factors["queue_depth"] = float(depths.pop())
         words = _DEPTH.sub(" ", words)
     orders = {bool(order[1]) for order in _ORDER.finditer(words)}
-    directions = [found.lastindex or 0 for found in _DIRECTION.finditer(words)]
+    directions = [match.lastindex or 0 for match in _DIRECTION.finditer(words)]
     mix = _MIX.search(words)
     if len(orders) > 1 or not (directions or (orders and mix and mix[1])):
         return factors, text
@@ -79,7 +79,9 @@ def _workload(text: str) -> tuple[dict[str, Any], str]:
     direction = {frozenset({1}): "read", frozenset({2}): "write"}.get(frozenset(directions), "rw")
     if share is not None:
         direction = "rw"
-    pattern, read_pct = canonical_pattern("rand" * (True in orders) + direction, share)
+    pattern, read_pct = canonical_pattern(
+        f"rand{direction}" if True in orders else direction, share
+    )
     factors["pattern"] = pattern
     if share is not None:
         factors["read_pct"] = read_pct

@@ -21,16 +21,17 @@ def experiments_of(parts: Study, depth: int = 0) -> Iterator[tuple[str, Study]]:
     """Each experiment's name and results. A folder that is one study has no name."""
     while len(folders := _by_folder(parts, depth)) == 1 and "" not in folders:
         depth += 1
-    large = {name: own for name, own in folders.items() if len(own) >= _LEAST_RESULTS}
+    large = {name: members for name, members in folders.items() if len(members) >= _LEAST_RESULTS}
     if len(large) < _LEAST_SCHEMES:
         yield "", parts
         return
-    schemes = {name: {_scheme(part, name) for part in own} for name, own in large.items()}
+    schemes = {name: {_scheme(part, name) for part in members} for name, members in large.items()}
     if len(_linked(list(large), lambda a, b: bool(schemes[a] & schemes[b]))) < _LEAST_SCHEMES:
         yield "", parts
         return
     settings = {
-        name: {tuple(part.load.factors.items()) for part in own} for name, own in folders.items()
+        name: {tuple(part.load.factors.items()) for part in members}
+        for name, members in folders.items()
     }
 
     def compared(a: str, b: str) -> bool:
@@ -39,8 +40,8 @@ def experiments_of(parts: Study, depth: int = 0) -> Iterator[tuple[str, Study]]:
 
     studies = _linked(list(folders), compared)
     for names in studies if len(studies) > 1 else ():
-        own = [part for name in names for part in folders[name]]
-        for inner, study in experiments_of(own, depth + 1) if names[0] else [("", own)]:
+        members = [part for name in names for part in folders[name]]
+        for inner, study in experiments_of(members, depth + 1) if names[0] else [("", members)]:
             yield "/".join(filter(None, (_title(names), inner))) or "results", study
     if len(studies) == 1:
         yield "", parts
@@ -64,8 +65,8 @@ def _scheme(part: Part, folder: str) -> tuple[int, str]:
 
 def _kind(folder: str) -> str:
     """Folders of one kind are the values of a factor: "tcp" and "rdma", or "lbaf0" and "lbaf3"."""
-    found = map(words.VALUES.get, _WORD.findall(folder.lower()))
-    names_a_stack = any(value and value[0] not in ("pattern", "jobs") for value in found)
+    meanings = map(words.VALUES.get, _WORD.findall(folder.lower()))
+    names_a_stack = any(value and value[0] not in ("pattern", "jobs") for value in meanings)
     is_value = "".join(_WORD.findall(folder.lower())) in words.VALUES
     return _STACKS if names_a_stack else "/" if is_value else re.sub(r"\d+", "0", folder)
 

@@ -83,7 +83,7 @@ def families_of(labels: Sequence[tuple[str, str]]) -> list[Family]:
     members = defaultdict(list)
     for index, (path, place) in enumerate(labels):
         members[masked(path), place and masked(place)].append(index)
-    return [_family(path, place, found, labels) for (path, place), found in members.items()]
+    return [_family(path, place, indexes, labels) for (path, place), indexes in members.items()]
 
 
 def masked(text: str) -> str:
@@ -107,8 +107,8 @@ def _family(path: str, place: str, members: list[int], labels: Sequence[tuple[st
 
 
 def _numbers(text: str, stamped: bool) -> list[str]:
-    found, end = [], 0
+    numbers, end = [], 0
     for stamp in _STAMP.finditer(text) if stamped else ():
-        found += [*_DIGITS.findall(text, end, stamp.start()), stamp[0]]
+        numbers += [*_DIGITS.findall(text, end, stamp.start()), stamp[0]]
         end = stamp.end()
-    return found + _DIGITS.findall(text, end)
+    return numbers + _DIGITS.findall(text, end)

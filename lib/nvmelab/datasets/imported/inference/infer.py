@@ -10,6 +10,7 @@ from nvmelab.datasets.imported.inference.slots import Slot, find_slots
 from nvmelab.datasets.imported.inference.writing import Study, write_templates
 from nvmelab.datasets.imported.parts import Naming, Part
 from nvmelab.datasets.templates import HOST, REPEAT
+from nvmelab.model.ordering import natural_order
 from nvmelab.model.words import as_text
 
 _LISTED_VALUES = 4
@@ -78,4 +79,4 @@ def _listed(slot: Slot) -> str:
     texts = {as_text(value) or "" for value in {*slot.values.values(), slot.absent} - {None}}
     if len(texts) > _LISTED_VALUES or sum(map(len, texts)) > 60:
         return f"{len(texts)} values"
-    return ", ".join(sorted(texts, key=lambda text: (len(text) * text.isdigit(), text)))
+    return ", ".join(sorted(texts, key=natural_order))

@@ -106,9 +106,9 @@ def _word(piece: Piece) -> str:
 
 
 def _known(family: Family) -> list[Piece]:
-    found: list[Piece] = []
+    known_pieces: list[Piece] = []
     for start in range(len(family.atoms)):
-        if not family.is_free_word(start) or (found and start < found[-1].end):
+        if not family.is_free_word(start) or (known_pieces and start < known_pieces[-1].end):
             continue
         end = start + 1
         while (
@@ -129,9 +129,9 @@ def _known(family: Family) -> list[Piece]:
             if not is_version:
                 keyed = family.atom(start - 1) in "=:" and family.is_free_word(start - 2)
                 key_at = range(start - 2 * keyed, start)
-                found.append(Piece(family, start, stop, "column", column, value, key_at))
+                known_pieces.append(Piece(family, start, stop, "column", column, value, key_at))
             break
-    return found
+    return known_pieces
 
 
 def _agreement(pieces: list[Piece], results: Results, column: str, fits: Any) -> bool | None:

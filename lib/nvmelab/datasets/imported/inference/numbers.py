@@ -123,8 +123,10 @@ def _keys(piece: Piece) -> Iterator[tuple[str, range]]:
     """The free words beside a number, the likeliest key first. "queue_depth" comes as one."""
     family, start, end = piece.family, piece.start, piece.end
     places = [(start - 1, -2), (end, 2)]
-    places += [(start - 2, -2)] * family.is_joint(start - 1)
-    places += [(end + 1, 2)] * (family.is_joint(end) and family.atom(end) != ".")
+    if family.is_joint(start - 1):
+        places.append((start - 2, -2))
+    if family.is_joint(end) and family.atom(end) != ".":
+        places.append((end + 1, 2))
     for at, step in places:
         leads_another = step > 0 and at > end and NUMBER in family.atoms[at + 1 : at + 3]
         if not family.is_free_word(at) or leads_another:

@@ -27,15 +27,17 @@ def results_of(parts: Iterable[Part], labels: Iterable[tuple[str, str]]) -> Resu
     first: dict[tuple[str, str], Part] = {}
     stated: dict[tuple[str, str], dict[str, Any]] = {}
     for part, key in zip(parts, labels, strict=True):
-        own = part.load.factors if part.typed is None else part.typed
+        factors = part.load.factors if part.typed is None else part.typed
         if (shared := stated.get(key)) is None:
-            first[key], stated[key] = part, own
+            first[key], stated[key] = part, factors
         else:
-            stated[key] = {name: value for name, value in shared.items() if own.get(name) == value}
+            stated[key] = {
+                name: value for name, value in shared.items() if factors.get(name) == value
+            }
     numbers: dict[tuple[Any, ...], int] = {}
     settings = [
-        numbers.setdefault((bool(part.load.options), *own.items()), len(numbers))
-        for part, own in zip(first.values(), stated.values(), strict=True)
+        numbers.setdefault((bool(part.load.options), *factors.items()), len(numbers))
+        for part, factors in zip(first.values(), stated.values(), strict=True)
     ]
     facts = [
         (_SEVERAL if has_options else {}) | {name: each for name, each in items if each is not None}

@@ -110,11 +110,11 @@ def _identities(family: Family) -> Iterator[tuple[Hashable, Piece]]:
 
 
 def _by_identity(families: list[Family]) -> list[list[Run]]:
-    found = defaultdict(list)
+    runs = defaultdict(list)
     for family in families:
         for identity, piece in _identities(family):
-            found[identity].append([piece])
-    return list(found.values())
+            runs[identity].append([piece])
+    return list(runs.values())
 
 
 def _free_contested_columns(families: list[Family]) -> None:
@@ -210,17 +210,17 @@ def _word_slots(families: list[Family], level: int, is_optional: bool) -> Iterat
     gaps: dict[Hashable, list[Run]] = defaultdict(list)
     fillers: list[tuple[Hashable, Run, bool]] = []
     for name in names:
-        own: dict[Hashable, Run] = defaultdict(list)
+        word_runs: dict[Hashable, Run] = defaultdict(list)
         spare: dict[Hashable, Run] = defaultdict(list)
         before: Hashable = ()
         for mark, piece in name:
             if mark in shared:
                 before = mark
             elif piece.kind in ("word", "filler"):
-                (own if piece.kind == "word" else spare)[before].append(piece)
-        for gap, run in own.items():
+                (word_runs if piece.kind == "word" else spare)[before].append(piece)
+        for gap, run in word_runs.items():
             gaps[gap].append(run)
-        fillers += ((gap, run, gap in own) for gap, run in spare.items())
+        fillers += ((gap, run, gap in word_runs) for gap, run in spare.items())
     # Beside "ext4" and "xfs", the folder "raw" is a value too.
     stand_ins = [(gap, run) for gap, run, has_words in fillers if gap in gaps and not has_words]
     for gap, run in stand_ins if level < FILE else ():
@@ -284,7 +284,7 @@ def _key_beside(runs: list[Run]) -> str:
     before = {run[0].family.atom(run[0].start - 2) for run in runs}
     # In "a_sched_bfq", the word belongs to what follows it.
     after = {
-        run[-1].family.atom(run[-1].end + 1) * (run[-1].family.atom(run[-1].end + 2) in "/.")
+        run[-1].family.atom(run[-1].end + 1) if run[-1].family.atom(run[-1].end + 2) in "/." else ""
         for run in runs
     }
     values = {value.lower() for run in runs for value in set(_values(run))}

@@ -71,7 +71,7 @@ def _templates(
         elif not room or spelling == _ALL or (spelling == _WORDS and slot.kind != "number"):
             piece = ""
         elif not slot.name:
-            piece = "*" * (len(values) > 1)
+            piece = "*" if len(values) > 1 else ""
         elif slot.varies and all(fills(slot.name, *pair) for pair in values):
             piece = f"{{{slot.name}}}"
         else:
@@ -80,12 +80,14 @@ def _templates(
             pieces[start:end] = [piece, *[""] * (end - start - 1)]
         elif slot.name:
             spelt.append(slot)
-    own = [
+    literal_columns = [
         family.columns[at]
         for at, piece in enumerate(pieces)
         if piece is None and not family.atoms[at].isalpha()
     ]
-    distinct = {texts: place for place, texts in enumerate(zip(*own, strict=True))} or {(): 0}
+    distinct = {texts: place for place, texts in enumerate(zip(*literal_columns, strict=True))} or {
+        (): 0
+    }
     for place in distinct.values():
         text = "".join(
             _SPECIAL.sub("*", column[place]) if piece is None else piece
@@ -113,11 +115,13 @@ def _particularity(text: str) -> tuple[int, bool, int]:
 
 
 def _is_right(family: Family, study: Study, naming: Naming) -> bool:
-    found = [each for index in family.members if (each := naming.find(study.results.parts[index]))]
-    if len(found) < len(family.members) or any(named.other_reading for named, _ in found):
+    matches = [
+        each for index in family.members if (each := naming.find(study.results.parts[index]))
+    ]
+    if len(matches) < len(family.members) or any(named.other_reading for named, _ in matches):
         return False
     meant: dict[str, list[Any]] = {
-        name: [value] * len(found)
+        name: [value] * len(matches)
         for name, value in ({REPEAT: None, HOST: None, "experiment": None} | study.factors).items()
     }
     for slot in study.slots:
@@ -125,9 +129,9 @@ def _is_right(family: Family, study: Study, naming: Naming) -> bool:
             meant[slot.name] = [slot.values.get(index, slot.absent) for index in family.members]
     for name, values in meant.items():
         if name in (REPEAT, HOST):
-            given = [getattr(named, name) for named, _ in found]
+            given = [getattr(named, name) for named, _ in matches]
         else:
-            given = [named.fields.get(name, rule.factors.get(name)) for named, rule in found]
+            given = [named.fields.get(name, rule.factors.get(name)) for named, rule in matches]
             values = [value if value is None else field_value(name, value) for value in values]
         if given != values:
             return False
