@@ -46,7 +46,7 @@ def test_published_numbers_are_compared_but_cannot_pass_a_gate(cli):
     ("arguments", "status", "message"),
     [
         (["intel-23.01"], 2, "Give two datasets"),
-        (["hitachi-2018", "--factor", "transport", "pcie", "rdma"], 2, "Ambiguous"),
+        (["hitachi-2018", "--factor", "transport", "pcie", "rdma"], 3, "has IOPS or p99"),
         (["intel-23.01", "optane-2018"], 3, "No points match"),
     ],
 )
