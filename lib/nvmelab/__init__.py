@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from nvmelab.present.explorer import Explorer
     from nvmelab.present.flame_graph import flame_graph
     from nvmelab.present.page import Page
-    from nvmelab.present.studies import setup
+    from nvmelab.present.setup_tables import setup
     from nvmelab.present.verdict_chart import plot_ratios
     from nvmelab.questions.claims import audit
     from nvmelab.questions.cpu_layers import cpu_layers
@@ -74,7 +74,7 @@ _HOMES = {
     "present.flame_graph": "flame_graph",
     "summary.ranking": "findings",
     "present.page": "Page",
-    "present.studies": "setup",
+    "present.setup_tables": "setup",
     "present.verdict_chart": "plot_ratios",
 }
 __all__ = [

@@ -5,7 +5,7 @@ import pytest
 
 from nvmelab.cli.init import init
 from nvmelab.model import resources
-from nvmelab.planning.spec.files import locate
+from nvmelab.planning.spec.locating import locate
 from nvmelab.planning.spec.plan_file import read_plan
 from tests.project.checkout import ROOT
 

@@ -15,7 +15,7 @@ from nvmelab.analysis.setup_hosts import host_facts
 from nvmelab.model.campaign import Campaign
 from nvmelab.model.rig import Drive, Host, Link, Rig
 from nvmelab.model.words import heading
-from nvmelab.present import charts, diagrams, page, printing, studies, style, tables
+from nvmelab.present import charts, diagrams, page, printing, setup_tables, style, tables
 from nvmelab.report import prose
 from tests.report.support import read_rows
 
@@ -194,7 +194,7 @@ def test_a_campaigns_topology_has_the_hosts_it_used_and_the_speeds_it_found():
 def test_a_study_takes_its_factors_from_the_points():
     intel = nvmelab.load("intel-23.01")
     study = next(each for each in setup.describe(intel).studies if each.label == "Table 23")
-    facts = dict(studies.study_table(study, intel.points).to_numpy())
+    facts = dict(setup_tables.study_table(study, intel.points).to_numpy())
     assert facts["Varied: Connections per subsystem"] == "1, 4, 8, 12, 16"
     assert "Devices: 14" in facts["Fixed"]
 

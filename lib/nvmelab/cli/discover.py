@@ -26,7 +26,7 @@ def discover(
     """Look at this machine or the hosts named, and print a rig. It changes nothing."""
     from concurrent.futures import ThreadPoolExecutor
 
-    from nvmelab.execution.discovery.asking import ask
+    from nvmelab.execution.discovery.host_facts import ask
     from nvmelab.execution.discovery.rig_text import RigText
 
     with ThreadPoolExecutor() as pool:

@@ -15,7 +15,7 @@ from nvmelab.model.plan import Settings
 from nvmelab.model.step import Results
 from nvmelab.planning.parts import parts
 
-# A forecast takes a base that has not run yet to reach this.
+# A forecast assumes these IOPS for a base point that has not run yet.
 ASSUMED_IOPS = 100_000
 
 FollowUp = dict[str, Any]  # One key, and its value as a plan gives it.
@@ -28,9 +28,9 @@ class Measured(NamedTuple):
 
 
 class Maker(ABC):
-    """Its answers may depend on its arguments only, so that a resumed campaign gets the same."""
+    """Makes points from results. It keeps no state, so a resumed campaign gets the same points."""
 
-    order = 0  # A base's lower ones finish first.
+    order = 0  # Of a base point's makers, those with a lower order finish first.
     sets: tuple[str, ...]  # The keys in which its points may differ from their base.
 
     @abstractmethod
@@ -65,7 +65,7 @@ def split(asked: Settings) -> tuple[Settings, list[FollowUp]]:
 def next_points(
     follow_ups: Sequence[FollowUp], base: Measured, made: Sequence[Measured]
 ) -> list[Settings]:
-    """Those of the first maker that is not done."""
+    """The next points of the first maker that is not done."""
     for key, maker in makers().items():
         points = [
             point
@@ -96,7 +96,7 @@ def _asked(key: str, follow_ups: Sequence[FollowUp], base: Settings) -> Iterator
 
 
 def _new(points: list[Settings], made: Sequence[Measured]) -> list[Settings]:
-    """Those that have not been made yet, or only with fewer repeats."""
+    """The points that have not been made yet, or only with fewer repeats."""
     known = [each.settings for each in made]
     for point in points:
         alike = (each for each in known if replace(each, repeats=point.repeats) == point)

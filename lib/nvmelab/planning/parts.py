@@ -70,7 +70,7 @@ class Part:
 
 
 class Target(Part):
-    """As it stands, this is the absence of a target: the load is on the host of the drives."""
+    """The base class means no target: the load runs on the host that has the drives."""
 
     is_external = False  # It can only be connected to, so its commands run on the initiators.
     takes_drives = False  # From the kernel's driver.
@@ -135,7 +135,7 @@ class Generator(Part, ABC):
         return ()
 
     def queue_pair(self, point: Settings, job: int, volume: Volume) -> Hashable:
-        """Equal for I/O that shares a queue pair, where each job opens its own."""
+        """A key that is equal for I/O on one queue pair, where each job opens its own."""
         return job, volume.number
 
 

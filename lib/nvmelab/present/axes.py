@@ -157,7 +157,7 @@ def link_ceiling(ax: Axes, rows: pd.DataFrame, result: str) -> None:
 
 
 def legend_entries(panels: Sequence[Axes]) -> dict[str, Any]:
-    """Each once, with the keys to whiskers and marks last."""
+    """Each label once with its handle, and the keys to whiskers and marks last."""
     entries: dict[str, Any] = {}
     for ax in panels:
         for handle, label in zip(*ax.get_legend_handles_labels(), strict=True):
@@ -171,7 +171,7 @@ def legend_entries(panels: Sequence[Axes]) -> dict[str, Any]:
 
 
 def one_legend(figure: Figure) -> None:
-    """Below all panels, in place of their own. The figure grows to hold it."""
+    """Replace the panels' legends with one below them. The figure grows to hold it."""
     for legend in filter(None, (ax.get_legend() for ax in figure.axes)):
         legend.remove()
     if figure.legends or not (entries := legend_entries(figure.axes)):

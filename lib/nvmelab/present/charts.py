@@ -198,7 +198,7 @@ def underlay(ax: Axes, baseline: pd.DataFrame) -> None:
         grey = [look._replace(color=style.FAINT) for look in style.looks(series)]
         names = (naming.shared(each, ["dataset"]) + ", " + each["curve"].iloc[0] for each in series)
         _lines(ax, series, [axes.literal(f"baseline {n}".rstrip(", ")) for n in names], x, y, grey)
-        # A baseline of another order would flatten the user's curves on a linear scale.
+        # On a linear scale, a much larger baseline would flatten the user's curves.
         _scale(ax, pd.concat([rows, baseline]), x, y, may_log=True)
 
 
@@ -237,15 +237,15 @@ def _plottable(frame: pd.DataFrame, xs: list[str], y: str, hues: list[str]) -> p
         rows = rows.assign(**{y: rows[y].fillna(rows[f"{y}_high"].where(bounded))})
     if not rows[y].notna().any():
         raise InputError(f"No row has both {listed([*xs, y])}.")
-    # A point without this result stands in no other's way.
+    # Drop rows that lack this result where they share a place with another row.
     places = pd.Series(keys(rows, [*xs, *hues]), rows.index)
     rows = rows[rows[y].notna().to_numpy() | ~places.duplicated(keep=False).to_numpy()]
-    for alike in (
-        groups(rows, [*xs, *hues]) if len(set(keys(rows, [*xs, *hues]))) < len(rows) else ()
-    ):
+    if len(set(keys(rows, [*xs, *hues]))) == len(rows):
+        return rows
+    for alike in groups(rows, [*xs, *hues]):
         if len(alike) > 1:
             apart = naming.apart(alike)
-            # Along a result, more load may well give the same: IOPS do so once they level off.
+            # When x is a result, two loads may share an x, as IOPS do once they level off.
             loads = [name for name in apart if declared(rows, name).kind == "load"]
             if apart and apart == loads and xs[0] in results_among(rows.columns):
                 continue

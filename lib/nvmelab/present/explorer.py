@@ -149,7 +149,7 @@ class Explorer:
 
 
 def _views(rows: pd.DataFrame, x: str, held: list[str]) -> list[tuple[pd.DataFrame, list[str]]]:
-    """Parted further while there are too many series to tell apart."""
+    """Split the rows by one factor after another, until each view has few enough series."""
     hue = naming.apart(rows, x)
     whole = [name for name in hue if rows[name].notna().all()]
     if count(rows, hue) <= _MOST_SERIES or len(hue) < 2 or not whole:

@@ -19,6 +19,6 @@ def table_label(data: Dataset, rows: pd.DataFrame) -> str:
     labels = list(rows["label"].unique()) if "label" in rows and data.report else []
     if len(labels) != 1 or len(rows) != (data.points["label"] == labels[0]).sum():
         return ""
-    # A table that adds derived columns to these rows has the better right to the number.
+    # If the report gives this number to a derived table, that table keeps it.
     taken = data.report and any(each.label == labels[0] for each in data.report.numbering)
     return "" if taken else str(labels[0])

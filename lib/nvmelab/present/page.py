@@ -23,7 +23,7 @@ from nvmelab.model.columns import BOOKKEEPING
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.factors import keys
 from nvmelab.model.replacing import moved_note, replace_keeping_edits
-from nvmelab.present import audit, axes, charts, numbering, printing, style, tables
+from nvmelab.present import axes, charts, check_tables, numbering, printing, style, tables
 from nvmelab.present.items import METADATA_KEY, Item
 from nvmelab.present.sources import (
     checked_points,
@@ -271,16 +271,16 @@ class Page:
 
     def findings(self, findings: pd.DataFrame) -> None:
         """The unfolded rows of `check`: each kind once, where the marks † lead, and all saved."""
-        self.headline(audit.findings_headline(findings))
-        self.table("Findings", findings, shown=audit.by_check(findings), rank=0)
+        self.headline(check_tables.findings_headline(findings))
+        self.table("Findings", findings, shown=check_tables.by_check(findings), rank=0)
 
     def claims(self, claims: pd.DataFrame, caption: str) -> None:
         """The rows of `audit`, with their faults."""
         if len(claims):
-            self.headline(audit.claims_headline(claims))
+            self.headline(check_tables.claims_headline(claims))
             title, shown = (
                 "The report's claims, recomputed from its tables",
-                audit.claims_table(claims),
+                check_tables.claims_table(claims),
             )
             saved = claims.drop(columns="fault")
             self.table(title, saved, shown=shown, caption=caption, file="claims.csv", rank=0)
@@ -299,7 +299,7 @@ class Page:
     def _for_reading(
         self, frame: pd.DataFrame, results: Sequence[str]
     ) -> tuple[pd.DataFrame, list[str]]:
-        """In order, unless a report or curves have set one; and the columns to show."""
+        """The rows, sorted unless a report or curves set their order, and the columns to show."""
         columns = list(brief(frame, results).columns)
         if not self.data.report and "curve" not in frame:
             frame = ordered(frame, [name for name in columns if name not in (*results, "repeats")])

@@ -89,7 +89,7 @@ def interval_text(value: float, low: float, high: float, decimals: int | None = 
 
 
 def as_csv(frame: pd.DataFrame) -> bytes:
-    """Ten significant digits: more than any measurement has, and fewer than libraries differ in."""
+    """With ten significant digits, which lose nothing and hide differences between libraries."""
     inert = frame.rename(columns=lambda name: guard_cell(str(name)))
     for name in inert.select_dtypes(exclude=["number", "bool"]):
         inert[name] = [guard_cell(cell) if isinstance(cell, str) else cell for cell in inert[name]]
@@ -122,7 +122,7 @@ def _column_text(frame: pd.DataFrame, name: str, kinds_shown: set[str]) -> list[
 
 
 def _last_digit(column: str, value: object, width: float) -> int | None:
-    """A printed number shows its rounding by its digits. None for a number derived from some."""
+    """The power of ten of a published number's last digit. None for a derived number."""
     if not _is_number(value) or not 0 < width < math.inf:
         return None
     power = math.log10(width)
@@ -141,7 +141,7 @@ def _cell_text(column: str, value: Any, decimals: int) -> str:
 
 
 def _decimals(values: Sequence[Any], ends: Sequence[Any] = ()) -> int:
-    """Enough for three digits of the smallest value. None if all, and all ends, are whole."""
+    """Enough decimals for three digits of the smallest value, or 0 if all numbers are whole."""
     value_sizes, end_sizes = (
         [abs(value) for value in some if _is_number(value) and math.isfinite(value)]
         for some in (values, ends)

@@ -31,7 +31,7 @@ def all_points(points: pd.DataFrame) -> tuple[Grid, bytes]:
 
 
 def _in_words(points: pd.DataFrame, factors: list[str]) -> pd.DataFrame:
-    """Each point's stack, workload and load, without what only follows in its experiment."""
+    """Each point's stack, workload and load, without factors that follow from the others."""
     parts = []
     for rows in groups(points, EXPERIMENT):
         telling = {*naming.apart(rows), *_ALWAYS_NAMED, "queue_depth"}

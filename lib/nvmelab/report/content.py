@@ -48,10 +48,10 @@ class Section(msgspec.Struct, frozen=True, kw_only=True):
     is_users: bool = False  # Whether the user wrote or changed its notebook.
     number: int = 0
     blocks: list[Prose | Exhibit] = []
-    headlines: list[str] = []  # As they also stand among the blocks.
+    headlines: list[str] = []  # They are among the blocks too.
     skipped: str = ""
     saved_only: list[Exhibit] = []  # Tables that its notebook saved and did not show.
-    left_out: list[Exhibit] = []  # For length.
+    left_out: list[Exhibit] = []  # Cut to keep the report within its page budget.
 
     @property
     def exhibits(self) -> list[Exhibit]:

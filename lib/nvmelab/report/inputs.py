@@ -160,7 +160,10 @@ class Code:
         return digest(cells, self._library_digest, self._closure(_imports(code)))
 
     def forget_bytecode(self) -> None:
-        """Of the working folder's modules. Python would trust it while size and time are kept."""
+        """Delete the bytecode of the user's modules.
+
+        Python misses an edit that keeps size and time.
+        """
         for path in self._module_files:
             with suppress(OSError):
                 os.unlink(cache_from_source(path))
@@ -186,7 +189,10 @@ class Code:
 
 
 def _imports(source: str) -> Iterator[str]:
-    """By pattern, since a cell with magics is not Python. A name too many does no harm."""
+    """The modules imported, by regex, since a cell with magics is not Python.
+
+    Extras are harmless.
+    """
     for package, listed in _IMPORT.findall(source):
         yield from filter(None, [package])
         for name in re.findall(r"\w[\w.]*", listed):
@@ -196,8 +202,8 @@ def _imports(source: str) -> Iterator[str]:
 def _tree(root: Path) -> Iterator[tuple[str, str]]:
     if not root.is_dir():
         yield root.name, file_digest(root)
-    # As the readers do, follow only the links of a campaign's own folders, and enter no hidden one.
-    depths: dict[str, int] = {}  # Of those folders, below their campaign.
+    # Like the readers, follow only links that are a campaign's folders, and skip hidden folders.
+    depths: dict[str, int] = {}  # How deep each such folder lies in its campaign.
     for folder, folders, names in os.walk(root, followlinks=True):
         paths = {name: os.path.join(folder, name) for name in folders if not name.startswith(".")}
         if folder in depths:

@@ -21,11 +21,11 @@ _BASELINE_PAGES, _CLAIMS_PAGES = 2, 1
 
 class _Cut(NamedTuple):
     file: str  # Of the exhibit.
-    rows: int  # How many stay. With none, it is left out.
+    rows: int  # How many rows stay. With 0, the exhibit is left out.
 
 
 def page_budget(about: About) -> int:
-    """It grows with each experiment, which is a question, and ever more slowly with the points."""
+    """A page for each experiment, and more with the square root of the number of points."""
     pages = max(_FEWEST_PAGES, int(about.experiments + 1.6 * math.sqrt(about.points)))
     if about.has_baseline:
         pages += _BASELINE_PAGES
@@ -89,7 +89,7 @@ def _places(section: Section) -> Iterator[tuple[int, Exhibit]]:
     """Each exhibit with its place among those of its rank. A figure and its table share one."""
     places: dict[int, int] = {}
     for exhibit in section.exhibits:
-        places[exhibit.rank] = places.get(exhibit.rank, 0) + (not exhibit.beside)
+        places[exhibit.rank] = places.get(exhibit.rank, 0) + (0 if exhibit.beside else 1)
         yield places[exhibit.rank], exhibit
 
 
@@ -122,7 +122,7 @@ def _passages(blocks: Sequence[Prose | Exhibit]) -> list[list[Prose | Exhibit]]:
 
 
 def _shortened(grid: Grid, count: int) -> Grid:
-    """The first rows, after those that first give a check's reason."""
+    """The first row of each check, since marks link to it, and then rows from the top."""
     if len(grid.rows) <= count:
         return grid
     linked = {grid.reasons.index(check) for check in set(grid.reasons) if check}

@@ -75,7 +75,8 @@ def execute(
     except (ValueError, _nbformat.ValidationError) as error:
         raise InputError(f"{path}: not a notebook ({error}).") from None
     for cell in notebook.cells:
-        cell.get("outputs", []).clear()  # Or papermill copies and checks them before it drops them.
+        # Otherwise papermill copies and validates the old outputs before it drops them.
+        cell.get("outputs", []).clear()
     given = {**parameters, "out": str(out)} if out else parameters
     call(kernel, "reset", folder=os.getcwd())
     return _tidy(_execute(kernel, notebook, given, path.name), parameters)

@@ -21,7 +21,7 @@ def dataset_with_code(datasets: Iterable[Path]) -> Path | None:
 
 
 def _holds(dataset: Path, folder: Path) -> bool:
-    """By the files themselves, since links, mounts and letter case give a folder many paths."""
+    """Whether the dataset holds the folder. Compares files, as one folder can have many paths."""
     return any(dataset.samefile(each) for each in (folder, *folder.parents))
 
 

@@ -105,7 +105,7 @@ def _fitted(encoded_grid: bytes) -> dict[str, Any]:
 
 
 def _shares(least: list[float], wanted: list[float], room: float) -> list[float]:
-    """Each column's least, and a part of the rest that grows more slowly than what it lacks."""
+    """Column widths: each gets its least, and spare room, though not in proportion to its need."""
     widths = list(least)
     lacking = sorted(
         (want - has, column) for column, (has, want) in enumerate(zip(least, wanted, strict=True))

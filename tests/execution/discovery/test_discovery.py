@@ -4,7 +4,7 @@ import tomllib
 
 import pytest
 
-from nvmelab.execution.discovery.asking import Seen, ask
+from nvmelab.execution.discovery.host_facts import Seen, ask
 from nvmelab.execution.discovery.rig_text import RigText
 from nvmelab.formats.facts import Fact
 from nvmelab.model.errors import InputError

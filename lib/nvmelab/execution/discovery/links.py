@@ -3,7 +3,7 @@
 import ipaddress
 from typing import NamedTuple
 
-from nvmelab.execution.discovery.asking import Seen
+from nvmelab.execution.discovery.host_facts import Seen
 
 Address = ipaddress.IPv4Interface | ipaddress.IPv6Interface
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from nvmelab.execution.discovery.asking import Seen
+from nvmelab.execution.discovery.host_facts import Seen
 
 _PACKAGES = {"sadf": "sysstat", "nvme": "nvme-cli", "ip": "iproute2", "blkid": "util-linux"}
 _INSTALL = {

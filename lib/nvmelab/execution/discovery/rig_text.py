@@ -6,7 +6,7 @@ from pathlib import Path
 
 import tomlkit
 
-from nvmelab.execution.discovery.asking import Seen
+from nvmelab.execution.discovery.host_facts import Seen
 from nvmelab.execution.discovery.links import End, Pair, ends_of, has_rdma, is_best, pair_ends
 from nvmelab.execution.discovery.packages import lacks
 from nvmelab.model.errors import InputError

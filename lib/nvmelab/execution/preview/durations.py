@@ -17,7 +17,7 @@ from nvmelab.planning.steps.history import History, most_repeats
 from nvmelab.planning.steps.made_points import with_expected
 from nvmelab.stats.steady import MAX_WARM_UP_ROUNDS, ROUND_S
 
-# It stands in for the seed that a campaign will draw, on which only the restarts depend.
+# In place of the seed that the campaign will draw. It affects only the number of restarts.
 EXAMPLE_SEED = 0
 USUAL_PRECISION_PCT = 2
 

@@ -9,7 +9,7 @@ from nvmelab.planning.steps.estimate import Estimates
 
 
 def describe_erasing(steps: Sequence[Step], estimates: Estimates) -> Iterator[str]:
-    """A line for each group of drives that fare alike, and none if no drive is written to."""
+    """A line for each group of drives with the same purges and writes, if any is written to."""
     purges, written = estimates.totals(steps)
     groups: dict[tuple[int, str], list[Device]] = {}
     for device in dict.fromkeys([*purges, *written]):

@@ -34,10 +34,12 @@ _LOOKING = ("_describe", "_await", "_verify", "_requires")
 
 
 def describe_host_changes(steps: Sequence[Step]) -> Iterator[str]:
-    """A line for each group of hosts that fare alike."""
+    """A line for each group of hosts that get the same changes."""
     by_host: dict[str, dict[str, dict[str, None]]] = defaultdict(lambda: defaultdict(dict))
     for step in steps:
-        for host, command in commands_of(step) if step.kind in ("up", "prepare", "measure") else ():
+        if step.kind not in ("up", "prepare", "measure"):
+            continue
+        for host, command in commands_of(step):
             if step.kind == "up" or command[0] in _CHANGES:
                 for words, argument in _change(command):
                     by_host[host][words][argument] = None

@@ -107,7 +107,7 @@ def _grid(points: Sequence[Point]) -> Iterator[str]:
     for name, values in columns.items():
         if values[1:] and name not in follows:
             ordered = sorted(values, key=lambda value: (isinstance(value, str), value))
-            if name == "tenants":  # Each is told once, whoever runs beside it.
+            if name == "tenants":  # List each tenant once, whichever others run beside it.
                 ordered = list(dict.fromkeys(" + ".join(map(str, ordered)).split(" + ")))
             yield f"{name} {first_few(list(map(str, ordered)), _MOST_VALUES, between='/')}"
     yield from (f"{key} {values}" for key, values in follow_ups_in_words(points).items())

@@ -232,7 +232,7 @@ class CampaignRun:
     def _close_killed_runs(self) -> None:
         invocation = max(invocations(self.folder), default=1)
         for slot in campaign_folder.unfinished_slots(self.folder):
-            if slot.point not in self._by_id:  # It is in a copy of a point's folder.
+            if slot.point not in self._by_id:  # The user copied or renamed a point's folder.
                 continue
             secret_filter.clean_files(
                 campaign_folder.unfinished_folder(self.folder, slot), self._secrets
@@ -340,7 +340,7 @@ class CampaignRun:
             timed = point and step.kind == "measure" and not point.drive_writes
             runtime_s = point.runtime_s if point and timed else 0
             outcome = read_outcome(step, folder, ended_well=ended_well, runtime_s=runtime_s)
-            # Other steps do their work whatever the time is.
+            # Only these steps depend on the hosts' clocks.
             if step.kind in ("survey", "measure") and (
                 faults := clocks.clock_faults(folder, own_offset_s)
             ):
@@ -360,7 +360,7 @@ class CampaignRun:
             run = full_record(run, planned, self._schedule, outcome, unfinished)
             if planned.settings.profile and slot.is_extra:
                 run = fold_samples(run, unfinished, self._secrets)
-            if run.status == "ok":  # As a resumed campaign will read them.
+            if run.status == "ok":  # Read the results from the files, as a resumed campaign will.
                 try:
                     outcome = replace(outcome, results=read_results(unfinished, run))
                 except InputError as error:

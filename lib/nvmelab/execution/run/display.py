@@ -40,7 +40,8 @@ class Display:
             yield
 
     def say(self, text: str) -> None:
-        with contextlib.suppress(OSError):  # A campaign matters more than its terminal.
+        # A terminal that has gone away must not stop the campaign.
+        with contextlib.suppress(OSError):
             self._console.file.flush()
             self._console.print(text)
 
@@ -62,7 +63,7 @@ class Display:
         if not step.run:  # A trial, with its set-up, is in no forecast.
             return
         self._load_left_s -= expected_s
-        # What happens once, or takes as long as the drive needs, is no guide to the rest.
+        # One-off steps and drive preparation say nothing about the overhead of later runs.
         if step.kind != "prepare" and expected_s == step.load_s:
             self._overhead_s += max(0, seconds - step.load_s)
 

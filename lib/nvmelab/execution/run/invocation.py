@@ -16,7 +16,7 @@ from nvmelab.model.plan import Plan
 from nvmelab.model.rig import Rig
 from nvmelab.model.upgrades import REVISED_KEYS
 from nvmelab.planning.placement.lab import Lab
-from nvmelab.planning.spec.files import locate
+from nvmelab.planning.spec.locating import locate
 from nvmelab.planning.spec.plan_file import read_plan
 from nvmelab.planning.spec.rig_file import read_rig
 

@@ -92,7 +92,8 @@ def _with_expected(campaign: Campaign, history: History) -> Iterator[tuple[Point
     for point in campaign.points:
         yield point, measured[point.id].settings
         if point.follow_ups:
-            for follow_up in point.follow_ups:  # It may be damaged.
+            # Validate it, since the stored record may be damaged.
+            for follow_up in point.follow_ups:
                 convert(follow_up, Settings, f"{CAMPAIGN_FILE}: {point.id}")
             made = [measured[each.id] for each in campaign.points if each.made_from == point.id]
             for settings in expected_points(point.follow_ups, measured[point.id], made):

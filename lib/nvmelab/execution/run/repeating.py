@@ -19,7 +19,7 @@ from nvmelab.model.rig import Host, Rig, Scratch
 from nvmelab.model.stored_secrets import is_stand_in
 from nvmelab.planning.placement.lab import DEFAULT_SCRATCH_DIR
 from nvmelab.planning.spec.drive_choice import FIRST
-from nvmelab.planning.spec.files import locate
+from nvmelab.planning.spec.locating import locate
 from nvmelab.planning.spec.options import EXTRA_KEYS, EXTRA_TABLES, column_of
 from nvmelab.planning.spec.plan_file import plan_of_table
 
@@ -79,7 +79,8 @@ def _cases(points: list[Point], rig: Rig) -> Iterator[dict[str, Any]]:
         case = shared | point.settings
         for table in shared.keys() & set(EXTRA_TABLES):
             case[table] = shared[table] | _table(point.settings, table)
-        if case.get("use_drive") and case["use_drive"] not in serials:  # It is another lab.
+        # This rig lacks the campaign's drive.
+        if case.get("use_drive") and case["use_drive"] not in serials:
             labels = {key: each for key, each in _table(case, "labels").items() if key != "drive"}
             case |= {"use_drive": FIRST, "labels": labels}
         yield from (case | follow_up for follow_up in point.follow_ups or ({},))

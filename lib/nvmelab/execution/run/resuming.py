@@ -33,7 +33,7 @@ _MUST_STAY = (
     ("nic", "firmware"),
 )
 _SHOWN_DIFFERENCES = 8
-_PLAIN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]*")  # It names a folder.
+_PLAIN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]*")  # A point's id becomes a folder's name.
 
 
 def read_history(folder: Path, points: Sequence[Point]) -> History:
@@ -120,7 +120,8 @@ def as_begun(
             for key in old.settings | new.settings
             if old.settings.get(key) != new.settings.get(key)
         }
-        # The stored record was not checked against today's rig, so it may not bring a write.
+        # The stored record was never checked against this rig, so it must not add a `drive_state`,
+        # which writes, on drives that are not expendable.
         kept = not all(each.device.expendable for each in planned.topology.volumes)
         if (
             not changed <= set(revised)

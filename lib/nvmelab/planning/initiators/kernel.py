@@ -8,10 +8,10 @@ from nvmelab.model.cpus import parse_cpus
 from nvmelab.model.plan import Options, Settings
 from nvmelab.model.step import Command
 from nvmelab.planning.parts import Commands, Initiator, target_of
-from nvmelab.planning.placement.abilities import needs_kernel
 from nvmelab.planning.placement.jobs import job_count
 from nvmelab.planning.placement.lab import Lab
 from nvmelab.planning.placement.topology import by_subsystem, host_nqn
+from nvmelab.planning.placement.version_needs import needs_kernel
 from nvmelab.planning.placement.volumes import Topology, Volume
 from nvmelab.planning.spec.options import as_flags, is_authentication, queue_tuning
 from nvmelab.planning.steps.auth import key_commands

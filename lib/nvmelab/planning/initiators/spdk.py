@@ -6,8 +6,8 @@ from typing import ClassVar
 from nvmelab.model.plan import Settings
 from nvmelab.planning.parts import Commands, Initiator, generator_of
 from nvmelab.planning.placement import spdk_config
-from nvmelab.planning.placement.abilities import needs_spdk
 from nvmelab.planning.placement.lab import Lab
+from nvmelab.planning.placement.version_needs import needs_spdk
 from nvmelab.planning.placement.volumes import Topology, Volume
 from nvmelab.planning.steps.auth import key_commands
 
@@ -28,7 +28,7 @@ class SpdkInitiator(Initiator):
     def lacks(self, host: str, point: Settings, lab: Lab) -> Iterable[str]:
         if point.authenticates:
             yield from needs_spdk("24.05", "auth", host, point, lab)
-        if point.has_paths:  # Before, fio's plugin cannot be asked for each path's counts.
+        if point.has_paths:  # Before 24.01, fio's plugin cannot report each path's I/O counts.
             yield from needs_spdk("24.01", "paths", host, point, lab)
 
     def requires(self, point: Settings, topology: Topology) -> Commands:

@@ -104,7 +104,7 @@ def _plugin_files(point: Settings, jobs: Sequence[Job], lab: Lab) -> Iterator[Co
 
 
 def _at_full_speed(options: Options) -> Options:
-    """And without logs."""
+    """The options without those that pace the load, write logs or end it early."""
     dropped = ("rate", "thinktime", "flow", "write_iops_log", "write_hist_log", "log_", "exitall")
     return {name: value for name, value in options.items() if not name.startswith(dropped)}
 
@@ -158,7 +158,7 @@ def _options_and_sections(
 
 
 def _conditions(point: Settings, jobs: Sequence[Job], volumes: list[Volume]) -> Iterator[Command]:
-    """For the options that fio accepts even where they do nothing."""
+    """Checks for the options that fio accepts even where they have no effect."""
     if (fio_flag(point, "hipri") or point.poll_queues) and initiator_of(point).has_block_devices:
         yield from (("need_polling", volume.key) for volume in volumes)
     if fio_flag(point, "latency_target"):
@@ -178,7 +178,7 @@ def _sections(point: Settings, jobs: Sequence[Job]) -> Iterator[tuple[Job, Optio
             section["cpus_allowed"] = job.cpu
         sharing = [each for each, other in enumerate(jobs) if other.volumes == job.volumes]
         if point.in_order and sharing[0] != number:
-            # In step on the same blocks, they would measure a cache.
+            # Sequential jobs that started at the same block would measure a cache.
             section["offset"] = f"{100 * sharing.index(number) // len(sharing)}%"
         if point.drive_writes:  # Each loop of each job writes the device's size.
             loops = -(-point.drive_writes // len(sharing))

@@ -7,13 +7,13 @@ from msgspec.structs import replace
 from nvmelab.model.cpus import format_cpus
 from nvmelab.model.plan import Settings
 from nvmelab.planning.parts import Commands, Generator, initiator_of
-from nvmelab.planning.placement.abilities import needs_spdk
 from nvmelab.planning.placement.jobs import whole_depth
 from nvmelab.planning.placement.lab import Lab
 from nvmelab.planning.placement.load_devices import kernel_devices, variable_name, volumes_of
 from nvmelab.planning.placement.spdk_config import namespace, transport_id
 from nvmelab.planning.placement.spdk_cores import lcores_option
 from nvmelab.planning.placement.spdk_memory import Pools, load_hugepages
+from nvmelab.planning.placement.version_needs import needs_spdk
 from nvmelab.planning.placement.volumes import Job, Topology, Volume
 from nvmelab.planning.spec.defaults import DRIVE_WRITES_NEEDS, MisfitError
 from nvmelab.planning.spec.options import as_flags

@@ -12,7 +12,7 @@ from nvmelab.stats.limit_search import LEAST_REPEATS, USUAL_PROBES
 
 
 class WithinLimit(Maker):
-    order = 1  # The shares of the peak come first, and spare it probes.
+    order = 1  # After the `offered_pct` points, whose results save this search some probes.
     sets = ("limit", "offered_iops", "repeats", "precision_pct", "max_repeats")
 
     def next_points(
@@ -24,14 +24,14 @@ class WithinLimit(Maker):
         ]
         if not (trial := Limited(asked.limit, base.runs, offered, asked.repeats).next_trial()):
             return []
-        # A share of the peak at this rate has runs that count.
+        # Runs of an `offered_pct` point at the same rate count as repeats of this probe.
         shares = (each for each in offered if each.rate == trial.rate and not each.is_probe)
         return [_probe(asked, trial.rate, trial.repeats - sum(len(each.runs) for each in shares))]
 
     def expected_points(
         self, asked: Settings, base: Measured, made: Sequence[Measured]
     ) -> list[Settings]:
-        """The usual number of probes: two are confirmed, and two run again lest they stalled."""
+        """The usual probes: two are confirmed, and two are repeated in case they stalled."""
         probes = [each for each in made if each.settings.limit]
         if probes and all(each.runs for each in made) and not self.next_points(asked, base, made):
             return []

@@ -15,7 +15,7 @@ class ShareOfPeak(Maker):
     def next_points(
         self, asked: Settings, base: Measured, made: Sequence[Measured]
     ) -> list[Settings]:
-        # A rate that has been run stays, even if the peak gains repeats.
+        # Keep a rate once it is chosen, even if more repeats later move the peak.
         if any(each.settings.offered_pct == asked.offered_pct for each in made):
             return []
         iops = fmean(run["iops"] for run in base.runs) * (asked.offered_pct or 0) / 100

@@ -3,9 +3,9 @@
 from nvmelab.model.plan import Settings
 from nvmelab.planning.parts import Commands, Monitor, Placed, sample_period_s, target_of
 from nvmelab.planning.placement.lab import Lab
-from nvmelab.planning.steps.sampling import least_period_s
+from nvmelab.planning.steps.sample_periods import least_period_s
 
-_BYTES_PER_REACTOR = 400  # In each sample, with its threads.
+_BYTES_PER_REACTOR = 400  # What a reactor and its threads add to each sample.
 
 
 class Reactors(Monitor):

@@ -2,7 +2,7 @@
 
 from nvmelab.planning.parts import Commands, Monitor, Placed
 from nvmelab.planning.placement.lab import USUAL_CPUS, Lab
-from nvmelab.planning.steps.sampling import sar_period_s
+from nvmelab.planning.steps.sample_periods import sar_period_s
 
 
 class Sar(Monitor):

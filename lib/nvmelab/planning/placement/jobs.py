@@ -23,7 +23,8 @@ def plan_jobs(point: Settings, topology: Topology, lab: Lab, queues: Queues) -> 
                     f"{key}: counts over all initiators, so {len(loaders)} need that many"
                 )
     jobs = []
-    served: Counter[Reactor | None] = Counter()  # The depth on each reactor, from all hosts.
+    # The queue depth that each reactor serves, summed over the hosts.
+    served: Counter[Reactor | None] = Counter()
     for number, host in enumerate(loaders):
         host_jobs = []
         for name, workload in point.workloads.items():
@@ -44,7 +45,7 @@ def plan_jobs(point: Settings, topology: Topology, lab: Lab, queues: Queues) -> 
 
 
 def _rated(load: Settings, jobs: list[Job]) -> list[Job]:
-    """A rate that follows from results is raised to the least, where a plan's own is refused."""
+    """The jobs with their rates. Too low a rate is refused if the plan gave it, else raised."""
     is_given = load.offered_iops and not (load.offered_pct or load.limit)
     if is_given and (load.offered_iops or 0) < (least := least_iops(load, jobs)):
         raise MisfitError(
@@ -54,7 +55,7 @@ def _rated(load: Settings, jobs: list[Job]) -> list[Job]:
 
 
 def job_count(point: Settings, topology: Topology, host: str) -> int:
-    """The most that the host has, over all workloads."""
+    """The most jobs that the host runs, over all workloads."""
     volumes, hosts = topology.on(host), len(topology.loaders)
     return sum(
         (each.connections or 0) * len(by_subsystem(volumes))

@@ -122,7 +122,7 @@ class Lab:
         return [link for link in self.rig.links if link.initiator == initiator]
 
     def paths_of(self, initiator: str) -> list[Link]:
-        """A link to each address of the target. A fault breaks the first, so control comes last."""
+        """A link to each target address. A fault breaks the first, so the control link is last."""
         links = sorted(self.links_of(initiator), key=self.carries_control)
         firsts = {link.target_address: link for link in reversed(links)}
         return [link for link in links if link in firsts.values()]

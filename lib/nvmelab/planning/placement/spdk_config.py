@@ -7,11 +7,11 @@ from typing import Any
 from nvmelab.model.plan import Settings
 from nvmelab.model.rig import Link
 from nvmelab.model.step import HOST_STATE
-from nvmelab.planning.placement.abilities import spdk_version
 from nvmelab.planning.placement.disks import disk_mib, null_block_bytes
 from nvmelab.planning.placement.lab import Lab
 from nvmelab.planning.placement.spdk_memory import Pools, plugin_pools, target_pools
 from nvmelab.planning.placement.topology import by_subsystem, host_nqn
+from nvmelab.planning.placement.version_needs import spdk_version
 from nvmelab.planning.placement.volumes import Topology, Volume
 from nvmelab.planning.spec.target_rpcs import Rpc, calls_of
 from nvmelab.planning.steps.auth import KEY_FILE, KEY_NAME

@@ -29,7 +29,7 @@ def target_pools(point: Settings, cores: int) -> Pools:
 
 
 def plugin_pools(jobs: int) -> Pools:
-    """For each job's thread and the plugin's own, and as much as eight take to share."""
+    """Buffers for each job's thread and the plugin's own, and eight threads' worth to share."""
     return _pools(jobs + 1 + 8)
 
 

@@ -17,7 +17,7 @@ from nvmelab.planning.parts import (
 )
 from nvmelab.planning.placement.job_rates import impossible_rates
 from nvmelab.planning.placement.lab import Lab
-from nvmelab.planning.spec.features import impossible_features, settle_features
+from nvmelab.planning.spec.fabric_keys import impossible_features, settle_features
 from nvmelab.planning.spec.options import fio_flag, verifies_writes
 from nvmelab.planning.spec.workloads import impossible_workloads, settle_workloads
 from nvmelab.planning.steps.verifying import impossible_checks, verifies_a_mix
@@ -182,7 +182,8 @@ def fit(
                 raise MisfitError(f"{key}: the rig '{lab.rig.name}' has no drives")
             changes[key] = (asked, most)
             point = replace(point, **{key: most})
-    # Alone `links` is a limit. As a column it says how many carry load.
+    # A single value of `links` is an upper limit. A swept one is a column, so that many links must
+    # carry load.
     if point.links and "links" in swept and point.links > (most := _loaded_links(point)):
         changes["links"] = (changes.get("links", (point.links,))[0], most)
         point = replace(point, links=most)

@@ -26,7 +26,7 @@ _ALSO_LABELS = """
     build job_file limit offered_iops offered_pct tenants use_drive verify drive_writes
     auth digest fault mtu path_policy paths poll_queues profile reactors sysctls target_rpcs
     """
-# Others could open the host, cut it off, or hold a key.
+# Other sysctls could expose the host, cut it off the network, or hold a secret key.
 _SYSCTLS = re.compile(r"net\.(core\.(?!bpf_)|ipv4\.tcp_(?!fastopen_key))[a-z0-9_]+")
 _ON_COMMAND_LINE = ("perf_options", "connect_options")
 
@@ -55,7 +55,7 @@ def check_options(table: str, name: str, value: object, where: str) -> None:
         return
     if table not in OPTION_TABLES:
         return
-    # Its end must be plain wherever it is written, so that all of it can be hidden.
+    # Without such characters it is clear where a secret ends in any log, so all of it is hidden.
     if is_secret(name, value) and re.search(r"""[\s"'\\]""", str(value)):
         raise InputError(f"{place}: a secret cannot hold spaces, quotes or backslashes.")
     if cause := _refusal(table, name, value):
@@ -75,7 +75,7 @@ def column_of(table: str, name: str) -> str:
 
 
 def extras(settings: Settings) -> dict[str, Value]:
-    """The settings that have no column, under the name that they take as one."""
+    """The settings that have no standard column, by the column name that they get when swept."""
     named = {name: value for name in EXTRA_KEYS if (value := getattr(settings, name)) is not None}
     for table in EXTRA_TABLES:
         named |= {column_of(table, name): each for name, each in getattr(settings, table).items()}

@@ -18,7 +18,7 @@ from nvmelab.model.limit import LATENCIES
 from nvmelab.model.plan import SCHEDULE, TABLES, Experiment, Plan, Settings, Tenant
 from nvmelab.model.rig import Name
 from nvmelab.model.tomlfile import convert, read_toml, respell_keys
-from nvmelab.planning.spec.files import locate
+from nvmelab.planning.spec.locating import locate
 from nvmelab.planning.spec.options import check_options
 
 MAX_POINTS = 10_000
@@ -92,7 +92,7 @@ def _read(
             raise InputError(f"{path}: include: {error}") from None
         settings = _over(defaults, overrides)
         experiments += _read(read_toml(included), included, settings, (*chain, path.resolve()))[1]
-        # At once, since plans that include each other twice over would multiply.
+        # Check after each include: nested plans that each include one twice double at each level.
         _check_names(experiments, path)
         _limit(sum(len(experiment.grid) for experiment in experiments), str(path))
     for number, table in enumerate(header.experiment, 1):

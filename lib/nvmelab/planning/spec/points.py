@@ -22,7 +22,7 @@ from nvmelab.planning.placement.unmet_needs import lacking_features, lacks, spdk
 from nvmelab.planning.placement.volumes import Topology
 from nvmelab.planning.spec.defaults import MisfitError, NoTransportError, fit, settle
 from nvmelab.planning.spec.drive_choice import choose_drives
-from nvmelab.planning.spec.features import unused_features
+from nvmelab.planning.spec.fabric_keys import unused_features
 from nvmelab.planning.spec.options import extras, secrets_of
 from nvmelab.planning.spec.transport_choice import choose_transport
 from nvmelab.planning.spec.workloads import block_sizes_kib, furthest_byte, with_each_alone

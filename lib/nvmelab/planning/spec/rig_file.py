@@ -12,7 +12,7 @@ from nvmelab.model.cpus import parse_cpus
 from nvmelab.model.errors import InputError, suggestion
 from nvmelab.model.rig import Host, Rig
 from nvmelab.model.tomlfile import convert, read_toml
-from nvmelab.planning.spec.files import locate
+from nvmelab.planning.spec.locating import locate
 
 _NQN = re.compile(r"nqn\.[A-Za-z0-9.:_-]{1,219}")
 _NAMESPACE_ID = re.compile(r"[0-9a-f]{16}|[0-9a-f]{32}")

@@ -28,7 +28,8 @@ def _chosen(experiment: Experiment, rig: Rig) -> Iterator[Settings]:
     for point in experiment.grid:
         if point.transport != AUTO:
             yield point
-        elif rig.external:  # It is the only target, and has namespaces in place of drives.
+        # An external target is the rig's only one, and has namespaces in place of drives.
+        elif rig.external:
             writable = all(each.expendable for each in rig.external.namespaces)
             state = point.drive_state if writable else None
             yield replace(point, transport="tcp", target=None, use_drive=None, drive_state=state)

@@ -13,7 +13,7 @@ from nvmelab.model.plan import Settings
 from nvmelab.model.step import Command, Step
 from nvmelab.planning.placement.lab import USUAL_CPUS, Device, Lab
 from nvmelab.planning.spec.points import Planned
-from nvmelab.planning.steps.sampling import sar_period_s, sar_sample_bytes
+from nvmelab.planning.steps.sample_periods import sar_period_s, sar_sample_bytes
 
 SEQUENTIAL_BYTES_PER_S = 2e9
 RANDOM_BYTES_PER_S = 0.6e9

@@ -12,7 +12,7 @@ from nvmelab.stats.steady import snia_decision
 
 # Devices that never settle are measured all the same, and their runs say so.
 UNSETTLED = "unsettled"
-# Written over so often since a purge that only the proof of a steady state is still due.
+# Overwritten enough since a purge, so only the rounds that prove a steady state remain.
 WORN = "worn"
 LEAST_WEARING_PASSES = 3
 # Sequential and random writes each lead to a steady state of their own.
@@ -47,14 +47,18 @@ def is_ready(point: Settings, state: str) -> bool:
 
 
 def begins_with_purge(point: Settings) -> bool:
-    """Timed random writes overwrite a drive's past. Sequential ones are slowed by it."""
+    """Only timed random preconditioning needs no purge: it overwrites the drive's history."""
     if point.drive_state == "steady":
         return point.in_order or not point.precondition_s
     return point.drive_state == "purged"
 
 
 def state_after(point: Settings, state: str) -> str:
-    """A trim ends any state, a write the purged one, and writes of the other order a steady one."""
+    """The drive's state after the point has run.
+
+    A trim ends any state, and a write ends "purged". Sequential writes end a random steady state,
+    and the other way round.
+    """
     if not point.writes:
         return state
     if state == "purged" or point.trims:

@@ -13,7 +13,7 @@ from nvmelab.planning.spec.options import extras, is_authentication
 from nvmelab.planning.spec.points import Planned
 from nvmelab.planning.steps.stack import places_interrupts_locally
 
-# A host may lower a size or a count, and the run is then flagged. These it has or has not.
+# A host may lower a size or a count, which only flags the run. A mismatch in these fails it.
 _REQUIRED = (
     *("connect_tls", "connect_hdr_digest", "connect_data_digest", "connect_nr_poll_queues"),
     *FEATURES,
@@ -31,7 +31,11 @@ def asked_commands(host: str, planned: Planned, lab: Lab) -> list[Command]:
 
 
 def _is_shown_by(host: str, name: str, value: Value, planned: Planned, lab: Lab) -> bool:
-    """Left out is what fails by itself where it cannot be had, as fio's and perf's options do."""
+    """Whether to read the setting back on this host.
+
+    Options that fail by themselves when they are unsupported, as fio's and perf's do, need no
+    reading back.
+    """
     point, loads = planned.settings, host in planned.topology.loaders
     match name.partition("_")[0]:
         case "governor" | "turbo" | "scheduler" | "merges" | "mtu" | "sysctl":
@@ -52,7 +56,7 @@ def _is_shown_by(host: str, name: str, value: Value, planned: Planned, lab: Lab)
 
 
 def found_commands(host: str, planned: Planned, lab: Lab) -> Iterator[Command]:
-    """Those that the descriptions of the settings and the devices do not give already."""
+    """Commands that read the values which the host's and devices' descriptions lack."""
     point, topology = planned.settings, planned.topology
     if places_interrupts_locally(host, point, lab):
         yield ("interrupts_describe",)

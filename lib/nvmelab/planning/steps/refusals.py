@@ -25,7 +25,8 @@ def refused_points(
         Step(kind="check", reason=reason, phases=((Call(lab.target, guards),),))
     ):
         return {}
-    answers: dict[tuple[Call, ...], str] = {}  # Most points need the same, and it is asked once.
+    # Most points need the same checks, so each is asked only once.
+    answers: dict[tuple[Call, ...], str] = {}
     refused = {}
     for point in points:
         step = survey_step([point], lab)

@@ -29,7 +29,7 @@ def turns(points: Sequence[Planned], lab: Lab, history: History) -> list[Turn]:
     by_id = {each.id: each for each in points}
     stacks = {each.id: build_stack(each.settings, each.topology, lab) for each in points}
     order = [(id_, repeat) for repeat in repeats for id_ in shuffled(stacks, history.seed, repeat)]
-    # A run that is made up for after later ones has left the place that chance gave it.
+    # A run that is retried after later ones is out of its random order, so it gets no round.
     reached = max((n for n, slot in enumerate(order) if slot in history.attempts), default=0)
     widest = _widest(points)
     group = hashlib.sha256(" ".join(sorted(by_id)).encode()).hexdigest()[:8]
@@ -40,7 +40,7 @@ def turns(points: Sequence[Planned], lab: Lab, history: History) -> list[Turn]:
 
 
 def _widest(points: Sequence[Planned]) -> dict[str, Planned]:
-    """For each point, the one with the most devices that has all of its own.
+    """For each point, the point with the most devices that include all of its devices.
 
     Drives are prepared side by side, so taking them all at once costs the same in any order.
     A purge is the exception, since it is repeated for each run.

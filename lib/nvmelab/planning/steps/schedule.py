@@ -310,7 +310,7 @@ def _serving(slot: Slot, steps: Steps) -> Steps:
 
 
 def _trial_of(point: Settings) -> Settings:
-    """It reads what it has not written, so it cannot verify."""
+    """The point as a trial. It reads blocks that it has not written, so it cannot verify."""
     options = {name: value for name, value in point.fio_options.items() if "verify" not in name}
     brief = replace(point, ramp_s=0, runtime_s=1, drive_writes=None, verify=False)
     return as_reads(replace(brief, fio_options=options))
@@ -327,7 +327,7 @@ def _stack_name(point: Settings) -> str:
 
 
 def _trial_key(point: Settings) -> str:
-    """The same for points that one trial speaks for."""
+    """A key that is equal for points which need only one trial between them."""
     keys = (*TUNING, *FEATURES, *OPTION_TABLES, "sysctls", "target_rpcs", "build", "job_file")
     return repr([_stack_name(point), point.use_drive, *(getattr(point, key) for key in keys)])
 

@@ -79,5 +79,5 @@ def _initiator(host: str, point: Settings, topology: Topology, lab: Lab) -> Iter
 
 
 def concealing(point: Settings) -> list[Command]:
-    """A few characters are no key, and would be found in the results too."""
+    """Has the runner hide the point's secrets. A very short one would also match results."""
     return [("conceal", f"--secret={each}") for each in secrets_of(point) if len(str(each)) >= 8]

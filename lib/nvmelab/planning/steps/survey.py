@@ -64,7 +64,7 @@ def _for_each_build(
     lab: Lab,
     *kinds: Callable[[str, Planned, Lab], Iterable[Command]],
 ) -> list[Command]:
-    """Each command once for each build of SPDK. The rig's own comes first, as a call starts so."""
+    """Each command once for each SPDK build. The default build is first: a call starts in it."""
     builds: dict[tuple[Command, ...], list[Planned]] = {(): []}
     for point in points:
         builds.setdefault(lab.using(point.settings), []).append(point)
@@ -215,7 +215,8 @@ def external_check_steps(points: Sequence[Planned], lab: Lab) -> Iterator[Step]:
     to_write = devices_of([each for each in points if _writes_out_of_order(each.settings)])
     for host in hosts_of(points, lab):
         host_devices = {each.device for planned in points for each in planned.topology.on(host)}
-        if host == lab.rig.initiators[0].name:  # It prepares the devices of all.
+        # The first initiator prepares the devices of all initiators.
+        if host == lab.rig.initiators[0].name:
             host_devices.update(devices_of([each for each in points if each.settings.drive_state]))
         link = tuple(lab.links_of(host)[:1])
         volumes = [Volume(0, device, host, link, device.nqn) for device in sorted(host_devices)]

@@ -35,7 +35,7 @@ def verifies_a_mix(point: Settings) -> bool:
 
 
 def marking(point: Settings) -> Options:
-    """For the jobs that write. Blocks that cannot overlap in part also hold their offset."""
+    """Options that mark written blocks. With one block size, each also holds its offset."""
     writers = [load for load in point.workloads.values() if load.writes]
     sizes_kib = {size for load in writers for size in block_sizes_kib(load)}
     aligned = not point.job_file and len(sizes_kib) == 1

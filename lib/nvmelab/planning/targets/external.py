@@ -8,8 +8,8 @@ from nvmelab.planning.parts import (
     Commands,
     Target,
 )
-from nvmelab.planning.placement.abilities import needs_kernel
 from nvmelab.planning.placement.lab import Lab
+from nvmelab.planning.placement.version_needs import needs_kernel
 from nvmelab.planning.placement.volumes import Topology, Volume
 
 

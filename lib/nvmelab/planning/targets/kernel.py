@@ -8,10 +8,10 @@ from nvmelab.model.plan import Options, Settings
 from nvmelab.model.rig import Link
 from nvmelab.planning.parts import Commands, Target
 from nvmelab.planning.placement import spdk_config
-from nvmelab.planning.placement.abilities import needs_kernel
 from nvmelab.planning.placement.disks import kernel_disk
 from nvmelab.planning.placement.lab import Lab
 from nvmelab.planning.placement.topology import addresses_on, by_subsystem, host_nqn
+from nvmelab.planning.placement.version_needs import needs_kernel
 from nvmelab.planning.placement.volumes import Topology
 from nvmelab.planning.spec.options import (
     as_assignments,

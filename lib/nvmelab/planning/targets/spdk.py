@@ -11,12 +11,12 @@ from nvmelab.model.plan import Settings
 from nvmelab.model.rig import Link
 from nvmelab.planning.parts import Commands, Target
 from nvmelab.planning.placement import spdk_config
-from nvmelab.planning.placement.abilities import needs_spdk
 from nvmelab.planning.placement.disks import kernel_disk
 from nvmelab.planning.placement.lab import Lab
 from nvmelab.planning.placement.spdk_cores import lcores_option
 from nvmelab.planning.placement.spdk_memory import target_hugepages
 from nvmelab.planning.placement.topology import by_subsystem
+from nvmelab.planning.placement.version_needs import needs_spdk
 from nvmelab.planning.placement.volumes import Topology, Volume
 from nvmelab.planning.spec.target_rpcs import calls_of
 from nvmelab.planning.steps.auth import key_commands

@@ -80,7 +80,7 @@ def safe_fio_report(text: str, stand_ins: StandIns) -> str:
             return {name: safe_text(name, str(value[name])) for name in known}
         if has_form(_FIO_TEXTS.get(key, ""), value):
             return value
-        if key == "filename":  # The reader counts them.
+        if key == "filename":  # Loading counts the files, so each keeps a stand-in.
             files = named_devices({key: value})
             return ":".join(stand_ins.numbered("device", name) for name in files)
         return stand_ins.name(value) if key == "jobname" else stand_ins.option(key, value)

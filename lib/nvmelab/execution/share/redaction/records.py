@@ -20,7 +20,7 @@ from nvmelab.planning.spec.options import EXTRA_TABLES
 
 Record = TypeVar("Record", bound=msgspec.Struct)
 
-# Only its label tells that 1.2.3.4 is a version, and no address.
+# 1.2.3.4 could be an IP address. Under these labels it is taken for a version.
 _VERSION_LABELS = ("fw", "firmware", "version", "bios", "kernel", "driver", "fio", "spdk")
 _VERSION = r"v?\d{1,4}(\.\d{1,4}){1,3}"
 _RELEASE = r"\d+\.\d+\.\d+(\.?[a-z]{1,4}\d+)*"
@@ -62,7 +62,7 @@ def safe_campaign(campaign: Campaign, stand_ins: StandIns, models: Collection[st
 def safe_run(run: Run, points: Mapping[str, Point], stand_ins: StandIns) -> Run:
     """`points` are the safe ones, by the ids of the originals."""
     point = points.get(run.point)
-    # A run does not tell one swept secret from another. Its point does.
+    # Only the point's record numbers the swept secrets, so take their stand-ins from there.
     hidden = {n: value for n, value in point.factors.items() if is_stand_in(value)} if point else {}
     return _rebuilt(
         run,

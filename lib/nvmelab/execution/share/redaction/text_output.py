@@ -21,11 +21,12 @@ _PERF_NUMBERS = (
     rf"=*| *Total *{_PERF_RESULTS}| *{_NUMBER}% : +{_NUMBER}us *"
     rf"| *{_NUMBER} - +{_NUMBER}: +{_NUMBER}% +\( *\d+\) *"
 )
-_KERNEL_THREADS = ("swapper", "kworker", "ksoftirqd")  # Others may be named after a server.
+# Other kernel threads may have a server's address in their name.
+_KERNEL_THREADS = ("swapper", "kworker", "ksoftirqd")
 
 
 def safe_numbers(text: str, _: StandIns) -> str:
-    """Any other line is marked and not left out, so that a damaged log is still seen to be."""
+    """Lines that are not numbers become a mark, so that a damaged log still reads as damaged."""
     return _NOT_NUMBERS.sub(REDACTED, text)
 
 
