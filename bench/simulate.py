@@ -24,7 +24,7 @@ from nvmelab.planning.spec.points import plan_points
 from nvmelab.planning.spec.rig_file import read_rig
 from nvmelab.planning.steps.history import History
 from nvmelab.planning.steps.schedule import Schedule
-from nvmelab.stats.ratios import Sample, ratio_interval
+from nvmelab.stats.ratios import Sample
 from nvmelab.stats.shuffling import shuffled
 from nvmelab.stats.steady import ROUND_S
 from nvmelab.stats.stopping import STOPPING_CONFIDENCE, repeat_decision
@@ -97,7 +97,9 @@ def ratio_coverage(noise: Noise, trials: int) -> float:
     rng, covered = random.Random(2), 0
     for _ in range(trials):
         new, base = _repeats(rng, noise, 4, level=0.8), _repeats(rng, noise, 2)
-        _, low, high = ratio_interval(list(islice(new, 3)), list(islice(base, 3)))
+        sides = Sample.of(list(islice(base, 3))), Sample.of(list(islice(new, 3)))
+        [judged] = judge([Change(column("iops"), sides[1].mean / sides[0].mean, *sides)], None)
+        _, low, high = judged.own
         covered += low <= 0.8 <= high
     return covered / trials
 
@@ -120,7 +122,7 @@ def gate_rates(
     Each of 30 points has IOPS and p99 under 2% noise, and `losers` of them lose IOPS.
     """
     rng, counts = random.Random(4), Counter[str]()
-    levels = [("iops", 1 - loss_pct / 100 * (point < losers)) for point in range(FAMILY)]
+    levels = [("iops", 1 - loss_pct / 100 if point < losers else 1) for point in range(FAMILY)]
     levels += [("p99_us", 1)] * FAMILY
     for _ in range(trials):
         changes = []
@@ -159,7 +161,7 @@ def design_rates(
             runs = defaultdict(list)
             for point, value in zip(order, _repeats(rng, noise, 2), strict=False):
                 loses = (point, result.name) == ("new 0", "iops")
-                runs[point].append(value * (1 - loss_pct / 100 * loses))
+                runs[point].append(value * (1 - loss_pct / 100) if loses else value)
             for base, new in ((runs[f"base {n}"], runs[f"new {n}"]) for n in range(family)):
                 ratio = fmean(new) / fmean(base)
                 changes.append(
@@ -180,7 +182,9 @@ def _order(design: Design, family: int, repeats: int, seed: int) -> list[str]:
     if design == "separate":
         return sides["base"] * repeats + sides["new"] * repeats
     layers = {
-        point: [side] * (design == "two targets") for side, own in sides.items() for point in own
+        point: [side] * (design == "two targets")
+        for side, points in sides.items()
+        for point in points
     }
     return [point for repeat in range(repeats) for point in shuffled(layers, seed, repeat + 1)]
 

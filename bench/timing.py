@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from bench.fieller import ratio_interval
 from nvmelab.stats.intervals import t_interval
-from nvmelab.stats.ratios import ratio_interval
 
 NVMELAB = Path(sys.executable).with_name("nvmelab")
 

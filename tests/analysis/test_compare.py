@@ -2,16 +2,17 @@ import math
 from dataclasses import replace
 
 import pytest
+from scipy import stats
 
 import nvmelab
 from nvmelab.analysis.comparison.matched import compare, compare_values, summary
 from nvmelab.analysis.comparison.sides import narrow_sides
 from nvmelab.model.errors import InputError
 from nvmelab.model.finding import Finding
-from nvmelab.stats.ratios import ratio_interval
 from tests.checks.made import dataset, fact, point
 
 NOISY = (-0.04, 0, 0.04)
+LEVEL = (-0.002, 0.002, 0)  # The usual runs rise in a line, which explains a small gap as drift.
 
 
 def gated(base, new, **options):
@@ -26,7 +27,9 @@ def pairs(result):
 def test_a_row_has_both_values_the_ratio_its_interval_n_and_a_verdict():
     result = gated(point(100_000), point(80_000, p99=[450] * 3))
     iops, p99 = result.rows.to_dict("records")
-    expected = ratio_interval([79_840, 80_000, 80_160], [99_800, 100_000, 100_200])
+    # Each side varies by 0.2%. Three runs against three are given 3.5 degrees of freedom.
+    factor = math.exp(stats.t.ppf(0.975, 3.485) * 0.002 * math.sqrt(2 / 3))
+    expected = (0.8, 0.8 / factor, 0.8 * factor)
     assert (iops["base"], iops["new"], iops["n_base"], iops["n_new"]) == (100_000, 80_000, 3, 3)
     assert (iops["ratio"], iops["ratio_low"], iops["ratio_high"]) == pytest.approx(expected)
     assert iops["family_low"] < iops["ratio_low"]
@@ -167,15 +170,16 @@ def test_without_histograms_the_runs_own_percentiles_are_compared():
 def test_a_verdict_allows_for_the_size_of_the_family():
     def verdict(size):
         others = [point(queue_depth=depth) for depth in range(1, size)]
-        base, new = (dataset(point(iops), *others) for iops in (100_000, 99_400))
+        base, new = (dataset(point(iops, LEVEL), *others) for iops in (100_000, 99_400))
         return compare(base, new, metrics=["iops"]).rows["verdict"][0]
 
     assert (verdict(1), verdict(20)) == ("worse", "~")
 
 
 def test_changes_that_are_beyond_doubt_do_not_hide_a_smaller_one():
-    base = dataset(point(), *(point(queue_depth=depth) for depth in range(1, 20)))
-    new = dataset(point(99_400), *(point(50_000, queue_depth=depth) for depth in range(1, 20)))
+    depths = range(1, 20)
+    base = dataset(point(100_000, LEVEL), *(point(queue_depth=depth) for depth in depths))
+    new = dataset(point(99_400, LEVEL), *(point(50_000, queue_depth=depth) for depth in depths))
     assert set(compare(base, new, metrics=["iops"]).rows["verdict"]) == {"worse"}
 
 

@@ -2,8 +2,9 @@
 
 import pytest
 
-from bench import simulate, simulate_limit
+from bench import simulate, simulate_limit, simulate_verdicts
 from bench.simulate import autocorrelated, drift, normal
+from bench.simulate_verdicts import ALL_DOUBLE, ONE_LOSS, UNCHANGED, WITH_P99, three_noisy
 
 
 def test_intervals_cover_the_truth():
@@ -14,6 +15,21 @@ def test_intervals_cover_the_truth():
 @pytest.mark.parametrize("noise_pct", [1, 2.5])
 def test_intervals_cover_the_truth_after_stopping(noise_pct):
     assert simulate.stopped_coverage(normal, noise_pct, 4000) >= 0.93
+
+
+@pytest.mark.parametrize("results", [("iops",), WITH_P99])
+@pytest.mark.parametrize(
+    ("family", "least"),
+    [(ONE_LOSS, 0.85), (ONE_LOSS._replace(noise_pct=three_noisy(20)), 0.85), (ALL_DOUBLE, 0.95)],
+)
+def test_three_repeats_see_a_loss_of_ten_percent_and_a_noisy_doubling(family, least, results):
+    assert simulate_verdicts.seen(family._replace(results=results), 200) >= least
+
+
+@pytest.mark.parametrize("name", UNCHANGED)
+def test_three_repeats_seldom_give_a_false_verdict_however_the_noise_is_spread(name):
+    family = UNCHANGED[name]
+    assert simulate_verdicts.false_alarms(family, min(2000, 30_000 // family.points)) <= 0.06
 
 
 def test_an_unchanged_family_seldom_raises_an_alarm_and_mostly_passes():

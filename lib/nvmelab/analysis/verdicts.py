@@ -1,86 +1,46 @@
 """The one verdict engine: verdicts on a family of ratios, and the gate that a CI job obeys."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
+from nvmelab.analysis.changes import (
+    GRAIN_PCT,
+    RISK,
+    BoundedChange,
+    Change,
+    Evidence,
+    gather_evidence,
+)
 from nvmelab.model.columns import Column
-from nvmelab.stats.histogram import BIN_ERROR
-from nvmelab.stats.ratios import Ratio, Sample, fieller, log_ratios, paired_interval
-from nvmelab.stats.stopping import STOPPING_CONFIDENCE
+from nvmelab.stats.ratios import Ratio
+
+__all__ = [
+    "BETTER",
+    "GRAIN_PCT",
+    "NO_CHANGE",
+    "RISK",
+    "WORSE",
+    "BoundedChange",
+    "Change",
+    "Gate",
+    "Judgement",
+    "judge",
+]
 
 BETTER, WORSE, NO_CHANGE = "better", "worse", "~"
 Gate = Literal["pass", "fail", "undecided"]
 
-_UNDIRECTED = {WORSE: "higher", BETTER: "lower"}  # For a result that is better neither way.
-
-RISK = 0.05
-_AFTER_STOPPING = (1 - STOPPING_CONFIDENCE) / RISK
-GRAIN_PCT = 200 * BIN_ERROR  # The width of a histogram's bin.
 _REPEATS_TO_TRY = (*range(3, 21), 25, 30, 40, 50, 75, 100)
-
-
-@dataclass(frozen=True)
-class Change:
-    """One metric of one matched point, with at least two repeats on each side."""
-
-    result: Column
-    ratio: float  # Of the pooled values, which for a percentile is not that of the runs' means.
-    base: Sample
-    new: Sample
-    paired: bool = False  # The two samples' values ran pair by pair in the same shuffled rounds.
-    stopped_early: bool = False  # A side stopped once its interval was narrow enough.
-    risk: float = RISK  # That the family has any false verdict.
-
-    @property
-    def logs(self) -> Sample | None:
-        if not self.paired or min(*self.base.values, *self.new.values) <= 0:
-            return None
-        return log_ratios(self.new.values, self.base.values)._replace(n=self.new.n)
-
-    def interval(self, shares: float = 1) -> Ratio:
-        """The interval that spends one of `shares` equal parts of the risk."""
-        risk = self.risk / shares * (_AFTER_STOPPING if self.stopped_early else 1)
-        if not self.logs:
-            return self._around(fieller(self.new, self.base, 1 - risk))
-        # Pairing removes drift, but halves the degrees of freedom, and three rounds have none to
-        # spare. In a random order both intervals are sound, so they may share the risk.
-        spared = risk / self.logs.n
-        paired = self._around(paired_interval(self.logs, 1 - (risk - spared)))
-        apart = self._around(fieller(self.new, self.base, 1 - spared))
-        return Ratio(self.ratio, max(paired.low, apart.low), min(paired.high, apart.high))
-
-    def _around(self, runs: Ratio) -> Ratio:
-        # One odd run can move a pooled percentile far, so the runs themselves must agree too.
-        shift = self.ratio / runs.value if runs.value else 1
-        grain = 1 + (GRAIN_PCT / 100 if self.result.percentile else 1e-9)
-        low = min(runs.low, runs.low * shift, self.ratio / grain)
-        return Ratio(self.ratio, low, max(runs.high, runs.high * shift, self.ratio * grain))
-
-    def loss_pct(self, shares: float = 1) -> tuple[float, float, float]:
-        """How much worse it is: the estimate, and the least and the most that it may be."""
-        value, low, high = self.interval(shares)
-        if self.result.better == "higher":
-            return 100 * (1 - value), 100 * (1 - high), 100 * (1 - low)
-        return 100 * (value - 1), 100 * (low - 1), 100 * (high - 1)
-
-
-@dataclass(frozen=True)
-class BoundedChange:
-    """A ratio whose bounds are given, as a search for the most IOPS within a limit gives them."""
-
-    result: Column
-    ratio: Ratio
-
-    def interval(self, shares: float = 1) -> Ratio:
-        return self.ratio
-
-    def loss_pct(self, shares: float = 1) -> tuple[float, float, float]:
-        value, low, high = self.ratio
-        if self.result.better == "higher":
-            return 100 * (1 - value), 100 * (1 - high), 100 * (1 - low)
-        return 100 * (value - 1), 100 * (low - 1), 100 * (high - 1)
+_DRIFT = (
+    "each side's runs drift steadily enough to explain the gap; bring the system to a steady "
+    "state, or alternate the two sides' runs, and measure again"
+)
+_WIDE_BOUNDS = (
+    "the search's bounds are too wide to tell; search again with longer runs, or widen the limit"
+)
+_NO_RATIO = "a mean of zero or less has no ratio"
 
 
 class Judgement(NamedTuple):
@@ -90,57 +50,134 @@ class Judgement(NamedTuple):
     gate: Gate | None
     repeats_needed: float  # On each side, for an undecided gate. Infinite beyond what is tried.
     basis: Ratio  # The interval that the verdict rests on.
-    note: str = ""  # Why more repeats would not decide the gate, without a full stop.
+    note: str = ""  # Why more repeats would not decide it, without a full stop.
+
+
+class _Case(NamedTuple):
+    """A change of either kind, ready to be judged."""
+
+    result: Column
+    risk: float
+    evidence: Evidence | Ratio
+
+    def interval(self, share: float) -> Ratio:
+        """The interval that spends this share of the risk. Given bounds are the same at any."""
+        if isinstance(self.evidence, Ratio):
+            return self.evidence
+        return self.evidence.interval(self.risk * share)
 
 
 def judge(
     changes: Sequence[Change | BoundedChange], fail_over_pct: float | None
 ) -> list[Judgement]:
     """The chance of any false verdict is at most the risk, and so is that of a false failure."""
-    limit_pct = math.inf if fail_over_pct is None else fail_over_pct
-    suspects = max(1, sum(change.loss_pct()[0] > limit_pct for change in changes))
-    judgements = []
-    for change, (verdict, shares) in zip(changes, _verdicts(changes), strict=True):
-        gate = None if fail_over_pct is None else _gate(change, limit_pct, suspects)
-        if gate == "fail" and verdict != WORSE:
-            verdict, shares = WORSE, suspects
-        if change.result.better is None:
-            verdict = _UNDIRECTED.get(verdict, verdict)
-        needed = _repeats_needed(change, limit_pct, suspects) if gate == "undecided" else math.nan
-        family, basis = change.interval(len(changes)), change.interval(shares)
-        judgements.append(Judgement(verdict, change.interval(), family, gate, needed, basis))
-    return judgements
+    evidence = iter(gather_evidence([each for each in changes if isinstance(each, Change)]))
+    cases = [
+        _Case(change.result, change.risk, next(evidence))
+        if isinstance(change, Change)
+        else _Case(change.result, RISK, change.ratio)
+        for change in changes
+    ]
+    gate = None if fail_over_pct is None else _GateRule.among(cases, fail_over_pct)
+    return [
+        _judgement(case, basis, len(cases), gate)
+        for case, basis in zip(cases, _holm_intervals(cases), strict=True)
+    ]
 
 
-def _verdicts(changes: Sequence[Change | BoundedChange]) -> list[tuple[str, int]]:
-    """By Holm's steps: a change that has been shown leaves its share of the risk to the rest."""
-    verdicts, shares = [NO_CHANGE] * len(changes), 0
-    spent = [0] * len(changes)  # Into how many shares the risk was cut for each one's last test.
-    while (left := verdicts.count(NO_CHANGE)) != shares:
-        shares = left
-        for number, change in enumerate(changes):
-            if verdicts[number] == NO_CHANGE:
-                (_, least, most), spent[number] = change.loss_pct(shares), shares
-                verdicts[number] = WORSE if least > 0 else BETTER if most < 0 else NO_CHANGE
-    return list(zip(verdicts, spent, strict=True))
+def _holm_intervals(cases: Sequence[_Case]) -> list[Ratio]:
+    """The interval that each verdict rests on, by Holm's steps.
+
+    Each change starts with an equal share of the risk. One that is shown leaves its share to the
+    other changes of its result, and a result whose changes are all shown leaves it to the rest.
+    """
+    sizes = Counter(case.result.name for case in cases)
+    intervals: dict[int, Ratio] = {}
+    waiting = dict(enumerate(cases))
+    while waiting:
+        left = Counter(case.result.name for case in waiting.values())
+        total = sum(sizes[name] for name in left)
+        for number, case in waiting.items():
+            name = case.result.name
+            intervals[number] = case.interval(sizes[name] / total / left[name])
+        unshown = {n: case for n, case in waiting.items() if not _excludes_one(intervals[n])}
+        if len(unshown) == len(waiting):
+            break
+        waiting = unshown
+    return list(intervals.values())
 
 
-def _gate(change: Change | BoundedChange, limit_pct: float, suspects: int) -> Gate:
-    # Only estimates past the limit share the risk. Being past it at most doubles an innocent
-    # change's chance of failing, which a two-sided interval pays for.
-    if change.loss_pct(suspects)[1] > limit_pct:
-        return "fail"
-    # The family passes only if every change does, so each may spend the whole risk on one side.
-    return "pass" if change.loss_pct(0.5)[2] <= limit_pct else "undecided"
+class _GateRule(NamedTuple):
+    limit_pct: float
+    # Only the estimates past the limit share the risk of a false failure. Being past it at most
+    # doubles an innocent change's chance of failing, which a two-sided interval pays for.
+    suspect_share: float
+
+    @classmethod
+    def among(cls, cases: Sequence[_Case], limit_pct: float) -> "_GateRule":
+        suspects = sum(_loss_pct(case, 1).estimate > limit_pct for case in cases)
+        return cls(limit_pct, 1 / max(1, suspects))
+
+    def decide(self, case: _Case) -> Gate:
+        if _loss_pct(case, self.suspect_share).least > self.limit_pct:
+            return "fail"
+        # The family passes only if every change does, so each may spend the whole risk on one side.
+        return "pass" if _loss_pct(case, 2).most <= self.limit_pct else "undecided"
+
+    def repeats_needed(self, case: _Case, evidence: Evidence) -> float:
+        """With which the gate would decide, if the means and the spread stayed as they are."""
+        for count in _REPEATS_TO_TRY:
+            if self.decide(case._replace(evidence=evidence.with_repeats(count))) != "undecided":
+                return float(count)
+        return math.inf
 
 
-def _repeats_needed(change: Change | BoundedChange, limit_pct: float, suspects: int) -> float:
-    """With which the gate would decide, if the means and the spread stayed as they are."""
-    if isinstance(change, BoundedChange):
-        return math.nan
-    for count in _REPEATS_TO_TRY:
-        base, new = (side._replace(n=max(count, side.n)) for side in (change.base, change.new))
-        more = replace(change, base=base, new=new)
-        if _gate(more, limit_pct, suspects) != "undecided":
-            return float(count)
-    return math.inf
+def _judgement(case: _Case, basis: Ratio, family_size: int, rule: _GateRule | None) -> Judgement:
+    evidence = case.evidence
+    alone, family = case.interval(RISK / case.risk), case.interval(1 / family_size)
+    gate = rule.decide(case) if rule else None
+    if rule and gate == "fail" and not _excludes_one(basis):
+        basis = case.interval(rule.suspect_share)
+    needed, note = math.nan, ""
+    if isinstance(evidence, Ratio):
+        note = _WIDE_BOUNDS if gate == "undecided" else ""
+    elif not evidence.differences and not _excludes_one(basis):
+        note = _NO_RATIO
+    elif _excludes_one(basis) and evidence.may_be_drift():
+        alone, family, basis = map(_stretched_to_one, (alone, family, basis))
+        gate = "undecided" if rule else None
+        note = _DRIFT
+    elif rule and gate == "undecided":
+        needed = rule.repeats_needed(case, evidence)
+    return Judgement(_verdict(case.result, basis), alone, family, gate, needed, basis, note)
+
+
+def _verdict(result: Column, interval: Ratio) -> str:
+    if not _excludes_one(interval):
+        return NO_CHANGE
+    direction = "higher" if interval.low > 1 else "lower"
+    if result.better is None:
+        return direction
+    return BETTER if direction == result.better else WORSE
+
+
+def _excludes_one(interval: Ratio) -> bool:
+    return interval.low > 1 or interval.high < 1
+
+
+def _stretched_to_one(interval: Ratio) -> Ratio:
+    return Ratio(interval.value, min(interval.low, 1.0), max(interval.high, 1.0))
+
+
+class _Loss(NamedTuple):
+    estimate: float
+    least: float
+    most: float
+
+
+def _loss_pct(case: _Case, share: float) -> _Loss:
+    """How much worse it is. For a result that is better neither way, a rise counts as a loss."""
+    value, low, high = case.interval(share)
+    if case.result.better == "higher":
+        return _Loss(100 * (1 - value), 100 * (1 - high), 100 * (1 - low))
+    return _Loss(100 * (value - 1), 100 * (low - 1), 100 * (high - 1))

@@ -1,4 +1,4 @@
-"""The ratio of two means: Fieller's interval, and one for runs that come in pairs."""
+"""Repeats in summary, a ratio with its interval, and the interval of a difference of two means."""
 
 import math
 from collections.abc import Sequence
@@ -6,11 +6,9 @@ from typing import NamedTuple
 
 from nvmelab.stats.intervals import t_multiplier
 
-_WIDEST_LOG = 100  # Two pairs can give an interval whose end would overflow.
-
 
 class Sample(NamedTuple):
-    """Repeats of a positive quantity, summarised. `deviation` is NaN for a single one."""
+    """Repeats of a quantity, summarised. `deviation` is NaN for a single one."""
 
     mean: float
     deviation: float
@@ -27,28 +25,11 @@ class Sample(NamedTuple):
 
 
 class Ratio(NamedTuple):
-    """The ends are NaN without two repeats a side. `high` is infinite if the base may be zero."""
+    """A value and the ends of its interval, which may be infinite, or NaN where there is none."""
 
     value: float
     low: float
     high: float
-
-
-def ratio_interval(new: Sequence[float], base: Sequence[float], confidence: float = 0.95) -> Ratio:
-    """mean(new) ÷ mean(base), where each value is one repeat's."""
-    return fieller(Sample.of(new), Sample.of(base), confidence)
-
-
-def log_ratios(new: Sequence[float], base: Sequence[float]) -> Sample:
-    """Of runs in pairs. Whatever slows both runs of a pair by the same share drops out."""
-    return Sample.of([math.log(top / bottom) for top, bottom in zip(new, base, strict=True)])
-
-
-def paired_interval(logs: Sample, confidence: float = 0.95) -> Ratio:
-    """The ratio of the geometric means, with Student's interval on the pairs' `log_ratios`."""
-    half = t_multiplier(logs.n - 1, confidence) * logs.deviation / math.sqrt(logs.n)
-    high = math.exp(logs.mean + half) if half < _WIDEST_LOG else math.inf
-    return Ratio(math.exp(logs.mean), math.exp(logs.mean - half), high)
 
 
 def welch_half_width(*samples: Sample) -> float:
@@ -59,32 +40,3 @@ def welch_half_width(*samples: Sample) -> float:
         return variance
     degrees = variance**2 / sum(part**2 / freedom for part, freedom in parts)
     return t_multiplier(degrees) * math.sqrt(variance)
-
-
-def fieller(new: Sample, base: Sample, confidence: float = 0.95) -> Ratio:
-    """Every r for which Welch's test does not reject that `new` is r times `base`."""
-    from scipy.special import stdtrit
-
-    if not base.mean > 0:
-        return Ratio(math.nan, math.nan, math.nan)
-    ratio = new.mean / base.mean
-    if min(new.n, base.n) < 2:
-        return Ratio(ratio, math.nan, math.nan)
-    # The variances of the two means, in units of the base's mean.
-    new_var, base_var = ((side.deviation / base.mean) ** 2 / side.n for side in (new, base))
-    variance = new_var + ratio**2 * base_var
-    if variance == 0:
-        return Ratio(ratio, ratio, ratio)
-    # A few repeats that happen to agree would borrow the freedom of a side that has many, so it is
-    # held to what equal deviations give. With equal counts that changes nothing.
-    freedom = min(
-        1 / (share**2 / (new.n - 1) + (1 - share) ** 2 / (base.n - 1))
-        for share in (new_var / variance, base.n / (new.n + base.n))
-    )
-    t = float(stdtrit(freedom, (1 + confidence) / 2))
-    lead = 1 - t**2 * base_var
-    root = t * math.sqrt(max(variance - t**2 * new_var * base_var, 0))
-    # This form of the lower root holds whatever the sign of `lead`.
-    excess = ratio**2 - t**2 * new_var
-    low = excess / (ratio + root) if excess > 0 else 0.0
-    return Ratio(ratio, low, (ratio + root) / lead if lead > 0 else math.inf)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import ttest_ind
 
-from nvmelab.stats.ratios import ratio_interval
+from bench.fieller import ratio_interval
 
 REPEATS = st.lists(st.floats(1, 1e7), min_size=2, max_size=8)
 
