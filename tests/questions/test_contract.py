@@ -9,7 +9,8 @@ import pytest
 import nvmelab as nl
 from nvmelab.questions.question import Finding, Study, questions
 from nvmelab.questions.sentences import MAX_WORDS
-from tests.analysis.made import run_notebooks
+from tests.analysis import made
+from tests.project.checkout import ROOT
 
 DATASETS = ["vm-sample", "intel-23.01", "hitachi-2018", "optane-2018"]
 each_question = pytest.mark.parametrize("question", questions(), ids=lambda q: type(q).__name__)
@@ -63,7 +64,7 @@ def test_a_question_that_was_not_asked_has_no_answer_and_owns_nothing(question, 
 
 @pytest.mark.parametrize("name", DATASETS)
 def test_findings_are_page_one(name, monkeypatch, tmp_path):
-    items = run_notebooks(monkeypatch, tmp_path, name, only="00-")
+    items = made.run_notebooks(monkeypatch, tmp_path, name, only="00-")
     page_one = [item["text"] for item in items if item["kind"] == "headline"]
     assert page_one and list(nl.findings(loaded(name)[0])["sentence"]) == page_one
 
@@ -73,3 +74,14 @@ def test_each_question_answers_once_before_any_answers_twice():
     firsts = [each[0].sentence for q in questions() if (each := answers(q, points, data))]
     assert len(firsts) >= 5
     assert list(nl.findings(data, len(firsts))["sentence"]) == firsts
+
+
+def test_the_manuals_example_answers():
+    questions()  # They are found once, before the example's class exists.
+    manual = (ROOT / "docs/extending.md").read_text().partition("## Adding a question")[2]
+    space = {}
+    exec(manual.split("```")[1].removeprefix("python"), space)
+    rows = [{"block_kib": 4, "lat_mean_us": 80}, {"block_kib": 128, "lat_mean_us": 240}]
+    (finding,) = answers(space["BlockCost"](), made.points(rows))
+    assert finding.sentence == "Random reads take 3 times as long at 128 KiB as at 4 KiB."
+    assert finding.points == ["p0", "p1"]

@@ -77,7 +77,7 @@ class Contrast(NamedTuple):
 
 def contrasts(frame: pd.DataFrame, kinds: Sequence[str] = get_args(Kind)) -> list[Contrast]:
     """Those of the factors of these `kinds`."""
-    found: list[Contrast] = []
+    every_contrast: list[Contrast] = []
     for rows in groups(sound(frame), EXPERIMENT):
         if not (results := main_results(rows)):
             continue
@@ -93,8 +93,8 @@ def contrasts(frame: pd.DataFrame, kinds: Sequence[str] = get_args(Kind)) -> lis
             by_bandwidth = "block_kib" in names and "bw_mibps" in results
             lead = declared(rows, "bw_mibps" if by_bandwidth else results[0])
             measured = [point for point in points if point[lead.name] > 0]
-            found += _of_factor(measured, names, design, lead)
-    return found
+            every_contrast += _of_factor(measured, names, design, lead)
+    return every_contrast
 
 
 def _of_factor(

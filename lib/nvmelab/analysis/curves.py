@@ -133,15 +133,18 @@ def _figures(
     elif crowded and whole:
         order = ["load", "workload", "stack"][:: -1 if kinds[x] == "load" else 1]
         name = min(whole[::-1], key=lambda n: (order.index(kinds[n]), rows.count([n])))
-        told = (*parting, name, *rows.together(name))
+        parted_by = (*parting, name, *rows.together(name))
         for part in rows.split(rows.codes[name]):
-            yield from _figures(part, x, most, frame, told, best_of)
+            yield from _figures(part, x, most, frame, parted_by, best_of)
     else:
         for start in range(0, numbers.max() + 1, limit):
-            own = (numbers >= start) & (numbers < start + limit)
-            part = rows.subset(own)
+            in_figure = (numbers >= start) & (numbers < start + limit)
+            part = rows.subset(in_figure)
             yield _Figure(
-                naming.subject(part, *parting), x, best_of, *_named(part, numbers[own], series, x)
+                naming.subject(part, *parting),
+                x,
+                best_of,
+                *_named(part, numbers[in_figure], series, x),
             )
 
 
@@ -162,10 +165,10 @@ def _curves(rows: Design, x: str, *, with_loads: bool) -> tuple[Any, list[str]]:
     held_at, needed = np.zeros(len(rows), int), set[str]()
     # One stack may move a load in step with x, while another holds it at several values.
     for stack in range(rows.count(stacks) if loads else 0):
-        own = stack_of == stack
-        held = [name for name in loads if _is_held(rows.codes[name][own], places[own])]
+        in_stack = stack_of == stack
+        held = [name for name in loads if _is_held(rows.codes[name][in_stack], places[in_stack])]
         needed.update(held)
-        held_at[own] = rows.numbers(held)[own]
+        held_at[in_stack] = rows.numbers(held)[in_stack]
     # Points that no factor tells apart go on separate curves, since they are never pooled.
     seen, curves, numbers = Counter[Key](), dict[Key, int](), []
     for key in zip(stack_of, held_at, places, strict=True):
@@ -191,8 +194,7 @@ def _named(rows: Design, numbers: Any, series: list[str], x: str) -> tuple[list[
     order = np.lexsort(keyed)
     curves = rows.subset(order).split(numbers[order])
     lone = [name for name in ("target", "initiator") if name != x]
-    names = naming.distinct(
-        [naming.shared(c, series or lone) or "others" * bool(series) for c in curves]
-    )
+    unnamed = "others" if series else ""
+    names = naming.distinct([naming.shared(curve, series or lone) or unnamed for curve in curves])
     named = [(place, name) for one, name in zip(curves, names, strict=True) for place in one.places]
     return [int(place) for place, _ in named], [name for _, name in named]

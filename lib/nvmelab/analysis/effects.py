@@ -31,11 +31,11 @@ def effects(frame: pd.DataFrame, results: Sequence[str] | None = None) -> pd.Dat
     """
     frame = complete(set_apart(frame, (*_HEAD, *WEIGHED, "contrast", "pair")))
     results = results or known(frame, *results_among(frame.columns, own_columns(frame)))
-    found = contrasts(frame)
-    if not (rows := weighed(found, results)):
+    changes = contrasts(frame)
+    if not (rows := weighed(changes, results)):
         say_why_empty(
             f"No two points that differ in one factor both have {' or '.join(results)}."
-            if found
+            if changes
             else "No experiment changes one factor while the others stay the same."
         )
     first = ["experiment", *_HEAD, *WEIGHED]
@@ -45,10 +45,10 @@ def effects(frame: pd.DataFrame, results: Sequence[str] | None = None) -> pd.Dat
 
 
 def weighed(
-    found: Sequence[Contrast], results: Sequence[str], *, between: bool = False
+    changes: Sequence[Contrast], results: Sequence[str], *, between: bool = False
 ) -> list[Row]:
     """A row for each contrast, load and result that both sides have."""
-    asked = [(each, *case) for each in found for case in _cases(each, results, between)]
+    asked = [(each, *case) for each in changes for case in _cases(each, results, between)]
     # The best and the worst of many values differ by chance too, so they get less of the risk.
     tries = sum(one.choices * (len(one.new) if load == BETWEEN else 1) for one, load, *_ in asked)
     risk = RISK * len(asked) / tries if tries else RISK

@@ -28,13 +28,17 @@ def runs_lacking(data: Dataset) -> "pd.Series[float]":
     points, settings = data.points, plan_settings(data)
     ids = plan_ids(points)
     least = {
-        name: sum(MIN_REPEATS if one.get("precision_pct") else one.get("repeats", 1) for one in own)
-        for name, own in settings.items()
+        name: sum(
+            MIN_REPEATS if one.get("precision_pct") else one.get("repeats", 1) for one in asked_for
+        )
+        for name, asked_for in settings.items()
     }
     namesakes = points["point"].str.replace(r".*/", "", regex=True)
     lacking = ids.map(least).astype(float) - points["repeats"].groupby(namesakes).transform("sum")
     # Under precision_pct a point is finished only once it says why.
-    adaptive = [n for n, own in settings.items() if all(one.get("precision_pct") for one in own)]
+    adaptive = [
+        n for n, asked_for in settings.items() if all(one.get("precision_pct") for one in asked_for)
+    ]
     unfinished = ids.isin(adaptive) & points["reason"].isna()
     return lacking.fillna(0).clip(lower=unfinished.astype(float))
 

@@ -107,13 +107,13 @@ def rivals(pairs: Sequence[Pair]) -> tuple[Pair, Pair] | None:
 
 def obstacles(base: Side, new: Side, *, free: Collection[str] = ()) -> dict[str, tuple[str, str]]:
     """For sides without a pair: each factor in which their nearest points differ."""
-    found = [
+    candidates = [
         matcher.differences(*points)
         for sides in _experiments(base, new, free, once=True)
         for matcher in [_Matcher(*sides, free)]
         for points in product(*(side[:_MOST_TO_EXPLAIN] for side in sides))
     ]
-    return min(found, key=len, default={})
+    return min(candidates, key=len, default={})
 
 
 def in_words(differences: dict[str, tuple[str, str]]) -> str:

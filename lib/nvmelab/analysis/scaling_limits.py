@@ -48,14 +48,14 @@ def saturation(grown: pd.DataFrame) -> pd.DataFrame:
     [4.0, 4.0]
     """
     off, r2, iops = (grown[name].to_numpy() for name in ("levels_off", "iops_r2", "iops"))
-    found = []
+    summaries = []
     for places, counts in _measured_curves(grown):
         last = int(off[places].argmax()) if off[places].any() else len(places) - 1
         straight = counts[: last + 1][r2[places[: last + 1]] >= LINEAR_R2]
         peak = iops[places].argmax()
         linear = straight.max() if len(straight) else np.nan
-        found.append((places[last], counts[last], linear, iops[places[peak]], counts[peak]))
-    chosen, counts, *more = np.array(found, float).reshape(-1, 5).T
+        summaries.append((places[last], counts[last], linear, iops[places[peak]], counts[peak]))
+    chosen, counts, *more = np.array(summaries, float).reshape(-1, 5).T
     rows = grown.iloc[chosen.astype(int)].reset_index(drop=True)
     named = dict(zip(("linear_up_to", "peak_iops", "peak_at"), more, strict=True))
     return rows.assign(**rates.scaled(rows, "iops", 1 / pd.Series(counts), "iops_each"), **named)
@@ -76,8 +76,8 @@ def _measured_curves(rows: pd.DataFrame) -> Iterator[tuple[Any, Any]]:
     measured = (rows["iops"] > 0).to_numpy()
     curves: Any = rows.groupby(["axis", "figure", "curve"], sort=False).indices
     for (x, *_), places in sorted(curves.items(), key=lambda curve: curve[1][0]):
-        if x in axes and len(own := places[measured[places]]) > 1:
-            yield own, axes[x][own]
+        if x in axes and len(with_iops := places[measured[places]]) > 1:
+            yield with_iops, axes[x][with_iops]
 
 
 def _r2_so_far(x: Any, y: Any) -> list[float]:

@@ -99,7 +99,7 @@ def conditions_in(where: Where) -> list[str | tuple[str, list[Any]]]:
     """Each is a query, or a factor with its values."""
     if isinstance(where, Mapping):
         return [(name, v if isinstance(v, list) else [v]) for name, v in where.items()]
-    found: list[str | tuple[str, list[Any]]] = []
+    conditions: list[str | tuple[str, list[Any]]] = []
     for text in filter(None, [where] if isinstance(where, str) else where or ()):
         parts = _CONDITION.fullmatch(text)
         if parts and not parts[2].strip():
@@ -107,17 +107,17 @@ def conditions_in(where: Where) -> list[str | tuple[str, list[Any]]]:
         if not parts and text.strip().isidentifier():
             raise InputError(f"'{text}' is not of the form FACTOR=VALUE, nor a query.")
         if not parts:
-            found.append(text)
+            conditions.append(text)
             continue
         wanted: list[Any] = []
-        found.append((parts[1], wanted))
+        conditions.append((parts[1], wanted))
         for value in parts[2].split(","):
             # In "pattern=randread,block_kib=4" the comma starts another condition.
             if (more := _CONDITION.fullmatch(value)) and wanted and more[1].strip().isidentifier():
-                found.append((more[1], wanted := [more[2]]))
+                conditions.append((more[1], wanted := [more[2]]))
             else:
                 wanted.append(value)
-    return found
+    return conditions
 
 
 def having(frame: pd.DataFrame, name: str, wanted: Iterable[Any]) -> "pd.Series[bool]":
@@ -191,9 +191,11 @@ def has_fault(frame: pd.DataFrame) -> "pd.Series[bool]":
 
 def main_results(frame: pd.DataFrame) -> list[str]:
     """Throughput, latency and CPU where they are known, then the dataset's own results."""
-    own = [name for name, each in own_columns(frame).items() if each.role == "result"]
-    tails = known(frame, "p99_us", *(name for name in own if declared(frame, name).percentile))
-    rest = [name for name in own if not declared(frame, name).percentile]
+    user_results = [name for name, each in own_columns(frame).items() if each.role == "result"]
+    tails = known(
+        frame, "p99_us", *(name for name in user_results if declared(frame, name).percentile)
+    )
+    rest = [name for name in user_results if not declared(frame, name).percentile]
     main = known(frame, "iops", "bw_mibps", "lat_mean_us", *tails[:1], "busy_cores", *rest)
     return main or known(frame, *results_among(frame.columns))[:3]
 
@@ -221,9 +223,9 @@ def brief(frame: pd.DataFrame, results: Sequence[str] | None = None) -> pd.DataF
 
 def ranks(rows: Rows, name: str) -> list[int]:
     """Numbers go by size, the usual words in their usual order, and other words as they come."""
-    found = stated(rows, name)
-    words = any(isinstance(value, str) for value in found)
-    order = dict.fromkeys([*declared(rows, name).values, *found] if words else sorted(found))
+    present = stated(rows, name)
+    words = any(isinstance(value, str) for value in present)
+    order = dict.fromkeys([*declared(rows, name).values, *present] if words else sorted(present))
     places = {value: place for place, value in enumerate(order)}
     return [places.get(value, len(places)) for value in cells(rows, name)]
 

@@ -49,23 +49,23 @@ def weigh(
         else:
             judged.append((row, _change(pair, result, risk, by_round)))
     judgements = judge([change for _, change in judged], fail_over_pct)
-    for (row, change), found in zip(judged, judgements, strict=True):
+    for (row, change), judgement in zip(judged, judgements, strict=True):
         if math.isnan(row["base"] + row["new"]):
             row["note"] = "without histograms, each run's own percentile"
-        if found.note:
-            row |= {"note": found.note, "holds_gate": found.gate == "undecided"}
+        if judgement.note:
+            row |= {"note": judgement.note, "holds_gate": judgement.gate == "undecided"}
         if isinstance(change, Change) and change.paired:
             row["paired_rounds"] = change.base.n
-        row |= Estimate(*found.own, "ci95" if isinstance(change, Change) else "bounds").named(
+        row |= Estimate(*judgement.own, "ci95" if isinstance(change, Change) else "bounds").named(
             "ratio"
         )
         row |= {
-            "verdict": found.verdict,
-            "gate": found.gate,
-            "repeats_needed": found.repeats_needed,
+            "verdict": judgement.verdict,
+            "gate": judgement.gate,
+            "repeats_needed": judgement.repeats_needed,
         }
-        row |= {"verdict_low": found.basis.low, "verdict_high": found.basis.high}
-        row |= {"family_low": found.family.low, "family_high": found.family.high}
+        row |= {"verdict_low": judgement.basis.low, "verdict_high": judgement.basis.high}
+        row |= {"family_low": judgement.family.low, "family_high": judgement.family.high}
     return rows
 
 

@@ -47,8 +47,8 @@ def cells(rows: "Rows", name: str) -> Any:
 
 def keys(rows: "Rows", names: Iterable[str]) -> list[Key]:
     """Each row's values, with None for unknown."""
-    found = [cells(rows, name) for name in names]
-    return list(zip(*found, strict=True)) if found else [()] * len(rows)
+    columns = [cells(rows, name) for name in names]
+    return list(zip(*columns, strict=True)) if columns else [()] * len(rows)
 
 
 def count(rows: "Rows", names: Iterable[str]) -> int:
@@ -71,9 +71,9 @@ def groups(frame: pd.DataFrame, names: Iterable[str]) -> list[pd.DataFrame]:
     return [frame] if len(places) == 1 else [frame.iloc[each] for each in places]
 
 
-def _places(found: Iterable[Any]) -> list[list[int]]:
+def _places(row_keys: Iterable[Any]) -> list[list[int]]:
     places: dict[Any, list[int]] = {}
-    for place, key in enumerate(found):
+    for place, key in enumerate(row_keys):
         places.setdefault(key, []).append(place)
     return list(places.values())
 
@@ -130,31 +130,33 @@ class Design(Grid):
         """Each experiment's. One that is not known joins the only one that is."""
         return [
             part
-            for own in self.split(keys(self, EXPERIMENT))
-            for part in own.split(keys(own, (n for n in WORKLOAD if len(stated(own, n)) > 1)))
+            for experiment in self.split(keys(self, EXPERIMENT))
+            for part in experiment.split(
+                keys(experiment, (n for n in WORKLOAD if len(stated(experiment, n)) > 1))
+            )
         ]
 
     def held(self, name: str) -> list[str]:
         """What must stay the same for a change of `name` to be its own."""
-        own = self.codes[name]
+        its_codes = self.codes[name]
         return [
             other
             for other in self.independent
             if not self.decides([name], other)
-            and set(own[self.codes[other] >= 0]) >= set(own[own >= 0])
+            and set(its_codes[self.codes[other] >= 0]) >= set(its_codes[its_codes >= 0])
         ]
 
     @cached_property
     def swept(self) -> list[str]:
         """The factors that change on their own. Of those that change together, the first."""
-        found: list[str] = []
+        swept: list[str] = []
         for name in sorted(self.independent, key=self._precedence):
             known = self.codes[name] >= 0
             rest = self.numbers(self.held(name))[known]
             moves = len(set(zip(rest, self.codes[name][known], strict=True))) > len(set(rest))
-            if moves and not set(self.together(name)) & set(found):
-                found.append(name)
-        return found
+            if moves and not set(self.together(name)) & set(swept):
+                swept.append(name)
+        return swept
 
 
 Rows = pd.DataFrame | Design
@@ -169,10 +171,12 @@ def sweeps(frame: pd.DataFrame) -> pd.DataFrame:
     >>> list(found.query("experiment == 'connections'")["factor"])
     ['read_pct', 'target', 'connections']
     """
-    found, whole = [], Design(frame)
+    swept_factors, whole = [], Design(frame)
     for design in whole.split(keys(whole, EXPERIMENT)):
         for name in design.swept:
             known = stated(design, name)
             ordered = known if isinstance(known[0], str) else sorted(known)
-            found.append((design.cells["experiment"][0], name, ordered, design.together(name)))
-    return pd.DataFrame(found, columns=["experiment", "factor", "values", "together"])
+            swept_factors.append(
+                (design.cells["experiment"][0], name, ordered, design.together(name))
+            )
+    return pd.DataFrame(swept_factors, columns=["experiment", "factor", "values", "together"])

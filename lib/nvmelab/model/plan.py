@@ -169,7 +169,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         """The loads that run together, by name. A point's only load has no name."""
         if self.job_file:
             return {each.name: self._running(each) for each in self.job_file.sections}
-        named = {name: replace(self, tenants={}, **own.keys) for name, own in self.tenants.items()}
+        named = {
+            name: replace(self, tenants={}, **tenant.keys) for name, tenant in self.tenants.items()
+        }
         return named or {"": self}
 
     def _running(self, section: Section) -> "Settings":

@@ -59,10 +59,10 @@ def readable_toml(text: str) -> str:
     controls bare. Comments must already be free of control characters.
     """
 
-    def respell(found: re.Match[str]) -> str:
-        if found[0] == "\\e":
+    def respell(match: re.Match[str]) -> str:
+        if match[0] == "\\e":
             return "\\u001b"
-        return found[0] if found[0].startswith("\\") else f"\\u{ord(found[0]):04x}"
+        return match[0] if match[0].startswith("\\") else f"\\u{ord(match[0]):04x}"
 
     return re.sub(r"\\.|[\x7f-\x9f]", respell, text)
 

@@ -81,7 +81,7 @@ def audit(data: Dataset, *, with_fault: bool = False) -> pd.DataFrame:
             rows.append(_judge(claim, evidence))
         except InputError as error:
             raise InputError(f"{data.path}: claim {claim.id}: {error}") from None
-    return pd.DataFrame(rows, columns=[*COLUMNS, *["fault"] * with_fault])
+    return pd.DataFrame(rows, columns=[*COLUMNS, "fault"] if with_fault else COLUMNS)
 
 
 class _Evidence:
@@ -114,21 +114,21 @@ def _judge(claim: Claim, evidence: _Evidence) -> dict[str, Any]:
     row = {"id": claim.id, "claim": claim.claim, "stated": claim.stated}
     if claim.test is None:
         return row | {"verdict": NOT_CHECKABLE, "rule": claim.note}
-    found, verdict = _test(claim.test, evidence)
+    computed, verdict = _test(claim.test, evidence)
     sentences = [f"{_rule(claim.test)}."]
     if verdict == DIFFERS:
         row["fault"], blame = _blame(claim.lenient, evidence)
         sentences.append(blame)
     rule = " ".join(filter(None, [*sentences, claim.note]))
-    return row | found._asdict() | {"verdict": verdict, "rule": rule}
+    return row | computed._asdict() | {"verdict": verdict, "rule": rule}
 
 
 def _blame(lenient: Reading | None, evidence: _Evidence) -> tuple[str, str]:
     """A claim that fails is a matter of wording if another fair reading of it holds."""
     if lenient is None:
         return "a slip", f"{SLIP}: the report's own tables say otherwise."
-    found, verdict = _test(lenient, evidence)
-    reading = f"{_rule(lenient)}, and is {found.value:,.6g}."
+    computed, verdict = _test(lenient, evidence)
+    reading = f"{_rule(lenient)}, and is {computed.value:,.6g}."
     if verdict == DIFFERS:
         return "a slip", f"{SLIP}, which another reading does not mend. {reading}"
     return "wording", f"A matter of wording, since another reading holds. {reading}"

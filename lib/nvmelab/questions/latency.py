@@ -47,16 +47,16 @@ def savings(frame: pd.DataFrame) -> pd.DataFrame:
     7.52
     """
     frame = set_apart(frame[frame[_LATENCY].notna()], ["changed", "verdict"])
-    found = [
+    pairs = [
         (changed, pair)
         for changed, ends in CHANGES.items()
         for pair in pairs_in(
             frame, {end: ["kernel"] for end in ends}, {end: ["spdk"] for end in ends}
         )
     ]
-    weights = weigh((pair, _LATENCY) for _, pair in found)
+    weights = weigh((pair, _LATENCY) for _, pair in pairs)
     rows, factors = [], factors_of(frame)
-    for (changed, pair), weighed in zip(found, weights, strict=True):
+    for (changed, pair), weighed in zip(pairs, weights, strict=True):
         more, ratio = difference_of(pair, _LATENCY), Estimate.of(weighed, "ratio")
         cut = (100 * (1 - end) for end in (ratio.value, ratio.high, ratio.low))
         row = {"changed": changed} | pair.identity(factors)
@@ -80,15 +80,15 @@ def fabric_cost(frame: pd.DataFrame, printed: pd.DataFrame | None = None) -> pd.
     """
     frame = as_loaded(frame)
     rows = frame[frame[_LATENCY].notna() & ~(depth(frame) > 1)]
-    found = pairs_in(rows, {"transport": ["pcie"]}, {"transport": ["rdma", "tcp"]})
+    pairs = pairs_in(rows, {"transport": ["pcie"]}, {"transport": ["rdma", "tcp"]})
     cost = []
-    for pair in found:
+    for pair in pairs:
         row = pair.identity(factors_of(rows)) | Estimate.of(pair.base, _LATENCY).named("local_us")
         row |= Estimate.of(pair.new, _LATENCY).named("fabric_us")
         added = difference_of(pair, _LATENCY)
         cost.append(row | added.named("added_us"))
-        for own in _printed_for(row, printed):
-            theirs = Estimate.of(own, "added_us")
+        for printed_row in _printed_for(row, printed):
+            theirs = Estimate.of(printed_row, "added_us")
             agrees = added.low <= theirs.high and theirs.low <= added.high
             cost[-1] |= theirs.named("printed_us") | {"agrees": agrees}
     return like(frame, cost, "experiment")
@@ -96,9 +96,9 @@ def fabric_cost(frame: pd.DataFrame, printed: pd.DataFrame | None = None) -> pd.
 
 def percentile_columns(frame: pd.DataFrame) -> list[str]:
     """The known percentiles over all I/O, the lowest first."""
-    found = {name: declared(frame, name).percentile for name in results_among(frame.columns)}
-    whole = [name for name, percent in found.items() if percent is not None and name[0] == "p"]
-    return sorted(known(frame, *whole), key=lambda name: found[name] or 0)
+    percents = {name: declared(frame, name).percentile for name in results_among(frame.columns)}
+    whole = [name for name, percent in percents.items() if percent is not None and name[0] == "p"]
+    return sorted(known(frame, *whole), key=lambda name: percents[name] or 0)
 
 
 def tails(frame: pd.DataFrame, printed: pd.DataFrame | None = None) -> pd.DataFrame:
@@ -116,21 +116,25 @@ def tails(frame: pd.DataFrame, printed: pd.DataFrame | None = None) -> pd.DataFr
     kept = [*EXPERIMENT, "origin", "point", "repeats", *factors_of(frame), "percentile_of"]
     rows: list[dict[Any, Any]] = []
     for point in frame.to_dict("records"):
-        own = _printed_for(point, printed)
-        for name in [] if own else names:
+        its_tails = _printed_for(point, printed)
+        for name in [] if its_tails else names:
             percent = declared(frame, name).percentile or 0
             beyond = point["total_ios"] * (100 - percent) / 100
             tail = Estimate.of(point, name).named("lat_us")
-            own.append({"percentile": percent, **tail, "ios_beyond": beyond})
-        own = [each for each in own if pd.notna(each["lat_us"]) and each["percentile"] < 100]
-        if len(own) > 1:
-            rows += [{name: point[name] for name in kept if name in point} | each for each in own]
-    found = like(frame, rows, "experiment", "figure")
-    return arranged(found, "percentile") if rows else found
+            its_tails.append({"percentile": percent, **tail, "ios_beyond": beyond})
+        its_tails = [
+            each for each in its_tails if pd.notna(each["lat_us"]) and each["percentile"] < 100
+        ]
+        if len(its_tails) > 1:
+            rows += [
+                {name: point[name] for name in kept if name in point} | each for each in its_tails
+            ]
+    table = like(frame, rows, "experiment", "figure")
+    return arranged(table, "percentile") if rows else table
 
 
 def _printed_for(row: dict[Any, Any], printed: pd.DataFrame | None) -> list[dict[Any, Any]]:
     if printed is None or printed.empty:
         return []
-    own = {name: row.get(name) for name in printed.columns if name in FACTORS}
-    return matching(printed, own).to_dict("records")
+    factors = {name: row.get(name) for name in printed.columns if name in FACTORS}
+    return matching(printed, factors).to_dict("records")

@@ -75,8 +75,8 @@ def size(frame: pd.DataFrame, *, at_least: Bounds = None, at_most: Bounds = None
     if cheapest.empty:
         say_why_empty("No point that is free of errors has a value of every bounded result.")
     columns = list(dict.fromkeys([*stack, "met", "cores", "cores_of", *rest]))
-    found = cheapest.assign(met=cheapest["miss_pct"] == 0).filter([*columns, DECLARATIONS])
-    return found.sort_values(["miss_pct", "cores"], kind="stable", ignore_index=True)
+    table = cheapest.assign(met=cheapest["miss_pct"] == 0).filter([*columns, DECLARATIONS])
+    return table.sort_values(["miss_pct", "cores"], kind="stable", ignore_index=True)
 
 
 def cores_needed(
@@ -105,8 +105,8 @@ def cores_needed(
         for cell, measured in _questions(rows, wanted):
             enough = {"iops": cell["goal_iops"] * (1 - tolerance_pct / 100)}
             cells.append(cell | _answer(measured, {**(at_least or {}), **enough}, at_most))
-    found = like(frame, cells, "experiment")
-    return found if printed is None or printed.empty or found.empty else _beside(found, printed)
+    table = like(frame, cells, "experiment")
+    return table if printed is None or printed.empty or table.empty else _beside(table, printed)
 
 
 def _cores(rows: pd.DataFrame, side: str | None) -> dict[str, "pd.Series[Any]"]:
@@ -148,8 +148,8 @@ def _questions(
         if count(counted, [*held, "cores"]) == count(counted, held):
             continue
         for workload in workloads:
-            own = counted[counted.index.isin(workload.index)]
-            measured = {keys(each, stack)[0]: each for each in groups(own, stack)}
+            of_workload = counted[counted.index.isin(workload.index)]
+            measured = {keys(each, stack)[0]: each for each in groups(of_workload, stack)}
             head = {name: workload[name].iloc[0] for name in constant}
             for goal in _goals(workload, goals):
                 for key in dict.fromkeys(keys(rows, stack)):

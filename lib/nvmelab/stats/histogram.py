@@ -45,8 +45,8 @@ def percentiles(bins: Histogram, pcts: Iterable[float]) -> list[float]:
         return [np.nan for _ in pcts]
     # Whole numbers, because 99.9 / 100 * 1000 is a little over 999 in floating point.
     ranks = [-(-round(pct * _PARTS_PER_PCT) * total // (100 * _PARTS_PER_PCT)) or 1 for pct in pcts]
-    found: list[float] = bins.lat_us[running.searchsorted(ranks)].tolist()
-    return found
+    latencies: list[float] = bins.lat_us[running.searchsorted(ranks)].tolist()
+    return latencies
 
 
 def percentile(bins: Histogram, pct: float) -> float:

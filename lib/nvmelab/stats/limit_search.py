@@ -146,7 +146,9 @@ class Search(NamedTuple):
             ]
         noise = _noise(list(logs.values()))
         clear = {
-            rate for rate, own in logs.items() if abs(fmean(own)) > noise / math.sqrt(len(own))
+            rate
+            for rate, its_logs in logs.items()
+            if abs(fmean(its_logs)) > noise / math.sqrt(len(its_logs))
         }
         clear |= {each.rate for each in self.probes if each not in finite}
         under = (each.rate for each in self.probes if each.rate in clear and each.score <= 1)
