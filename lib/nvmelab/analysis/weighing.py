@@ -120,7 +120,8 @@ def _sample(point: Point, result: str) -> Sample:
     if kind == "ci95" and point["repeats"] > 1 and not math.isnan(value + high):
         repeats = int(point["repeats"])
         return Sample(value, deviation_behind(high - value, repeats), repeats)
-    return Sample.of([value] if point["repeats"] == 1 and not math.isnan(value) else [])
+    is_one_run = point["repeats"] == 1 and kind != "rounding" and not math.isnan(value)
+    return Sample.of([value] if is_one_run else [])
 
 
 def _values(pair: Pair, result: str) -> Row:
