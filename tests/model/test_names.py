@@ -47,10 +47,17 @@ CAMPAIGNS = ["data/vm-sample", "tests/datasets/released/format-1"]
         ({"target": None}, "", "", ""),
     ],
 )
-def test_the_three_styles(factors, label, prose, query):
+def test_a_point_in_each_style(factors, label, prose, query):
     among = Among(factors, OF_PLANS)
     styles = ("label", "prose", "query")
     assert [name(factors, among, style=style) for style in styles] == [label, prose, query]
+
+
+def test_an_aside_rewords_the_stack_and_not_the_users_own_values():
+    point = {"transport": "pcie", "initiator": "spdk", "slot": "PCIe pair"}
+    assert name(point, Among(point), style="aside") == "local drives, SPDK driver, slot=PCIe pair"
+    point = {"target": "kernel", "initiator": "kernel"}
+    assert name(point, Among(point), style="aside") == "kernel at both ends"
 
 
 def test_a_name_leaves_out_what_is_shared_and_what_follows():

@@ -18,35 +18,44 @@ _MOST_TERMS = 6
 
 def common(rows: Rows, names: Iterable[str]) -> dict[str, Any]:
     """The known values in which all the rows agree."""
-    found = {name: set(cells(rows, name)) for name in names}
-    return {name: each.pop() for name, each in found.items() if len(each) == 1 and None not in each}
+    values = {factor: set(cells(rows, factor)) for factor in names}
+    return {
+        factor: each.pop() for factor, each in values.items() if len(each) == 1 and None not in each
+    }
 
 
 def shared(rows: Rows, names: Iterable[str]) -> str:
-    """Describes those of `names` in which all the rows agree."""
-    row = common(rows, names := list(names))
-    row |= _order(rows) if "pattern" in names and "pattern" not in row else {}
-    remote = "initiator" in row and set(cells(rows, "transport")) & set(FABRICS)
-    return name({"transport": FABRICS[0] if remote else None} | row, Among(row, own_of(rows)))
+    """The label of a group of rows, by those of `names` in which they all agree."""
+    names = list(names)
+    factors = common(rows, names)
+    if "pattern" in names and "pattern" not in factors and (order := _order(rows)):
+        factors["pattern"] = order
+    # Over a fabric it is an initiator and not a driver, even if the transport is not named.
+    fabric = next((each for each in stated(rows, "transport") if each in FABRICS), None)
+    return name({"transport": fabric} | factors, Among(factors, own_of(rows)))
 
 
-def _order(rows: Rows) -> dict[str, str]:
-    """Random or sequential, where several patterns share that."""
-    orders = {
-        "random" if name.startswith("rand") else "sequential" for name in stated(rows, "pattern")
-    }
-    return {"pattern": orders.pop()} if len(orders) == 1 else {}
+def _order(rows: Rows) -> str:
+    """The word "random" or "sequential", if it holds for all the rows' patterns."""
+    patterns = stated(rows, "pattern")
+    orders = {"random" if each.startswith("rand") else "sequential" for each in patterns}
+    return orders.pop() if len(orders) == 1 else ""
 
 
-def workload(rows: Rows, *, by_order: bool = False) -> str:
-    """What all the rows that state it have in common of "4 KiB random mixed, 70% reads"."""
-    row = {name: known[0] for name in WORKLOAD if len(known := stated(rows, name)) == 1}
-    load = " ".join(amount(name, row[name]) for name in ("block_kib", "pattern") if name in row)
+def _workload(rows: Rows, *, with_order: bool) -> str:
+    """What the rows share of "4 KiB random mixed, 70% reads". An unknown value agrees with any.
+
+    Where their patterns differ, it is "4 KiB I/O", or `with_order` "4 KiB random I/O".
+    """
+    row = {factor: known[0] for factor in WORKLOAD if len(known := stated(rows, factor)) == 1}
+    words = [amount(factor, row[factor]) for factor in ("block_kib", "pattern") if factor in row]
     if "pattern" not in row:
-        load = " ".join(filter(None, [load, *(_order(rows).values() if by_order else ())]))
-        return f"{load} I/O" if load else ""
-    mixed = 0 < row.get("read_pct", 0) < 100
-    return f"{load}, {amount('read_pct', row['read_pct'])}" if mixed else load
+        if (with_order or not words) and (order := _order(rows)):
+            words.append(order)
+        return " ".join([*words, "I/O"]) if words else ""
+    if 0 < row.get("read_pct", 0) < 100:
+        return f"{' '.join(words)}, {amount('read_pct', row['read_pct'])}"
+    return " ".join(words)
 
 
 def subject(rows: Rows, *names: str) -> str:
@@ -55,14 +64,12 @@ def subject(rows: Rows, *names: str) -> str:
     >>> subject(nvmelab.load("optane-2018").points)
     '4 KiB random read (latency)'
     """
-    stack = shared(rows, (name for name in names if name not in WORKLOAD))
-    words = ", ".join(
-        filter(None, [stack, workload(rows, by_order="pattern" in names or not workload(rows))])
-    )
+    stack = shared(rows, (factor for factor in names if factor not in WORKLOAD))
+    words = ", ".join(filter(None, [stack, _workload(rows, with_order="pattern" in names)]))
     experiment = shared(rows, ["experiment"])
-    experiment = "" if experiment == UNNAMED else experiment
-    bracket = f"({experiment})" if words and experiment else experiment
-    return f"{words} {bracket}".strip() or "all workloads"
+    if experiment in ("", UNNAMED):
+        return words or "all workloads"
+    return f"{words} ({experiment})" if words else experiment
 
 
 def conditions(rows: pd.DataFrame) -> str:
@@ -101,20 +108,19 @@ def among(rows: pd.DataFrame) -> Among:
 def labels(rows: pd.DataFrame, factors: Iterable[str] | None = None) -> list[str]:
     """Each row's label, by these factors or else by those that tell it from the other rows."""
     others = among(rows) if factors is None else Among(factors, own_columns(rows))
-    needed = rows.filter({*others.telling, "transport", "read_pct"})
+    needed = rows.filter([*{*others.telling, "transport", "read_pct"}])
     return [name(row, others) for row in _records(needed)]
 
 
 def with_companions(rows: pd.DataFrame, names: Iterable[str]) -> list[str]:
     """Each factor, followed by those of its kind that change together with it."""
-    design, found = Design(rows), list[str]()
+    design, factors = Design(rows), list[str]()
     for factor in names:
-        along = design.together(factor) if factor in design.independent else []
-        found += [
-            factor,
-            *(n for n in along if design.columns[n].kind == design.columns[factor].kind),
-        ]
-    return list(dict.fromkeys(found))
+        factors.append(factor)
+        if factor in design.independent:
+            kind = design.columns[factor].kind
+            factors += [n for n in design.together(factor) if design.columns[n].kind == kind]
+    return list(dict.fromkeys(factors))
 
 
 def terms(rows: pd.DataFrame, names: Iterable[str], *, title: bool = True) -> str:
@@ -129,7 +135,7 @@ def terms(rows: pd.DataFrame, names: Iterable[str], *, title: bool = True) -> st
 
 
 def distinct(names: Sequence[str]) -> list[str]:
-    """Numbers those that are alike."""
+    """Adds "#1", "#2" and so on to names that occur more than once."""
     totals, seen = Counter(names), Counter[str]()
     numbered = []
     for text in names:
@@ -145,7 +151,7 @@ def point_names(points: pd.DataFrame, *, style: Style = "query") -> "pd.Series[s
 
 
 def _records(rows: pd.DataFrame) -> list[dict[str, Any]]:
-    """A dict for each row, also of a frame without columns."""
-    return [
-        dict(zip(rows.columns, row, strict=True)) for row in rows.to_numpy(object, na_value=None)
-    ]
+    """A dict for each row, also of a frame without columns. Unknown is None."""
+    unknown: Any = None
+    records = rows.to_numpy(object, na_value=unknown)
+    return [dict(zip(rows.columns, record, strict=True)) for record in records]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from nvmelab.analysis.setup_hosts import Facts, host_facts
 from nvmelab.model.campaign import Role
-from nvmelab.model.columns import CHOICES, factors_among
+from nvmelab.model.columns import CHOICES, FABRICS, factors_among
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.factors import factors_of
 from nvmelab.model.published import SETUP_FILE
@@ -66,7 +66,7 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def describe(data: Dataset) -> Setup:
-    """With a study for every experiment, whether or not anything more is known of it."""
+    """The dataset's set-up. It has a study for every experiment, even one without any facts."""
     setup = (
         convert(data.setup, Setup, str(data.path / SETUP_FILE)) if data.setup else _recorded(data)
     )
@@ -89,10 +89,10 @@ def points_of(study: Study, points: pd.DataFrame) -> pd.DataFrame:
 
 def levels(points: pd.DataFrame) -> dict[str, list[Any]]:
     """The values of each factor that is known, in order."""
-    found = {name: list(points[name].dropna().unique()) for name in factors_of(points)}
+    known = {name: list(points[name].dropna().unique()) for name in factors_of(points)}
     return {
         name: sorted(values, key=lambda value: (isinstance(value, str), value))
-        for name, values in found.items()
+        for name, values in known.items()
         if values
     }
 
@@ -111,6 +111,7 @@ def layouts(points: pd.DataFrame) -> pd.DataFrame:
 
 
 def _recorded(data: Dataset) -> Setup:
+    """From what the campaigns recorded of their rigs and hosts."""
     topologies = dict.fromkeys(_topology(campaign.rig, data) for campaign in data.campaigns)
     hosts = (
         Sheet(title="Host" if host == "host" else f"Host: {host}", facts=host_facts(rows))
@@ -123,7 +124,7 @@ def _recorded(data: Dataset) -> Setup:
             if not what or " " in experiment:  # It is about the whole plan.
                 experiment, what = campaign.plan, change
             changes.setdefault(experiment, {})[what] = None
-    fitted = {experiment: "; ".join(found) for experiment, found in changes.items()}
+    fitted = {experiment: "; ".join(texts) for experiment, texts in changes.items()}
     return Setup(
         topologies=tuple(topologies),
         hosts=tuple(hosts),
@@ -132,36 +133,37 @@ def _recorded(data: Dataset) -> Setup:
 
 
 def _topology(rig: Rig, data: Dataset) -> Topology:
-    nics = data.inventory[data.inventory["key"].isin(["speed_mbps"])]
-    speeds = {
-        name: float(v) / 1e3 for name, v in nics[["name", "value"]].to_numpy() if v.isdecimal()
-    }
-    points = data.points
-    fabric = points[points["transport"].isin(["tcp", "rdma"])]
-    asked = [point.settings for campaign in data.campaigns for point in campaign.points]
-    # Without `links`, a point takes every link to its initiators.
-    most_links = max((one.get("links") or len(rig.links) for one in asked), default=None)
-    loaders = [host for host in rig.initiators if len(fabric)]
-    loaders = loaders[: int(fabric["initiators"].fillna(len(loaders)).max()) if loaders else 0]
+    """The hosts and links of a rig that the points used."""
+    fabric = data.points[data.points["transport"].isin(FABRICS)]
+    is_local = fabric.empty
+    most_initiators = 0 if is_local else fabric["initiators"].fillna(len(rig.initiators)).max()
+    initiators = rig.initiators[: int(most_initiators)]
     nodes = []
-    if rig.external and len(fabric):
+    if rig.external and not is_local:
         holds = f"{len(rig.external.namespaces)} × namespace"
         nodes.append(Node(name=rig.external.description or "external", role="target", holds=holds))
     # A campaign takes the inventory only of the hosts that it uses.
     used = set(data.inventory["host"])
     for host in (host for host in rig.hosts if host.name in used or not used):
-        own = [link for link in rig.links if link.initiator == host.name and host in loaders]
-        links = tuple(link.gbps or speeds.get(link.initiator_address, 0) for link in own)[
-            :most_links
-        ]
-        if host == rig.target or (not rig.external and (len(rig.hosts) == 1 or not len(fabric))):
-            role: Role = "both" if host in loaders or not len(fabric) else "target"
-            nodes.append(
-                Node(name=host.name, role=role, holds=_held(host, points), links_gbps=links)
-            )
-        elif host in loaders:
+        links = _links_gbps(host, rig, data) if host in initiators else ()
+        if host == rig.target or (not rig.external and (len(rig.hosts) == 1 or is_local)):
+            role: Role = "both" if host in initiators or is_local else "target"
+            holds = _held(host, data.points)
+            nodes.append(Node(name=host.name, role=role, holds=holds, links_gbps=links))
+        elif host in initiators:
             nodes.append(Node(name=host.name, role="initiator", links_gbps=links))
     return Topology(hosts=tuple(nodes))
+
+
+def _links_gbps(initiator: Host, rig: Rig, data: Dataset) -> tuple[float, ...]:
+    """The speed of each link that it used: as the rig says, or else as its NIC did."""
+    nics = data.inventory.loc[data.inventory["key"] == "speed_mbps", ["name", "value"]]
+    speeds = {address: float(mbps) / 1e3 for address, mbps in nics.to_numpy() if mbps.isdecimal()}
+    plans = [point.settings for campaign in data.campaigns for point in campaign.points]
+    # Without `links`, a point takes every link to its initiators.
+    most = max((plan.get("links") or len(rig.links) for plan in plans), default=None)
+    links = [link for link in rig.links if link.initiator == initiator.name][:most]
+    return tuple(link.gbps or speeds.get(link.initiator_address, 0) for link in links)
 
 
 def _held(host: Host, points: pd.DataFrame) -> str:
@@ -184,7 +186,7 @@ def _planned(data: Dataset, experiment: str) -> Facts:
             for key, value in _flat(point.settings):
                 if key not in shown:
                     values.setdefault(key, {})[value] = None
-    return {key: ", ".join(found) for key, found in values.items()}
+    return {key: ", ".join(texts) for key, texts in values.items()}
 
 
 def _flat(settings: dict[str, Any]) -> Iterator[tuple[str, str]]:

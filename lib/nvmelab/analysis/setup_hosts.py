@@ -26,7 +26,7 @@ def host_facts(inventory: pd.DataFrame) -> Facts:
     """For one host. Where invocations disagree, each answer is given, between bars."""
     answers = [_facts(rows) for _, rows in inventory.groupby("invocation", dropna=False)]
     items = dict.fromkeys(item for facts in answers for item in facts)
-    return {item: _either(facts.get(item, "") for facts in answers) for item in items}
+    return {item: _alternatives(facts.get(item, "") for facts in answers) for item in items}
 
 
 def settings_in_effect(stack: pd.DataFrame) -> pd.DataFrame:
@@ -42,15 +42,18 @@ def settings_in_effect(stack: pd.DataFrame) -> pd.DataFrame:
 def _facts(inventory: pd.DataFrame) -> Facts:
     things: dict[str, dict[str, Facts]] = {}
     for kind, name, key, value in inventory[["kind", "name", "key", "value"]].fillna("").to_numpy():
-        found = things.setdefault(kind, {}).setdefault(name, {})
-        found[key] = _either([found.get(key, ""), str(value)])
+        thing = things.setdefault(kind, {}).setdefault(name, {})
+        thing[key] = _alternatives([thing.get(key, ""), str(value)])
 
-    def one(kind: str) -> Facts:
+    def only(kind: str) -> Facts:
+        """Of a kind of which a host has one, and so gives it no name."""
         return things.get(kind, {}).get("", {})
 
-    system, cpu = one("system"), one("cpu")
-    filesystem = one("scratch").get("filesystem", "")
-    counts = [_say(cpu, key, f"{key} {{}}") for key in ("sockets", "cores", "threads", "microcode")]
+    system, cpu = only("system"), only("cpu")
+    filesystem = only("scratch").get("filesystem", "")
+    counts = [
+        _worded(cpu, key, f"{key} {{}}") for key in ("sockets", "cores", "threads", "microcode")
+    ]
     facts = {
         "Machine": _joined(
             f"{system.get('vendor', '')} {system.get('model', '')}".strip(),
@@ -59,8 +62,8 @@ def _facts(inventory: pd.DataFrame) -> Facts:
         "BIOS": system.get("bios", ""),
         "CPU": _joined(cpu.get("model", ""), *counts),
         "NUMA nodes": "; ".join(
-            f"node {node} has CPUs {found.get('cpus') or 'none'}"
-            for node, found in things.get("numa", {}).items()
+            f"node {node} has CPUs {thing.get('cpus') or 'none'}"
+            for node, thing in things.get("numa", {}).items()
         ),
         "Memory": _scaled(system, "memory_kib", 2**20, "GiB"),
         "Operating system": system.get("os", ""),
@@ -70,18 +73,18 @@ def _facts(inventory: pd.DataFrame) -> Facts:
         "irqbalance": system.get("irqbalance", ""),
         "Mitigated": ", ".join(
             name
-            for name, found in things.get("mitigation", {}).items()
-            if found.get("state", "").startswith("Mitigation")
+            for name, thing in things.get("mitigation", {}).items()
+            if thing.get("state", "").startswith("Mitigation")
         ),
         "Drives": _counted(map(_drive, things.get("drive", {}).values())),
         "Network": _counted(map(_nic, things.get("nic", {}).values())),
         "Scratch filesystem": _FILESYSTEMS.get(filesystem, filesystem),
         **{
-            _TOOLS.get(tool, tool): found.get("version", "")
-            for tool, found in things.get("tool", {}).items()
+            _TOOLS.get(tool, tool): thing.get("version", "")
+            for tool, thing in things.get("tool", {}).items()
         },
-        "SPDK build": _joined(*(f"{flag}: {answer}" for flag, answer in one("spdk").items())),
-        **{_SETTINGS.get(key, key): value for key, value in one("setting").items()},
+        "SPDK build": _joined(*(f"{flag}: {answer}" for flag, answer in only("spdk").items())),
+        **{_SETTINGS.get(key, key): value for key, value in only("setting").items()},
     }
     return {item: value for item, value in facts.items() if value}
 
@@ -90,9 +93,9 @@ def _drive(drive: Facts) -> str:
     return _joined(
         drive.get("model", "NVMe drive"),
         _scaled(drive, "size_bytes", 1e9, "GB"),
-        _say(drive, "firmware", "firmware {}"),
-        _say(drive, "block_bytes", "{}-byte blocks"),
-        _say(drive, "write_cache", "cache: {}"),
+        _worded(drive, "firmware", "firmware {}"),
+        _worded(drive, "block_bytes", "{}-byte blocks"),
+        _worded(drive, "write_cache", "cache: {}"),
         *_placement(drive),
     )
 
@@ -101,20 +104,20 @@ def _nic(nic: Facts) -> str:
     return _joined(
         nic.get("driver", "port"),
         _scaled(nic, "speed_mbps", 1e3, "Gb/s"),
-        _say(nic, "mtu", "MTU {}"),
-        _say(nic, "firmware", "firmware {}"),
+        _worded(nic, "mtu", "MTU {}"),
+        _worded(nic, "firmware", "firmware {}"),
         "RDMA" if nic.get("rdma_device") else "",
         *_placement(nic),
     )
 
 
 def _placement(device: Facts) -> list[str]:
-    link = f"{device.get('link_speed', '')} {_say(device, 'link_width', 'x{}')}".strip()
-    return [link, _say(device, "numa", "NUMA node {}")]
+    link = f"{device.get('link_speed', '')} {_worded(device, 'link_width', 'x{}')}".strip()
+    return [link, _worded(device, "numa", "NUMA node {}")]
 
 
-def _say(facts: Facts, key: str, form: str) -> str:
-    """Linux gives -1 for what it does not know."""
+def _worded(facts: Facts, key: str, form: str) -> str:
+    """A fact in its `form`, or nothing if it is unknown, for which Linux may give -1."""
     return form.format(facts[key]) if facts.get(key, "") not in ("", "-1") else ""
 
 
@@ -131,7 +134,7 @@ def _joined(*parts: str) -> str:
     return ", ".join(filter(None, parts))
 
 
-def _either(answers: Iterable[str]) -> str:
+def _alternatives(answers: Iterable[str]) -> str:
     parts = (part for answer in answers for part in answer.split(" | "))
     return " | ".join(dict.fromkeys(filter(None, parts)))
 

@@ -13,8 +13,8 @@ def _runtime_s(rows: pd.DataFrame) -> "pd.Series[float]":
     return rows["runtime_s"].fillna(rows["total_ios"] / rows["iops"])
 
 
-def _edge(rows: pd.DataFrame) -> "pd.Series[float]":
-    """How far the I/Os in flight at a window's ends, counted whole or not at all, move the fill."""
+def _edge_error(rows: pd.DataFrame) -> "pd.Series[float]":
+    """The error of `queue_fill`: an I/O in flight at a window's end counts whole or not at all."""
     slowest_us = pd.concat([2 * rows["lat_mean_us"], rows["p99_999_us"]], axis=1).max(axis=1)
     return (slowest_us / 1e6 / _runtime_s(rows)).fillna(0)
 
@@ -38,7 +38,7 @@ def no_io(seen: Evidence) -> pd.DataFrame:
 )
 def littles_law(seen: Evidence) -> pd.DataFrame:
     rows = seen.rows
-    least = queue_fill(rows, "low") - _edge(rows)
+    least = queue_fill(rows, "low") - _edge_error(rows)
     return hits(rows, least > 1.01, queue_fill(rows), slots=slots(rows), grave=least > 1.05)
 
 
@@ -70,7 +70,7 @@ def queue_not_full(seen: Evidence) -> pd.DataFrame:
     # Under an offered load the depth is only a limit, and `fell-behind` says if the rate was met.
     closed = rows["offered_iops"].isna()
     timed = ~(values(rows, "io_errors").astype(float) > 0)  # An I/O that fails has no latency.
-    tripped = deep & closed & timed & (queue_fill(rows, "high") + _edge(rows) < FULL_QUEUE)
+    tripped = deep & closed & timed & (queue_fill(rows, "high") + _edge_error(rows) < FULL_QUEUE)
     return hits(rows, tripped, queue_fill(rows), slots=slots(rows), lowest_first=True)
 
 

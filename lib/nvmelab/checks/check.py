@@ -51,8 +51,8 @@ def hits(
     **fields: object,
 ) -> pd.DataFrame:
     """What a finder returns, from columns that line up with `rows`."""
-    found = pd.DataFrame({"where": rows["where"], "value": value, **fields})[tripped]
-    return found.sort_values("value", ascending=lowest_first, kind="stable")
+    places = pd.DataFrame({"where": rows["where"], "value": value, **fields})[tripped]
+    return places.sort_values("value", ascending=lowest_first, kind="stable")
 
 
 def fold(alike: Sequence[Finding]) -> Finding:

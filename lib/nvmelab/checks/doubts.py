@@ -14,7 +14,8 @@ from nvmelab.model.finding import Finding
 
 CAVEAT = "caveat"
 _GRAVEST_FIRST = ("error", CAVEAT, "warning")
-# The values that are impossible are left out as a run loads, and those that remain stand.
+# Checks whose doubt is not their severity. An impossible completion latency is dropped as its run
+# is loaded, so the point's other results can be used.
 _DOUBTS = {CAVEAT: CAVEAT, "impossible-clat": "warning"}
 _NAMED = 2
 _DOUBTED = (
@@ -33,18 +34,19 @@ def check(data: Dataset, *, where: Where = None, folded: bool = True) -> pd.Data
     ['error', 'littles-law']
     """
     seen = Evidence(narrowed(data, select(data.points, where)) if where else data)
-    found = findings_of(seen, folded=folded)
+    findings = findings_of(seen, folded=folded)
     if folded:
-        return findings_frame(found)
-    found = [*found, *_caveats(seen)]
-    words = dict(zip(seen.points["point"], point_names(seen.points, style="label"), strict=True))
-    ids = _points_of(found, seen)
-    about = [
-        "; ".join([*(words[point] for point in own[:_NAMED]), *["…"] * (len(own) > _NAMED)])
-        for own in ids
-    ]
-    about = [text or finding.where for text, finding in zip(about, found, strict=True)]
-    return findings_frame(found).assign(about=about, points=[";".join(own) for own in ids])
+        return findings_frame(findings)
+    findings += _caveats(seen)
+    labels = dict(zip(seen.points["point"], point_names(seen.points, style="label"), strict=True))
+    about, joined_ids = [], []
+    for finding, ids in zip(findings, _points_of(findings, seen), strict=True):
+        named = [labels[point] for point in ids[:_NAMED]]
+        if len(ids) > _NAMED:
+            named.append("…")
+        about.append("; ".join(named) or finding.where)
+        joined_ids.append(";".join(ids))
+    return findings_frame(findings).assign(about=about, points=joined_ids)
 
 
 def with_doubts(data: Dataset) -> pd.DataFrame:
@@ -56,18 +58,22 @@ def with_doubts(data: Dataset) -> pd.DataFrame:
     ['table-24-row-3']
     """
     seen = Evidence(data)
-    found = [one for one in findings_of(seen, folded=False, limits=False) if one.severity != "note"]
-    found += _caveats(seen)
+    findings = [
+        one for one in findings_of(seen, folded=False, limits=False) if one.severity != "note"
+    ]
+    findings += _caveats(seen)
     kinds, checks = defaultdict(set), defaultdict(list)
-    for finding, own in zip(found, _points_of(found, seen), strict=True):
-        for point in own:
+    for finding, ids in zip(findings, _points_of(findings, seen), strict=True):
+        for point in ids:
             kinds[point].add(_DOUBTS.get(finding.check, finding.severity))
             checks[point].append(reason_name(finding.check, finding.severity))
     points = set_apart(data.points, ["doubt", "doubted_by"])
-    gravest = {point: min(own, key=_GRAVEST_FIRST.index) for point, own in kinds.items()}
-    named = {point: ";".join(dict.fromkeys(own)) for point, own in checks.items()}
-    ids = points["point"]
-    return points.assign(doubt=ids.map(gravest).astype(str), doubted_by=ids.map(named).astype(str))
+    gravest = {point: min(each, key=_GRAVEST_FIRST.index) for point, each in kinds.items()}
+    named = {point: ";".join(dict.fromkeys(each)) for point, each in checks.items()}
+    return points.assign(
+        doubt=points["point"].map(gravest).astype(str),
+        doubted_by=points["point"].map(named).astype(str),
+    )
 
 
 def reason_name(check: str, severity: str) -> str:
@@ -76,7 +82,7 @@ def reason_name(check: str, severity: str) -> str:
 
 
 def _caveats(seen: Evidence) -> list[Finding]:
-    """The points that are as they should be, and yet must carry no finding."""
+    """The points that pass the checks, and yet must not be the ground of any conclusion."""
     doubted = seen.data.report.doubted if seen.data.report else ()
     kinds = [(matching(seen.points, rows), *_DOUBTED) for rows in doubted]
     return [
@@ -86,14 +92,16 @@ def _caveats(seen: Evidence) -> list[Finding]:
     ]
 
 
-def _points_of(found: list[Finding], seen: Evidence) -> list[list[str]]:
-    """A finding is at a point, at a run or one of its hosts, or at a file that holds runs."""
+def _points_of(findings: list[Finding], seen: Evidence) -> list[list[str]]:
+    """The ids of each finding's points. Its `where` is a point, a run, a run's host or a file."""
     known = set(seen.points["point"])
     places: dict[str, dict[str, None]] = defaultdict(dict)
     for rows in (seen.points, seen.all_runs):
         for where, point in zip(rows["where"], rows["point"], strict=True):
-            for place in (where, point, str(where).rpartition("#")[0]) if point in known else ():
-                places[place][point] = None
+            if point in known:
+                file = str(where).rpartition("#")[0]  # If one file holds several runs.
+                for place in (where, point, file):
+                    places[place][point] = None
     places.pop("", None)
-    named = (seen.sources.get(one.where, one.where) for one in found)
+    named = (seen.sources.get(one.where, one.where) for one in findings)
     return [list(places.get(where) or places.get(os.path.dirname(where), {})) for where in named]

@@ -8,15 +8,23 @@ import pandas as pd
 from nvmelab.analysis.failures import plan_ids, plan_settings
 from nvmelab.analysis.naming import point_names
 from nvmelab.analysis.pairing import sweeps_along
-from nvmelab.analysis.points import Point, points_in
+from nvmelab.analysis.points import Point, points_in, with_interval
 from nvmelab.analysis.rates import with_traffic
 from nvmelab.analysis.selection import set_apart
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.errors import InputError
-from nvmelab.model.factors import factors_of
+from nvmelab.model.factors import EXPERIMENT, factors_of
 
 LOCAL = ("pcie", "file")  # The transports without a link.
 _ADDED = ("where", "limit", "value", "evidence", "queue_fill", "about")
+_OF_A_SWEEP = (
+    *EXPERIMENT,
+    "point",
+    "where",
+    "planned_queue_depth",
+    "offered_by",
+    *with_interval("iops"),
+)
 
 
 class Evidence:
@@ -50,7 +58,9 @@ class Evidence:
 
     @cached_property
     def _with_io(self) -> list[Point]:
-        points = points_in(self.points, factors_of(self.data.points))
+        factors = factors_of(self.data.points)
+        # A row of every column would be slow to make for thousands of points.
+        points = points_in(self.points.filter([*factors, *_OF_A_SWEEP]), factors)
         return [point for point in points if point["iops"] > 0]
 
     @cached_property

@@ -20,7 +20,8 @@ from nvmelab.model.dataset import Dataset
 from nvmelab.model.finding import Finding, Severity
 
 CHECKS = (*REPEATS, *ARITHMETIC, *OFFERED, *PLAUSIBILITY, *DURING, *SETUP, *IN_EFFECT, *FABRIC)
-# Folding keeps one message, and these hold a cause or numbers that are said nowhere else.
+# Folding keeps only the first message. These fold only with the same message, as each has a cause
+# or numbers that appear nowhere else.
 _FOLDED_BY_MESSAGE = ("damaged-file", "harness-differs", "column-name")
 
 
@@ -30,11 +31,12 @@ def run_checks(dataset: Dataset, *, folded: bool = True) -> list[Finding]:
 
 
 def findings_of(seen: Evidence, *, folded: bool, limits: bool = True) -> list[Finding]:
-    found = _from_loading(seen.data) + [one for check in CHECKS for one in check.findings(seen)]
+    findings = _from_loading(seen.data)
+    findings += [finding for check in CHECKS for finding in check.findings(seen)]
     alike = defaultdict(list)
-    for finding in found:
-        own = finding.message if finding.check in _FOLDED_BY_MESSAGE else ""
-        alike[finding.check, finding.severity, finding.advice, own].append(finding)
+    for finding in findings:
+        message = finding.message if finding.check in _FOLDED_BY_MESSAGE else ""
+        alike[finding.check, finding.severity, finding.advice, message].append(finding)
     groups = [*alike.values(), *(limit_findings(seen) if limits else ())]
     groups.sort(key=lambda group: get_args(Severity).index(group[0].severity))
     return [one for group in groups for one in ([fold(group)] if folded else group)]

@@ -18,15 +18,15 @@ def _options(seen: Evidence, key: str) -> pd.DataFrame:
 @check(
     "not-as-asked",
     "warning",
-    "{name} is {found}, and the plan asks for {asked}.",
+    "{name} is {actual}, and the plan asks for {asked}.",
     "The host lowered it, or does not offer it. The results are those of the value in effect.",
 )
 def not_as_asked(seen: Evidence) -> pd.DataFrame:
     both = _options(seen, "asked").merge(
         _options(seen, "found"), on=["source", "host", "name"], suffixes=("_asked", "_found")
     )
-    both = both.rename(columns={"value_asked": "asked", "value_found": "found"})
-    differing = both.loc[both["asked"] != both["found"], ["host", "name", "asked", "found"]]
+    both = both.rename(columns={"value_asked": "asked", "value_found": "actual"})
+    differing = both.loc[both["asked"] != both["actual"], ["host", "name", "asked", "actual"]]
     return differing.drop_duplicates().rename(columns={"host": "where"}).assign(value=None)
 
 
@@ -37,11 +37,11 @@ def not_as_asked(seen: Evidence) -> pd.DataFrame:
     "The tools accepted them. Confirm them another way before you rest a conclusion on them.",
 )
 def unverified(seen: Evidence) -> pd.DataFrame:
-    asked, found = (
+    asked, shown = (
         set(zip(rows["source"], rows["name"], strict=True))
         for rows in (_options(seen, "asked"), _options(seen, "found"))
     )
-    unseen = pd.DataFrame(sorted(asked - found), columns=["where", "names"])
+    unseen = pd.DataFrame(sorted(asked - shown), columns=["where", "names"])
     return unseen.groupby("where", as_index=False).agg(", ".join).assign(value=None)
 
 
@@ -56,10 +56,10 @@ def weak_purge(seen: Evidence) -> pd.DataFrame:
     purges = seen.stack("purge")
     how = purges["value"].map({"discard": "discarded, and not formatted", "none": "not purged"})
     device = purges["name"].astype(str).str.replace("@.*", "", regex=True)
-    found = pd.DataFrame(
+    weak = pd.DataFrame(
         {"where": purges["host"], "device": device.str.replace(":", " ", n=1), "how": how}
     )
-    return found.dropna().drop_duplicates().assign(value=None)
+    return weak.dropna().drop_duplicates().assign(value=None)
 
 
 @check(

@@ -57,7 +57,8 @@ def more_cores_fewer_iops(seen: Evidence) -> pd.DataFrame:
         for fewer, more in _with_best_before(sweep)
         if _iops_bound(more, "high") < _COLLAPSE * _iops_bound(fewer, "low")
     ]
-    return pd.DataFrame(sorted(collapses, key=lambda hit: hit["value"]))
+    rows = pd.DataFrame(collapses, columns=["where", "value", "kind", "cores", "fewer"])
+    return rows.sort_values("value", kind="stable")
 
 
 def _with_best_before(sweep: list[Point]) -> Iterator[Pair]:

@@ -14,7 +14,7 @@ _PRECISION_PCT = 5
 _TAIL_SAMPLES = 10
 
 
-def _told(runs: pd.DataFrame) -> pd.DataFrame:
+def _with_reasons(runs: pd.DataFrame) -> pd.DataFrame:
     reason = runs["reason"].fillna("no reason was recorded").str.rstrip(".")
     return runs[["where", "status"]].assign(value=None, reason=reason)
 
@@ -27,7 +27,7 @@ def _told(runs: pd.DataFrame) -> pd.DataFrame:
 )
 def failed_run(seen: Evidence) -> pd.DataFrame:
     lost = seen.all_runs[seen.all_runs["source"].isin(unmended(seen.data)["source"])]
-    return _told(lost[lost["status"] == "failed"])
+    return _with_reasons(lost[lost["status"] == "failed"])
 
 
 @check(
@@ -38,7 +38,7 @@ def failed_run(seen: Evidence) -> pd.DataFrame:
 )
 def lost_attempt(seen: Evidence) -> pd.DataFrame:
     runs = seen.all_runs[seen.all_runs["status"] != "ok"]
-    return _told(runs[~runs["where"].isin(failed_run.find(seen)["where"])])
+    return _with_reasons(runs[~runs["where"].isin(failed_run.find(seen)["where"])])
 
 
 @check(
@@ -63,16 +63,19 @@ def spread(seen: Evidence) -> pd.DataFrame:
     points = seen.points
     width_pct = 100 * (points["iops_high"] / points["iops"] - 1)
     deviation = points["point"].map(seen.runs.groupby("point")["iops"].std()).astype(float)
-    # A table of points has no runs, but its intervals tell their spread.
+    # A table of points has no runs, so their deviation is worked back from the interval.
     n = points["repeats"].where((points["iops_interval"] == "ci95") & (points["repeats"] > 1))
     per_half = n.map(lambda count: deviation_behind(1, int(count)), na_action="ignore")
     deviation_pct = (100 * deviation / points["iops"]).fillna(width_pct * per_half.astype(float))
     wide = (width_pct > _PRECISION_PCT) & deviation_pct.notna()
-    found = hits(points, wide, width_pct, repeats=points["repeats"], deviation_pct=deviation_pct)
-    needed = [repeats_needed(each, _PRECISION_PCT) for each in found["deviation_pct"]]
-    # A point that stopped by precision has a wider interval than the plain one that this counts on.
-    return found.assign(
-        needed=[max(n, int(r) + 1) for n, r in zip(needed, found["repeats"], strict=True)]
+    imprecise = hits(
+        points, wide, width_pct, repeats=points["repeats"], deviation_pct=deviation_pct
+    )
+    needed = [repeats_needed(each, _PRECISION_PCT) for each in imprecise["deviation_pct"]]
+    # A point that stopped by precision has a wider interval than `repeats_needed` assumes, so ask
+    # for at least one more repeat than it has.
+    return imprecise.assign(
+        needed=[max(n, int(r) + 1) for n, r in zip(needed, imprecise["repeats"], strict=True)]
     )
 
 
@@ -95,13 +98,13 @@ def single_run(seen: Evidence) -> pd.DataFrame:
     "beyond it.",
 )
 def thin_tail(seen: Evidence) -> pd.DataFrame:
-    points, found = seen.points, []
+    points, thin_tails = seen.points, []
     for column, pct in PERCENTILES.items():
         beyond = (points["total_ios"] * (100 - pct) / 100).round(6)
         thin = points[column].notna() & (beyond < _TAIL_SAMPLES)
         total = points["total_ios"]
-        found.append(hits(points, thin, beyond, lowest_first=True, column=column, total=total))
-    return pd.concat(found).drop_duplicates("where")
+        thin_tails.append(hits(points, thin, beyond, lowest_first=True, column=column, total=total))
+    return pd.concat(thin_tails).drop_duplicates("where")
 
 
 @check(

@@ -9,15 +9,16 @@ import pandas as pd
 
 from nvmelab.checks.check import check, hits
 from nvmelab.checks.evidence import Evidence
+from nvmelab.model.columns import FABRICS
 from nvmelab.model.cpus import parse_cpus
 
 _SAVING_GOVERNORS = ("powersave", "ondemand", "conservative", "schedutil")
 _SMART_UNIT_BYTES = 512_000
 
 
-def _on_hosts(found: Iterable[dict[str, Any]]) -> pd.DataFrame:
-    """A fault of a host is told once, however many runs it touched."""
-    return pd.DataFrame([{"value": None} | hit for hit in found]).drop_duplicates()
+def _on_hosts(faults: Iterable[dict[str, Any]]) -> pd.DataFrame:
+    """A fault of a host is reported once, however many runs it touched."""
+    return pd.DataFrame([{"value": None} | hit for hit in faults]).drop_duplicates()
 
 
 def _number(things: pd.DataFrame, key: str) -> "pd.Series[float]":
@@ -105,16 +106,16 @@ def numa(seen: Evidence) -> pd.DataFrame:
         for row in seen.stack("cores").itertuples()
         if (home := homes[row.source, row.host])
     )
-    found = []
+    faults = []
     for invocation, host, role, cpus, wanted in placements:
-        used = {node for node, own in cpus_of[invocation, host].items() if own & _cpus(cpus)}
+        used = {node for node, its in cpus_of[invocation, host].items() if its & _cpus(cpus)}
         if used and used != wanted:
             listed = {
                 "used": ", ".join(sorted(map(str, used))),
                 "wanted": ", ".join(sorted(map(str, wanted))),
             }
-            found.append({"where": host, "value": len(used ^ wanted), "role": role} | listed)
-    return _on_hosts(found)
+            faults.append({"where": host, "value": len(used ^ wanted), "role": role} | listed)
+    return _on_hosts(faults)
 
 
 @check(
@@ -127,16 +128,16 @@ def numa(seen: Evidence) -> pd.DataFrame:
 def shared_cores(seen: Evidence) -> pd.DataFrame:
     cores = seen.stack("cores")
     confined = {(row.source, row.host, row.name): row.value for row in cores.itertuples()}
-    on_fabric = seen.runs.loc[seen.runs["transport"].isin(["tcp", "rdma"]), "source"]
+    on_fabric = seen.runs.loc[seen.runs["transport"].isin(FABRICS), "source"]
     alone = seen.cpu[(seen.cpu["role"] == "both") & seen.cpu["source"].isin(on_fabric)]
-    found = []
+    faults = []
     for source, host, count in alone[["source", "host", "cpus"]].itertuples(index=False):
         sides = [confined.get((source, host, side)) for side in ("target", "load")]
         # A side that is not confined may run on any CPU.
         masks = [_cpus(side) for side in sides if side]
         if shared := len(frozenset.intersection(*masks)) if masks else count:
-            found.append({"where": host, "value": shared})
-    return _on_hosts(found)
+            faults.append({"where": host, "value": shared})
+    return _on_hosts(faults)
 
 
 @check(

@@ -60,11 +60,13 @@ class Grid:
         return _numbered(combined)
 
     def count(self, names: Iterable[str]) -> int:
+        """How many combinations of these factors occur."""
         if (key := frozenset(names)) not in self._counts:
             self._counts[key] = int(self.numbers(key).max(initial=-1)) + 1
         return self._counts[key]
 
     def decides(self, names: Sequence[str], other: str) -> bool:
+        """Whether rows that agree in `names` also agree in `other`."""
         return self.count([*names, other]) == self.count(names)
 
     @cached_property
@@ -73,16 +75,20 @@ class Grid:
         return self.fewest(list(self.codes))
 
     def fewest(self, names: Sequence[str], beside: Sequence[str] = ()) -> list[str]:
-        """Of the ways to leave out followers, the one whose values make the fullest grid."""
+        """`names` without the factors that only follow from the rest, or from those `beside`.
+
+        Where there is a choice, as between a depth and an iodepth, those are left out that have
+        the most values, so that the rest make the fullest grid.
+        """
         names = [name for name in names if name in self.codes]
         total = self.count([*beside, *names])
         levels = {name: self.count([name]) for name in names}
 
         def follows(name: str, kept: Sequence[str]) -> bool:
             if name not in STANDARD and not self.columns[name].follows:
-                # A label that each row has to itself says nothing that a grid of factors does not.
+                # A user's factor that differs in every row, as a file's name does, adds nothing.
                 return bool(kept) and all(self.count([one]) < levels[name] == total for one in kept)
-            # One value, stated for some rows only, is what those rows happen to say.
+            # A factor with one value, which only some rows state, was not varied on purpose.
             if self.codes[name].max() == 0:
                 return True
             # A count that only some tools state adds nothing to one that all of them do.
@@ -142,6 +148,7 @@ class Grid:
         return bool(len(pairs) == len(set(theirs[known])) == self.codes[name].max() + 1 > 1)
 
     def _precedence(self, name: str) -> tuple[int, int]:
+        """Of factors that change together, the lowest is taken to be the one that was set."""
         if name not in STANDARD:
             return 3, 0
         if name in _SET_FIRST:

@@ -4,6 +4,7 @@
 |---|---|---|
 | label | SPDK pair, no digests | Legends and tables |
 | prose | SPDK at both ends with no digests | Sentences |
+| aside | SPDK at both ends, no digests | Brackets in a sentence |
 | query | target=spdk initiator=spdk digest=none | The commands, as `--where` spells it |
 
 `run` uses this, so it has no pandas.
@@ -17,10 +18,10 @@ import numpy as np
 
 from nvmelab.model.columns import FABRICS, FACTORS
 from nvmelab.model.grid import Grid
-from nvmelab.model.words import Own, amount, as_text
+from nvmelab.model.words import Own, amount, as_text, value_text
 
 Factors = Mapping[Any, Any]  # A point's, by name. None and NaN are unknown.
-Style = Literal["label", "prose", "query"]
+Style = Literal["label", "prose", "aside", "query"]
 
 # What `full_names` reads of a point beside its factors.
 NOT_FACTORS = ("point", "experiment", "label", "planned_queue_depth")
@@ -59,6 +60,8 @@ def name(factors: Factors, among: Among, *, style: Style = "label") -> str:
     phrases = {factor: amount(factor, factors[factor], among.own) for factor in known}
     if "pattern" in phrases and factors.get("read_pct") in (0, 100):
         phrases.pop("read_pct", None)  # "Random read" says it already.
+    if style == "aside" and "transport" in phrases and factors["transport"] == "pcie":
+        phrases["transport"] = "local drives"
     if stack := [factor for factor in known if factor in _STACK]:
         phrases = _with_stack(phrases, stack, factors, style)
     return (" with " if style == "prose" else ", ").join(phrases.values())
@@ -93,17 +96,22 @@ def _with_stack(
     phrases: dict[str, str], stack: list[str], factors: Factors, style: Style
 ) -> dict[str, str]:
     """Rewords the target and the initiator, as each depends on the other and on the transport."""
-    phrases, first = dict(phrases), factors[stack[0]]
+    phrases = dict(phrases)
     is_pair = len(stack) == 2 and factors["target"] == factors["initiator"]
     if is_pair:
         del phrases["initiator"]
-        ending = " pair" if style == "label" else " at both ends" if first == "spdk" else ""
-        phrases["target"] = phrases["target"].replace(" target", ending)
+        both = value_text("target", factors["target"])
+        if style == "label":
+            phrases["target"] = f"{both} pair"
+        elif style == "prose" and both == "kernel":
+            phrases["target"] = both
+        else:
+            phrases["target"] = f"{both} at both ends"
     elif stack == ["initiator"] and factors.get("transport") not in FABRICS:
         phrases["initiator"] = phrases["initiator"].replace("initiator", "driver")
-    leading = next(iter(phrases))
-    if style == "prose" and leading in _STACK and not (is_pair and first == "spdk"):
-        phrases[leading] = f"the {phrases[leading]}"
+    first = next(iter(phrases))
+    if style == "prose" and first in _STACK and not phrases[first].endswith("both ends"):
+        phrases[first] = f"the {phrases[first]}"
     return phrases
 
 

@@ -9,7 +9,7 @@ from nvmelab.model.columns import STANDARD, Column, column
 Own = Mapping[str, Column] | None
 
 MAX_VALUE = 40
-# Of the columns that analyses add, those that their names do not word well.
+# Headings for columns that the analyses add, where the column's name would make a poor one.
 _DERIVED = {
     "link_pct": "Of line rate (%)",
     "added_us": "Fabric adds (µs)",
@@ -24,6 +24,7 @@ _DERIVED = {
     "about": "Point",
     "queue_fill": "In flight ÷ asked for",
 }
+# A value of these is shown without its column's name, and reworded if it is listed here.
 _NAMES_ITSELF = {"role": {"both": "load and drives"}, "changed": {}, "side": {}}
 _UNITS = {
     **{unit: unit for unit in ("ns", "ms", "s")},

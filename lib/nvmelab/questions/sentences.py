@@ -89,23 +89,20 @@ class Speaker:
                 text = f"{value_text('pattern', point['pattern'])}s"
             others = name(point, Among((n for n in names if n not in alike), self.own))
             return f"{text} ({others})" if others else text
-        stack = "SPDK" if point[ends[0]] == "spdk" else f"the {point[ends[0]]}"
-        if len(ends) == 2 and point["target"] == point["initiator"]:
-            text = f"{stack} at both ends" if stack == "SPDK" else stack
-        elif point["transport"] in FABRICS or "target" in ends:
-            text = f"the {listed([amount(name, point[name]) for name in ends])}"
+        if point["transport"] in FABRICS or "target" in ends:
+            text = name(point, Among(ends), style="prose")
+        elif point["initiator"] == "spdk":
+            text = "SPDK"
         else:
-            text = stack
-            names += ["engine"] * (point["initiator"] == "kernel")
+            text, names = "the kernel", [*names, "engine"]
         others = name(point, Among((n for n in names if n not in ends), self.own))
         return f"{text} ({others})" if others else text
 
     def case(self, point: AnyRow, names: Sequence[str], changed: Sequence[str] = ()) -> str:
         """What else had to be chosen, in brackets. Of several transports, always the one."""
         names = [*(n for n in self.stacks if n == "transport" and n not in changed), *names]
-        told = (name for name in dict.fromkeys(names) if name not in WORKLOAD)
-        text = name(point, Among(told, self.own))
-        text = text.replace(" pair", " at both ends").replace("PCIe", "local drives")
+        among = Among((factor for factor in names if factor not in WORKLOAD), self.own)
+        text = name(point, among, style="aside")
         return f" ({text})" if text else ""
 
     def load(self, pair: Pair, contrast: Contrast) -> str:
