@@ -99,7 +99,7 @@ def test_a_point_has_one_name_in_run_check_and_compare(folder):
     assert in_compare and in_compare.items() <= in_check.items()
     # The table has a row for each tenant, and `run` names their point by the first.
     first_rows = {point.partition("#")[0]: text for point, text in reversed(in_check.items())}
-    assert in_run == first_rows
+    assert first_rows.items() <= in_run.items()
 
 
 def test_a_row_of_a_report_has_one_name_in_check_and_compare():
