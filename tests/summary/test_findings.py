@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import nvmelab as nl
-from nvmelab.questions.sentences import MAX_WORDS, trust
+from nvmelab.questions.sentences import MAX_WORDS
+from nvmelab.summary.framing import trust
 from tests.analysis.made import dataset, grid, points, repeated
 from tests.project.checkout import ROOT
 

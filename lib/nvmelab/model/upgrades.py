@@ -1,6 +1,6 @@
 """All that brings an earlier version's campaign up to date as it is read. No file is changed.
 
-Version 0.1.0 differs in these ways:
+The first release of format 1 differs in these ways:
 
 - It stored secrets among settings and factors, and so in logs. They get stand-ins.
 - It made a point's id from any secret that the plan swept. The point is shown under another id.

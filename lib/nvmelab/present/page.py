@@ -30,9 +30,9 @@ from nvmelab.present.sources import (
     open_datasets,
     provenance,
 )
-from nvmelab.questions import sentences
 from nvmelab.questions.question import unowned
 from nvmelab.questions.tenants import tenants_of
+from nvmelab.summary import framing
 
 Labels = str | Iterable[str]
 
@@ -110,13 +110,11 @@ class Page:
     def tested(self, points: pd.DataFrame) -> None:
         """Says what the points measure and vary, and what was inferred from file names."""
         findings = self.data.findings
-        self.note(
-            sentences.tested(points), *findings.loc[findings["check"] == "inferred", "message"]
-        )
+        self.note(framing.tested(points), *findings.loc[findings["check"] == "inferred", "message"])
 
     def trust(self, points: pd.DataFrame) -> None:
         """Says in one line how far findings on these points can be trusted."""
-        text = sentences.trust(points)
+        text = framing.trust(points)
         _say(Item(kind="caveat", text=text), text, "<em>{}</em>")
 
     def skip(self, reason: str) -> None:

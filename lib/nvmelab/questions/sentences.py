@@ -1,28 +1,20 @@
-"""The parts of a finding's sentence, and the two lines that frame a report's findings."""
+"""The parts of a finding's sentence."""
 
 from collections.abc import Sequence
 
 import pandas as pd
 
-from nvmelab.analysis import naming
-from nvmelab.analysis.conditions import sound
 from nvmelab.analysis.contrasts import Contrast
 from nvmelab.analysis.pairing import Pair
 from nvmelab.analysis.points import AnyRow
 from nvmelab.model import words
-from nvmelab.model.columns import FABRICS, STANDARD, WORKLOAD, Column, column
+from nvmelab.model.columns import FABRICS, WORKLOAD, Column, column
 from nvmelab.model.declarations import own_columns
-from nvmelab.model.factors import factors_of, sweeps, values
 from nvmelab.model.names import Among, name
-from nvmelab.model.words import amount, capital, counted, listed, short, term, value_text
+from nvmelab.model.words import amount, capital, counted, listed, short, value_text
 
 MAX_WORDS = 30
 MORE_CORES = 1.25  # The ratio of two costs in CPU that is worth a sentence.
-_MOST_NAMED = 8
-_ORIGINS = {
-    "published": "These are published numbers, not measured here",
-    "emulated": "The hosts were emulated, so this shows the method and is no measure of hardware",
-}
 
 
 def fitted(core: str, *extras: str, keep: Sequence[int] = ()) -> str:
@@ -47,12 +39,12 @@ class Speaker:
     def __init__(self, points: pd.DataFrame) -> None:
         self.own = own_columns(points)
         # A block size is named only where random, or sequential, I/O had several.
-        self._sizes = points.groupby(_is_random(points))["block_kib"].nunique().to_dict()
+        self._sizes = points.groupby(is_random(points))["block_kib"].nunique().to_dict()
         self.has_workloads = len(points[list(WORKLOAD)].dropna(how="all").drop_duplicates()) > 1
         # What a best case must name.
         self.stacks = [n for n in ("transport", "target", "initiator") if points[n].nunique() > 1]
-        own = [name for name in self.own if name in points and self.own[name].role == "factor"]
-        self.choices = [*self.stacks, *(name for name in own if points[name].nunique() > 1)]
+        user_factors = [n for n in self.own if n in points and self.own[n].role == "factor"]
+        self.choices = [*self.stacks, *(n for n in user_factors if points[n].nunique() > 1)]
 
     def column(self, name: str) -> Column:
         return column(name, self.own)
@@ -69,7 +61,8 @@ class Speaker:
             text = f"{value_text('pattern', pattern)}s"
         else:
             text = f"{'random' if pattern.startswith('rand') else 'sequential'} I/Os"
-            text += f" ({amount('read_pct', mix)})" * (mix >= 0 and "read_pct" not in changed)
+            if mix >= 0 and "read_pct" not in changed:
+                text += f" ({amount('read_pct', mix)})"
         several = self._sizes.get(str(pattern).startswith("rand"), 0) > 1
         if point["block_kib"] > 0 and "block_kib" not in changed and several:
             text = f"{amount('block_kib', point['block_kib'])} {text or 'I/Os'}"
@@ -121,81 +114,5 @@ class Speaker:
         return listed([amount(name, point[name], self.own) for name in named]) or "light load"
 
 
-def tested(points: pd.DataFrame) -> str:
-    """What was measured, and what was varied."""
-    own = own_columns(points)
-    work = listed(
-        list(
-            filter(
-                None,
-                (_workloads(rows) for _, rows in points.groupby(_is_random(points), sort=False)),
-            )
-        ),
-        "and of",
-    )
-    found = sweeps(points)
-    varied = dict.fromkeys(
-        n for name, more in found[["factor", "together"]].to_numpy() for n in (name, *more)
-    )
-    fixed = [
-        n for n in factors_of(points) if n in ("tool", "engine", "transport", "target", "backing")
-    ]
-    fixed = [name for name in fixed if name != "transport" or "file" not in set(points["backing"])]
-    setting = naming.shared(points, [*fixed, *["initiator"] * ("target" in fixed)])
-    names = [term(name, own) for name in sorted(varied, key=lambda name: name in STANDARD)]
-    names = names if len(names) <= _MOST_NAMED + 1 else [*names[:_MOST_NAMED], "more"]
-    text = f"Tested: {counted(len(points), 'point')}{f' of {work}' * bool(work)}"
-    return f"{text}{f' ({setting})' * bool(setting)}." + f" Varied: {listed(names)}." * bool(names)
-
-
-def _is_random(points: pd.DataFrame) -> "pd.Series[bool]":
+def is_random(points: pd.DataFrame) -> "pd.Series[bool]":
     return points["pattern"].fillna("").astype(str).str.startswith("rand")
-
-
-def _workloads(rows: pd.DataFrame) -> str:
-    """ "4 KiB random reads, writes and mixes"."""
-    blocks = [value_text("block_kib", size) for size in sorted(rows["block_kib"].dropna().unique())]
-    size = listed(blocks) if len(blocks) < 3 else f"{blocks[0]} to {blocks[-1]}"
-    named = [value_text("pattern", name).split() for name in rows["pattern"].dropna().unique()]
-    kinds = listed([f"{words[-1]}s".replace("mixeds", "mixes") for words in named])
-    parts = [
-        f"{size} KiB" * bool(size),
-        *(named[0][:-1] if named else ()),
-        kinds or "I/O" * bool(size),
-    ]
-    return " ".join(filter(None, parts))
-
-
-def trust(points: pd.DataFrame) -> str:
-    """How far the findings can be trusted, from the origin, the repeats and the checks."""
-    measured = points[points["repeats"] != 0]
-    repeated = measured.filter(regex="_interval$").isin(["ci95"]).any(axis="columns")
-    parts = [_ORIGINS[origin] for origin in points["origin"].unique() if origin in _ORIGINS]
-    if repeated.all() and len(measured):
-        runs = " to ".join(dict.fromkeys(map(short, measured["repeats"].agg(["min", "max"]))))
-        parts.append(
-            f"Each point has {runs} runs, and a difference holds at 95% confidence unless its "
-            "sentence doubts it"
-        )
-    elif (measured["repeats"] == 1).any():
-        single = (measured["repeats"] == 1).sum()
-        which = "Each point is a single run" if single == len(measured) else ""
-        which = which or f"{single:,} of {len(measured):,} points are single runs"
-        parts.append(f"{which}, so a small difference may be noise")
-    elif len(measured):
-        parts.append("No spread between runs is known, so a small difference may be noise")
-    if missing := len(points) - len(measured):
-        parts.append(f"{counted(missing, 'point')} {'has' if missing == 1 else 'have'} no result")
-    unsound = measured.drop(index=sound(measured).index)
-    if len(unsound):
-        varied = [name for name in factors_of(points) if points[name].nunique() > 1]
-        alike = naming.shared(unsound, varied) if len(unsound) > 1 else ""
-        which = counted(len(unsound), "doubtful point") + f" ({alike})" * bool(alike)
-        parts.append(f"The findings leave out {which}")
-    if values(measured, "doubted_by").astype(str).str.contains("impossible-clat").any():
-        parts.append("Where only completion latency is in error, IOPS and mean latency stand")
-    if doubted := int(values(measured, "doubt").notna().sum()):
-        parts.append(
-            f"In this report † marks the {counted(doubted, 'point')} with a warning or an error"
-        )
-    return " ".join(f"{part}." for part in parts)

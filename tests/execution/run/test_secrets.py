@@ -58,7 +58,7 @@ def test_a_dry_run_shows_where_the_secret_goes_and_not_what_it_is(cli, secret):
 
 
 def as_released(campaign, secret):
-    """As version 0.1.0 stored a secret that the plan swept."""
+    """As the first release stored a secret that the plan swept."""
     (folder,) = campaign.glob("runs/*")
     record = json.loads((campaign / "campaign.json").read_text())
     (point,) = record["points"]

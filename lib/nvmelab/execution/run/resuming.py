@@ -41,7 +41,7 @@ def read_history(folder: Path, points: Sequence[Point]) -> History:
 
 
 def seed_of(folder: Path, stored: Campaign, given: int | None) -> int | None:
-    """A campaign keeps the order that it began in, which for version 0.1.0 is the plan's."""
+    """A campaign keeps the order that it began in, which without a seed is the plan's."""
     if given not in (None, stored.seed):
         began = "in the plan's order" if stored.seed is None else f"with the seed {stored.seed}"
         raise InputError(f"{folder} began {began}, and goes on so. Leave out --seed to resume it.")
