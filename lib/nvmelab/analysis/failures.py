@@ -10,7 +10,7 @@ from nvmelab.stats.stopping import MIN_REPEATS
 
 
 def plan_ids(points: pd.DataFrame) -> "pd.Series[str]":
-    """Namesakes that could not be pooled have their campaign before the id, and tenants follow."""
+    """Strip the `campaign/` prefix and the `#tenant` suffix to get each point's id in the plan."""
     return points["point"].str.replace(r".*/|#[^/]*$", "", regex=True)
 
 
@@ -24,7 +24,10 @@ def plan_settings(data: Dataset) -> dict[str, list[dict[str, Any]]]:
 
 
 def runs_lacking(data: Dataset) -> "pd.Series[float]":
-    """For each point, the fewest good runs that its campaigns still want. Namesakes share it."""
+    """For each point, the fewest good runs that its campaigns still want.
+
+    Points of one id that could not be pooled count their runs together.
+    """
     points, settings = data.points, plan_settings(data)
     ids = plan_ids(points)
     least = {
@@ -33,8 +36,8 @@ def runs_lacking(data: Dataset) -> "pd.Series[float]":
         )
         for name, asked_for in settings.items()
     }
-    namesakes = points["point"].str.replace(r".*/", "", regex=True)
-    lacking = ids.map(least).astype(float) - points["repeats"].groupby(namesakes).transform("sum")
+    same_id = points["point"].str.replace(r".*/", "", regex=True)
+    lacking = ids.map(least).astype(float) - points["repeats"].groupby(same_id).transform("sum")
     # Under precision_pct a point is finished only once it says why.
     adaptive = [
         n for n, asked_for in settings.items() if all(one.get("precision_pct") for one in asked_for)

@@ -23,7 +23,7 @@ class Point(dict[str, Any]):
     """One row. A column that it lacks is unknown."""
 
     place: int  # Among the rows of its frame.
-    own: Mapping[str, Column]
+    user_columns: Mapping[str, Column]
     # The known factors, as points are matched: as text, so that 4 is "4" wherever it came from.
     factors: dict[str, str]
 
@@ -31,7 +31,7 @@ class Point(dict[str, Any]):
         return math.nan
 
     def column(self, name: str) -> Column:
-        return column(name, self.own)
+        return column(name, self.user_columns)
 
     def key(self, names: Iterable[str]) -> tuple[str | None, ...]:
         return tuple(map(self.factors.get, names))
@@ -65,12 +65,12 @@ class Estimate(NamedTuple):
 def points_in(frame: pd.DataFrame, factors: Sequence[str] | None = None) -> list[Point]:
     """They are matched by all of the frame's factors, unless told by which."""
     names = factors_of(frame) if factors is None else list(factors)
-    own, columns = own_columns(frame), list(frame.columns)
+    user_columns, columns = own_columns(frame), list(frame.columns)
     points: list[Point] = []
     for row, key in zip(frame.to_numpy(object), keys(_as_asked(frame), names), strict=True):
         point = Point(zip(columns, row, strict=True))
         texts = zip(names, map(as_text, key), strict=True)
-        point.place, point.own = len(points), own
+        point.place, point.user_columns = len(points), user_columns
         point.factors = {name: text for name, text in texts if text is not None}
         points.append(point)
     return points

@@ -257,15 +257,15 @@ def set_apart(frame: pd.DataFrame, added: Iterable[str]) -> pd.DataFrame:
     if not is_declared(frame):
         derived = set(known(frame, *factors_among(frame.columns))) - set(factors_of(frame))
         frame = declare(frame, (Column(name, "context") for name in sorted(derived)))
-    own = own_columns(frame)
-    clashing = [name for name in added if name in own and name in frame]
+    user_columns = own_columns(frame)
+    clashing = [name for name in added if name in user_columns and name in frame]
     if not clashing:
         return frame
     parts = ("", *INTERVAL_PARTS)
     frame = frame.rename(columns={f"{n}{p}": f"own_{n}{p}" for n in clashing for p in parts})
     moved = (
         structs.replace(each, name=f"own_{name}") if name in clashing else each
-        for name, each in own.items()
+        for name, each in user_columns.items()
     )
     return with_declarations(frame, moved)
 

@@ -22,9 +22,11 @@ _TEXT_COLUMNS = ("source", "host", "role", "kind", "name", "key", "text")
 
 
 class Assembly:
-    def __init__(self, name: str, own: Mapping[str, Column] | None = None) -> None:
+    def __init__(self, name: str, user_columns: Mapping[str, Column] | None = None) -> None:
         self.name = name
-        self.own = dict(own or {})  # The dataset's declarations, beside the standard ones.
+        self.user_columns = dict(
+            user_columns or {}
+        )  # The dataset's declarations, beside the standard ones.
         self.keeps_histograms = True
         self.has_tenants = False
         self.findings: list[Finding] = []
@@ -80,7 +82,7 @@ class Assembly:
         runs = standard_frame([run.row for run in self._runs], per_run=True)
         runs = runs.assign(**dict.fromkeys(BOOKKEEPING, pd.Series(index=runs.index, dtype=TEXT)))
         declared = {name: Column(name, kind="load") for name in JOB_RATES}
-        declared |= (OF_TENANTS if self.has_tenants else {}) | self.own
+        declared |= (OF_TENANTS if self.has_tenants else {}) | self.user_columns
         as_run = runs.iloc[self._running_order]
         return Dataset(
             name=self.name,

@@ -26,12 +26,12 @@ class ForeignError(InputError):
     """The file is in no format that we read."""
 
 
-def read_content(data: bytes, own: Mapping[str, Column] | None = None) -> Content:
-    """`own` declares a table's results. An error's message gives the cause, but not the file."""
+def read_content(data: bytes, user_columns: Mapping[str, Column] | None = None) -> Content:
+    """`user_columns` declares a table's results. An error gives the cause, but not the file."""
     if data.startswith(b"{") and (reading := json_report.read_plain(data)):
         return reading
     if workbook.is_workbook(data):
-        return workbook.read_workbook(data, own or {}) or _refuse("no sheet has")
+        return workbook.read_workbook(data, user_columns or {}) or _refuse("no sheet has")
     start = decode_text(data[:_START_BYTES])
     if "\x00" in start and (start.strip("\x00 \t\n") or data.strip(b"\x00 \t\r\n")):
         raise ForeignError(_binary_cause(data))
@@ -43,7 +43,7 @@ def read_content(data: bytes, own: Mapping[str, Column] | None = None) -> Conten
     if log.MARK.match(text):
         return log.read_log(text)
     text = undecorated(text)
-    return _read_output(as_printed(text)) or _read_table(text, own or {})
+    return _read_output(as_printed(text)) or _read_table(text, user_columns or {})
 
 
 def _read_output(text: str) -> Reading | Capture | None:
@@ -124,11 +124,11 @@ def _is_same(load: Load, other: Load) -> bool:
     )
 
 
-def _read_table(text: str, own: Mapping[str, Column]) -> TypedTable:
-    if table := markdown.read_markdown(text, own):
+def _read_table(text: str, user_columns: Mapping[str, Column]) -> TypedTable:
+    if table := markdown.read_markdown(text, user_columns):
         return table
-    if header := csv_file.find_header(text, own):
-        return csv_file.read_typed_csv(text, header, own)
+    if header := csv_file.find_header(text, user_columns):
+        return csv_file.read_typed_csv(text, header, user_columns)
     if text.startswith("fio: "):
         raise InputError(f"fio printed no results ({text[:200].splitlines()[0]})")
     return _refuse("not output of fio, SPDK or sysstat, nor")

@@ -245,31 +245,44 @@ TEXT = frozenset(
 FABRICS = ("tcp", "rdma")  # The transports that have a target.
 
 
-def column(name: str, own: Mapping[str, Column] | None = None) -> Column:
-    """A standard column, one of a dataset's `own`, a percentile, or else a factor."""
-    return STANDARD.get(name) or (own or {}).get(name) or percentile_column(name) or Column(name)
+def column(name: str, user_columns: Mapping[str, Column] | None = None) -> Column:
+    """A standard column, one of a dataset's `user_columns`, a percentile, or else a factor."""
+    return (
+        STANDARD.get(name)
+        or (user_columns or {}).get(name)
+        or percentile_column(name)
+        or Column(name)
+    )
 
 
-def results_among(columns: Iterable[str], own: Mapping[str, Column] | None = None) -> list[str]:
+def results_among(
+    columns: Iterable[str], user_columns: Mapping[str, Column] | None = None
+) -> list[str]:
     """Those declared as results, and any that has its `_interval` column beside it."""
     names = dict.fromkeys(columns)
     return [
-        name for name in names if f"{name}_interval" in names or column(name, own).role == "result"
+        name
+        for name in names
+        if f"{name}_interval" in names or column(name, user_columns).role == "result"
     ]
 
 
-def factors_among(columns: Iterable[str], own: Mapping[str, Column] | None = None) -> list[str]:
+def factors_among(
+    columns: Iterable[str], user_columns: Mapping[str, Column] | None = None
+) -> list[str]:
     """The columns that tell points apart: the standard factors and any that the user named."""
-    roles = {name: each.role for name, each in (own or {}).items()}
+    roles = {name: each.role for name, each in (user_columns or {}).items()}
     return list(_factors_among(tuple(columns), tuple(roles.items())))
 
 
 @cache
 def _factors_among(names: tuple[str, ...], roles: tuple[tuple[str, Role], ...]) -> tuple[str, ...]:
-    own = {name: Column(name, role) for name, role in roles}
-    results = results_among(names, own)
+    user_columns = {name: Column(name, role) for name, role in roles}
+    results = results_among(names, user_columns)
     taken = MEASURES | {f"{name}{part}" for name in results for part in ("", *INTERVAL_PARTS)}
-    return tuple(name for name in names if name not in taken and column(name, own).role == "factor")
+    return tuple(
+        name for name in names if name not in taken and column(name, user_columns).role == "factor"
+    )
 
 
 def followers(factor: str) -> tuple[str, ...]:

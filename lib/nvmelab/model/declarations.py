@@ -51,13 +51,13 @@ def is_declared(frame: pd.DataFrame) -> bool:
     return bool(_distinct_cells(frame))
 
 
-def declare(frame: pd.DataFrame, own: Iterable[Column] = ()) -> pd.DataFrame:
+def declare(frame: pd.DataFrame, user_columns: Iterable[Column] = ()) -> pd.DataFrame:
     """The frame with these declarations too.
 
     A frame that had none also gets one for each other column that is not standard. A column that
     is added after that is thereby known to be derived, and is no factor.
     """
-    known = {**own_columns(frame), **{each.name: each for each in own}}
+    known = {**own_columns(frame), **{each.name: each for each in user_columns}}
     names = [] if is_declared(frame) else [str(name) for name in frame.columns]
     for name in results_among(names, known):
         known.setdefault(name, percentile_column(name) or Column(name, "result"))
@@ -66,9 +66,9 @@ def declare(frame: pd.DataFrame, own: Iterable[Column] = ()) -> pd.DataFrame:
     return with_declarations(frame, known.values())
 
 
-def with_declarations(frame: pd.DataFrame, own: Iterable[Column]) -> pd.DataFrame:
+def with_declarations(frame: pd.DataFrame, user_columns: Iterable[Column]) -> pd.DataFrame:
     """The frame with just these declarations."""
-    declared = {each.name: each for each in own if each.name not in STANDARD}
+    declared = {each.name: each for each in user_columns if each.name not in STANDARD}
     columns = [name if OCCASIONAL.get(name) == each else each for name, each in declared.items()]
     words: list[tuple[tuple[str, str], ...]] = [()] * len(frame)
     for name in _text_factors(frame, declared):
@@ -84,10 +84,10 @@ def with_declarations(frame: pd.DataFrame, own: Iterable[Column]) -> pd.DataFram
 
 def as_loaded(frame: pd.DataFrame) -> pd.DataFrame:
     """Undoes what `read_csv` and `convert_dtypes` do to text and to unknown values."""
-    own = own_columns(frame)
+    user_columns = own_columns(frame)
     restored: dict[Any, pd.Series[Any]] = {}
     for name, dtype in frame.dtypes.items():
-        is_text = name in TEXT or (name in own and own[str(name)].text)
+        is_text = name in TEXT or (name in user_columns and user_columns[str(name)].text)
         if getattr(dtype, "na_value", None) is pd.NA and not is_text:
             restored[name] = frame[name].astype(float if dtype.kind in "iufb" else str)
         elif is_text and dtype != "str":
@@ -101,10 +101,12 @@ def as_loaded(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.assign(**restored).copy() if restored else frame
 
 
-def _text_factors(frame: pd.DataFrame, own: Mapping[str, Column]) -> list[str]:
-    names = ["dataset", "experiment", *factors_among(frame.columns, own)]
+def _text_factors(frame: pd.DataFrame, user_columns: Mapping[str, Column]) -> list[str]:
+    names = ["dataset", "experiment", *factors_among(frame.columns, user_columns)]
     return [
-        name for name in names if name in frame and (name in TEXT or own.get(name, Column("")).text)
+        name
+        for name in names
+        if name in frame and (name in TEXT or user_columns.get(name, Column("")).text)
     ]
 
 

@@ -22,7 +22,7 @@ def declared(rows: "Rows", name: str) -> Column:
 
 
 def own_of(rows: "Rows") -> Mapping[str, Column]:
-    return rows.own if isinstance(rows, Design) else own_columns(rows)
+    return rows.user_columns if isinstance(rows, Design) else own_columns(rows)
 
 
 def values(frame: pd.DataFrame, name: str) -> "pd.Series[Any]":
@@ -83,11 +83,11 @@ def factors_of(frame: pd.DataFrame) -> list[str]:
 
     A column that was added after loading counts only if the rows cannot be told apart without it.
     """
-    own = own_columns(frame)
-    filled = frame[factors_among(frame.columns, own)].notna().any()
+    user_columns = own_columns(frame)
+    filled = frame[factors_among(frame.columns, user_columns)].notna().any()
     candidates = [str(name) for name, has_value in filled.items() if has_value]
     if is_declared(frame):
-        added = [name for name in candidates if name not in STANDARD and name not in own]
+        added = [name for name in candidates if name not in STANDARD and name not in user_columns]
     else:
         added = [
             name for name in candidates if name not in STANDARD and _looks_derived(frame[name])
@@ -118,7 +118,7 @@ class Design(Grid):
     def subset(self, places: Any) -> "Design":
         part = object.__new__(Design)
         columns = {name: each[places] for name, each in self.cells.items()}
-        Grid.__init__(part, columns, self._names, self.own)
+        Grid.__init__(part, columns, self._names, self.user_columns)
         part.places = self.places[places]
         return part
 

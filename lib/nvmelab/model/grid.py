@@ -19,10 +19,10 @@ class Grid:
     """How some rows vary their factors. Unknown is a value like any other."""
 
     def __init__(
-        self, cells: Mapping[str, Any], names: Sequence[str], own: Mapping[str, Column]
+        self, cells: Mapping[str, Any], names: Sequence[str], user_columns: Mapping[str, Column]
     ) -> None:
         """`cells` has an array of objects for each factor in `names`. None is unknown."""
-        self.cells, self._names, self.own = cells, names, own
+        self.cells, self._names, self.user_columns = cells, names, user_columns
         self._counts: dict[frozenset[str], int] = {}
 
     def __len__(self) -> int:
@@ -47,7 +47,7 @@ class Grid:
 
     @cached_property
     def columns(self) -> dict[str, Column]:
-        return {name: column(name, self.own) for name in self.codes}
+        return {name: column(name, self.user_columns) for name in self.codes}
 
     def numbers(self, names: Iterable[str]) -> Any:
         """For each row, a number for its combination of these factors."""

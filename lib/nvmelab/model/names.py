@@ -18,7 +18,7 @@ import numpy as np
 
 from nvmelab.model.columns import FABRICS, FACTORS
 from nvmelab.model.grid import Grid
-from nvmelab.model.words import Own, amount, as_text, value_text
+from nvmelab.model.words import UserColumns, amount, as_text, value_text
 
 Factors = Mapping[Any, Any]  # A point's, by name. None and NaN are unknown.
 Style = Literal["label", "prose", "aside", "query"]
@@ -31,20 +31,22 @@ _STACK = ("target", "initiator")
 class Among:
     """What naming needs to know of some points, found once for all of them.
 
-    That is the factors `telling` them apart, and the declarations of their `own` columns.
+    That is the factors `telling` them apart, and the declarations of their `user_columns`.
     """
 
-    def __init__(self, telling: Iterable[str], own: Own = None) -> None:
-        self.telling, self.own = list(dict.fromkeys(telling)), own
+    def __init__(self, telling: Iterable[str], user_columns: UserColumns = None) -> None:
+        self.telling, self.user_columns = list(dict.fromkeys(telling)), user_columns
 
     @classmethod
-    def points(cls, points: Sequence[Factors], factors: Sequence[str], own: Own = None) -> "Among":
+    def points(
+        cls, points: Sequence[Factors], factors: Sequence[str], user_columns: UserColumns = None
+    ) -> "Among":
         """Finds which of the `factors` tell these points apart."""
         cells = {
             factor: np.array([_as_planned(point, factor) for point in points], dtype=object)
             for factor in ("experiment", *factors)
         }
-        return cls(Grid(cells, list(cells), own or {}).telling(), own)
+        return cls(Grid(cells, list(cells), user_columns or {}).telling(), user_columns)
 
 
 def name(factors: Factors, among: Among, *, style: Style = "label") -> str:
@@ -57,7 +59,7 @@ def name(factors: Factors, among: Among, *, style: Style = "label") -> str:
     known = [factor for factor in among.telling if _is_known(factors.get(factor))]
     if style == "query":
         return " ".join(f"{factor}={as_text(factors[factor])}" for factor in known)
-    phrases = {factor: amount(factor, factors[factor], among.own) for factor in known}
+    phrases = {factor: amount(factor, factors[factor], among.user_columns) for factor in known}
     if "pattern" in phrases and factors.get("read_pct") in (0, 100):
         phrases.pop("read_pct", None)  # "Random read" says it already.
     if style == "aside" and "transport" in phrases and factors["transport"] == "pcie":
@@ -67,7 +69,9 @@ def name(factors: Factors, among: Among, *, style: Style = "label") -> str:
     return (" with " if style == "prose" else ", ").join(phrases.values())
 
 
-def full_names(points: Sequence[Factors], own: Own = None, *, style: Style = "label") -> list[str]:
+def full_names(
+    points: Sequence[Factors], user_columns: UserColumns = None, *, style: Style = "label"
+) -> list[str]:
     """A name of its own for each point, as in "Table 24: 8 connections".
 
     A point has its id as `point`, its `experiment`, its factors, and perhaps its table's `label`
@@ -78,7 +82,9 @@ def full_names(points: Sequence[Factors], own: Own = None, *, style: Style = "la
     groups = defaultdict(list)
     for point in points:
         groups[_heading(point)].append(point)
-    among = {heading: Among.points(group, factors, own) for heading, group in groups.items()}
+    among = {
+        heading: Among.points(group, factors, user_columns) for heading, group in groups.items()
+    }
     names = []
     for point in points:
         heading = _heading(point)

@@ -40,7 +40,7 @@ class Repeats(msgspec.Struct, frozen=True, omit_defaults=True):
 def with_repeats(
     points: pd.DataFrame,
     runs: pd.DataFrame,
-    own: Mapping[str, Column],
+    user_columns: Mapping[str, Column],
     rounds: Mapping[str, str],
     stopped_early: Collection[str],
 ) -> pd.DataFrame:
@@ -53,7 +53,7 @@ def with_repeats(
     places = defaultdict(list)
     for place, point in enumerate(good["point"]):
         places[point].append(place)
-    results = results_among(good.columns, own)
+    results = results_among(good.columns, user_columns)
     results = [name for name in results if good[name].notna().any()]
     sources, run_values = good["source"].tolist(), good[results].to_numpy(float)
     pooled_values = points.reindex(columns=results).to_numpy(float)

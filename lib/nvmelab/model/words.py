@@ -6,7 +6,7 @@ from typing import Any
 
 from nvmelab.model.columns import STANDARD, Column, column
 
-Own = Mapping[str, Column] | None
+UserColumns = Mapping[str, Column] | None
 
 MAX_VALUE = 40
 # Headings for columns that the analyses add, where the column's name would make a poor one.
@@ -43,9 +43,9 @@ _WORDS = {
 }
 
 
-def label_and_unit(name: str, own: Own = None) -> tuple[str, str]:
+def label_and_unit(name: str, user_columns: UserColumns = None) -> tuple[str, str]:
     """As declared, or else from the name: `lat_delta_us` is "Latency delta", in "µs"."""
-    each = column(name, own)
+    each = column(name, user_columns)
     if each.label or not name.isidentifier() or not name.islower():
         return each.label or name, each.unit
     if name.endswith("_ratio") and column(tail := name.replace("_ratio", "_us")).percentile:
@@ -56,21 +56,21 @@ def label_and_unit(name: str, own: Own = None) -> tuple[str, str]:
     return text if words[0] == "kiops" else capital(text), each.unit or unit
 
 
-def heading(name: str, own: Own = None) -> str:
+def heading(name: str, user_columns: UserColumns = None) -> str:
     """A column's heading or axis label, with its unit.
 
     >>> heading("p99_9_us")
     'p99.9 (µs)'
     """
-    label, unit = label_and_unit(name, own)
-    if name in _DERIVED and name not in (own or {}):
+    label, unit = label_and_unit(name, user_columns)
+    if name in _DERIVED and name not in (user_columns or {}):
         return _DERIVED[name]
     return f"{label} ({unit})" if unit else label
 
 
-def term(name: str, own: Own = None) -> str:
+def term(name: str, user_columns: UserColumns = None) -> str:
     """A column within a sentence: "block size", "target cores", "IOPS"."""
-    each, (label, _) = column(name, own), label_and_unit(name, own)
+    each, (label, _) = column(name, user_columns), label_and_unit(name, user_columns)
     if each.noun:
         return f"{each.noun}s"
     label = "Read mix" if name == "read_pct" else label.split(" per device")[0]
@@ -96,15 +96,15 @@ def value_text(name: str, value: object) -> str:
     return STANDARD[name].values.get(str(value), str(value)) if name in STANDARD else str(value)
 
 
-def amount(name: str, value: object, own: Own = None) -> str:
+def amount(name: str, value: object, user_columns: UserColumns = None) -> str:
     """One factor's value: "4 target cores", "depth 32", "governor=powersave"."""
-    each = column(name, own)
+    each = column(name, user_columns)
     text = each.values.get(str(value)) or clipped(value_text(name, value))
     if each.noun:
         return f"{text} {each.noun}{'' if value == 1 else 's'}"
-    if name.startswith("base_") and name[5:] in STANDARD and name not in (own or {}):
+    if name.startswith("base_") and name[5:] in STANDARD and name not in (user_columns or {}):
         return f"against {amount(name[5:], value)}"
-    if name in _NAMES_ITSELF and name not in (own or {}):
+    if name in _NAMES_ITSELF and name not in (user_columns or {}):
         return _NAMES_ITSELF[name].get(text, text)
     return each.phrase.format(text) if each.phrase else f"{clipped(name)}={text}"
 
@@ -120,9 +120,9 @@ def short(value: float, digits: int = 3) -> str:
     return f"{value:,g}" if abs(value) >= 1e-4 or not value else f"{value:.1e}"
 
 
-def quantity(name: str, value: Any, own: Own = None) -> str:
+def quantity(name: str, value: Any, user_columns: UserColumns = None) -> str:
     """A result with its unit: "10.8M IOPS", "4.77 µs", "26.5 ms"."""
-    unit = label_and_unit(name, own)[1] or ("IOPS" if name == "iops" else "")
+    unit = label_and_unit(name, user_columns)[1] or ("IOPS" if name == "iops" else "")
     if value >= {"µs": 1e3, "MiB/s": 1e4}.get(unit, math.inf):
         value, unit = (value / 1e3, "ms") if unit == "µs" else (value / 1024, "GiB/s")
     if unit == "ms" and value >= 1e3 and not name.endswith("_us"):

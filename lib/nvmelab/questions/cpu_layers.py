@@ -144,8 +144,10 @@ def _moved(rows: pd.DataFrame, factors: list[str], say: Speaker) -> Iterator[_Ca
             errors, layer = max((_errors_apart(base, new, name), name) for name in _WORK)
             if errors >= _LEAST_ERRORS:
                 was, now = (say.quantity(layer, row) for row in (base, new))
-                before, after = (amount(factor, row[factor], say.own) for row in (base, new))
-                text = f"on the {_host(base)}, {term(layer, say.own)} takes {was} per I/O "
+                before, after = (
+                    amount(factor, row[factor], say.user_columns) for row in (base, new)
+                )
+                text = f"on the {_host(base)}, {term(layer, say.user_columns)} takes {was} per I/O "
                 text += f"with {before}, and {now} with {after}"
                 sentence = fitted(text, _case(base, others, say))
                 finding = Finding(sentence, new[layer] - base[layer], ids_of(base, new), y=[layer])
@@ -185,10 +187,10 @@ def _host(row: AnyRow) -> str:
 
 def _cost(row: AnyRow, say: Speaker, of: str = " of CPU per I/O") -> str:
     largest = max(_LAYERS, key=lambda name: row[name])
-    share = f"{row[largest] / row[TOTAL.name]:.0%} in {term(largest, say.own)}"
-    return f"{quantity(TOTAL.name, row[TOTAL.name], say.own)}{of}, {share}"
+    share = f"{row[largest] / row[TOTAL.name]:.0%} in {term(largest, say.user_columns)}"
+    return f"{quantity(TOTAL.name, row[TOTAL.name], say.user_columns)}{of}, {share}"
 
 
 def _case(row: AnyRow, factors: list[str], say: Speaker) -> str:
-    text = name(row, Among(factors, say.own))
+    text = name(row, Among(factors, say.user_columns))
     return f" ({text})" if text else ""

@@ -81,5 +81,5 @@ def _pause(point: AnyRow, factors: list[str], say: Speaker) -> str:
         length = "under 10 ms"
     elif point["pause_ms"] < _STANDS_OUT * point.get("pause_before_ms", 0):
         length = f"at most {length}"
-    stack = name(point, Among(factors, say.own), style="prose")
+    stack = name(point, Among(factors, say.user_columns), style="prose")
     return f"{length} with {stack}" if stack else length

@@ -39,9 +39,9 @@ class Features(Question):
 
 def features_of(frame: pd.DataFrame) -> list[str]:
     """A user's own column of such a name is not declared as ours, and is a factor like any."""
-    own = own_columns(frame)
-    keys = [name for name in _KEYS if own.get(name) == OF_PLANS[name]]
-    tables = [name for name in own if name.startswith(("sysctl_", "rpc_"))]
+    user_columns = own_columns(frame)
+    keys = [name for name in _KEYS if user_columns.get(name) == OF_PLANS[name]]
+    tables = [name for name in user_columns if name.startswith(("sysctl_", "rpc_"))]
     return known(frame, *keys, *tables)
 
 
@@ -86,7 +86,9 @@ def _cost(rows: pd.DataFrame, say: Speaker) -> tuple[float, Finding]:
     feature = first["feature"]
     # With one I/O in flight, IOPS only say the latency over again.
     lead = "lat_mean_us" if first["queue_depth"] == 1 and "lat_mean_us" in stacks[0] else "iops"
-    base, new = (amount(feature, first[name], say.own) for name in ("base_value", "new_value"))
+    base, new = (
+        amount(feature, first[name], say.user_columns) for name in ("base_value", "new_value")
+    )
     text = f"with {new}, " if first["base_value"] in ("none", 0) else f"with {new} against {base}, "
     factors = [name for name in say.stacks if name != "transport" or rows[name].nunique() > 1]
     text += _changes(stacks, lead, [_on_stack(each["iops"], factors, say) for each in stacks])
@@ -111,7 +113,7 @@ def _at_peak(rows: pd.DataFrame) -> Costs:
 
 
 def _on_stack(row: AnyRow, factors: list[str], say: Speaker) -> str:
-    stack = name(row, Among(factors, say.own), style="prose")
+    stack = name(row, Among(factors, say.user_columns), style="prose")
     return f" on {stack.replace(' at both ends', '')}" if stack else ""
 
 

@@ -188,7 +188,7 @@ def _light_load_cost(rows: pd.DataFrame, lightest: list[AnyRow], say: Speaker) -
     # If SPDK ran in several modes, add the one that keeps the fewest cores busy.
     modes = [p for p in measured if isinstance(p.get("reactors"), str)]
     if modes and (calmest := best_of(modes, busy)) is not less and calmest is not more:
-        mode = amount("reactors", calmest["reactors"], say.own)
+        mode = amount("reactors", calmest["reactors"], say.user_columns)
         other = f"; with {mode} SPDK keeps {short(calmest['busy_cores'], 2)}"
         points.append(calmest)
     yield _finding(fitted(text, other), ratio, rows, points, "busy_cores")

@@ -37,20 +37,22 @@ class Speaker:
     """Words a point among these, leaving out what all of them share."""
 
     def __init__(self, points: pd.DataFrame) -> None:
-        self.own = own_columns(points)
+        self.user_columns = own_columns(points)
         # A block size is named only where random, or sequential, I/O had several.
         self._sizes = points.groupby(is_random(points))["block_kib"].nunique().to_dict()
         self.has_workloads = len(points[list(WORKLOAD)].dropna(how="all").drop_duplicates()) > 1
         # What a best case must name.
         self.stacks = [n for n in ("transport", "target", "initiator") if points[n].nunique() > 1]
-        user_factors = [n for n in self.own if n in points and self.own[n].role == "factor"]
+        user_factors = [
+            n for n in self.user_columns if n in points and self.user_columns[n].role == "factor"
+        ]
         self.choices = [*self.stacks, *(n for n in user_factors if points[n].nunique() > 1)]
 
     def column(self, name: str) -> Column:
-        return column(name, self.own)
+        return column(name, self.user_columns)
 
     def quantity(self, result: str, point: AnyRow) -> str:
-        return words.quantity(result, point[result], self.own)
+        return words.quantity(result, point[result], self.user_columns)
 
     def workload(self, point: AnyRow, changed: Sequence[str]) -> str:
         """ "random reads", "128 KiB sequential writes", "random I/Os (70% reads)"."""
@@ -77,10 +79,10 @@ class Speaker:
             if lead.name == "transport" and point["transport"] == "pcie":
                 return "a local drive"
             alike = [name for name in names if self.column(name).kind == lead.kind]
-            text = listed([amount(name, point[name], self.own) for name in alike])
+            text = listed([amount(name, point[name], self.user_columns) for name in alike])
             if lead.name in ("pattern", "read_pct") and point["read_pct"] in (0, 100):
                 text = f"{value_text('pattern', point['pattern'])}s"
-            others = name(point, Among((n for n in names if n not in alike), self.own))
+            others = name(point, Among((n for n in names if n not in alike), self.user_columns))
             return f"{text} ({others})" if others else text
         if point["transport"] in FABRICS or "target" in ends:
             text = name(point, Among(ends), style="prose")
@@ -88,13 +90,13 @@ class Speaker:
             text = "SPDK"
         else:
             text, names = "the kernel", [*names, "engine"]
-        others = name(point, Among((n for n in names if n not in ends), self.own))
+        others = name(point, Among((n for n in names if n not in ends), self.user_columns))
         return f"{text} ({others})" if others else text
 
     def case(self, point: AnyRow, names: Sequence[str], changed: Sequence[str] = ()) -> str:
         """What else had to be chosen, in brackets. Of several transports, always the one."""
         names = [*(n for n in self.stacks if n == "transport" and n not in changed), *names]
-        among = Among((factor for factor in names if factor not in WORKLOAD), self.own)
+        among = Among((factor for factor in names if factor not in WORKLOAD), self.user_columns)
         text = name(point, among, style="aside")
         return f" ({text})" if text else ""
 
@@ -111,7 +113,9 @@ class Speaker:
         named = [name for name in loads if pd.notna(point[name])]
         if named == ["target_cores", "initiator_cores"] and point[named[0]] == point[named[1]]:
             return f"{counted(int(point[named[0]]), 'core')} each"
-        return listed([amount(name, point[name], self.own) for name in named]) or "light load"
+        return (
+            listed([amount(name, point[name], self.user_columns) for name in named]) or "light load"
+        )
 
 
 def is_random(points: pd.DataFrame) -> "pd.Series[bool]":

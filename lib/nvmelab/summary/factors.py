@@ -43,7 +43,9 @@ class FactorFindings:
     def __init__(self, points: pd.DataFrame, say: Speaker, workloads: bool) -> None:
         self._say, self._tails = say, percentile_columns(points)
         # A setting that only one of the stacks has is a detail of that stack.
-        self._partial = [name for name in say.own if name in points and points[name].isna().any()]
+        self._partial = [
+            name for name in say.user_columns if name in points and points[name].isna().any()
+        ]
         found = contrasts(points, ["stack", *["workload"] * workloads])
         wide = any(contrast.lead.name == "bw_mibps" for contrast in found)
         spare = {"busy_cores", "" if wide else "bw_mibps"}
@@ -56,7 +58,11 @@ class FactorFindings:
         self._cases = list(cases.values())
         # The cases of one change, such as from the kernel to SPDK, in one experiment.
         self._changes: dict[tuple[Any, ...], list[Case]] = defaultdict(list)
-        own = [name for name in results if name in say.own and not say.own[name].percentile]
+        own = [
+            name
+            for name in results
+            if name in say.user_columns and not say.user_columns[name].percentile
+        ]
         for rows in (each for case in self._cases for each in _tellings(case, own)):
             change = (
                 rows[0].get(name) for name in ("experiment", "factor", "base_value", "new_value")
@@ -89,9 +95,13 @@ class FactorFindings:
         for result in dict.fromkeys(cases[0][0]["result"] for _, cases in idle):
             own = [(names, cases) for names, cases in idle if cases[0][0]["result"] == result]
             rows = [row for _, cases in own for case in cases for row in case]
-            words = list(dict.fromkeys(term(n, self._say.own) for names, _ in own for n in names))
+            words = list(
+                dict.fromkeys(term(n, self._say.user_columns) for names, _ in own for n in names)
+            )
             which = listed(words if len(words) < 5 else [*words[:3], "the other factors"], "or")
-            sentence = fitted(f"changing {which} {_no_change(rows, term(result, self._say.own))}")
+            sentence = fitted(
+                f"changing {which} {_no_change(rows, term(result, self._say.user_columns))}"
+            )
             found = _about(rows[0]["contrast"], sentence, 1.0, rows, [result])
             if (name := rows[0]["contrast"].names[0]) == "block_kib":
                 found = found._replace(x=[name], around=rows[0]["contrast"].sweep)
@@ -109,7 +119,7 @@ class FactorFindings:
         topic = "mix" if mix else "stack" if ends else factor.name
         topic += " latency" * (not mix and shown["result"].endswith("_us"))
         topic += shown["result"] * (
-            shown["result"] in self._say.own and shown["result"][-3:] != "_us"
+            shown["result"] in self._say.user_columns and shown["result"][-3:] != "_us"
         )
         size = math.log(usual) or math.log(max(sizes)) / len(sizes)
         # More drives, larger blocks, the usual workloads or the load generator are less news than
@@ -170,7 +180,10 @@ class FactorFindings:
         base, new = (say.side(point, contrast) for point in pair)
         was, now = (say.quantity(result, point).removesuffix(" IOPS") for point in pair)
         work = say.workload(pair.new, contrast.names) or say.workload(pair.base, contrast.names)
-        case, what = say.case(pair.new, contrast.held, contrast.names), term(result, say.own)
+        case, what = (
+            say.case(pair.new, contrast.held, contrast.names),
+            term(result, say.user_columns),
+        )
         plural = factor in ("pattern", "read_pct") and "%" not in base + new
         start = f"for {work}, " * bool(work and not (plural and " KiB" not in work))
         if not plural and not isinstance(pair.new[factor], str) and _shown(last) > 1:

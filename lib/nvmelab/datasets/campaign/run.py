@@ -113,7 +113,7 @@ class RunReader:
         pooled = pool_loads(self._loads.values())
         if fault := self._fault:
             pooled.row = fault.added_to(pooled.row)
-            self.assembly.own |= OF_FAULTS
+            self.assembly.user_columns |= OF_FAULTS
             self.assembly.evidence["faults"] += (
                 {"source": self.source, "second": second, "iops": iops, "outage_s": fault.outage_s}
                 for second, iops in zip(fault.seconds, fault.iops, strict=True)

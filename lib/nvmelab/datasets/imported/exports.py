@@ -28,4 +28,4 @@ def restore_export(rows: Collection[Row], assembly: Assembly) -> None:
             for name in _DOUBTS - declared.keys():
                 row.pop(name, None)
             row.update({name: as_text(row[name]) for name in texts if name in row})
-    assembly.own = declared | assembly.own
+    assembly.user_columns = declared | assembly.user_columns

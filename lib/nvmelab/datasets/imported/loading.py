@@ -329,7 +329,7 @@ def _declare_loads(points: Iterable[Row], assembly: Assembly) -> None:
     for point in points:
         for name in LOAD_NAMES.intersection(point):
             if isinstance(point[name], float):
-                assembly.own.setdefault(name, Column(name, kind="load"))
+                assembly.user_columns.setdefault(name, Column(name, kind="load"))
 
 
 def _nothing_to_read(root: Path, folder: Folder) -> str:

@@ -104,7 +104,7 @@ class Folder:
     _real_names: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._declared = self.assembly.own.copy()
+        self._declared = self.assembly.user_columns.copy()
 
     def paths(self, ignore: Sequence[str]) -> list[str]:
         if not self.root.is_dir():
@@ -142,7 +142,7 @@ class Folder:
             self.parts += (
                 Part(path, f"{path}#{line}", Load(), row) for line, row in content.rows.items()
             )
-            self.assembly.own |= {each.name: each for each in content.declared}
+            self.assembly.user_columns |= {each.name: each for each in content.declared}
             if content.in_prose:
                 self.in_prose.add(path)
         elif isinstance(content, Capture):

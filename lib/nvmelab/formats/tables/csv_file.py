@@ -23,7 +23,7 @@ class Header(NamedTuple):
     delimiter: str
 
 
-def find_header(text: str, own: Mapping[str, Column] | None = None) -> Header | None:
+def find_header(text: str, user_columns: Mapping[str, Column] | None = None) -> Header | None:
     """The first line that names a result beside another of our columns, or else alone."""
     lines = text[:100_000].split("\n")[:_HEADER_WITHIN_LINES]
     alone = None
@@ -34,7 +34,9 @@ def find_header(text: str, own: Mapping[str, Column] | None = None) -> Header | 
             delimiter: next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
             for delimiter in _DELIMITERS
         }
-        known = {delimiter: known_titles(row, own or {}) for delimiter, row in rows.items()}
+        known = {
+            delimiter: known_titles(row, user_columns or {}) for delimiter, row in rows.items()
+        }
         best = max(rows, key=lambda delimiter: (known[delimiter], len(rows[delimiter])))
         # A sentence may hold the word "IOPS" too, and a title may be that one word.
         if known[best] > 1 or (known[best] and _PLAIN_HEADER.fullmatch(line)):
@@ -46,7 +48,7 @@ def find_header(text: str, own: Mapping[str, Column] | None = None) -> Header | 
 
 
 def read_typed_csv(
-    text: str, header: Header, own: Mapping[str, Column] | None = None
+    text: str, header: Header, user_columns: Mapping[str, Column] | None = None
 ) -> TypedTable:
     above, body = text.split("\n")[: header.line - 1], text.split("\n")[header.line - 1 :]
     reader = csv.reader(
@@ -57,8 +59,8 @@ def read_typed_csv(
         lines += (Line(len(above) + reader.line_num, row) for row in reader)
     except csv.Error as error:
         raise InputError(f"line {len(above) + reader.line_num}: {error}") from None
-    tables = tables_in(lines, own or {}, header.line)
+    tables = tables_in(lines, user_columns or {}, header.line)
     short = [line for table in tables for line in table.short]
     if not text.endswith("\n") and short == [text.count("\n") + 1]:
         raise InputError(f"it is cut short in line {short[0]}")
-    return read_tables(tables, own or {}, header.delimiter)
+    return read_tables(tables, user_columns or {}, header.delimiter)

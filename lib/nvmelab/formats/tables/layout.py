@@ -39,12 +39,12 @@ class Table:
         return set(columns.IDENTITY) <= set(self.texts)
 
 
-def known_titles(cells: list[str], own: Mapping[str, Column]) -> int:
+def known_titles(cells: list[str], user_columns: Mapping[str, Column]) -> int:
     """How many cells name a column that we know. None do unless the row can be a header."""
     if any(len(cell) > _MAX_TITLE or _BARE_NUMBER.fullmatch(cell) for cell in cells if cell):
         return 0
-    titles = [read_title(cell, own) for cell in cells if cell.strip()]
-    known = [columns.column(title.name, own) for title in titles]
+    titles = [read_title(cell, user_columns) for cell in cells if cell.strip()]
+    known = [columns.column(title.name, user_columns) for title in titles]
     results = sum(each.role == "result" or each.name in _SIDES for each in known)
     factors = sum(each.name in columns.STANDARD and each.role != "result" for each in known)
     if not results and factors:
@@ -52,7 +52,9 @@ def known_titles(cells: list[str], own: Mapping[str, Column]) -> int:
     return results and results + factors
 
 
-def tables_in(lines: Iterable[Line], own: Mapping[str, Column], first: int = 0) -> list[Table]:
+def tables_in(
+    lines: Iterable[Line], user_columns: Mapping[str, Column], first: int = 0
+) -> list[Table]:
     """`first` is the line of the first header, where that is known."""
     tables: list[Table] = []
     caption = ""
@@ -61,12 +63,18 @@ def tables_in(lines: Iterable[Line], own: Mapping[str, Column], first: int = 0) 
         filled = list(filter(None, row))
         if not filled:
             continue
-        if number == first or (number > first and len(filled) > 1 and known_titles(row, own)):
+        if number == first or (
+            number > first and len(filled) > 1 and known_titles(row, user_columns)
+        ):
             # A row of units, such as ",,IOPS,µs", belongs to the titles above it.
-            if not (tables and not tables[-1].rows and _take_units(tables[-1], number, row, own)):
-                tables.append(_table(row, own, caption))
+            if not (
+                tables
+                and not tables[-1].rows
+                and _take_units(tables[-1], number, row, user_columns)
+            ):
+                tables.append(_table(row, user_columns, caption))
                 caption = ""
-        elif tables and not tables[-1].rows and _take_units(tables[-1], number, row, own):
+        elif tables and not tables[-1].rows and _take_units(tables[-1], number, row, user_columns):
             continue
         elif not tables or _is_remark(row, tables[-1]):
             caption = filled[0].strip("*# ") if len(filled) == 1 else caption
@@ -102,10 +110,10 @@ def fill_down(table: Table) -> list[int]:
     return changed
 
 
-def _table(texts: list[str], own: Mapping[str, Column], caption: str) -> Table:
-    table = Table(texts, [read_title(text, own) for text in texts], caption)
+def _table(texts: list[str], user_columns: Mapping[str, Column], caption: str) -> Table:
+    table = Table(texts, [read_title(text, user_columns) for text in texts], caption)
     names = [column_name(text) for text in texts]
-    results = columns.results_among(names, own)
+    results = columns.results_among(names, user_columns)
     plain = {f"{name}{part}" for name in results for part in columns.INTERVAL_PARTS}
     meant = [title.name for title in table.titles]
     for place, (name, title) in enumerate(zip(names, table.titles, strict=True)):
@@ -151,14 +159,16 @@ def _is_remark(row: list[str], table: Table) -> bool:
     return alone and (words or not any(results))
 
 
-def _take_units(table: Table, number: int, row: list[str], own: Mapping[str, Column]) -> bool:
+def _take_units(
+    table: Table, number: int, row: list[str], user_columns: Mapping[str, Column]
+) -> bool:
     """A row of units completes the titles that have none, and must agree with the others."""
     if any(char.isdigit() for cell in row for char in cell):
         return False
     titles, given = table.titles.copy(), False
     for place, (title, cell) in enumerate(zip(table.titles, row, strict=False)):
         if title.is_result and (unit := cell.strip("()[]")):
-            ours = columns.column(title.name, own).unit
+            ours = columns.column(title.name, user_columns).unit
             scale, given = scale_of(unit, ours), True
             if title.name not in columns.STANDARD and not ours:
                 continue

@@ -16,20 +16,20 @@ if TYPE_CHECKING:
 _RULE = re.compile(r"^[ :|]*-[-: ]*\|[-:| ]*$|^ *\|[ :]*-[-: ]*\|? *$", re.M)
 
 
-def read_markdown(text: str, own: Mapping[str, Column]) -> TypedTable | None:
+def read_markdown(text: str, user_columns: Mapping[str, Column]) -> TypedTable | None:
     if not _RULE.search(text):
         return None
     tables: list[Table] = []
     for caption, lines in _grids(text):
-        if not known_titles(lines[0].cells, own) and len(lines) >= len(lines[0].cells) - 1:
+        if not known_titles(lines[0].cells, user_columns) and len(lines) >= len(lines[0].cells) - 1:
             lines = _turned(lines)
-        if known_titles(lines[0].cells, own):
-            for table in tables_in(lines, own, lines[0].number):
+        if known_titles(lines[0].cells, user_columns):
+            for table in tables_in(lines, user_columns, lines[0].number):
                 table.caption = caption
                 tables.append(table)
     if not any(table.rows for table in tables):
         return None
-    return read_tables(tables, own, ",")._replace(in_prose=True)
+    return read_tables(tables, user_columns, ",")._replace(in_prose=True)
 
 
 def _turned(lines: list[Line]) -> list[Line]:

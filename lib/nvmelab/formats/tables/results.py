@@ -40,7 +40,9 @@ class TypedTable(NamedTuple):
     in_prose: bool = False
 
 
-def read_tables(tables: list[Table], own: Mapping[str, Column], delimiter: str) -> TypedTable:
+def read_tables(
+    tables: list[Table], user_columns: Mapping[str, Column], delimiter: str
+) -> TypedTable:
     """A result gets the interval of its printed digits, unless the table has columns for one."""
     tables = [table for table in tables if table.rows]
     if not tables:
@@ -48,7 +50,7 @@ def read_tables(tables: list[Table], own: Mapping[str, Column], delimiter: str) 
     findings: list[Finding] = []
     declared: dict[str, Column] = {}
     for table in tables:
-        _settle_titles(table, own, declared, findings)
+        _settle_titles(table, user_columns, declared, findings)
         if filled := fill_down(table):
             message = f"{_lines(filled)}: empty cells at the start are taken as those above them."
             findings.append(remark("note", "merged-cells", message))
@@ -59,7 +61,7 @@ def read_tables(tables: list[Table], own: Mapping[str, Column], delimiter: str) 
         names = {title.name for title in table.titles}
         for line, cells in table.rows:
             try:
-                rows[line] = stated | _row(table, cells, names, mark, own)
+                rows[line] = stated | _row(table, cells, names, mark, user_columns)
             except InputError as error:
                 raise InputError(f"{_line(table, line)}: {str(error).rstrip('.')}") from None
         if not table.is_export:
@@ -88,7 +90,10 @@ def _is_number(cell: str) -> bool:
 
 
 def _settle_titles(
-    table: Table, own: Mapping[str, Column], declared: dict[str, Column], findings: list[Finding]
+    table: Table,
+    user_columns: Mapping[str, Column],
+    declared: dict[str, Column],
+    findings: list[Finding],
 ) -> None:
     """A title means what it seems to only if the cells below it fit."""
     for place, (text, title) in enumerate(zip(table.texts, table.titles, strict=True)):
@@ -98,7 +103,7 @@ def _settle_titles(
         if name in _COMMENTS:
             findings.append(remark("note", "column-name", f"The column '{name}' is left out."))
             title = Title("")
-        elif name in _BOOKKEEPING and name not in own and _only_marks_rows(table, place):
+        elif name in _BOOKKEEPING and name not in user_columns and _only_marks_rows(table, place):
             message = f"The column '{text}' is left out, since it would make each row a series."
             findings.append(remark("note", "column-name", message))
             title = Title("")
@@ -107,14 +112,14 @@ def _settle_titles(
             title = Title(f"{title.name}_name")
             message = f"The column '{text}' has values other than {listed}, so it is {title.name}."
             findings.append(remark("warning", "column-name", message))
-        elif name not in (*_KNOWN, *own) and _holds_workloads(table, title, cells):
+        elif name not in (*_KNOWN, *user_columns) and _holds_workloads(table, title, cells):
             title = Title("pattern")
         elif title.name in _CORES and any(re.fullmatch(r"\d+[.,]\d+", cell) for cell in cells):
             title = Title("busy_cores", True)
         elif title.name in _CORES:
             role = re.search(r"(target|initiator) core", table.caption.lower())
             title = Title(f"{role[1]}_cores" if role else title.name)
-        elif title.name not in (name, *own) and not _fits(title, cells):
+        elif title.name not in (name, *user_columns) and not _fits(title, cells):
             title = Title(name)
         elif title.scale is None and title.name == "block_kib":
             title = title._replace(scale=ONE / 1024 if _are_bytes(cells) else ONE)
@@ -123,7 +128,7 @@ def _settle_titles(
             advice = "Put the unit into its title, as in 'Latency (us)' or 'Bandwidth (MiB/s)'."
             findings.append(remark("warning", "column-name", message, advice))
             title = Title(name if name[0].isalpha() else f"p{name}", True)
-        if title.is_result and columns.column(title.name, own).role != "result":
+        if title.is_result and columns.column(title.name, user_columns).role != "result":
             if all(map(_is_number, cells)):
                 declared[title.name] = Column(title.name, "result", text)
             else:
@@ -207,7 +212,7 @@ def _stated_above(table: Table, tables: list[Table], findings: list[Finding]) ->
 
 
 def _row(
-    table: Table, cells: list[str], names: set[str], mark: str, own: Mapping[str, Column]
+    table: Table, cells: list[str], names: set[str], mark: str, user_columns: Mapping[str, Column]
 ) -> Row:
     row: Row = {}
     described: Row = {}
@@ -219,7 +224,7 @@ def _row(
             continue
         if _is_numeric(title, table):
             if cell.lower() not in _UNKNOWN:
-                row |= _amount(title, cell, mark, names, own)
+                row |= _amount(title, cell, mark, names, user_columns)
         elif name == "pattern" and not table.is_export and (workload := read_workload(cell)):
             described = workload
         elif (
@@ -237,12 +242,14 @@ def _row(
     return row
 
 
-def _amount(title: Title, cell: str, mark: str, names: set[str], own: Mapping[str, Column]) -> Row:
+def _amount(
+    title: Title, cell: str, mark: str, names: set[str], user_columns: Mapping[str, Column]
+) -> Row:
     name = title.name
     if name == "repeat" and (numbered := _NUMBERED.fullmatch(cell)):
         return {name: stated_value(name, numbered[1])}
     sign, digits, unit = _split(cell)
-    number, scale = read_decimal(digits, mark), _scale(title, unit, own)
+    number, scale = read_decimal(digits, mark), _scale(title, unit, user_columns)
     margin = read_decimal(given[1], mark) if (given := _MARGIN.search(cell)) else Decimal(0)
     if number is None or scale is None or margin is None or (sign and name in NUMERIC):
         if name in _CORES:
@@ -262,11 +269,11 @@ def _amount(title: Title, cell: str, mark: str, names: set[str], own: Mapping[st
     return row
 
 
-def _scale(title: Title, unit: str, own: Mapping[str, Column]) -> Decimal | None:
+def _scale(title: Title, unit: str, user_columns: Mapping[str, Column]) -> Decimal | None:
     """A cell's own unit counts, and else its title's."""
     if not unit:
         return title.scale
-    column = columns.column(title.name, own)
+    column = columns.column(title.name, user_columns)
     if column_name(unit).removesuffix("s") in title.name.removesuffix("s").split("_"):
         return ONE if not column.unit else scale_of(unit, column.unit)  # As in "4 jobs".
     return scale_of(unit, column.unit)

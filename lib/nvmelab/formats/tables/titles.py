@@ -107,10 +107,10 @@ def _rate_scale(unit: str) -> Decimal | None:
     return Decimal(1024 if binary else 1000) ** _POWERS[prefix.lower()] / _MIB / (8 if bits else 1)
 
 
-def read_title(text: str, own: Mapping[str, Column]) -> Title:
+def read_title(text: str, user_columns: Mapping[str, Column]) -> Title:
     name = column_name(text)
-    if name in columns.STANDARD or name in NUMERIC | columns.TEXT or name in own:
-        return Title(name, columns.column(name, own).role == "result")
+    if name in columns.STANDARD or name in NUMERIC | columns.TEXT or name in user_columns:
+        return Title(name, columns.column(name, user_columns).role == "result")
     if columns.percentile_column(name):
         return Title(_percentile(name.removesuffix("_us")) or name, True)
     if name in ("read", "reads") and "%" in text:
@@ -125,7 +125,9 @@ def read_title(text: str, own: Mapping[str, Column]) -> Title:
         return title._replace(scale=None) if needs_unit else title
     if parts := _UNIT_AT_END.fullmatch(text.strip()):
         words, unit = column_name(parts[1] or parts[3] or ""), parts[2] or parts[4] or ""
-        declared = (each for each in own.values() if words in (each.name, column_name(each.label)))
+        declared = (
+            each for each in user_columns.values() if words in (each.name, column_name(each.label))
+        )
         if (each := next(declared, None)) and column_name(unit) == column_name(each.unit):
             return Title(each.name, True)
         if "iops" in unit.lower() and words == "throughput":
@@ -133,7 +135,7 @@ def read_title(text: str, own: Mapping[str, Column]) -> Title:
         title = _without_unit(words)
         if title and (scale := scale_of(unit, columns.column(title.name).unit)) is not None:
             return title._replace(scale=scale, unit=unit)
-    labelled = (each.name for each in own.values() if column_name(each.label) == name)
+    labelled = (each.name for each in user_columns.values() if column_name(each.label) == name)
     if name and (declared_name := next(labelled, "")):
         return Title(declared_name, True)
     # "Max latency" and "SPDK IOPS" are results, although none of ours. An "IOPS limit" is not.

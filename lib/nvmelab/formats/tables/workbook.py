@@ -20,7 +20,7 @@ def is_workbook(data: bytes) -> bool:
     return data.startswith(b"PK") and b"xl/workbook.xml" in data
 
 
-def read_workbook(data: bytes, own: Mapping[str, Column]) -> TypedTable | None:
+def read_workbook(data: bytes, user_columns: Mapping[str, Column]) -> TypedTable | None:
     """Formulas give the values that were saved with them."""
     try:
         sheets = list(_sheets(data))
@@ -30,11 +30,11 @@ def read_workbook(data: bytes, own: Mapping[str, Column]) -> TypedTable | None:
         raise InputError(f"the workbook is cut short or damaged ({error})") from None
     tables: list[Table] = []
     for name, lines in sheets:
-        for table in tables_in(lines, own):
+        for table in tables_in(lines, user_columns):
             table.sheet = name
             table.short.clear()  # A row ends at its last cell.
             tables.append(table)
-    return read_tables(tables, own, ",") if tables else None
+    return read_tables(tables, user_columns, ",") if tables else None
 
 
 def _sheets(data: bytes) -> Iterator[tuple[str, list[Line]]]:
