@@ -5,8 +5,8 @@ import pandas as pd
 
 from nvmelab.analysis.naming import point_names
 from nvmelab.analysis.selection import has_fault
-from nvmelab.model.columns import DECLARATIONS
 from nvmelab.model.dataset import Dataset
+from nvmelab.model.declarations import own_columns, with_declarations
 
 MOST_STEPS = 400  # Of one run. A longer run is averaged over equal spans of seconds.
 
@@ -28,9 +28,10 @@ def over_time(data: Dataset, points: pd.DataFrame) -> pd.DataFrame:
     seconds = (
         seconds.groupby(["point", "source", "second"], sort=False)["iops"].mean().reset_index()
     )
-    named = points.filter(["experiment", "point", "target", "initiator", DECLARATIONS])
+    named = points.filter(["experiment", "point", "target", "initiator"])
     named = named.assign(run=point_names(points, style="label").to_numpy())
     rows = named.merge(seconds.astype({"point": str}))
     number = rows.groupby("point")["source"].transform(lambda each: pd.factorize(each)[0] + 1)
     again = number.groupby(rows["point"]).transform("max") > 1
-    return rows.assign(run=rows["run"].mask(again, rows["run"] + ", run " + number.astype(str)))
+    rows["run"] = rows["run"].mask(again, rows["run"] + ", run " + number.astype(str))
+    return with_declarations(rows, own_columns(points).values())

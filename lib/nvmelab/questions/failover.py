@@ -8,8 +8,8 @@ from nvmelab.analysis.best import best, best_row
 from nvmelab.analysis.naming import apart, labels
 from nvmelab.analysis.points import AnyRow
 from nvmelab.analysis.selection import has_fault
-from nvmelab.model.columns import DECLARATIONS
 from nvmelab.model.dataset import Dataset
+from nvmelab.model.declarations import own_columns, with_declarations
 from nvmelab.model.factors import EXPERIMENT, groups
 from nvmelab.model.names import Among, name
 from nvmelab.model.words import short
@@ -53,9 +53,10 @@ def through_fault(data: Dataset, points: pd.DataFrame) -> pd.DataFrame:
     if len(runs):
         runs = best(runs, "pause_ms", by=["point"], worst=True)
     points = points[points["point"].isin(runs["point"])]
-    named = points.filter(["experiment", "point", "target", "initiator", DECLARATIONS])
+    named = points.filter(["experiment", "point", "target", "initiator"])
     named = named.assign(run=labels(points, ["target", "initiator", *apart(points)]))
-    return named.merge(runs[["point", "source"]]).merge(data.faults.astype({"source": str}))
+    rows = named.merge(runs[["point", "source"]]).merge(data.faults.astype({"source": str}))
+    return with_declarations(rows, own_columns(points).values())
 
 
 def _pauses(rows: pd.DataFrame, say: Speaker) -> Finding:
