@@ -95,7 +95,7 @@ def _cost(rows: pd.DataFrame, say: Speaker) -> tuple[float, Finding]:
     cpu = ""
     if all("iops_per_core" in each and _stands_out(each["iops_per_core"]) for each in stacks):
         cpu = f"; {_changes(stacks, 'iops_per_core', [''] * len(stacks))}"
-    work = say.workload(first, ()) if say.has_workloads else ""
+    work = say.workload(first) if say.has_workloads else ""
     if work and len(f"for {work} {text}".split()) <= MAX_WORDS:
         text = f"for {work}, {text}"
     compared = [row for each in stacks for row in each.values()]

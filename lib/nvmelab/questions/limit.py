@@ -40,7 +40,7 @@ def _most_and_least(rows: pd.DataFrame, curves: pd.DataFrame, say: Speaker) -> F
     unserved = rows[rows["limit_verdict"] == "none"]
     least = best_row(unserved if len(unserved) else rows, _ANSWER, worst=True)
     probes = curves[curves["peak_iops"] == most["iops"]]
-    work, limit = say.workload(most, ()) or "I/Os", most["latency_limit"]
+    work, limit = say.workload(most) or "I/Os", most["latency_limit"]
     if most["limit_verdict"] == "none":
         lightest = f", not even {short(probes['offered_iops'].min())} a second"
         sentence = fitted(f"no load of {work} keeps {limit}", lightest if len(probes) else "")

@@ -206,7 +206,7 @@ def _records(rows: pd.DataFrame) -> list[AnyRow]:
 
 
 def _opening(point: AnyRow, say: Speaker) -> str:
-    work = say.workload(point, ())
+    work = say.workload(point)
     return f"for {work}, " if work else ""
 
 

@@ -52,6 +52,11 @@ class Study:
         return points.fillna({name: each[0] for name, each in seen.items() if len(each) == 1})
 
     @cached_property
+    def general_points(self) -> pd.DataFrame:
+        """Those of them that no question owns."""
+        return unowned(self.points)
+
+    @cached_property
     def say(self) -> Speaker:
         """Puts these points into words."""
         return Speaker(single_loads(self.points))

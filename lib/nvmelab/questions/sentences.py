@@ -54,8 +54,8 @@ class Speaker:
     def quantity(self, result: str, point: AnyRow) -> str:
         return words.quantity(result, point[result], self.user_columns)
 
-    def workload(self, point: AnyRow, changed: Sequence[str]) -> str:
-        """ "random reads", "128 KiB sequential writes", "random I/Os (70% reads)"."""
+    def workload(self, point: AnyRow, changed: Sequence[str] = ()) -> str:
+        """As in "128 KiB sequential writes", but without the factors that are `changed`."""
         pattern, mix = point["pattern"], point["read_pct"]
         if not isinstance(pattern, str) or "pattern" in changed:
             text = ""

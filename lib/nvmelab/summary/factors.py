@@ -167,7 +167,7 @@ class FactorFindings:
         ours, theirs = (quantity("lat_mean_us", each) for each in added)
         text = f"{amount('transport', new['transport'])} adds {ours} to a local drive's latency"
         text += f" with SPDK and {theirs} with the kernel"
-        work, held = self._say.workload(new, ()), [n for n in contrast.held if n not in _ENDS]
+        work, held = self._say.workload(new), [n for n in contrast.held if n not in _ENDS]
         sentence = fitted(
             f"for {work}, " * bool(work) + text, self._say.case(new, held, contrast.names)
         )
@@ -237,7 +237,7 @@ class FactorFindings:
             less, more = sorted(pair, key=lambda point: point[cost])
             if (value := more[cost] / less[cost]) < MORE_CORES:
                 return None
-            count, work = short(less[cost]), say.workload(more, ()) or say.workload(less, ())
+            count, work = short(less[cost]), say.workload(more) or say.workload(less)
             spends = f"keeps {count} core{'s' * (count != '1')} busy"
             spends = spends if "busy" in cost else f"needs {amount(cost, less[cost])}"
             text = f"for {short(min(p['iops'] for p in pair))} {work or 'I/Os'} a second, "

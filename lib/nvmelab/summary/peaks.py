@@ -36,10 +36,10 @@ def peaks(points: pd.DataFrame, say: Speaker, limits: pd.DataFrame | None) -> It
     tops.sort(key=lambda top: [*order, top[2]["pattern"]].index(top[2]["pattern"]))
     if tops:
         yield _peak(*tops[0], say, limits)
-    named = [(result, top) for result, _, top in tops[1:] if say.workload(top, ())]
+    named = [(result, top) for result, _, top in tops[1:] if say.workload(top)]
     if others := [each for each in named if each[1]["read_pct"] in (0, 100)][:3] or named[:1]:
         parts = [
-            f"{say.workload(top, ())} {'at' if place else 'peak at'} {say.quantity(result, top)}"
+            f"{say.workload(top)} {'at' if place else 'peak at'} {say.quantity(result, top)}"
             for place, (result, top) in enumerate(others)
         ]
         (result, top), ids = others[0], [top["point"] for _, top in others]
@@ -60,7 +60,7 @@ def settling(points: pd.DataFrame, seconds: pd.DataFrame, say: Speaker) -> Itera
         after = run.loc[(iops / last - 1).abs() > _SETTLED, "second"].max()
         ends = (quantity("iops", value) for value in (first, last))
         steady = after < 0.8 * run["second"].max()
-        text = f"{say.workload(point, ()) or 'I/Os'} start at {next(ends)} and "
+        text = f"{say.workload(point) or 'I/Os'} start at {next(ends)} and "
         text += f"{'settle at' if steady else 'fall to'} {next(ends)}"
         took = f"{short(after / 60, 2)} minutes" if after > 90 else f"{short(after, 2)} s"
         when = f", after about {took}" if steady else ", with no steady state yet"
@@ -75,7 +75,7 @@ def least_latency(points: pd.DataFrame, say: Speaker) -> Iterator[Finding]:
             rows["pattern"] != "randread", rows["lat_mean_us"], range(len(rows)), strict=True
         )
         best = rows.iloc[min(ranks)[2]].to_dict()
-        text = f"with no queue, {say.workload(best, ()) or 'I/Os'} take "
+        text = f"with no queue, {say.workload(best) or 'I/Os'} take "
         text += f"{say.quantity('lat_mean_us', best)} on average"
         tail = f", with a p99 of {say.quantity('p99_us', best)}" if best["p99_us"] > 0 else ""
         sentence = fitted(text, tail, say.case(best, say.choices), keep=[1, 0])
@@ -92,7 +92,7 @@ def _peak(
     own = next(each for each in groups(rows, stack) if top["point"] in set(each["point"]))
     loads = Design(own).independent
     rests, level = [top["point"]], ""
-    text = f"{say.workload(top, ()) or 'I/Os'} {'peak at' if loads else 'reach'}"
+    text = f"{say.workload(top) or 'I/Os'} {'peak at' if loads else 'reach'}"
     if loads:
         effort = own[loads].prod(axis="columns", numeric_only=True).to_numpy()
         near = is_near(own[result], top[result]).to_numpy()

@@ -10,7 +10,7 @@ from nvmelab.checks.doubts import with_doubts
 from nvmelab.checks.limits import limits as limits_in
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.factors import values
-from nvmelab.questions.question import Finding, Study, questions, unowned
+from nvmelab.questions.question import Finding, Study, questions
 from nvmelab.summary.factors import FactorFindings
 from nvmelab.summary.peaks import least_latency, peaks, settling
 
@@ -70,7 +70,7 @@ def _doubted(data: Dataset, points: pd.DataFrame | None) -> pd.DataFrame:
 
 def _general(study: Study, answers: list[Finding], workloads: bool) -> list[Finding]:
     """What the factors do, the peak, and the CPU cost at equal throughput."""
-    points, say = _without_offered_rates(unowned(study.points)), study.say
+    points, say = _without_offered_rates(study.general_points), study.say
     factors = FactorFindings(points, say, workloads)
     answered = {each.factor for each in answers if each.factor}
     effects, costs = (
