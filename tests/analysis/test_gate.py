@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import pandas as pd
+import pytest
 
 import nvmelab as nl
 from nvmelab.model.columns import OF_FAULTS
@@ -55,3 +56,12 @@ def test_two_searches_are_compared_by_their_answers_whichever_loads_they_tried()
     assert gate(base, searched(30_000, 50_000, 25_000)) == ("fail", ["iops_at_limit"])
     assert gate(base, searched(0, 50_000, verdict="none")) == ("fail", ["iops_at_limit"])
     assert gate(base, searched(0, 50_000, verdict="unfinished")) == ("undecided", [])
+
+
+@pytest.mark.parametrize(("step", "outcome"), [(100, "pass"), (2000, "undecided")])
+def test_a_drift_holds_the_gate_only_if_it_could_reach_the_limit(step, outcome):
+    base, new = (
+        dataset(point(each=[{"iops": 100_000 - step * run} for run in runs]))
+        for runs in ((0, 1, 2), (4, 5, 6))
+    )
+    assert gate(base, new)[0] == gate(new, base)[0] == outcome

@@ -11,7 +11,7 @@ from nvmelab.stats.histogram import BIN_ERROR
 from nvmelab.stats.moderated import Difference, Prior, fit_prior, half_width
 from nvmelab.stats.ratios import Ratio, Sample
 from nvmelab.stats.stopping import STOPPING_CONFIDENCE
-from nvmelab.stats.trend import trend_explains_gap
+from nvmelab.stats.trend import drift_across_gap
 
 RISK = 0.05
 GRAIN_PCT = 200 * BIN_ERROR  # The width of a histogram's bin.
@@ -75,10 +75,12 @@ class Evidence:
         """As if each side had at least this many runs, with the same mean and spread."""
         return replace(self, differences=_differences(self.change, count))
 
-    def may_be_drift(self) -> bool:
-        """Whether a trend within each side explains the gap. Pairing by round rules that out."""
-        change = self.change
-        return not change.paired and trend_explains_gap(change.base.values, change.new.values)
+    def drift_pct(self) -> float:
+        """The size of a trend that explains the gap, or else 0. Pairing by round rules one out."""
+        base, new = self.change.base, self.change.new
+        return (
+            0 if self.change.paired else 100 * drift_across_gap(base.values, new.values) / base.mean
+        )
 
     def _interval_on(self, scale: Scale, risk: float) -> Ratio:
         ratio, difference = self.change.ratio, self.differences[scale]

@@ -15,7 +15,7 @@ from nvmelab.analysis.pairing import Curves, Pair, pair_curves
 from nvmelab.analysis.points import Point, points_in
 from nvmelab.analysis.selection import main_results
 from nvmelab.model.columns import Column, Kind, column
-from nvmelab.model.factors import EXPERIMENT, Design, Key, declared, groups
+from nvmelab.model.factors import Design, Key, declared, studies
 
 LIGHT, BETWEEN, PEAK = "light", "between", "peak"
 DEPTH = " depth"  # Of a contrast's points. No column's name starts with a space.
@@ -78,7 +78,7 @@ class Contrast(NamedTuple):
 def contrasts(frame: pd.DataFrame, kinds: Sequence[str] = get_args(Kind)) -> list[Contrast]:
     """Those of the factors of these `kinds`."""
     every_contrast: list[Contrast] = []
-    for rows in groups(sound(frame), EXPERIMENT):
+    for rows in studies(sound(frame)):
         if not (results := main_results(rows)):
             continue
         design = Design(rows)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from nvmelab.analysis.contrasts import BETWEEN, LIGHT, Contrast, contrasts
 from nvmelab.analysis.pairing import Pair
-from nvmelab.analysis.selection import complete, known, like, set_apart
+from nvmelab.analysis.selection import complete, in_loaded_order, known, like, set_apart
 from nvmelab.analysis.verdicts import NO_CHANGE, RISK
 from nvmelab.analysis.weighing import WEIGHED, shown, weigh
 from nvmelab.model.columns import Row, results_among
@@ -29,12 +29,13 @@ def effects(frame: pd.DataFrame, results: Sequence[str] | None = None) -> pd.Dat
     >>> found["factor"], found["new_value"], round(float(found["ratio"]), 2)
     ('initiator', 'spdk', 0.44)
     """
-    frame = complete(set_apart(frame, (*_HEAD, *WEIGHED, "contrast", "pair")))
+    frame = complete(in_loaded_order(set_apart(frame, (*_HEAD, *WEIGHED, "contrast", "pair"))))
     results = results or known(frame, *results_among(frame.columns, own_columns(frame)))
     changes = contrasts(frame)
     if not (rows := weighed(changes, results)):
         say_why_empty(
-            f"No two points that differ in one factor both have {' or '.join(results)}."
+            f"No two points that differ in one factor both have a value of {' or '.join(results)}. "
+            "Where a percentile has only bounds, use `ratio`."
             if changes
             else "No experiment changes one factor while the others stay the same."
         )

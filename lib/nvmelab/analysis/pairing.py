@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import combinations, product
+from itertools import combinations, product, starmap
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -105,15 +105,26 @@ def rivals(pairs: Sequence[Pair]) -> tuple[Pair, Pair] | None:
     return None
 
 
-def obstacles(base: Side, new: Side, *, free: Collection[str] = ()) -> dict[str, tuple[str, str]]:
-    """For sides without a pair: each factor in which their nearest points differ."""
-    candidates = [
-        matcher.differences(*points)
-        for sides in _experiments(base, new, free, once=True)
-        for matcher in [_Matcher(*sides, free)]
-        for points in product(*(side[:_MOST_TO_EXPLAIN] for side in sides))
-    ]
-    return min(candidates, key=len, default={})
+def obstacles(
+    base: Side, new: Side, *, free: Collection[str] = (), once: bool = False
+) -> dict[str, tuple[str, str]]:
+    """Each factor in which the nearest two points that have no pair differ."""
+    if not (base and new):
+        return {}
+    matcher = _Matcher(base, new, free)
+    parts = enumerate(_experiments(base, new, free, once))
+    part_of = {id(point): number for number, sides in parts for side in sides for point in side}
+
+    def differences(old: Point, now: Point) -> dict[str, tuple[str, str]]:
+        if part_of.get(id(old), -1) == part_of.get(id(now)):
+            return matcher.differences(old, now)
+        places = {name: (str(old[name]), str(now[name])) for name in EXPERIMENT}
+        apart = {name: each for name, each in places.items() if each[0] != each[1]}
+        return apart | matcher.differences(old, now)
+
+    base, new = _unpaired(base, new, pair(base, new, free=free, once=once))
+    nearby = product(base[:_MOST_TO_EXPLAIN], new[:_MOST_TO_EXPLAIN])
+    return min(filter(None, starmap(differences, nearby)), key=len, default={})
 
 
 def in_words(differences: dict[str, tuple[str, str]]) -> str:
@@ -128,9 +139,8 @@ def _experiments(
     parts = [(base, new)]
     across_datasets = once or "dataset" in free
     for name in (name for name in EXPERIMENT if name not in free):
-        parts = [
-            part for sides in parts for part in _split(*sides, name, match_rest=across_datasets)
-        ]
+        match_rest = across_datasets or name == "dataset"
+        parts = [part for sides in parts for part in _split(*sides, name, match_rest=match_rest)]
     return parts
 
 

@@ -1,5 +1,6 @@
 """Two values of a factor, set against each other."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,6 +10,8 @@ from nvmelab.analysis.pairing import Pair, in_words, obstacles, pair
 from nvmelab.analysis.points import Point, points_in
 from nvmelab.analysis.selection import having, like, no_such_value, require, set_apart
 from nvmelab.analysis.weighing import WEIGHED, has_result, shown, weigh
+from nvmelab.model.columns import DECLARATIONS, STANDARD
+from nvmelab.model.declarations import is_declared
 from nvmelab.model.errors import InputError, say_why_empty
 from nvmelab.model.factors import declared, factors_of
 
@@ -32,6 +35,7 @@ def ratio(
     """
     names = [factor] if isinstance(factor, str) else list(factor)
     require(frame, result, *names)
+    was_declared = is_declared(frame)
     frame = set_apart(frame, (*WEIGHED, "base_point", "base_engine", "differs"))
     result, *names = (name if name in frame else f"own_{name}" for name in (result, *names))
     wanted = [_values_for(frame, names, value) for value in (base, new)]
@@ -45,6 +49,8 @@ def ratio(
         say_why_empty(f"None of the {len(matched)} pairs has {result} on both sides.")
     elif not pairs:
         say_why_empty(_why_no_pair(frame, wanted, sides))
+    elif not was_declared:
+        _warn_of_guessed_factors(sides, names)
     weighed = weigh((each, result) for each in pairs)
     rows = (each.identity(factors) | shown(row) for each, row in zip(pairs, weighed, strict=True))
     return like(frame, rows, "experiment", *factors, "point", "base_point", *WEIGHED)
@@ -77,6 +83,18 @@ def _values_for(frame: pd.DataFrame, names: list[str], given: Any) -> Values:
         if len(frame) and not is_usual and not having(frame, name, [value]).any():
             raise InputError(no_such_value(frame, name, [value]))
     return {name: [value] for name, value in zip(names, values, strict=True)}
+
+
+def _warn_of_guessed_factors(sides: Sequence[list[Point]], free: list[str]) -> None:
+    """Without its declarations, a frame cannot say that a column of the user's is no factor."""
+    differences = obstacles(*sides, free=free)
+    if differences and not differences.keys() & STANDARD.keys():
+        warnings.warn(
+            "Some points have no pair. The nearest differ in "
+            f"{in_words(differences)}. If that is no factor, drop it, or keep the column "
+            f"{DECLARATIONS} when you select columns.",
+            stacklevel=3,
+        )
 
 
 def _why_no_pair(frame: pd.DataFrame, wanted: list[Values], sides: Sequence[list[Point]]) -> str:

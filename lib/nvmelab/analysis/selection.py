@@ -20,6 +20,7 @@ from nvmelab.model.columns import (
     IDENTITY,
     INTERVAL_PARTS,
     RESULTS,
+    ROW_NUMBER,
     TEXT,
     UNCERTAINTY,
     Column,
@@ -35,7 +36,7 @@ from nvmelab.model.declarations import (
     with_declarations,
 )
 from nvmelab.model.errors import InputError, say_why_empty, suggestion
-from nvmelab.model.factors import Rows, cells, declared, factors_of, stated, values
+from nvmelab.model.factors import EXPERIMENT, Rows, cells, declared, factors_of, stated, values
 from nvmelab.model.words import as_text
 
 Where = str | Sequence[str] | Mapping[str, Any] | None
@@ -66,10 +67,21 @@ def selected(frame: pd.DataFrame, where: Where) -> pd.DataFrame:
 
 
 def no_such_value(frame: pd.DataFrame, name: str, wanted: Iterable[Any]) -> str:
+    asked = " or ".join(map(str, wanted))
+    return f"No point has {name} {asked}. Its values: {_values_in_words(frame, name)}."
+
+
+def _no_such_rows(frame: pd.DataFrame, query: str) -> str:
+    words = re.findall(r"\w+", query)
+    named = [name for name in (*EXPERIMENT, *factors_of(frame)) if name in words and name in frame]
+    present = (f" Values of {name}: {_values_in_words(frame, name)}." for name in named)
+    return f"No point meets '{query}'.{''.join(present)}"
+
+
+def _values_in_words(frame: pd.DataFrame, name: str) -> str:
     present = [str(as_text(value)) for value in stated(ordered(frame, [name]), name)]
     shown = present if len(present) <= _MOST_VALUES else [*present[:_MOST_VALUES], "…"]
-    asked = " or ".join(map(str, wanted))
-    return f"No point has {name} {asked}. Its values: {', '.join(shown) or 'none is known'}."
+    return ", ".join(shown) or "none is known"
 
 
 def _selection(frame: pd.DataFrame, where: Where) -> tuple[pd.DataFrame, str]:
@@ -86,7 +98,7 @@ def _selection(frame: pd.DataFrame, where: Where) -> tuple[pd.DataFrame, str]:
             rows = rows[having(rows, factor_named(condition[0], frame), condition[1])]
         if rows.empty and not before.empty:
             why_empty = (
-                f"No point meets '{condition}'."
+                _no_such_rows(before, condition)
                 if isinstance(condition, str)
                 else no_such_value(before, factor_named(condition[0], frame), condition[1])
             )
@@ -232,6 +244,13 @@ def ranks(rows: Rows, name: str) -> list[int]:
 
 def ordered(frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
     return frame.iloc[np.lexsort([ranks(frame, name) for name in names[::-1]])] if names else frame
+
+
+def in_loaded_order(frame: pd.DataFrame) -> pd.DataFrame:
+    """Undoes any sorting. A plan's order says which value is its base, and settles ties."""
+    if ROW_NUMBER not in frame:
+        return frame
+    return frame.sort_values(known(frame, "dataset", ROW_NUMBER), kind="stable")
 
 
 def complete(frame: pd.DataFrame) -> pd.DataFrame:

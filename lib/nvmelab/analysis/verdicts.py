@@ -143,9 +143,11 @@ def _judgement(case: _Case, basis: Ratio, family_size: int, rule: _GateRule | No
         note = _WIDE_BOUNDS if gate == "undecided" else ""
     elif not evidence.differences and not _excludes_one(basis):
         note = _NO_RATIO
-    elif _excludes_one(basis) and evidence.may_be_drift():
+    elif _excludes_one(basis) and (drift_pct := evidence.drift_pct()):
         alone, family, basis = map(_stretched_to_one, (alone, family, basis))
-        gate = "undecided" if rule else None
+        # A pass stands if it would hold with the whole drift counted against it.
+        if rule and max(0, _loss_pct(case, 2).most) + drift_pct > rule.limit_pct:
+            gate = "undecided"
         note = _DRIFT
     elif rule and gate == "undecided":
         needed = rule.repeats_needed(case, evidence)

@@ -114,7 +114,7 @@ def _estimate(point: Point, result: str) -> Estimate:
 
 def _sample(point: Point, result: str) -> Sample:
     """Of the point's runs. Where the frame lacks those, of what its interval says about them."""
-    if values := point.repeats.values(result, point[result]):
+    if values := point.repeats.values(result, point):
         return Sample.of(values)
     value, _, high, kind = Estimate.of(point, result)
     if kind == "ci95" and point["repeats"] > 1 and not math.isnan(value + high):
@@ -203,7 +203,7 @@ def _change(pair: Pair, result: Column, risk: float, by_round: bool) -> Change |
     is_pooled = pair.base[name] > 0 and pd.notna(pair.new[name])
     ratio = pair.new[name] / pair.base[name] if is_pooled else new.mean / base.mean
     stopped_early = any(point.repeats.stopped_early for point in pair)
-    base_rounds, new_rounds = (point.repeats.by_round(name, point[name]) for point in pair)
+    base_rounds, new_rounds = (point.repeats.by_round(name, point) for point in pair)
     shared = [each for each in base_rounds if each in new_rounds] if by_round else []
     is_paired = len(shared) > 1 and any(base_rounds[each] for each in shared)
     if is_paired:

@@ -77,7 +77,7 @@ class Assembly:
             for field in fields(Dataset)
             if self.evidence.get(field.name) and callable(field.default_factory)
         }
-        # What an exported table declared is among `self.own` by now.
+        # What an exported table declared is among `self.user_columns` by now.
         points = standard_frame(self._points).assign(**{DECLARATIONS: None})
         runs = standard_frame([run.row for run in self._runs], per_run=True)
         runs = runs.assign(**dict.fromkeys(BOOKKEEPING, pd.Series(index=runs.index, dtype=TEXT)))

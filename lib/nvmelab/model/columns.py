@@ -17,7 +17,7 @@ Kind = Literal["stack", "workload", "load"]
 
 INTERVAL_PARTS = ("_low", "_high", "_interval")
 # These two hold JSON for the analyses, and are no matter for a reader.
-DECLARATIONS, RUN_VALUES = BOOKKEEPING = "declarations", "run_values"
+DECLARATIONS, RUN_VALUES, ROW_NUMBER = BOOKKEEPING = "declarations", "run_values", "row_number"
 
 
 class Column(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -174,6 +174,7 @@ _DECLARED = (
     Column("tenants_summed", "context"),
     _text("path_shares_pct", "context", "Each path's share", unit="%"),
     _text("reason", "context"),
+    Column(ROW_NUMBER, "context"),
     _text(RUN_VALUES, "context"),
     _text(DECLARATIONS, "context"),
 )

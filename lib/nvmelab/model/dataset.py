@@ -8,10 +8,11 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from nvmelab.model.campaign import Campaign
-from nvmelab.model.columns import Column
+from nvmelab.model.columns import ROW_NUMBER, Column
 from nvmelab.model.declarations import declare, own_columns
 from nvmelab.model.factors import sweeps
 from nvmelab.model.finding import Finding
@@ -82,9 +83,9 @@ class Dataset:
     split_tenants: Callable[[], Dataset] | None = None
 
     def __post_init__(self) -> None:
-        self.points = declare(self.points, self.columns)
+        self.points = declare(_numbered(self.points), self.columns)
         self.columns = tuple(own_columns(self.points).values())
-        self.runs = declare(self.runs, self.columns)
+        self.runs = declare(_numbered(self.runs), self.columns)
 
     def __repr__(self) -> str:
         size = f"{len(self.points)} points, {len(self.runs)} runs"
@@ -103,6 +104,13 @@ class Dataset:
             "text/plain": "\n  ".join([head, *rest]),
             "text/html": f'<div class="tex2jax_ignore mathjax_ignore">{markup}</div>',
         }
+
+
+def _numbered(rows: pd.DataFrame) -> pd.DataFrame:
+    """A selection from another dataset's rows keeps their numbers."""
+    if ROW_NUMBER in rows and not rows[ROW_NUMBER].hasnans:
+        return rows
+    return rows.assign(**{ROW_NUMBER: np.arange(1.0, len(rows) + 1)})
 
 
 def _varied(factor: str, together: list[str], values: list[Any]) -> str:

@@ -93,16 +93,47 @@ def factors_of(frame: pd.DataFrame) -> list[str]:
             name for name in candidates if name not in STANDARD and _looks_derived(frame[name])
         ]
     factors = [name for name in candidates if name not in added]
-    identities = keys(frame, [*EXPERIMENT, *factors]) if added else []
-    for name in (name for name in added if name != "differs"):
+    added = [name for name in added if name != "differs" and _is_hashable(frame[name])]
+    # A label that each dataset got before `concat` counts, although `dataset` says the same.
+    labels = _of_whole_datasets(frame, added)
+    factors += _needed(frame, labels, beside=["experiment", *factors])
+    return factors + _needed(frame, added, beside=[*EXPERIMENT, *factors])
+
+
+def studies(frame: pd.DataFrame) -> list[pd.DataFrame]:
+    """The rows of each experiment. Datasets that the user's factors tell apart make one study."""
+    if (datasets := count(frame, ["dataset"])) > 1:
+        user_factors = [n for n in factors_of(frame) if n not in STANDARD and not frame[n].hasnans]
+        if count(frame, _of_whole_datasets(frame, user_factors)) == datasets:
+            return groups(frame, ["experiment"])
+    return groups(frame, EXPERIMENT)
+
+
+def _of_whole_datasets(frame: pd.DataFrame, names: list[str]) -> list[str]:
+    """The columns that have one value in each dataset."""
+    datasets = count(frame, ["dataset"]) if names else 0
+    return [name for name in names if count(frame, ["dataset", name]) == datasets]
+
+
+def _needed(frame: pd.DataFrame, names: list[str], *, beside: list[str]) -> list[str]:
+    """Each of `names` that tells more rows apart than the columns before it."""
+    needed, identities = [], keys(frame, beside) if names else []
+    for name in names:
         finer = list(zip(identities, cells(frame, name), strict=True))
         if len(set(finer)) > len(set(identities)):
-            identities, factors = finer, [*factors, name]
-    return factors
+            identities = finer
+            needed.append(name)
+    return needed
+
+
+def _is_hashable(column: "pd.Series[Any]") -> bool:
+    return column.dtype != object or all(map(pd.api.types.is_hashable, column))
 
 
 def _looks_derived(column: "pd.Series[Any]") -> bool:
     """Another number in every row is more likely to be measured or computed than set."""
+    if not _is_hashable(column):
+        return True
     return column.dtype.kind in "if" and len(column) > 2 and column.is_unique
 
 

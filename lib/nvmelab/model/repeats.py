@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -12,29 +12,45 @@ import pandas as pd
 from nvmelab.model.columns import RUN_VALUES, Column, results_among
 from nvmelab.model.errors import InputError
 
+_PARTS = ("", "_low", "_high")
+
 
 class Repeats(msgspec.Struct, frozen=True, omit_defaults=True):
     """A cell of the column `run_values`."""
 
-    pooled: dict[str, float | None] = {}  # The point's results as they were loaded.
+    # Each of the point's results as it was loaded, with the ends of its interval.
+    pooled: dict[str, tuple[float | None, float | None, float | None]] = {}
     runs: dict[str, list[float | None]] = {}  # The good runs', in the order that they ran.
     rounds: list[str | None] = []  # Each run's round, if that ran its points in a random order.
     stopped_early: bool = False
 
-    def values(self, result: str, now: float) -> list[float]:
-        """The runs' values, rescaled as the point's own has been if that is `now` another."""
-        return [value for value in self._scaled(result, now) if value is not None]
+    def values(self, result: str, point: Mapping[str, Any]) -> list[float]:
+        """The runs' values, rescaled as the point's result has been.
 
-    def by_round(self, result: str, now: float) -> dict[str, float]:
-        values = zip(self.rounds, self._scaled(result, now), strict=False)
+        There are none if it has been changed in any other way, since they no longer fit it.
+        """
+        return [value for value in self._scaled(result, point) if value is not None]
+
+    def by_round(self, result: str, point: Mapping[str, Any]) -> dict[str, float]:
+        values = zip(self.rounds, self._scaled(result, point), strict=False)
         return {name: value for name, value in values if name and value is not None}
 
-    def _scaled(self, result: str, now: float) -> list[float | None]:
-        pooled = self.pooled.get(result)
-        if pooled is not None and math.isnan(now):
-            return []  # The user has blanked the result.
-        scale = now / pooled if pooled else 1
+    def _scaled(self, result: str, point: Mapping[str, Any]) -> list[float | None]:
+        loaded = self.pooled.get(result, (None, None, None))
+        now = [point.get(f"{result}{part}", math.nan) for part in _PARTS]
+        if (scale := _common_scale(loaded, now)) is None:
+            return []
         return [value and value * scale for value in self.runs.get(result, ())]
+
+
+def _common_scale(loaded: Sequence[float | None], now: Sequence[float]) -> float | None:
+    """By which a value and the ends of its interval have all been multiplied, if by any."""
+    if loaded[0] is not None and math.isnan(now[0]):
+        return None  # The user has blanked the result.
+    scales = [new / old for old, new in zip(loaded, now, strict=True) if old and math.isfinite(new)]
+    # One number alone cannot show whether it was multiplied or shifted.
+    scale = scales[0] if len(scales) > 1 else 1.0
+    return scale if all(math.isclose(each, scale, rel_tol=1e-6) for each in scales) else None
 
 
 def with_repeats(
@@ -56,7 +72,8 @@ def with_repeats(
     results = results_among(good.columns, user_columns)
     results = [name for name in results if good[name].notna().any()]
     sources, run_values = good["source"].tolist(), good[results].to_numpy(float)
-    pooled_values = points.reindex(columns=results).to_numpy(float)
+    estimates = points.reindex(columns=[f"{name}{part}" for name in results for part in _PARTS])
+    pooled_values = estimates.to_numpy(float).reshape(len(points), len(results), len(_PARTS))
 
     def cell(point: str, pooled: Any) -> str | None:
         if len(its_runs := places.get(point, [])) < 2:
@@ -66,8 +83,8 @@ def with_repeats(
         its_rounds = [rounds.get(sources[place]) for place in its_runs]
         repeats = Repeats(
             {
-                name: value
-                for name, value in zip(results, pooled.tolist(), strict=True)
+                name: tuple(estimate)
+                for name, estimate in zip(results, pooled.tolist(), strict=True)
                 if name in known
             },
             known,

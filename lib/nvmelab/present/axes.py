@@ -61,9 +61,10 @@ def fit(ax: Axes, along: Direction, rows: pd.DataFrame, result: str, *, may_log:
     low, high = ends(rows, result)
     least = values[values > 0].min()
     top = min(np.nanmax([values.max(), *high]), values.max() * _REACH)
-    if may_log and values.max() > LOG_SPAN * least:
+    is_log = getattr(ax, f"get_{along}scale")() == "log"
+    if is_log or (may_log and values.max() > LOG_SPAN * least):
         bottom = max(np.nanmin([least, *low]), least / _REACH)
-        margin = (top / bottom) ** 0.07
+        margin = max(1.1, (top / bottom) ** 0.07)
         ax.set(**{f"{along}scale": "log", f"{along}lim": (bottom / margin, top * margin)})
     else:
         ax.set(**{f"{along}lim": (0, top * 1.12)})

@@ -9,7 +9,7 @@ from nvmelab.analysis.best import best_row
 from nvmelab.analysis.pairing import Pair
 from nvmelab.analysis.points import AnyRow
 from nvmelab.analysis.ratios import pairs_in
-from nvmelab.analysis.selection import known, like, set_apart, single_loads
+from nvmelab.analysis.selection import in_loaded_order, known, like, set_apart, single_loads
 from nvmelab.analysis.weighing import CLEAR, WEIGHED, shown, stands_out, weigh
 from nvmelab.model.columns import OF_PLANS, Column
 from nvmelab.model.declarations import own_columns
@@ -54,7 +54,7 @@ def feature_costs(frame: pd.DataFrame) -> pd.DataFrame:
     >>> list(feature_costs(nvmelab.load("optane-2018").points)["feature"])
     []
     """
-    frame = single_loads(set_apart(frame, (*_ADDED, *WEIGHED)))
+    frame = single_loads(in_loaded_order(set_apart(frame, (*_ADDED, *WEIGHED))))
     asked: list[tuple[Pair, dict[str, Any]]] = []
     for feature in features_of(frame):
         for rows in groups(frame[frame["iops"] > 0].dropna(subset=feature), list(EXPERIMENT)):

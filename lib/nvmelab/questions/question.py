@@ -12,10 +12,10 @@ import pandas as pd
 from nvmelab import questions as package
 from nvmelab.analysis.conditions import sound
 from nvmelab.analysis.points import AnyRow
-from nvmelab.analysis.selection import complete, set_apart, single_loads
+from nvmelab.analysis.selection import complete, in_loaded_order, set_apart, single_loads
 from nvmelab.model.columns import WORKLOAD
 from nvmelab.model.dataset import Dataset
-from nvmelab.model.factors import EXPERIMENT
+from nvmelab.model.factors import EXPERIMENT, factors_of
 from nvmelab.questions.sentences import Speaker
 
 
@@ -40,13 +40,19 @@ class Study:
         data: Dataset | None = None,
         tables: Mapping[str, pd.DataFrame | None] = {},
     ) -> None:
-        self.all_points = complete(set_apart(points, ()))
+        self.all_points = complete(in_loaded_order(set_apart(points, ())))
         self.data, self._tables = data, tables
 
     @cached_property
     def points(self) -> pd.DataFrame:
         """Those on which a finding may rest, with every standard column."""
-        points = sound(self.all_points).drop_duplicates([*EXPERIMENT, "point"])
+        points = sound(self.all_points)
+        points = points.drop_duplicates([*EXPERIMENT, "point", *factors_of(points)])
+        # After `concat`, the points of two datasets may have the same id.
+        earlier = points.groupby("point", dropna=False).cumcount()
+        if earlier.any():
+            numbered = points["point"] + " (" + (earlier + 1).astype(str) + ")"
+            points = points.assign(point=points["point"].mask(earlier > 0, numbered))
         # A tool that does not print its workload is taken to have run the only one there is.
         seen = {name: single_loads(points)[name].dropna().unique() for name in WORKLOAD}
         return points.fillna({name: each[0] for name, each in seen.items() if len(each) == 1})

@@ -66,6 +66,7 @@ def size(frame: pd.DataFrame, *, at_least: Bounds = None, at_most: Bounds = None
     stack = [
         n for n in factors if declared(frame, n).kind != "load" and not declared(frame, n).noun
     ]
+    stack = [*varying(frame, ["dataset"]), *stack]
     shown = ("iops", "lat_mean_us", *bounded, *known(frame, "scheduled_p99_us"))
     results = [f"{name}{part}" for name in shown for part in ("", *INTERVAL_PARTS)]
     rest = [*factors, *results, "link_gbps", "repeats", "miss_pct", "experiment", "point", "doubt"]

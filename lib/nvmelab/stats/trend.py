@@ -11,15 +11,20 @@ _FEWEST_RUNS = 3
 _SHARE_OF_GAP = 0.5
 
 
-def trend_explains_gap(base: Sequence[float], new: Sequence[float]) -> bool:
-    """Each series is in running order. Either may have run first."""
+def drift_across_gap(base: Sequence[float], new: Sequence[float]) -> float:
+    """How far a trend moves from one series to the other, or 0 unless it explains their gap.
+
+    Each series is in running order. Either may have run first.
+    """
     if min(len(base), len(new)) < _FEWEST_RUNS or fmean(new) == fmean(base):
-        return False
+        return 0
     slopes = [linear_regression(range(len(side)), side).slope for side in (base, new)]
     # The middles of the two series are at least this many runs apart.
     runs_apart = (len(base) + len(new)) / 2
     explained = min(map(abs, slopes)) * runs_apart / abs(fmean(new) - fmean(base))
-    return slopes[0] * slopes[1] > 0 and explained >= _SHARE_OF_GAP and _is_steady(base, new)
+    if slopes[0] * slopes[1] > 0 and explained >= _SHARE_OF_GAP and _is_steady(base, new):
+        return max(map(abs, slopes)) * runs_apart
+    return 0
 
 
 def _is_steady(base: Sequence[float], new: Sequence[float]) -> bool:

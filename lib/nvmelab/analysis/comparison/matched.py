@@ -111,7 +111,7 @@ def compare(
             f"'{absent['where'].iloc[0]}'. Measure them, or leave them out with --where."
         )
     if not pairs:
-        needs.append(_why_none(*sides, free))
+        needs.append(_why_none(*sides, free, once=not factor))
     elif rows.empty:
         needs.append("No matched point has IOPS or p99. Name another result with --metric.")
     gate: Gate = "fail" if (rows["gate"] == "fail").any() else "undecided" if needs else "pass"
@@ -281,8 +281,8 @@ def _ambiguity(first: Pair, second: Pair, base: _Side, new: _Side) -> str:
     )
 
 
-def _why_none(base: _Side, new: _Side, free: list[str]) -> str:
-    if not (differences := obstacles(base.points, new.points, free=free)):
+def _why_none(base: _Side, new: _Side, free: list[str], *, once: bool) -> str:
+    if not (differences := obstacles(base.points, new.points, free=free, once=once)):
         return "No points match, since a side has none."
     flags = " ".join(f"--ignore {name}" for name in differences)
     return (

@@ -2,9 +2,20 @@
 
 from collections.abc import Collection
 
+import pandas as pd
+
 from nvmelab.datasets.assembly import Assembly
-from nvmelab.model.columns import DECLARATIONS, RUN_VALUES, STANDARD, Column, Row
+from nvmelab.model.columns import (
+    DECLARATIONS,
+    ROW_NUMBER,
+    RUN_VALUES,
+    STANDARD,
+    Column,
+    Row,
+    factors_among,
+)
 from nvmelab.model.declarations import declared_in
+from nvmelab.model.factors import factors_of
 from nvmelab.model.repeats import repeats_in
 from nvmelab.model.words import as_text
 
@@ -27,5 +38,16 @@ def restore_export(rows: Collection[Row], assembly: Assembly) -> None:
         if row.get(DECLARATIONS):
             for name in _DOUBTS - declared.keys():
                 row.pop(name, None)
+            row.pop(ROW_NUMBER, None)  # The rows are numbered as they are loaded now.
             row.update({name: as_text(row[name]) for name in texts if name in row})
-    assembly.user_columns = declared | assembly.user_columns
+    assembly.user_columns = _added_by_user(rows, declared) | declared | assembly.user_columns
+
+
+def _added_by_user(rows: Collection[Row], declared: dict[str, Column]) -> dict[str, Column]:
+    """As in a frame, such a column is no factor unless the rows cannot be told apart without it."""
+    frame = pd.DataFrame([row for row in rows if row.get(DECLARATIONS)])
+    added = set(factors_among(frame.columns, declared)) - {*STANDARD, *declared}
+    return {
+        name: Column(name, "context", text=frame[name].dtype.kind not in "if")
+        for name in (added - set(factors_of(frame)) if added else ())
+    }
