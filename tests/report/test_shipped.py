@@ -130,7 +130,7 @@ def test_a_selection_reaches_every_section(cli, tmp_path):
     assert not re.search("random read|of all points", " ".join(pages), re.IGNORECASE)
     assert [row["iops"] for row in read_rows(folder / "points.csv")] == ["3000", "12000"]
     done = cli("report", "lab.csv", "--where", "pattern=read")
-    assert done.returncode == 2 and "no point has pattern=read" in done.stderr
+    assert done.returncode == 2 and "No point has pattern read. Its values: randr" in done.stderr
 
 
 @pytest.mark.skipif("vm-sample" not in DATASETS, reason="there is no data/vm-sample")
