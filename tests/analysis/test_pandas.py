@@ -206,3 +206,26 @@ def test_experiments_that_keep_points_apart_are_named():
     rows = {"experiment": ["a", "b", "c"], "drive": ["oak", "oak", "elm"], "iops": [1.0, 2, 3]}
     with pytest.warns(EmptyAnswer, match=r"also differ in experiment \(a against c\)"):
         assert by_drive(pd.DataFrame(rows)).empty
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        by_drive,
+        nl.effects,
+        nl.findings,
+        lambda frame: nl.size(frame, at_least={"iops": 1}),
+        lambda frame: nl.along(frame, "jobs"),
+    ],
+)
+def test_two_datasets_of_one_name_need_a_label(tmp_path, answer):
+    frames = []
+    for folder, jobs, iops in [
+        ("a", [1, 1, 2, 2], [10, 20, 30, 60]),
+        ("b", [2, 2, 1, 1], [90] * 4),
+    ]:
+        (tmp_path / folder).mkdir()
+        path = tmp_path / folder / "results.csv"
+        frames.append(typed(path, drive=["oak", "elm"] * 2, jobs=jobs, iops=iops))
+    with pytest.raises(nl.InputError, match=r"Two datasets are called 'results'.*Label each"):
+        answer(pd.concat(frames))

@@ -273,6 +273,7 @@ def set_apart(frame: pd.DataFrame, added: Iterable[str]) -> pd.DataFrame:
     A user's own column of such a name becomes `own_<name>`.
     """
     frame = as_loaded(frame)
+    _refuse_namesakes(frame)
     if not is_declared(frame):
         derived = set(known(frame, *factors_among(frame.columns))) - set(factors_of(frame))
         frame = declare(frame, (Column(name, "context") for name in sorted(derived)))
@@ -287,6 +288,24 @@ def set_apart(frame: pd.DataFrame, added: Iterable[str]) -> pd.DataFrame:
         for name, each in user_columns.items()
     )
     return with_declarations(frame, moved)
+
+
+def _refuse_namesakes(frame: pd.DataFrame) -> None:
+    """Two datasets of one name, joined with no label, give two results for the same point."""
+    place = ["dataset", ROW_NUMBER]
+    if not set(place) <= set(frame) or not frame.duplicated(place).any():
+        return
+    results = results_among(frame.columns, own_columns(frame))
+    distinct = frame.dropna(subset=ROW_NUMBER).drop_duplicates([*place, *results])
+    namesakes = distinct[distinct.duplicated(place, keep=False)]
+    twins = namesakes[
+        namesakes.duplicated([*known(frame, *EXPERIMENT, "repeat"), *factors_of(frame)])
+    ]
+    if not twins.empty:
+        raise InputError(
+            f"Two datasets are called '{twins['dataset'].iloc[0]}', and no column tells their "
+            'points apart. Label each before `concat`, as in points.assign(machine="a").'
+        )
 
 
 def like(frame: pd.DataFrame, rows: Iterable[Mapping[Any, Any]], *columns: str) -> pd.DataFrame:
