@@ -71,7 +71,7 @@ def test_each_way_of_saving_points_loads_back(tmp_path, capsys, dataset):
         pd.testing.assert_frame_equal(*rest, check_like=True, rtol=1e-9 if saved is reported else 0)
 
 
-@pytest.mark.parametrize("name", columns.BOOKKEEPING)
+@pytest.mark.parametrize("name", [columns.DECLARATIONS, columns.RUN_VALUES])
 def test_a_saved_table_with_a_changed_bookkeeping_cell_says_so(tmp_path, name):
     write(tmp_path, {"x.csv": nvmelab.load("optane-2018").points.assign(**{name: "?"}).to_csv()})
     with pytest.raises(nvmelab.InputError, match=f"{name} was changed"):
