@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from nvmelab.model.columns import INTERVAL_PARTS, RUN_VALUES, Column, column
+from nvmelab.model.columns import RUN_VALUES, Column, column, with_interval
 from nvmelab.model.declarations import own_columns
 from nvmelab.model.errors import InputError
 from nvmelab.model.factors import factors_of, keys, values
@@ -74,11 +74,6 @@ def points_in(frame: pd.DataFrame, factors: Sequence[str] | None = None) -> list
         point.factors = {name: text for name, text in texts if text is not None}
         points.append(point)
     return points
-
-
-def with_interval(result: str) -> list[str]:
-    """The names of a result's column and of its interval's."""
-    return [f"{result}{part}" for part in ("", *INTERVAL_PARTS)]
 
 
 def require_within(result: str, value: Any, low: Any, high: Any) -> None:

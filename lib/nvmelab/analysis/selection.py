@@ -18,7 +18,6 @@ from nvmelab.model.columns import (
     FACTORS,
     FAULTS,
     IDENTITY,
-    INTERVAL_PARTS,
     RESULTS,
     ROW_NUMBER,
     TEXT,
@@ -26,6 +25,7 @@ from nvmelab.model.columns import (
     Column,
     factors_among,
     results_among,
+    with_interval,
 )
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.declarations import (
@@ -37,7 +37,7 @@ from nvmelab.model.declarations import (
 )
 from nvmelab.model.errors import InputError, say_why_empty, suggestion
 from nvmelab.model.factors import EXPERIMENT, Rows, cells, declared, factors_of, stated, values
-from nvmelab.model.words import as_text
+from nvmelab.model.words import as_text, cut_short
 
 Where = str | Sequence[str] | Mapping[str, Any] | None
 
@@ -80,8 +80,7 @@ def _no_such_rows(frame: pd.DataFrame, query: str) -> str:
 
 def _values_in_words(frame: pd.DataFrame, name: str) -> str:
     present = [str(as_text(value)) for value in stated(ordered(frame, [name]), name)]
-    shown = present if len(present) <= _MOST_VALUES else [*present[:_MOST_VALUES], "…"]
-    return ", ".join(shown) or "none is known"
+    return ", ".join(cut_short(present, _MOST_VALUES)) or "none is known"
 
 
 def _selection(frame: pd.DataFrame, where: Where) -> tuple[pd.DataFrame, str]:
@@ -281,8 +280,8 @@ def set_apart(frame: pd.DataFrame, added: Iterable[str]) -> pd.DataFrame:
     clashing = [name for name in added if name in user_columns and name in frame]
     if not clashing:
         return frame
-    parts = ("", *INTERVAL_PARTS)
-    frame = frame.rename(columns={f"{n}{p}": f"own_{n}{p}" for n in clashing for p in parts})
+    renamed = {each: f"own_{each}" for name in clashing for each in with_interval(name)}
+    frame = frame.rename(columns=renamed)
     moved = (
         structs.replace(each, name=f"own_{name}") if name in clashing else each
         for name, each in user_columns.items()

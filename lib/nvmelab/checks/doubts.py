@@ -11,6 +11,7 @@ from nvmelab.checks.evidence import Evidence
 from nvmelab.checks.findings import findings_of
 from nvmelab.model.dataset import Dataset, findings_frame
 from nvmelab.model.finding import Finding
+from nvmelab.model.words import cut_short
 
 CAVEAT = "caveat"
 _GRAVEST_FIRST = ("error", CAVEAT, "warning")
@@ -41,9 +42,7 @@ def check(data: Dataset, *, where: Where = None, folded: bool = True) -> pd.Data
     labels = dict(zip(seen.points["point"], point_names(seen.points, style="label"), strict=True))
     about, joined_ids = [], []
     for finding, ids in zip(findings, _points_of(findings, seen), strict=True):
-        named = [labels[point] for point in ids[:_NAMED]]
-        if len(ids) > _NAMED:
-            named.append("…")
+        named = cut_short([labels[point] for point in ids], _NAMED)
         about.append("; ".join(named) or finding.where)
         joined_ids.append(";".join(ids))
     return findings_frame(findings).assign(about=about, points=joined_ids)

@@ -8,9 +8,10 @@ import pandas as pd
 from nvmelab.analysis.failures import plan_ids, plan_settings
 from nvmelab.analysis.naming import point_names
 from nvmelab.analysis.pairing import sweeps_along
-from nvmelab.analysis.points import Point, points_in, with_interval
+from nvmelab.analysis.points import Point, points_in
 from nvmelab.analysis.rates import with_traffic
 from nvmelab.analysis.selection import set_apart
+from nvmelab.model.columns import with_interval
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.errors import InputError
 from nvmelab.model.factors import EXPERIMENT, factors_of

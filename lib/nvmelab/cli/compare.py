@@ -11,6 +11,7 @@ import typer
 from nvmelab.cli.options import Describe, Names
 from nvmelab.cli.output import Format, print_rows, printable
 from nvmelab.model.errors import Exit, InputError
+from nvmelab.model.words import cut_short
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -107,9 +108,7 @@ def _values(rows: pd.DataFrame, side: str) -> list[Any]:
 def _remarks(result: Comparison) -> list[str]:
     lines = []
     for side, rows in result.unmatched.groupby("side"):
-        listed = list(rows["where"][:_UNMATCHED_SHOWN])
-        if len(rows) > _UNMATCHED_SHOWN:
-            listed.append("…")
+        listed = cut_short(list(rows["where"]), _UNMATCHED_SHOWN)
         lines += [f"Only on the {side} side ({len(rows)}):", *(f"  {name}" for name in listed)]
     if len(result.differences):
         lines.append("Differences, from base to new:")

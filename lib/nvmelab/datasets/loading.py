@@ -67,7 +67,7 @@ def load_dataset(
     that ran side by side a row each. Without `histograms`, a folder of results loads sooner and
     leaves that frame empty.
     """
-    templates = _listed(names)
+    templates = templates_in(names)
     with _opened(dataset, describe) as source:
         if not source.states_its_factors:
             data = _read(source, templates, per_tenant, histograms).dataset()
@@ -86,7 +86,7 @@ def load_sides(
     A side may list campaigns between commas, whose repeats are pooled. Templates are for the sides
     that do not state their own factors.
     """
-    templates = _listed(names)
+    templates = templates_in(names)
     loaded = {at: side for at, side in enumerate(sides) if isinstance(side, Dataset)}
     with ExitStack() as stack:
         sources = {
@@ -117,7 +117,7 @@ def describe_dataset(dataset: Place, describe: Place | None = None) -> tuple[Des
         return _read(source, []).description()
 
 
-def _listed(names: Names) -> list[str]:
+def templates_in(names: Names) -> list[str]:
     return list(filter(None, [names] if isinstance(names, str) else names or ()))
 
 

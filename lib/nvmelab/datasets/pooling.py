@@ -9,7 +9,6 @@ import msgspec
 
 from nvmelab.formats.records import Flow, Tail
 from nvmelab.model.columns import (
-    INTERVAL_PARTS,
     MEASURES,
     PERCENTILES,
     RESULTS,
@@ -17,6 +16,7 @@ from nvmelab.model.columns import (
     Row,
     column,
     results_among,
+    with_interval,
 )
 from nvmelab.model.offered import falls_behind, shortfall_mark
 from nvmelab.stats.histogram import BIN_ERROR, Histogram, merge, percentile, percentiles
@@ -100,8 +100,8 @@ def _add_offered(run: PooledRun, flows: Sequence[Flow]) -> None:
 def drop_percentiles(run: PooledRun) -> None:
     run.bins = None
     for name in PERCENTILES:
-        for part in ("", *INTERVAL_PARTS):
-            run.row.pop(f"{name}{part}", None)
+        for each in with_interval(name):
+            run.row.pop(each, None)
 
 
 def add_ratios(row: Row) -> None:
@@ -120,7 +120,7 @@ def pool_runs(runs: Sequence[PooledRun], confidence: float = 0.95) -> Row:
         return point
     names = chain(RESULTS, *rows)
     results = [column(name) for name in results_among(names)]
-    measures = MEASURES | {each.name + part for each in results for part in ("", *INTERVAL_PARTS)}
+    measures = MEASURES | {name for each in results for name in with_interval(each.name)}
     point = {
         name: value
         for name, value in point.items()

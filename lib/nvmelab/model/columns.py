@@ -16,7 +16,7 @@ Better = Literal["higher", "lower"]
 Kind = Literal["stack", "workload", "load"]
 
 INTERVAL_PARTS = ("_low", "_high", "_interval")
-# These two hold JSON for the analyses, and are no matter for a reader.
+# These serve the analyses, and are no matter for a reader. The first two hold JSON.
 DECLARATIONS, RUN_VALUES, ROW_NUMBER = BOOKKEEPING = "declarations", "run_values", "row_number"
 
 
@@ -256,6 +256,11 @@ def column(name: str, user_columns: Mapping[str, Column] | None = None) -> Colum
     )
 
 
+def with_interval(result: str) -> list[str]:
+    """The names of a result's column and of its interval's."""
+    return [f"{result}{part}" for part in ("", *INTERVAL_PARTS)]
+
+
 def results_among(
     columns: Iterable[str], user_columns: Mapping[str, Column] | None = None
 ) -> list[str]:
@@ -280,7 +285,7 @@ def factors_among(
 def _factors_among(names: tuple[str, ...], roles: tuple[tuple[str, Role], ...]) -> tuple[str, ...]:
     user_columns = {name: Column(name, role) for name, role in roles}
     results = results_among(names, user_columns)
-    taken = MEASURES | {f"{name}{part}" for name in results for part in ("", *INTERVAL_PARTS)}
+    taken = MEASURES | {each for name in results for each in with_interval(name)}
     return tuple(
         name for name in names if name not in taken and column(name, user_columns).role == "factor"
     )

@@ -17,6 +17,7 @@ from nvmelab.model.declarations import declare, own_columns
 from nvmelab.model.factors import sweeps
 from nvmelab.model.finding import Finding
 from nvmelab.model.published import Report
+from nvmelab.model.words import cut_short
 
 FINDING_COLUMNS = Finding.__struct_fields__
 FACT_COLUMNS = ("host", "kind", "name", "key", "value")
@@ -97,7 +98,7 @@ class Dataset:
         for experiment, rows in sweeps(self.points).fillna("").groupby("experiment", sort=False):
             varied = [_varied(*row) for row in rows[["factor", "together", "values"]].to_numpy()]
             lines.append(f"{experiment or 'It'!s} varies {'; '.join(varied)}")
-        head, *rest = lines if len(lines) <= _MOST_LINES else [*lines[:_MOST_LINES], "…"]
+        head, *rest = cut_short(lines, _MOST_LINES)
         items = "".join(f"<li>{escape(line)}</li>" for line in rest)
         markup = f"<strong>{escape(head)}</strong><ul>{items}</ul>"
         return {

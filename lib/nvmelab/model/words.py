@@ -154,6 +154,11 @@ def listed(parts: Sequence[str], last: str = "and") -> str:
     return f" {last} ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
+def cut_short(parts: Sequence[str], most: int) -> list[str]:
+    """The first few, and then "…" if there are more."""
+    return [*parts[:most], "…"] if len(parts) > most else list(parts)
+
+
 def first_few(parts: Sequence[str], most: int, between: str = ", ") -> str:
     """As in "a, b, c and 4 more"."""
     more = f" and {len(parts) - most} more" if parts[most:] else ""

@@ -15,6 +15,7 @@ from matplotlib.lines import Line2D
 from nvmelab.analysis.rates import with_traffic
 from nvmelab.model.words import short, value_text
 from nvmelab.present import style, theme
+from nvmelab.present.ticks import log_margin
 
 Direction = Literal["x", "y"]
 
@@ -64,7 +65,7 @@ def fit(ax: Axes, along: Direction, rows: pd.DataFrame, result: str, *, may_log:
     is_log = getattr(ax, f"get_{along}scale")() == "log"
     if is_log or (may_log and values.max() > LOG_SPAN * least):
         bottom = max(np.nanmin([least, *low]), least / _REACH)
-        margin = max(1.1, (top / bottom) ** 0.07)
+        margin = log_margin(bottom, top)
         ax.set(**{f"{along}scale": "log", f"{along}lim": (bottom / margin, top * margin)})
     else:
         ax.set(**{f"{along}lim": (0, top * 1.12)})

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from nvmelab.checks.doubts import with_doubts
-from nvmelab.datasets.loading import Names, Place, load_dataset, load_sides
+from nvmelab.datasets.loading import Names, Place, load_dataset, load_sides, templates_in
 from nvmelab.model import resources
 from nvmelab.model.dataset import Dataset
 
@@ -42,7 +42,7 @@ def open_datasets(
     describe: Place | None = "",
 ) -> tuple[Dataset, Dataset | None]:
     """A dataset and its baseline, if it has one. The caller is free to change them."""
-    templates = (names,) if isinstance(names, str) else tuple(names or ())
+    templates = tuple(templates_in(names))
     new = dataset if isinstance(dataset, Dataset) else _located(str(dataset))
     base = baseline if isinstance(baseline, Dataset) else baseline and _located(str(baseline))
     if isinstance(new, Dataset) or isinstance(base, Dataset):

@@ -35,6 +35,11 @@ def allow_log_scales(ax: Axes) -> None:
         setattr(ax, f"set_{along}scale", partial(_set_scale, ax, along))
 
 
+def log_margin(low: float, high: float) -> float:
+    """The factor by which a log axis reaches beyond its data at each end."""
+    return float(max(1.1, (high / low) ** 0.07))
+
+
 def _set_scale(ax: Axes, along: str, value: Any, **options: Any) -> None:
     getattr(type(ax), f"set_{along}scale")(ax, value, **options)
     axis: Axis = getattr(ax, f"{along}axis")
@@ -44,7 +49,7 @@ def _set_scale(ax: Axes, along: str, value: Any, **options: Any) -> None:
     # Our linear axes start at zero, where a log scale would squeeze the data against the top.
     if axis.get_scale() == "log" and low <= 0 < high:
         least = min(_positive_values(ax, along), default=high / 10)
-        margin = max(1.1, (high / least) ** 0.07)
+        margin = log_margin(least, high)
         room_for_bars = 2 if ax.containers else 1
         ax.set(**{f"{along}lim": (least / margin / room_for_bars, high * margin)})
     _make_plain(axis)

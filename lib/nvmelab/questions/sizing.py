@@ -18,7 +18,13 @@ from nvmelab.analysis.selection import (
     set_apart,
     single_loads,
 )
-from nvmelab.model.columns import DECLARATIONS, FABRICS, FACTORS, INTERVAL_PARTS, WORKLOAD
+from nvmelab.model.columns import (
+    DECLARATIONS,
+    FABRICS,
+    FACTORS,
+    WORKLOAD,
+    with_interval,
+)
 from nvmelab.model.errors import InputError, say_why_empty
 from nvmelab.model.factors import (
     EXPERIMENT,
@@ -68,7 +74,7 @@ def size(frame: pd.DataFrame, *, at_least: Bounds = None, at_most: Bounds = None
     ]
     stack = [*varying(frame, ["dataset"]), *stack]
     shown = ("iops", "lat_mean_us", *bounded, *known(frame, "scheduled_p99_us"))
-    results = [f"{name}{part}" for name in shown for part in ("", *INTERVAL_PARTS)]
+    results = [each for name in shown for each in with_interval(name)]
     rest = [*factors, *results, "link_gbps", "repeats", "miss_pct", "experiment", "point", "doubt"]
     # Where cores are not known, the least of whatever else was added decides.
     costs = ("devices", "initiators", "initiator_cores", "jobs", "lat_mean_us")
@@ -174,7 +180,7 @@ def _answer(rows: pd.DataFrame | None, at_least: Bounds, at_most: Bounds) -> dic
     point = best_row(rows.assign(miss_pct=miss), "miss_pct", "cores", "iops")
     met = point["miss_pct"] == 0
     results = ("iops", "lat_mean_us", *(at_least or {}), *(at_most or {}))
-    evidence = [f"{name}{part}" for name in results for part in ("", *INTERVAL_PARTS)]
+    evidence = [each for name in results for each in with_interval(name)]
     return {
         "outcome": "reached" if met else "not reached",
         "cores": point["cores"] if met else math.nan,

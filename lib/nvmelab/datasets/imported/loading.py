@@ -27,7 +27,7 @@ from nvmelab.formats.records import Load
 from nvmelab.model.columns import DECLARATIONS, Column, Row
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.errors import InputError, with_stop
-from nvmelab.model.words import counted
+from nvmelab.model.words import counted, listed
 from nvmelab.stats.intervals import Interval
 
 _EXPERIMENT = "results"
@@ -197,8 +197,7 @@ def _note_inferred(phrases: list[str], runs: list[ImportedRun], assembly: Assemb
 def _sentence(phrases: list[str]) -> str:
     if not phrases:
         return "The files' names add nothing to what the files say."
-    listed = " and ".join(filter(None, (", ".join(phrases[:-1]), phrases[-1])))
-    return f"Inferred from the files' names: {listed}."
+    return f"Inferred from the files' names: {listed(phrases)}."
 
 
 def _warn_of_ambiguity(folder: Folder) -> None:
