@@ -14,7 +14,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import Literal, NamedTuple
 
-from nvmelab.analysis.verdicts import NO_CHANGE, Change, judge
+from nvmelab.analysis.changes import Change
+from nvmelab.analysis.verdicts import NO_CHANGE, judge
 from nvmelab.datasets.pooling import PooledRun, pool_runs
 from nvmelab.model.columns import column
 from nvmelab.model.step import Outcome

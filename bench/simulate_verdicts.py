@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator
 from statistics import fmean
 from typing import NamedTuple
 
-from nvmelab.analysis.verdicts import BETTER, NO_CHANGE, WORSE, Change, Judgement, judge
+from nvmelab.analysis.changes import Change
+from nvmelab.analysis.verdicts import BETTER, NO_CHANGE, WORSE, Judgement, judge
 from nvmelab.model.columns import column
 from nvmelab.stats.ratios import Sample
 

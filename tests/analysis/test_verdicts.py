@@ -8,7 +8,8 @@ import pytest
 
 import nvmelab as nl
 from bench.simulate_verdicts import WITH_P99, Family, everywhere, mixed
-from nvmelab.analysis.verdicts import BoundedChange, Change, judge
+from nvmelab.analysis.changes import BoundedChange, Change
+from nvmelab.analysis.verdicts import judge
 from nvmelab.model.columns import column
 from nvmelab.stats.ratios import Ratio, Sample
 

@@ -5,10 +5,11 @@ from typing import Any
 
 import pandas as pd
 
+from nvmelab.analysis.changes import RISK
 from nvmelab.analysis.contrasts import BETWEEN, LIGHT, Contrast, contrasts
 from nvmelab.analysis.pairing import Pair
 from nvmelab.analysis.selection import complete, in_loaded_order, known, like, set_apart
-from nvmelab.analysis.verdicts import NO_CHANGE, RISK
+from nvmelab.analysis.verdicts import NO_CHANGE
 from nvmelab.analysis.weighing import WEIGHED, shown, weigh
 from nvmelab.model.columns import Row, results_among
 from nvmelab.model.declarations import own_columns

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from nvmelab.analysis.changes import (
-    GRAIN_PCT,
     RISK,
     BoundedChange,
     Change,
@@ -15,19 +14,6 @@ from nvmelab.analysis.changes import (
 )
 from nvmelab.model.columns import Column
 from nvmelab.stats.ratios import Ratio
-
-__all__ = [
-    "BETTER",
-    "GRAIN_PCT",
-    "NO_CHANGE",
-    "RISK",
-    "WORSE",
-    "BoundedChange",
-    "Change",
-    "Gate",
-    "Judgement",
-    "judge",
-]
 
 BETTER, WORSE, NO_CHANGE = "better", "worse", "~"
 Gate = Literal["pass", "fail", "undecided"]

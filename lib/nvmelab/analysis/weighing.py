@@ -6,9 +6,10 @@ from typing import Any
 
 import pandas as pd
 
+from nvmelab.analysis.changes import RISK, BoundedChange, Change
 from nvmelab.analysis.pairing import Pair
 from nvmelab.analysis.points import AnyRow, Estimate, Point, require_within
-from nvmelab.analysis.verdicts import NO_CHANGE, RISK, BoundedChange, Change, judge
+from nvmelab.analysis.verdicts import NO_CHANGE, judge
 from nvmelab.model.columns import Column, Row, with_interval
 from nvmelab.stats.intervals import deviation_behind
 from nvmelab.stats.ratios import Ratio, Sample, welch_half_width

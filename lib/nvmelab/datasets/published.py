@@ -46,11 +46,6 @@ def read_report(folder: Path) -> Report:
     return convert(raw, Report, str(folder))
 
 
-def report_of(data: Dataset) -> Report | None:
-    """The report that a dataset came from, if it came from one."""
-    return data.report
-
-
 def load_published(folder: Path) -> Dataset:
     """A point for each printed row. There are no runs, since a report has no raw files."""
     report = read_report(folder)

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from nvmelab.analysis import selection
+from nvmelab.analysis.changes import GRAIN_PCT
 from nvmelab.analysis.comparison import setup_differences
 from nvmelab.analysis.comparison.sides import factor_named, narrowed
 from nvmelab.analysis.conditions import is_probe
@@ -17,7 +18,7 @@ from nvmelab.analysis.failures import runs_lacking, unmended
 from nvmelab.analysis.naming import point_names
 from nvmelab.analysis.pairing import Pair, in_words, obstacles, pair, rivals
 from nvmelab.analysis.points import Estimate, points_in
-from nvmelab.analysis.verdicts import BETTER, GRAIN_PCT, NO_CHANGE, WORSE, Gate
+from nvmelab.analysis.verdicts import BETTER, NO_CHANGE, WORSE, Gate
 from nvmelab.analysis.weighing import has_result, weigh
 from nvmelab.model.columns import column, results_among
 from nvmelab.model.dataset import Dataset
