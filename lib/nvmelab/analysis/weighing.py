@@ -41,14 +41,15 @@ def weigh(
     rows, judged = [], []
     for pair, name in asked:
         result = pair.new.column(name)
-        row = _values(pair, name) | _plain_ratio(pair, result).named("ratio")
+        samples = [_sample(point, name) for point in pair]
+        row = _values(pair, name, samples) | _plain_ratio(pair, result).named("ratio")
         row |= {"verdict": None, "gate": None if fail_over_pct is None else "undecided"}
         row |= dict.fromkeys(("verdict_low", "verdict_high", "paired_rounds"), math.nan)
         rows.append(row)
-        if obstacle := _obstacle(pair, result):
+        if obstacle := _obstacle(pair, result, samples):
             row["note"] = obstacle
         else:
-            judged.append((row, _change(pair, result, risk, by_round)))
+            judged.append((row, _change(pair, result, samples, risk, by_round)))
     judgements = judge([change for _, change in judged], fail_over_pct)
     for (row, change), judgement in zip(judged, judgements, strict=True):
         if math.isnan(row["base"] + row["new"]):
@@ -125,11 +126,11 @@ def _sample(point: Point, result: str) -> Sample:
     return Sample.of([value] if is_one_run else [])
 
 
-def _values(pair: Pair, result: str) -> Row:
+def _values(pair: Pair, result: str, samples: list[Sample]) -> Row:
     """Each side's result, how many runs it has, and their range."""
     row: dict[str, Any] = {}
-    for role, point in zip(_ROLES, pair, strict=True):
-        estimate, sample = _estimate(point, result), _sample(point, result)
+    for role, point, sample in zip(_ROLES, pair, samples, strict=True):
+        estimate = _estimate(point, result)
         span = sample.values or (
             (estimate.low, estimate.high) if estimate.interval == "bounds" else ()
         )
@@ -168,19 +169,19 @@ def _was_searched(pair: Pair, result: str) -> bool:
     return is_whole and any(each.interval == "bounds" for each in estimates)
 
 
-def _obstacle(pair: Pair, result: Column) -> str:
+def _obstacle(pair: Pair, result: Column, samples: list[Sample]) -> str:
     """Why there can be no verdict."""
     name = result.name
-    for role, point in zip(_ROLES, pair, strict=True):
+    for role, point, sample in zip(_ROLES, pair, samples, strict=True):
         if point["repeats"] == 0:
             return f"the {role} side has no good run"
-        if not has_result(point, name) and not _sample(point, name).n:
+        if not has_result(point, name) and not sample.n:
             return f"the {role} side has no {name}; choose with --metric"
     if _are_unlike(pair, result):
         return _UNLIKE
     if _was_searched(pair, name):
         return "" if pair.base[name] > 0 else "a value of zero has no ratio"
-    base, new = samples = [_sample(point, name) for point in pair]
+    base, new = samples
     for role, point, sample in zip(_ROLES, pair, samples, strict=True):
         if sample.n == 0 and pd.notna(point[name]):
             return f"the {role} side has printed numbers but no runs, so no verdict"
@@ -193,13 +194,15 @@ def _obstacle(pair: Pair, result: Column) -> str:
     return "" if has_ratio else "a value of zero has no ratio"
 
 
-def _change(pair: Pair, result: Column, risk: float, by_round: bool) -> Change | BoundedChange:
+def _change(
+    pair: Pair, result: Column, samples: list[Sample], risk: float, by_round: bool
+) -> Change | BoundedChange:
     name = result.name
     if _was_searched(pair, name):
         old, now = (Estimate.of(point, name) for point in pair)
         high = now.high / old.low if old.low > 0 else math.inf
         return BoundedChange(result, Ratio(now.value / old.value, now.low / old.high, high))
-    base, new = (_sample(point, name) for point in pair)
+    base, new = samples
     # A percentile without histograms cannot be pooled, and its runs' means stand in.
     is_pooled = pair.base[name] > 0 and pd.notna(pair.new[name])
     ratio = pair.new[name] / pair.base[name] if is_pooled else new.mean / base.mean

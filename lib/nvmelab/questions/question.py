@@ -54,7 +54,8 @@ class Study:
             numbered = points["point"] + " (" + (earlier + 1).astype(str) + ")"
             points = points.assign(point=points["point"].mask(earlier > 0, numbered))
         # A tool that does not print its workload is taken to have run the only one there is.
-        seen = {name: single_loads(points)[name].dropna().unique() for name in WORKLOAD}
+        loads = single_loads(points)
+        seen = {name: loads[name].dropna().unique() for name in WORKLOAD}
         return points.fillna({name: each[0] for name, each in seen.items() if len(each) == 1})
 
     @cached_property
