@@ -172,7 +172,9 @@ def test_a_stored_drive_state_never_reaches_a_drive_that_is_not_expendable(cli, 
     record["points"][0]["settings"]["drive_state"] = "purged"
     (tmp_path / "begun").mkdir()
     (tmp_path / "begun/campaign.json").write_text(json.dumps(record))
-    done = cli("run", "drive", "--rig", "lab.toml", "--out", "begun", "--dry-run")
+    done = cli(
+        "run", "drive", "--rig", "lab.toml", "--out", "begun", "--dry-run", env={"SPDK_DIR": ""}
+    )
     assert done.returncode == 2 and "drive_state was purged" in done.stderr
     assert "purge_devices" not in done.stdout
 
