@@ -51,6 +51,7 @@ _WORK = [name for name in _LAYERS if name != LAYER_COLUMNS[POLLING].name]
 
 class CpuLayers(Question):
     order = 60
+    notebook = "16-cpu-layers"
 
     def findings(self, study: Study) -> list[Finding]:
         """The kernel beside SPDK, then the layer that a setting moves most. At most two."""

@@ -27,6 +27,7 @@ _STUCK_MS = 500  # An I/O is mentioned if it takes this much longer than twice t
 
 class Failover(Question):
     order = 20
+    notebook = "14-failover"
 
     def owns(self, points: pd.DataFrame) -> "pd.Series[bool]":
         return has_fault(points)

@@ -29,6 +29,7 @@ Costs = dict[str, AnyRow]  # The rows of one pair of points, by result.
 
 class Features(Question):
     order = 50
+    notebook = "15-features"
 
     def findings(self, study: Study) -> list[Finding]:
         """One for each feature, of its last value at the highest load. The largest is first."""

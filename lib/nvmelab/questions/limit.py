@@ -24,6 +24,7 @@ _HIDDEN_TAIL = 1.5  # Times fio's own p99.
 
 class Limit(Question):
     order = 30
+    notebook = "12-load"
 
     def findings(self, study: Study) -> Iterator[Finding]:
         """For the first two limits and workloads, the stacks that serve the most and the least."""

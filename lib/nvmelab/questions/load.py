@@ -25,6 +25,7 @@ _HIGHEST_LOAD = Column("offered_iops", better="higher")
 
 class OfferedLoad(Question):
     order = 40
+    notebook = "12-load"
 
     def owns(self, points: pd.DataFrame) -> "pd.Series[bool]":
         curves = load_curves(single_loads(points))

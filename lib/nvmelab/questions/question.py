@@ -81,6 +81,7 @@ class Question(ABC):
     """Something that a plan can ask. Each subclass in a module of this folder is found."""
 
     order: ClassVar[int]  # The lowest answers first.
+    notebook: ClassVar[str]  # The one with its tables, such as "13-tenants".
 
     def owns(self, points: pd.DataFrame) -> "pd.Series[bool]":
         """Which points ran only to answer it. They lie on no general curve."""

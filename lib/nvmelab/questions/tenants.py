@@ -28,6 +28,7 @@ _ADDED = ("latency", "base_point", "alone_us", "beside_us", "ratio", "verdict")
 
 class Tenants(Question):
     order = 10
+    notebook = "13-tenants"
 
     def owns(self, points: pd.DataFrame) -> "pd.Series[bool]":
         return has_tenants(points)
