@@ -87,6 +87,7 @@ def _points(folder: Path, table: Table, findings: list[Finding]) -> list[Row]:
             "point": f"{Path(table.file).stem}-row-{number}",
             "label": "; ".join(table.labels),
             "repeats": table.repeats,
+            "drive_note": table.drive_note,
             "planned_queue_depth": row.get("queue_depth"),
             "link_gbps": None if row.get("transport") == "pcie" else table.link_gbps,
         }

@@ -159,6 +159,7 @@ _DECLARED = (
     _text("label", "context"),
     _text("percentile_of", "context"),
     _text("busy_cores_of", "context"),
+    _text("drive_note", "context", "Drives"),
     Column("planned_queue_depth", "context"),
     _text("offered_by", "context"),
     _text("fell_behind", "context", values={"false": "no", "true": "yes"}),

@@ -20,6 +20,7 @@ class Table(msgspec.Struct, frozen=True, kw_only=True):
     experiment: str
     link_gbps: float | None = None  # Of the rows that cross a fabric.
     repeats: int | None = None
+    drive_note: str | None = None  # What each sentence on its rows must say of the drives.
     percentiles: str = ""  # A file of `percentile` and `lat_us`, with factors that find its row.
     percentile_of: Literal["clat", "lat"] | None = None
 

@@ -1,5 +1,6 @@
 """Latency where an I/O need not queue, and the part of it that each layer takes."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
@@ -7,16 +8,50 @@ import pandas as pd
 from nvmelab.analysis.best import best
 from nvmelab.analysis.conditions import depth
 from nvmelab.analysis.curves import arranged, is_number
-from nvmelab.analysis.points import Estimate
+from nvmelab.analysis.pairing import Pair
+from nvmelab.analysis.points import AnyRow, Estimate, Point, points_in
 from nvmelab.analysis.ratios import pairs_in
 from nvmelab.analysis.selection import known, like, matching, set_apart, single_loads
-from nvmelab.analysis.weighing import difference_of, ratio_of, weigh
+from nvmelab.analysis.weighing import CLEAR, difference_of, ratio_of, stands_out, weigh
 from nvmelab.model.columns import FACTORS, results_among
 from nvmelab.model.declarations import as_loaded
 from nvmelab.model.factors import EXPERIMENT, declared, factors_of
+from nvmelab.model.words import amount, listed, quantity, short, term
+from nvmelab.questions.question import Finding, Question, Study, ids_of
+from nvmelab.questions.sentences import Speaker, sentence, times, usual_first
 
 CHANGES = {"target": ["target"], "initiator": ["initiator"], "both": ["target", "initiator"]}
 _LATENCY = "lat_mean_us"
+_DRIVER = ("initiator", "engine")
+
+
+class SpdkLatency(Question):
+    order = 80
+    notebook = "04-latency"
+
+    def findings(self, study: Study) -> Iterator[Finding]:
+        """What SPDK does to mean latency: at both ends if that ran, for the usual workload."""
+        unqueued = _unqueued(study.general_points)
+        if not {"kernel", "spdk"} <= {*unqueued["target"], *unqueued["initiator"]}:
+            return
+        rows = savings(unqueued)
+        for changed in reversed(CHANGES):
+            if cases := _cases(rows[rows["changed"] == changed], unqueued):
+                yield _saving(*cases[0], percentile_columns(unqueued), study.say)
+                return
+
+
+class FabricLatency(Question):
+    order = 90
+    notebook = "04-latency"
+
+    def findings(self, study: Study) -> Iterator[Finding]:
+        """What each fabric adds under each driver, for the usual workload."""
+        unqueued = _unqueued(study.general_points)
+        if "pcie" not in set(unqueued["transport"]):
+            return
+        if cases := _cases(fabric_cost(unqueued), unqueued):
+            yield _added(cases, study.say)
 
 
 def lightest(frame: pd.DataFrame) -> pd.DataFrame:
@@ -131,6 +166,86 @@ def tails(frame: pd.DataFrame, printed: pd.DataFrame | None = None) -> pd.DataFr
             ]
     table = like(frame, rows, "experiment", "figure")
     return arranged(table, "percentile") if rows else table
+
+
+def _unqueued(points: pd.DataFrame) -> pd.DataFrame:
+    """Where the depth is not stated, Little's law says whether I/Os queued."""
+    in_flight = depth(points).fillna((points["iops"] * points[_LATENCY] / 1e6).round())
+    rows = points[(points[_LATENCY] > 0) & ~(in_flight > 1)]
+    return lightest(rows) if len(rows) else rows
+
+
+def _cases(rows: pd.DataFrame, frame: pd.DataFrame) -> list[tuple[Pair, AnyRow]]:
+    """Each derived row with its two points, in the usual order of the workloads."""
+    if rows.empty:
+        return []
+    points = {point["point"]: point for point in points_in(frame)}
+    cases = [
+        (Pair(points[row["base_point"]], points[row["point"]]), row)
+        for row in rows.to_dict("records")
+    ]
+    return sorted(cases, key=lambda case: (usual_first(case[0].new), case[0].base.place))
+
+
+def _saving(pair: Pair, row: AnyRow, percentiles: list[str], say: Speaker) -> Finding:
+    kernel, spdk = say.sides(*pair)
+    was, now = (say.quantity(_LATENCY, point) for point in pair)
+    # The verdict is the table's, which holds together with those of its other rows.
+    weighed = weigh([(pair, _LATENCY)])[0] | {"verdict": row["verdict"]}
+    if stands_out(weighed, _LATENCY):
+        verb = "cuts" if weighed["ratio"] < 1 else "raises"
+        text = f"against {kernel}, {spdk} {verb} mean latency for "
+        text += f"{say.workload(pair.new) or 'I/Os'} from {was} to {now}"
+        text += say.held(*pair) + _tail_against(pair, percentiles, weighed["ratio"])
+    else:
+        text = f"{say.opening(pair.new)}mean latency is {was} with {kernel} and {now} with {spdk}"
+        text += say.held(*pair)
+    return Finding(sentence(text), weighed["ratio"], ids_of(*pair))
+
+
+def _tail_against(pair: Pair, percentiles: list[str], mean_ratio: float) -> str:
+    """The furthest percentile that clearly goes the other way than the mean."""
+    for name in reversed(percentiles):
+        ratio = ratio_of(pair, name)
+        is_longer = ratio.value > CLEAR and ratio.low > 1
+        is_shorter = ratio.value < 1 / CLEAR and ratio.high < 1
+        if is_longer if mean_ratio < 1 else is_shorter:
+            return f", but its {term(name)} is {times(ratio.value)} times as long"
+    return ""
+
+
+def _added(cases: list[tuple[Pair, AnyRow]], say: Speaker) -> Finding:
+    """Of the first local point, and of those that differ from it only in their driver."""
+    first = cases[0][0].base
+    others = [*EXPERIMENT, *(name for name in first.factors if name not in _DRIVER)]
+    chosen: dict[Any, tuple[Pair, AnyRow]] = {}
+    # Where a driver ran against several targets, its own kind of target stands for it.
+    for pair, row in sorted(cases, key=lambda case: not _is_one_stack(case[0].new)):
+        if pair.base.key(others) == first.key(others):
+            chosen.setdefault(pair.new.key(["transport", "initiator"]), (pair, row))
+    remote = [pair.new for pair, _ in chosen.values()]
+    parts: dict[str, list[str]] = {}
+    stacks = say.sides(*remote, but=["transport"])
+    for (pair, row), stack in zip(chosen.values(), stacks, strict=True):
+        text = f"{_difference(row)} with {stack}" if stack else _difference(row)
+        parts.setdefault(amount("transport", pair.new["transport"]), []).append(text)
+    added = "; ".join(f"{transport} adds {listed(each)}" for transport, each in parts.items())
+    work = f" for {work}" if (work := say.workload(first)) else ""
+    held = say.held(*remote, but=["transport"])
+    text = sentence(f"to a local drive's mean latency{work}{held}, {added}")
+    rows = [row for _, row in chosen.values()]
+    return Finding(text, rows[0]["added_us"], ids_of(*rows))
+
+
+def _is_one_stack(point: Point) -> bool:
+    return bool(point["target"] == point["initiator"])
+
+
+def _difference(row: AnyRow) -> str:
+    value, low, high, kind = Estimate.of(row, "added_us")
+    if kind == "ci95" and low <= 0 <= high:
+        return f"{short(low)} to {short(high)} µs (no difference was shown)"
+    return quantity(_LATENCY, value)
 
 
 def _printed_for(row: dict[Any, Any], printed: pd.DataFrame | None) -> list[dict[Any, Any]]:

@@ -66,7 +66,7 @@ class Study:
     @cached_property
     def say(self) -> Speaker:
         """Puts these points into words."""
-        return Speaker(single_loads(self.points))
+        return Speaker(single_loads(self.all_points))
 
     def evidence(
         self, name: str, derive: Callable[[Dataset, pd.DataFrame], pd.DataFrame]

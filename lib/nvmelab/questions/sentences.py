@@ -1,36 +1,71 @@
 """The parts of a finding's sentence."""
 
-from collections.abc import Sequence
+import math
+from collections import Counter
+from collections.abc import Collection, Sequence
+from functools import cached_property
 
 import pandas as pd
 
 from nvmelab.analysis.contrasts import Contrast
 from nvmelab.analysis.pairing import Pair
 from nvmelab.analysis.points import AnyRow
+from nvmelab.analysis.verdicts import NO_CHANGE
 from nvmelab.model import words
-from nvmelab.model.columns import FABRICS, WORKLOAD, Column, column
+from nvmelab.model.columns import FABRICS, FACTORS, WORKLOAD, Column, column
 from nvmelab.model.declarations import own_columns
+from nvmelab.model.factors import EXPERIMENT, Design, factors_of, keys, stated, varying
 from nvmelab.model.names import Among, name
-from nvmelab.model.words import amount, capital, counted, listed, short, value_text
+from nvmelab.model.words import amount, as_text, capital, counted, listed, short, value_text
 
 MAX_WORDS = 30
+_ENDS = ("target", "initiator")
+_NOT_A_DRIVE = {"null": "null device", "ram": "RAM disk", "file": "on a file"}
 MORE_CORES = 1.25  # The ratio of two costs in CPU that is worth a sentence.
 
 
-def fitted(core: str, *extras: str, keep: Sequence[int] = ()) -> str:
-    """A sentence with as many of the `extras` as fit. `keep` ranks them, the first best."""
-    ranks, kept = list(keep) or list(range(len(extras))), set[int]()
-    for place in sorted(range(len(extras)), key=ranks.__getitem__):
-        if len(f"{core}{''.join(extras[n] for n in (*kept, place))}".split()) <= MAX_WORDS:
-            kept.add(place)
-    parts = f"{core}{''.join(extras[place] for place in sorted(kept))}".split()
-    text = " ".join(parts[:MAX_WORDS]) + ("…" if len(parts) > MAX_WORDS else ".")
+def sentence(*parts: str) -> str:
+    """The parts as one sentence. Nothing is left out for length."""
+    text = " ".join("".join(parts).split()) + "."
+    first_word = text.split()[0]
     # A user's own name keeps its spelling.
-    return text if "=" in parts[0] or "_" in parts[0] else capital(text)
+    return text if "=" in first_word or "_" in first_word else capital(text)
+
+
+def fitted(core: str, *extras: str, keep: Sequence[int] = ()) -> str:
+    return sentence(core, *extras)
+
+
+def conditions(point: AnyRow) -> str:
+    """What changes the meaning of a point's numbers, as in "null device". It may be empty."""
+    notes = (
+        _NOT_A_DRIVE.get(point.get("backing", "")),
+        "purged drives" if point.get("drive_state") == "purged" else None,
+        point.get("drive_note"),
+    )
+    return ", ".join(note for note in notes if isinstance(note, str))
+
+
+def usual_first(point: AnyRow) -> tuple[int, bool]:
+    """Sorts random reads first, and 4 KiB before other sizes. A sentence takes the first case.
+
+    No result plays a part, so the case is never chosen for being extreme.
+    """
+    patterns = [*column("pattern").values, point["pattern"]]
+    return patterns.index(point["pattern"]), point["block_kib"] != 4
 
 
 def times(ratio: float) -> str:
     return short(ratio, 3 if 0.995 <= ratio < 1.15 else 2)
+
+
+def not_shown(row: AnyRow) -> str:
+    """All that may be said of a weighed ratio that does not stand out."""
+    if pd.isna(row["verdict"]):
+        return "without repeats, no difference was shown"
+    low, high = row["verdict_low"], row["verdict_high"]
+    interval = f"the ratio is between {times(low)} and {times(high)}"
+    return f"no difference was shown: {interval}" if row["verdict"] == NO_CHANGE else interval
 
 
 class Speaker:
@@ -38,8 +73,7 @@ class Speaker:
 
     def __init__(self, points: pd.DataFrame) -> None:
         self.user_columns = own_columns(points)
-        # A block size is named only where random, or sequential, I/O had several.
-        self._sizes = points.groupby(is_random(points))["block_kib"].nunique().to_dict()
+        self._points = points
         self.has_workloads = len(points[list(WORKLOAD)].dropna(how="all").drop_duplicates()) > 1
         # What a best case must name.
         self.stacks = [n for n in ("transport", "target", "initiator") if points[n].nunique() > 1]
@@ -65,10 +99,85 @@ class Speaker:
             text = f"{'random' if pattern.startswith('rand') else 'sequential'} I/Os"
             if mix >= 0 and "read_pct" not in changed:
                 text += f" ({amount('read_pct', mix)})"
-        several = self._sizes.get(str(pattern).startswith("rand"), 0) > 1
-        if point["block_kib"] > 0 and "block_kib" not in changed and several:
+        if point["block_kib"] > 0 and "block_kib" not in changed:
             text = f"{amount('block_kib', point['block_kib'])} {text or 'I/Os'}"
         return text
+
+    def opening(self, point: AnyRow) -> str:
+        """As in "for 4 KiB random reads, ". It is empty if the workload is not known."""
+        work = self.workload(point)
+        return f"for {work}, " if work else ""
+
+    def held(self, *points: AnyRow, but: Collection[str] = ()) -> str:
+        """In brackets: all that these points share and that varies in the study, and `conditions`.
+
+        The workload is left to `workload`, and the factors in `but` to the sentence itself.
+        """
+        shared = [name for name in self._to_name(points, but) if _agree(points, name)]
+        # `conditions` has these, or else they are what a reader expects.
+        shared = [name for name in shared if name != "backing"]
+        if points[0].get("drive_state") == "purged":
+            shared = [name for name in shared if name != "drive_state"]
+        parts = [self._aside(points[0], shared)]
+        if len(notes := set(map(conditions, points))) == 1:
+            parts += notes
+        text = ", ".join(filter(None, parts))
+        return f" ({text})" if text else ""
+
+    def sides(self, *points: AnyRow, but: Collection[str] = ()) -> list[str]:
+        """Each point by all that tells it from the others, which is what `held` leaves out."""
+        names = [name for name in self._to_name(points, but) if not _agree(points, name)]
+        ends = [name for name in names if name in _ENDS]
+        notes_differ = len(set(map(conditions, points))) > 1
+        sides = []
+        for point in points:
+            stack = name(point, Among(ends), style="prose")
+            rest = [self._aside(point, [name for name in names if name not in ends])]
+            if notes_differ and isinstance(point.get("drive_note"), str):
+                rest.append(point["drive_note"])
+            text = ", ".join(filter(None, rest))
+            sides.append(f"{stack} ({text})" if stack and text else stack or text)
+        return sides
+
+    def _aside(self, point: AnyRow, names: Sequence[str]) -> str:
+        if point.get("initiator") in self._with_one_engine:
+            names = [name for name in names if name != "engine"]
+        return name(point, Among(names, self.user_columns), style="aside")
+
+    def _to_name(self, points: Sequence[AnyRow], but: Collection[str]) -> list[str]:
+        names = list(self._varied)
+        if any(point.get("point") in self._in_several_experiments for point in points):
+            names += self._experiments
+        return [name for name in names if name not in but]
+
+    @cached_property
+    def _varied(self) -> list[str]:
+        """The factors that vary, less the workload and those that follow from the rest."""
+        design = Design(self._points)
+        needed = {*design.independent, *_ENDS, "transport"} - {*WORKLOAD}
+        # A standard factor with one value was only not stated everywhere. A user's may be a switch.
+        needed -= {name for name in FACTORS if len(stated(design, name)) < 2} - {"offered_iops"}
+        return [name for name in design.codes if name in needed]
+
+    @cached_property
+    def _experiments(self) -> list[str]:
+        return varying(self._points, EXPERIMENT)
+
+    @cached_property
+    def _in_several_experiments(self) -> set[str]:
+        """The ids of the points that no factor tells from one of another experiment."""
+        if not self._experiments:
+            return set()
+        factors = keys(self._points, factors_of(self._points))
+        uses = Counter(factors)
+        ids = zip(self._points["point"], factors, strict=True)
+        return {point for point, key in ids if uses[key] > 1}
+
+    @cached_property
+    def _with_one_engine(self) -> set[str]:
+        """The initiators whose engine goes without saying."""
+        engines = self._points.groupby("initiator")["engine"].nunique()
+        return set(engines.index[engines == 1]) if len(engines) > 1 else set()
 
     def side(self, point: AnyRow, contrast: Contrast) -> str:
         """One side of a comparison, with everything that changed with it."""
@@ -116,6 +225,10 @@ class Speaker:
         return (
             listed([amount(name, point[name], self.user_columns) for name in named]) or "light load"
         )
+
+
+def _agree(points: Sequence[AnyRow], name: str) -> bool:
+    return len({as_text(point.get(name, math.nan)) for point in points}) == 1
 
 
 def is_random(points: pd.DataFrame) -> "pd.Series[bool]":

@@ -1,0 +1,107 @@
+"""The CPU that SPDK and the kernel spend on the same throughput."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import NamedTuple
+
+import pandas as pd
+
+from nvmelab.analysis.best import best_of, is_near
+from nvmelab.analysis.pairing import Curves, Pair, pair_curves
+from nvmelab.analysis.points import Point
+from nvmelab.analysis.ratios import sides_of
+from nvmelab.model.columns import FABRICS, Column
+from nvmelab.model.factors import declared, factors_of
+from nvmelab.model.words import amount, short
+from nvmelab.questions.latency import CHANGES
+from nvmelab.questions.question import Finding, Question, Study, ids_of
+from nvmelab.questions.sentences import MORE_CORES, Speaker, sentence, usual_first
+
+# Costs that were measured. The others are counts that the study chose.
+_BUSY = ("busy_cores", "initiator_busy_cores")
+
+
+class _Case(NamedTuple):
+    pair: Pair  # The kernel's point and SPDK's.
+    cost: str
+
+    @property
+    def iops(self) -> float:
+        """What both reach."""
+        return float(min(point["iops"] for point in self.pair))
+
+
+class CpuCost(Question):
+    order = 70
+    notebook = "06-cores-needed"
+
+    def findings(self, study: Study) -> Iterator[Finding]:
+        """For the usual workload, at the highest throughput that both stacks reach."""
+        cases = list(_cases(study.general_points))
+        if not cases:
+            return
+        case = min(cases, key=lambda each: (usual_first(each.pair.new), -each.iops))
+        less, more = sorted(case.pair, key=lambda point: point[case.cost])
+        ratio = more[case.cost] / less[case.cost]
+        overlap = more[f"{case.cost}_low"] <= less[f"{case.cost}_high"]
+        if ratio >= MORE_CORES and not overlap:
+            yield Finding(_sentence(less, more, case, study.say), ratio, ids_of(*case.pair))
+
+
+def _cases(points: pd.DataFrame) -> Iterator[_Case]:
+    if not {"kernel", "spdk"} <= {*points["target"], *points["initiator"]}:
+        return
+    points = points[points["iops"] > 0]
+    loads = [name for name in factors_of(points) if declared(points, name).kind == "load"]
+    for ends in CHANGES.values():
+        sides = sides_of(points, *({end: [stack] for end in ends} for stack in ("kernel", "spdk")))
+        for curves in pair_curves(*sides, free=ends, loads=loads):
+            for cost in _costs(curves.new[0], ends):
+                if pair := _at_equal_iops(curves, cost):
+                    yield _Case(pair, cost)
+                    break
+
+
+def _costs(point: Point, ends: list[str]) -> tuple[str, ...]:
+    """Of the host on which SPDK takes the kernel's place, the most telling first."""
+    if "target" in ends:
+        return "busy_cores", "target_cores"
+    busy = "initiator_busy_cores" if point["transport"] in FABRICS else "busy_cores"
+    return busy, "initiator_cores", "jobs"
+
+
+def _at_equal_iops(curves: Curves, cost: str) -> Pair | None:
+    """On each side, the point that comes near the lower of the two peaks at the least cost."""
+    sides = [[point for point in side if point[cost] > 0] for side in curves]
+    least_tried = 1 if cost in _BUSY else 2
+    if any(len({point[cost] for point in side}) < least_tried for side in sides):
+        return None
+    goal = min(max(point["iops"] for point in side) for side in sides)
+    near = [[point for point in side if is_near(point["iops"], goal)] for side in sides]
+    if cost not in _BUSY:
+        return Pair(*(best_of(side, Column(cost)) for side in near))
+    # Busy cores grow with the work and with the load, so both should be alike.
+    pairs = [Pair(*both) for both in product(*near) if is_near(*sorted(p["iops"] for p in both))]
+    return min(pairs, key=lambda pair: (_unlike(pair), sum(p[cost] for p in pair)), default=None)
+
+
+def _unlike(pair: Pair) -> int:
+    """In how many factors the two points differ, of those that both know."""
+    base, new = (point.factors for point in pair)
+    return sum(base[name] != new[name] for name in base.keys() & new.keys())
+
+
+def _sentence(less: Point, more: Point, case: _Case, say: Speaker) -> str:
+    cheaper, dearer = say.sides(less, more, but=[case.cost])
+    work = f" of {work}" if (work := say.workload(less)) else ""
+    count = short(less[case.cost])
+    if case.cost in _BUSY:
+        noun = "core" if count == "1" else "cores"
+        if less["transport"] in FABRICS and all(less[end] != more[end] for end in CHANGES["both"]):
+            noun = f"target {noun}"
+        text = f"{cheaper} keeps {count} {noun} busy and {dearer} {short(more[case.cost])}"
+    else:
+        text = f"{cheaper} needs {amount(case.cost, less[case.cost])} where {dearer} needs "
+        text += f"{short(more[case.cost])}, of the counts tried"
+    held = say.held(less, more, but=[case.cost])
+    return sentence(f"for {short(case.iops)} IOPS{work}, {text}", held)
