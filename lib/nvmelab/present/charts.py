@@ -18,12 +18,13 @@ from nvmelab.analysis.selection import known, main_results, ordered, require
 from nvmelab.model.columns import STANDARD, results_among
 from nvmelab.model.declarations import as_loaded, is_declared, own_columns
 from nvmelab.model.errors import InputError
-from nvmelab.model.factors import EXPERIMENT, Design, declared, groups, keys, values
+from nvmelab.model.factors import EXPERIMENT, Design, Key, declared, groups, keys, values
 from nvmelab.model.layers import LAYER_COLUMNS
 from nvmelab.model.words import heading, listed, quantity, short, value_text
 from nvmelab.present import axes, style, theme, ticks
 
 Columns = str | Sequence[str]
+Styles = dict[Key, tuple[str, style.Look]]
 
 _MOST_MARKERS = 40
 
@@ -58,28 +59,47 @@ def plot(
     """
     xs = _names(x)
     hues = [name for name in _names(hue) if name not in xs]
-    rows = _plottable(frame, xs, y, hues)
+    _plottable(frame, xs, y, hues)
     ax = ax or style.new_axes()
     # A user's own axes keep the user's settings.
     with theme.applied(ax.figure) if isinstance(ax, theme.ThemedAxes) else nullcontext():
-        _draw(ax, ordered(rows, [*hues, *xs]), xs, y, hues, ratios)
+        draw(ax, frame, xs, y, hues, ratios=ratios)
     return ax
 
 
-def _draw(
-    ax: Axes, rows: pd.DataFrame, xs: list[str], y: str, hues: list[str], ratios: str
+def series_styles(rows: pd.DataFrame, hues: list[str]) -> Styles:
+    """The legend's label and the look of each series, by its values of `hues`."""
+    rows = ordered(rows, hues)
+    series = groups(rows, hues)
+    styles = {}
+    for each, name, look in zip(series, _labels(rows, hues), style.looks(series), strict=True):
+        repeats = _repeats(each)
+        label = f"{name} ({repeats})" if name and repeats else name or repeats
+        styles[keys(each, hues)[0]] = axes.literal(label), look
+    return styles
+
+
+def draw(
+    ax: Axes,
+    frame: pd.DataFrame,
+    xs: list[str],
+    y: str,
+    hues: list[str],
+    *,
+    ratios: str = "",
+    styles: Styles | None = None,
 ) -> None:
+    """What `plot` draws. Panels that are given the same `styles` can share a legend."""
+    rows = ordered(_plottable(frame, xs, y, hues), [*hues, *xs])
     user_columns, series = own_columns(rows), groups(rows, hues)
-    counts = [_repeats(each) for each in series]
-    labels = [
-        axes.literal(f"{name} ({n})" if name and n else name or n)
-        for name, n in zip(_labels(rows, hues), counts, strict=True)
-    ]
+    styles = styles or series_styles(rows, hues)
+    chosen = [styles[keys(each, hues)[0]] for each in series]
+    labels, looks = [label for label, _ in chosen], [look for _, look in chosen]
     if len(xs) == 1 and is_number(rows, xs[0]):
-        _lines(ax, series, labels, xs[0], y, style.looks(series))
+        _lines(ax, series, labels, xs[0], y, looks)
         _scale(ax, rows, xs[0], y)
     else:
-        _bars(ax, ordered(rows, xs), series, labels, xs, y)
+        _bars(ax, ordered(rows, xs), series, labels, looks, xs, y, named=len(styles) > 1)
         axes.fit(ax, "y", rows, y, may_log=False)
     axes.link_ceiling(ax, rows, y)
     if ratios in rows and len(xs) == 1 and is_number(rows, xs[0]):
@@ -260,6 +280,8 @@ def _plottable(frame: pd.DataFrame, xs: list[str], y: str, hues: list[str]) -> p
 def _labels(rows: pd.DataFrame, names: list[str], *, bare: bool = False) -> list[str]:
     """A name for each group of rows. With `bare`, a lone factor gives only its value."""
     factors = {*EXPERIMENT, *STANDARD, *own_columns(rows)} if is_declared(rows) else {*rows}
+    if names == ["system"] and not is_number(rows, "system"):  # It holds whole names already.
+        factors.discard("system")
     shown = (
         naming.with_companions(rows, names) if len({*names} & factors) == len(names) == 1 else names
     )
@@ -358,19 +380,20 @@ def _bars(
     rows: pd.DataFrame,
     series: list[pd.DataFrame],
     labels: list[str],
+    looks: list[style.Look],
     xs: list[str],
     y: str,
+    *,
+    named: bool,
 ) -> None:
     places = {key: place for place, key in enumerate(dict.fromkeys(keys(rows, xs)))}
     names = _labels(rows, xs, bare=True)
     width = 0.8 / len(series)
-    for number, (bar_rows, label, look) in enumerate(
-        zip(series, labels, style.looks(series), strict=True)
-    ):
+    for number, (bar_rows, label, look) in enumerate(zip(series, labels, looks, strict=True)):
         at = np.array([places[key] for key in keys(bar_rows, xs)])
         middle = at + (number - (len(series) - 1) / 2) * width
-        colours = style.stack_colours(bar_rows) if len(series) == 1 else look.color
-        in_legend = label if len(series) > 1 else ""
+        colours = look.color if named else style.stack_colours(bar_rows)
+        in_legend = label if named else ""
         bars = ax.bar(middle, bar_rows[y].to_numpy(), width * 0.92, color=colours, label=in_legend)
         texts = _hover(bar_rows, [names[place] for place in at], label, y)
         style.HOVER.update({bar: [text] for bar, text in zip(bars, texts, strict=True)})
