@@ -8,8 +8,9 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from nvmelab.present.items import METADATA_KEY, Grid, Item
+from nvmelab.present.items import METADATA_KEY, Grid, Item, Mark
 from nvmelab.report import assembly, length
+from nvmelab.report.content import Reason
 from nvmelab.report.document import read_document
 from nvmelab.report.folders import About
 from tests.report.support import pdf_pages, read_rows, require
@@ -44,8 +45,8 @@ def figure(name, **more):
     return table(name, kind="figure", **more)
 
 
-def say(kind, text):
-    return Item(kind=kind, text=text)
+def say(kind, text, **more):
+    return Item(kind=kind, text=text, **more)
 
 
 def write(folder, notebooks, height_pt=260):
@@ -65,8 +66,10 @@ def write(folder, notebooks, height_pt=260):
     return sorted(notebooks)
 
 
-def bind(folder, notebooks, *, about=ABOUT, full=False, **options):
-    assembly.assemble(folder, about, write(folder, notebooks, **options), full=full)
+def bind(folder, notebooks, *, about=ABOUT, full=False, reasons=(), **options):
+    assembly.assemble(
+        folder, about, write(folder, notebooks, **options), full=full, reasons=reasons
+    )
     return (folder / "report.html").read_text(), pdf_pages(folder / "report.pdf")
 
 
@@ -80,17 +83,22 @@ def test_page_one_holds_the_summary_and_nothing_else(tmp_path, height_pt):
     findings = [f"Finding {number} " + "of thirty words " * 9 + "ends." for number in range(5)]
     summary = [
         say("note", "What was tested. " * 12),
-        *(say("headline", text) for text in findings),
+        table("Scores"),
         figure("Best figure", x="jobs;jobs", y="iops;p99_us"),
+        *(say("headline", text) for text in findings),
         say("caveat", "Trust them so far."),
         table("summary", grid=None),
+        say("section", "All scores"),
+        table("More scores"),
+        say("section", "Nothing follows"),
     ]
     notebooks = {"00-summary.ipynb": summary, "02-depth.ipynb": [table("Rates")]}
     page, (first, second) = bind(tmp_path, notebooks, height_pt=height_pt)
-    parts = ["The lab", "What was tested", *findings, "Best figure", "Trust them so far."]
+    parts = ["The lab", "What was tested", "Scores", "Best figure", *findings, "Trust them so far."]
     assert in_order(first, *parts) and in_order(page, *parts, "A longer caveat.", "Rates")
-    assert not re.search("Summary|Its question|Depth|caveat|Contents", first)
-    assert in_order(second, "A longer caveat.", "Contents", "Rates")
+    assert not re.search("Summary|Its question|All scores|caveat|Contents", first)
+    assert in_order(second, "A longer caveat.", "Contents", "Table 1.1. More scores", "Rates")
+    assert "1 All scores" in second and "Nothing follows" not in page
     index = {row["file"]: (row["x"], row["y"]) for row in read_rows(tmp_path / "index.csv")}
     assert index["Best figure.svg"] == ("jobs;jobs", "iops;p99_us")
     assert {"summary.csv", "Best figure.csv"} < set(index)
@@ -126,29 +134,58 @@ def test_figures_in_one_page_share_no_id(tmp_path):
     assert page.count('> id="m1" url(#m1)</text>') == 2
 
 
-def test_marks_lead_to_their_reason_even_in_a_shortened_table(tmp_path):
-    marked = Grid(["Depth"], [True], [["1"], ["2 †"]], doubts=[[], ["unlisted", "drift"]])
-    reasons = ["noise"] * 399 + ["drift"]
-    rows = [[check, f"Reason {number}."] for number, check in enumerate(reasons)]
-    findings = Grid(["Check", "Message"], [False, False], rows, reasons=reasons)
+def pdf_links(folder):
+    """The text of each link, with the page that it leads to."""
+    require("pdftohtml")
+    command = ["pdftohtml", "-xml", "-i", "-stdout", folder / "report.pdf"]
+    xml = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    return [(text, int(page)) for page, text in re.findall(r'<a href="[^"]*#(\d+)">(.*?)</a>', xml)]
+
+
+def test_each_mark_leads_to_the_reason_of_its_own_point(tmp_path):
+    reasons = [Reason(f"p{n}", f"Point {n}", ["drift"], f"Reason {n}.", "") for n in range(400)]
+    marks = [Mark(0, 1, ["p399"]), Mark(0, 2, ["sound", "p200"])]
+    cells = [["reads", "330k  0.83 ~ †", "1 [0, 2] †"]]
+    scores = Grid(["", "a", "b"], [False, True, True], cells, marks=marks)
+    summary = [
+        table("Scores", grid=scores),
+        figure("Curves", points=("p7", "p8")),
+        say("headline", "It is <b>slow</b>. †", points=("p300",)),
+    ]
+    results = [table(f"Rates{number}", rows=12) for number in range(20)]
+    notebooks = {"00-summary.ipynb": summary, "02-depth.ipynb": results}
+    page, pages = bind(tmp_path, notebooks, reasons=reasons)
+
+    def reached(link):
+        anchors = re.findall(rf'href="#([^"]+)"[^>]*>{link}</a>', page)
+        return [int(re.search(rf'<tr id="{one}">.*?Reason (\d+)', page)[1]) for one in anchors]
+
+    assert reached("†") == [399, 200, 300] and reached(r"Point \d") == [7, 8]
+    assert page.count('<tr id="reason-') == len(read_rows(tmp_path / "doubts.csv")) == 400
+    assert "&lt;b&gt;slow" in page
+    text = " ".join(pages)
+    assert len(pages) <= 4 and "8 of 400 rows" in text
+    places = [
+        next(place for place, words in enumerate(pages, start=1) if f"Reason {number}." in words)
+        for number in (399, 200, 300)
+    ]
+    assert [place for words, place in pdf_links(tmp_path) if words.strip() == "†"] == places
+
+
+def test_a_headline_links_to_its_table_or_section_if_that_is_there(tmp_path):
+    targets = ["Scores", "Rates", "03-tenants", "04-skipped", "missing"]
     notebooks = {
-        "02-depth.ipynb": [figure("Rates", grid=marked, doubts=("noise",), rank=0)],
-        "09-validity.ipynb": [table("Findings", grid=findings)],
+        "00-summary.ipynb": [table("Scores"), *(say("headline", "So.", table=t) for t in targets)],
+        "02-depth.ipynb": [table("Other"), table("Rates")],
+        "03-tenants.ipynb": [table("Beside")],
+        "04-skipped.ipynb": [say("skip", "No data.")],
     }
     page, pages = bind(tmp_path, notebooks)
-
-    def reason(link):
-        anchor = re.search(rf'href="#([^"]+)"[^>]*>{link}</a>', page)[1]
-        return re.search(rf'<tr id="{anchor}">.*?(Reason \d+)', page)[1]
-
-    assert (reason("†"), reason("drift"), reason("noise")) == ("Reason 399",) * 2 + ("Reason 0",)
-    assert len(pages) <= 4 and "24 of 400 rows" in page
-    (place,) = [number for number, text in enumerate(pages, start=1) if "Reason 399." in text]
-    assert f"Reasons for †: drift (page {place})." in " ".join(pages)
-    require("pdftohtml")
-    command = ["pdftohtml", "-xml", "-i", "-stdout", tmp_path / "report.pdf"]
-    links = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    assert re.search(rf'<a href="[^"]*#{place}">[^<]*†', links)
+    links = re.findall(r'<a class="see" href="#([^"]+)">(.*?)</a>', page)
+    texts = ["(table)", "(Table 1.2)", "(Section 2)"]
+    assert links == list(zip(["table-0.1", "table-1.2", "section-2"], texts, strict=True))
+    assert "So. (table) So. (Table 1.2) So. (Section 2) So. So." in pages[0]
+    assert [place for words, place in pdf_links(tmp_path) if "(" in words] == [1, 2, 2]
 
 
 def shown(document):
@@ -159,34 +196,39 @@ def test_what_matters_least_goes_first(tmp_path):
     notebooks = {
         "02-a.ipynb": [figure("a1"), table("a2"), figure("a3", rank=2), table("kept", rank=0)],
         "03-b.ipynb": [table("b1"), table("b2"), table("printed", labels=("Table 1",), rank=9)],
+        "01-setup.ipynb": [table("hosts")],
+        "09-validity.ipynb": [table("checks"), table("limits", rank=2)],
         "10-own.ipynb": [table("own", rank=9)],
     }
     document = read_document(
         tmp_path, ABOUT, write(tmp_path, notebooks), user_notebooks=["10-own.ipynb"]
     )
     gone = []
-    for budget in range(9, -1, -1):
+    for budget in range(12, -1, -1):
         fitted = length.fitted(document, budget, lambda draft: len(shown(draft)))
         assert len(shown(fitted)) == max(budget, 2) + 1
         gone += [file for file in shown(document) if file not in shown(fitted) + gone]
-    assert gone == ["a3.csv", "a3.svg", "a1.csv", "b2.csv", "a2.csv", "b1.csv", "a1.svg"]
+    assert gone[:3] == ["limits.csv", "hosts.csv", "checks.csv"]
+    assert gone[3:] == ["a3.csv", "a3.svg", "a1.csv", "b2.csv", "a2.csv", "b1.csv", "a1.svg"]
     assert shown(fitted) == ["kept.csv", "printed.csv", "own.csv"]
 
 
-def test_what_is_left_out_is_counted_and_indexed_and_full_prints_it(tmp_path):
+def test_the_pdf_counts_what_it_leaves_out_and_the_html_has_it_all(tmp_path):
     many = [table(f"Rates{number}", rows=250 if number == 0 else 12) for number in range(20)]
     notebooks = {
-        "02-depth.ipynb": [*many, "## Aside\n\nOn the last table.", table("Last", rank=2)],
+        "02-depth.ipynb": [*many, "## Aside\n\nOn the last table.", table("Last", rank=3)],
         "03-more.ipynb": [table("Undrawn", grid=None, left_out=7)],
     }
     page, pages = bind(tmp_path, notebooks)
     text = " ".join(pages)
     kept = len(re.findall(r"Table 1\.\d+\.", text))
     assert len(pages) == length.page_budget(ABOUT) == 4 and 1 < kept < 20
-    for said in (text, page):
-        assert f"Left out for length: {21 - kept} tables." in said
-        assert f"Left out here for length: {21 - kept + 7} figures and tables." in said
-        assert "24 of 250 rows. Rates0.csv has them all." in said and "Aside" not in said
+    assert f"Only in report.html: {21 - kept} tables." in text
+    assert "24 of 250 rows. report.html and Rates0.csv have them all." in text
+    assert "Aside" not in text and "Aside" in page
+    assert page.count("<table>") == 21 and page.count("<tr><td") == 250 + 19 * 12 + 3
+    assert re.findall(r'"folded">\s*<summary>.*?(\w+)</summary>', page) == ["Last"]
+    assert all("7 more figures or tables were not drawn" in said for said in (text, page))
     assert len(read_rows(tmp_path / "index.csv")) == 22
 
     text = " ".join(bind(tmp_path, notebooks, full=True)[1])
@@ -197,7 +239,7 @@ def test_what_is_left_out_is_counted_and_indexed_and_full_prints_it(tmp_path):
 def test_a_users_own_table_stops_only_at_the_most_rows(tmp_path):
     names = write(tmp_path, {"20-own.ipynb": [table("Mine", rows=250)]})
     assembly.assemble(tmp_path, ABOUT, names, user_notebooks=names)
-    assert "200 of 250 rows. Mine.csv has them all." in (tmp_path / "report.html").read_text()
+    assert "200 of 250 rows." in " ".join(pdf_pages(tmp_path / "report.pdf"))
 
 
 @pytest.mark.parametrize(("origin", "most"), [("imported", 16), ("emulated", 30)])

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from html import unescape
 from pathlib import Path
 
 import nbformat
@@ -93,6 +94,18 @@ def test_a_change_to_the_library_touches_its_users(
     assert (after.layout_digest != layout_digest) == layout
 
 
+def test_the_question_reaches_a_notebook_and_its_refusal_is_plain(tmp_path, build):
+    asking = """if "size" in by: raise nl.InputError("There is no factor 'size'.")
+page.headline(f"By {by} against {base!r}.")"""
+    write_notebook(tmp_path / "notebooks/10-a.ipynb", "# A", asking)
+    data = write_results(tmp_path / "one")
+    for by, base in [(["target"], "4"), (["target"], "old"), (["target", "fs"], "old")]:
+        (job,) = build(data, by=by, base=base)
+        assert f"By {by} against {base!r}." in unescape((job.folder / "report.html").read_text())
+    (job,) = build(data, by=["size"])
+    assert isinstance(job.error, InputError) and str(job.error) == "There is no factor 'size'."
+
+
 def test_a_notebook_inherits_nothing_from_the_one_before(tmp_path, build):
     meddling = """import os, matplotlib, pandas
 left = 1
@@ -145,7 +158,7 @@ def test_every_point_of_a_large_dataset_is_in_the_table_of_all_points(tmp_path, 
     write_notebook(tmp_path / "notebooks/10-a.ipynb", "# A")
     (job,) = build("large.csv")
     assert len(read_rows(job.folder / "points.csv")) == 3000
-    assert (job.folder / "report.html").read_text().count('<td data-heading="IOPS"') == 3000
+    assert (job.folder / "report.html").read_text().count("<tr><td") == 3000
 
 
 def test_a_notebook_is_the_users_own_once_its_cells_differ(tmp_path):

@@ -16,6 +16,7 @@ from nvmelab.model.campaign import Campaign
 from nvmelab.model.rig import Drive, Host, Link, Rig
 from nvmelab.model.words import heading
 from nvmelab.present import charts, diagrams, page, printing, setup_tables, style, tables
+from nvmelab.present.items import Grid, Mark
 from nvmelab.report import prose
 from tests.report.support import read_rows
 
@@ -141,6 +142,40 @@ def test_a_table_takes_each_printed_label_once(shown):
     labels = pd.Series(["Table 17; Table 20", None, "Table 17"])
     page.Page("mine", "optane-2018").table("Long", pd.DataFrame({"a": range(9)}), label=labels)
     assert json.loads(shown[-1]["nvmelab"])["labels"] == ["Table 17", "Table 20"]
+
+
+def items(shown):
+    return [json.loads(output["nvmelab"]) for output in shown if output]
+
+
+def test_a_ready_made_grid_is_shown_and_its_frame_is_saved(tmp_path, shown):
+    sheet = page.Page("mine", "optane-2018", out=tmp_path)
+    grid = Grid(["", "TCP"], [False, True], [["reads", "330k  0.83 †"]], marks=[Mark(0, 1, ["a"])])
+    frame = pd.DataFrame({"ratio": [0.83]})
+    assert sheet.grid("Peaks", grid, frame) == "mine-peaks"
+    assert sheet.grid("Peaks", grid, frame, file="scores.csv") == "scores"
+    assert read_rows(tmp_path / "scores.csv") == [{"ratio": "0.83"}]
+    assert items(shown)[0]["grid"]["marks"] == [{"row": 0, "column": 1, "points": ["a"]}]
+
+
+def test_a_headline_on_a_doubted_point_is_marked_once(shown):
+    sheet = page.Page("mine", "intel-23.01")
+    sheet.headline("Plain.", "Has † already.", points=["table-6-row-1", "table-24-row-3"])
+    sheet.headline("Sound.", points=["table-6-row-1"])
+    assert [item["text"] for item in items(shown)] == ["Plain. †", "Has † already.", "Sound."]
+
+
+def test_groups_after_the_first_are_folded_up_to_a_limit(tmp_path, shown, monkeypatch):
+    monkeypatch.setitem(page._MOST_EXTRA, "table", 2)
+    results = "".join(f"randread,{size},{size}\n" for size in (1, 2, 4, 8, 16, 32))
+    (tmp_path / "lab.csv").write_text(f"pattern,block_kib,iops\n{results}")
+    sheet = page.Page("mine", tmp_path / "lab.csv")
+    for size, rows in sheet.first(sheet.points.groupby("block_kib"), 1):
+        sheet.table(f"{size:g}", rows)
+    sheet.table("After", sheet.points)
+    made = [(item["text"], item.get("rank", 1), item.get("left_out")) for item in items(shown)]
+    assert made[:3] == [("4", 1, None), ("32", 4, None), ("16", 4, None)]
+    assert made[3:] == [("Points not drawn", 1, 3), ("After", 1, None)]
 
 
 def test_prose_keeps_words_and_drops_links_and_code():

@@ -55,7 +55,7 @@ def test_the_index_lists_each_table_and_figure(shipped, dataset):
     folder = shipped / dataset
     index = read_rows(folder / "index.csv")
     made = {path.name for path in folder.iterdir() if path.suffix in (".csv", ".svg")}
-    assert {row["file"] for row in index} == made - {"index.csv", "points.csv"}
+    assert {row["file"] for row in index} == made - {"index.csv", "points.csv", "doubts.csv"}
     assert all((folder / row["notebook"]).is_file() for row in index)
     for figure in folder.glob("*.svg"):
         assert figure.with_suffix(".png").read_bytes().startswith(b"\x89PNG")
@@ -83,6 +83,7 @@ def test_the_page_stands_alone_in_order_and_without_code(shipped, dataset):
     links = parsed.values("href") + parsed.values("xlink:href") + parsed.values("src")
     assert [link for link in links if not link.startswith("data:") and link not in targets] == []
     titles = re.findall(r"<h2>(?:\d+&ensp;)?(.*?)</h2>", page.read_text())
+    titles = [title for title in titles if title != "Doubted points"]
     assert titles[-4].startswith("Validity") and titles[-3:] == ["Set-up", "All points", "Sources"]
     assert (shipped / dataset / "report.pdf").read_bytes().startswith(b"%PDF")
     assert f"{dataset}/report.html" in Tags(shipped / "index.html").values("href")

@@ -56,19 +56,31 @@ def with_doubts(data: Dataset) -> pd.DataFrame:
     >>> with_doubts(nvmelab.load("intel-23.01")).query("doubt == 'error'")["point"].tolist()
     ['table-24-row-3']
     """
+    return marked(data.points, doubts_of(data))
+
+
+def doubts_of(data: Dataset) -> dict[str, list[Finding]]:
+    """For each doubted point, by its id, the findings that doubt it."""
     seen = Evidence(data)
     findings = [
         one for one in findings_of(seen, folded=False, limits=False) if one.severity != "note"
     ]
     findings += _caveats(seen)
-    kinds, checks = defaultdict(set), defaultdict(list)
+    doubts = defaultdict(list)
     for finding, ids in zip(findings, _points_of(findings, seen), strict=True):
         for point in ids:
-            kinds[point].add(_DOUBTS.get(finding.check, finding.severity))
-            checks[point].append(reason_name(finding.check, finding.severity))
-    points = set_apart(data.points, ["doubt", "doubted_by"])
-    gravest = {point: min(each, key=_GRAVEST_FIRST.index) for point, each in kinds.items()}
-    named = {point: ";".join(dict.fromkeys(each)) for point, each in checks.items()}
+            doubts[point].append(finding)
+    return dict(doubts)
+
+
+def marked(points: pd.DataFrame, doubts: dict[str, list[Finding]]) -> pd.DataFrame:
+    """The points, with what `doubts_of` found in the columns `doubt` and `doubted_by`."""
+    gravest, named = {}, {}
+    for point, findings in doubts.items():
+        kinds = (_DOUBTS.get(one.check, one.severity) for one in findings)
+        gravest[point] = min(kinds, key=_GRAVEST_FIRST.index)
+        named[point] = ";".join(dict.fromkeys(reason_name(f.check, f.severity) for f in findings))
+    points = set_apart(points, ["doubt", "doubted_by"])
     return points.assign(
         doubt=points["point"].map(gravest).astype(str),
         doubted_by=points["point"].map(named).astype(str),

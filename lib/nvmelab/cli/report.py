@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from nvmelab.cli.options import Describe, Names, Where
+from nvmelab.cli.options import Describe, Names, Where, listed_names
 from nvmelab.cli.output import print_findings, printable
 from nvmelab.model.errors import Exit, InputError
 
@@ -37,16 +37,28 @@ def report(
     names: Names = None,
     describe: Describe = None,
     where: Where = None,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--by",
+            metavar="FACTOR",
+            help="Compare this factor's values, with all else the same. It may be repeated.",
+        ),
+    ] = None,
+    base: Annotated[
+        str | None,
+        typer.Option("--base", metavar="VALUE", help="The system that the others are set against."),
+    ] = None,
     full: Annotated[
-        bool, typer.Option("--full", help="Print every table and figure, however many pages.")
+        bool, typer.Option("--full", help="Draw every figure, and cut nothing from the PDF.")
     ] = False,
 ) -> None:
     """Rebuild the tables and figures of datasets, and bind them as HTML and PDF."""
     from nvmelab.report.build import INDEX_FILE, build_reports
     from nvmelab.report.inputs import request_for, shipped_datasets
 
-    if not datasets and (names or describe or where):
-        raise InputError("--names, --describe and --where need a DATASET to apply to.")
+    if not datasets and (names or describe or where or by or base):
+        raise InputError("--names, --describe, --where, --by and --base need a DATASET.")
     requests = [
         request_for(
             dataset,
@@ -54,6 +66,8 @@ def report(
             names=names or (),
             describe=describe,
             where=where or (),
+            by=listed_names(by),
+            base=base or "",
             full=full,
         )
         for dataset in datasets or shipped_datasets()

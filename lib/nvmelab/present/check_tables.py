@@ -13,14 +13,16 @@ _CLAIM_DIGITS = 4
 
 
 def by_check(findings: pd.DataFrame) -> pd.DataFrame:
-    """A row for each kind of finding, with its worst case. A tool's long output is cut short."""
+    """A row for each kind of finding, with its worst case."""
     kinds = findings.groupby(["severity", "check"], sort=False)
     shown = kinds.head(1).assign(times=kinds.size().to_numpy())
-    short = [
-        textwrap.shorten(text, _MESSAGE_CHARACTERS, placeholder=" …") for text in shown["message"]
-    ]
-    shown = shown.assign(worst_at=shown["about"], message=short)
+    shown = shown.assign(worst_at=shown["about"], message=shown["message"].map(shortened))
     return shown[["severity", "check", "times", "worst_at", "message", "advice"]]
+
+
+def shortened(message: str) -> str:
+    """A finding may quote a tool's long output."""
+    return textwrap.shorten(message, _MESSAGE_CHARACTERS, placeholder=" …")
 
 
 def findings_headline(findings: pd.DataFrame) -> str:

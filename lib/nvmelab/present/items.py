@@ -5,6 +5,18 @@ from typing import Literal
 import msgspec
 
 METADATA_KEY = "nvmelab"  # Of a notebook's output, holding its item as JSON.
+MARK = "†"
+FOLDED_RANK = 3  # From this rank on, the HTML folds an item.
+
+
+class Mark(msgspec.Struct, frozen=True):
+    """The † in one cell of a grid."""
+
+    row: int
+    column: int
+    # The ids of the points that the cell rests on. The † leads to the reason of the first that
+    # is doubted, so a ratio gives its own point before its base's.
+    points: list[str]
 
 
 class Grid(msgspec.Struct, frozen=True):
@@ -14,15 +26,16 @@ class Grid(msgspec.Struct, frozen=True):
     numeric: list[bool]
     rows: list[list[str]]
     note: str = ""  # What its brackets and marks mean.
-    # For each row, or empty: the checks that doubt it, and the check whose reason it gives.
-    doubts: list[list[str]] = []
-    reasons: list[str] = []
+    marks: list[Mark] = []  # One for each cell that has a † in its text.
+
+
+# A `title` replaces its section's, and a `section` starts a new one. A `caveat` says how far to
+# trust the headlines. A `link` is a sentence that leads to a file beside the report.
+Kind = Literal["table", "figure", "headline", "note", "skip", "title", "section", "caveat", "link"]
 
 
 class Item(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    # A `title` replaces its section's. A `caveat` says how far to trust the headlines. A `link`
-    # is a sentence that leads to a file beside the report.
-    kind: Literal["table", "figure", "headline", "note", "skip", "title", "caveat", "link"]
+    kind: Kind
     text: str  # A title, a sentence or a reason.
     name: str = ""  # Of its files, without their endings.
     labels: tuple[str, ...] = ()
@@ -33,6 +46,7 @@ class Item(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     title_pt: float = 0  # How much of a figure's top its title takes.
     x: str = ""  # A figure's columns, joined by ";" where it has several panels.
     y: str = ""
-    doubts: tuple[str, ...] = ()  # The checks that doubt a point of a figure.
-    rank: int = 1  # A report that is too long leaves out the highest ranks first, and never 0.
+    points: tuple[str, ...] = ()  # The doubted points of a figure or a headline.
+    table: str = ""  # The name of the table or the notebook that a headline links to.
+    rank: int = 1  # A PDF that is too long leaves out the highest ranks first, and never 0.
     left_out: int = 0  # Of a table without a grid: how many figures or tables it stands in for.

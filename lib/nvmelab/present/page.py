@@ -3,7 +3,7 @@
 import base64
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from html import escape
 from pathlib import Path
@@ -17,14 +17,13 @@ from matplotlib.figure import Figure
 from nvmelab.analysis import naming
 from nvmelab.analysis.curves import alike
 from nvmelab.analysis.selection import brief, known, ordered, stacked
-from nvmelab.checks.doubts import reason_name
 from nvmelab.datasets.loading import Place
 from nvmelab.model.columns import BOOKKEEPING
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.factors import keys
 from nvmelab.model.replacing import moved_note, replace_keeping_edits
 from nvmelab.present import axes, charts, check_tables, numbering, printing, style, tables
-from nvmelab.present.items import METADATA_KEY, Item
+from nvmelab.present.items import FOLDED_RANK, MARK, METADATA_KEY, Grid, Item
 from nvmelab.present.sources import (
     checked_points,
     open_datasets,
@@ -39,6 +38,8 @@ Labels = str | Iterable[str]
 EMPTY = "The selection is empty: no point is left to show."
 _MAX_NAME = 90
 _USUAL_KIB = 4
+# Of one notebook, beyond those that `first` puts first. Each takes up to a second to draw.
+_MOST_EXTRA = {"figure": 12, "table": 100}
 
 
 class _Stop(Exception):
@@ -54,7 +55,7 @@ _Stop.__name__ = "SystemExit"
 class Page:
     """Takes a notebook's parameters, and puts what it is given into the report.
 
-    Without `out`, it only shows. With `full`, `first` leaves nothing out.
+    Without `out`, it only shows. With `full`, `first` folds nothing.
 
     >>> page = Page("peak", "optane-2018")  # doctest: +ELLIPSIS
     {...}
@@ -77,6 +78,8 @@ class Page:
         self._name, self._full = name, full
         self._out = Path(out) if out else None
         self._used: set[str] = set()
+        self._in_extra_group = False
+        self._extras = Counter[str]()  # How many figures and tables such groups have made.
         self._footer = provenance(self.data, self.baseline)
         _say(None, " ".join([self._footer, *self.data.caveats]), "<small>{}</small>")
 
@@ -84,6 +87,10 @@ class Page:
     def points(self) -> pd.DataFrame:
         """The dataset's points, with the `doubt` that the checks cast on each."""
         return checked_points(self.data)
+
+    @cached_property
+    def _doubted_by(self) -> dict[Any, str]:
+        return self.points.dropna(subset="doubted_by").set_index("point")["doubted_by"].to_dict()
 
     def tenants(self, points: pd.DataFrame) -> pd.DataFrame:
         """A row for each tenant of these points, and for each run of a tenant alone."""
@@ -97,10 +104,23 @@ class Page:
         """The section's title, in place of the notebook's own."""
         _say(Item(kind="title", text=text), text, "<h3>{}</h3>")
 
-    def headline(self, *texts: str) -> None:
-        """Computed findings, which open the section. Each must make sense on its own."""
+    def section(self, title: str) -> None:
+        """Put what follows in a new section. In the summary, that ends page one."""
+        _say(Item(kind="section", text=title), title, "<h3>{}</h3>")
+
+    def headline(self, *texts: str, table: str = "", points: Iterable[str] = ()) -> None:
+        """Computed findings, which open the section. Each must make sense on its own.
+
+        Each ends in a link to `table`: a name that `table` or `grid` returned, or a notebook's,
+        such as "13-tenants". `points` are the ids of the points that the texts rest on. If one is
+        doubted, a text without a † gains one, and the † leads to the reason.
+        """
+        ids = tuple(dict.fromkeys(points))
+        is_doubted = any(point in self._doubted_by for point in ids)
         for text in texts:
-            _say(Item(kind="headline", text=text), text, "<strong>{}</strong>")
+            shown = f"{text} {MARK}" if is_doubted and MARK not in text else text
+            item = Item(kind="headline", text=shown, table=table, points=ids)
+            _say(item, shown, "<strong>{}</strong>")
 
     def note(self, *texts: str) -> None:
         """Sentences that stay in their place among the tables and figures."""
@@ -131,29 +151,31 @@ class Page:
         if rows.empty:
             self.stop(reason)
 
-    def first(self, groups: Iterable[tuple[Any, pd.DataFrame]], most: int) -> list[Any]:
-        """At `most` so many groups of a `groupby`. The rest are counted, and saved as one table.
+    def first(self, groups: Iterable[tuple[Any, pd.DataFrame]], most: int) -> Iterator[Any]:
+        """The groups of a `groupby`, for a loop. What it makes after the first `most` is folded.
 
-        Each experiment, axis and pattern gets a turn before any gets a second, with its fullest
-        and fastest group. Nothing is left out of a published report.
+        The fullest and fastest groups come first. When a notebook has drawn 12 folded figures, the
+        remaining groups are only counted and saved. Nothing is folded in a published report.
         """
         all_groups = list(groups)
         if self._full or self.data.report or len(all_groups) <= most:
-            return all_groups
-        turns, ranks = Counter[Any](), dict[int, Any]()
-        for place in sorted(range(len(all_groups)), key=lambda place: _worth(all_groups[place][1])):
-            first_row = all_groups[place][1][:1]
-            experiment, axis, pattern = keys(first_row, ["experiment", "axis", "pattern"])[0]
-            turn = turns[experiment, axis, pattern], pattern != "randread"
-            turns[experiment, axis, pattern] += 1
-            ranks[place] = *turn, len(ranks)
-        kept = sorted(sorted(ranks, key=ranks.__getitem__)[:most])
-        rest = [rows for place, (_, rows) in enumerate(all_groups) if place not in kept]
-        stem = self._file_stem("left out")
-        self._save(f"{stem}.csv", tables.as_csv(self._sourced(stacked(rest), ())))
-        item = Item(kind="table", text="Points not drawn", name=stem, left_out=len(rest))
-        _say(item, f"{len(rest)} more are left out. Set full = True to see them.", "<em>{}</em>")
-        return [all_groups[place] for place in kept]
+            yield from all_groups
+            return
+        places = _by_turns([rows for _, rows in all_groups])
+        yield from (all_groups[place] for place in sorted(places[:most]))
+        rest = [all_groups[place] for place in places[most:]]
+        while rest and all(self._extras[kind] < limit for kind, limit in _MOST_EXTRA.items()):
+            self._in_extra_group = True
+            try:
+                yield rest.pop(0)
+            finally:
+                self._in_extra_group = False
+        if rest:
+            stem, points = self._file_stem("left out"), stacked([rows for _, rows in rest])
+            self._save(f"{stem}.csv", tables.as_csv(self._sourced(points, ())))
+            item = Item(kind="table", text="Points not drawn", name=stem, left_out=len(rest))
+            text = f"{len(rest)} more are not drawn. Set full = True to see them."
+            _say(item, text, "<em>{}</em>")
 
     def table(
         self,
@@ -170,30 +192,47 @@ class Page:
         shown: pd.DataFrame | None = None,
         show: bool = True,
         rank: int = 1,
-    ) -> None:
-        """Show `columns`, and save the whole frame. A frame without rows is left out.
+    ) -> str:
+        """Show `columns`, and save the whole frame. Returns its name, or "" if it has no rows.
 
         In place of `columns`, `results` shows those after what tells the rows apart. `label` is a
         published report's own number, and `view` looks that up. `file` saves the frame exactly as
-        it is, under a fixed name. `shown` stands in for the frame on the page. A report that is
-        too long leaves out the highest `rank` first, and never 0.
+        it is, under a fixed name. `shown` stands in for the frame on the page. A PDF that is too
+        long leaves out the highest `rank` first, and never 0. The HTML folds rank 3 and above.
         """
         if frame.empty:
-            return
+            return ""
         if results is not None:
             frame, columns = self._for_reading(frame, results)
             label = label or numbering.table_label(self.data, frame)
             caption = f"{caption} {naming.conditions(frame)}".strip()
-        stem = Path(file).stem if file else self._file_stem(name or title)
-        self._save(f"{stem}.csv", tables.as_csv(frame if file else self._sourced(frame, columns)))
-        grid = tables.to_grid(frame if shown is None else shown, columns) if show else None
-        if grid and shown is not None and {"check", "severity", "advice"} <= set(shown):
-            reasons = list(map(reason_name, shown["check"], shown["severity"]))
-            grid = msgspec.structs.replace(grid, reasons=reasons)
-        labels = _labels(numbering.view_label(self.data, view, frame) or label)
-        about: dict[str, Any] = {"caption": caption, "footer": self._footer, "rank": rank}
-        item = Item(kind="table", text=title, name=stem, labels=labels, grid=grid, **about)
-        _show_table(item, labels, record=True)
+        item = Item(
+            kind="table",
+            text=title,
+            name=name,
+            labels=_labels(numbering.view_label(self.data, view, frame) or label),
+            grid=tables.to_grid(frame if shown is None else shown, columns) if show else None,
+            caption=caption,
+            rank=rank,
+        )
+        return self._add_table(item, frame if file else self._sourced(frame, columns), file)
+
+    def grid(
+        self,
+        title: str,
+        grid: Grid,
+        frame: pd.DataFrame,
+        *,
+        name: str = "",
+        file: str = "",
+        caption: str = "",
+        rank: int = 1,
+    ) -> str:
+        """As `table`, but it shows a grid that is already text. `frame` is what is saved."""
+        if not grid.rows:
+            return ""
+        item = Item(kind="table", text=title, name=name, grid=grid, caption=caption, rank=rank)
+        return self._add_table(item, frame if file else self._sourced(frame, None), file)
 
     def figure(
         self,
@@ -235,7 +274,7 @@ class Page:
         self._save(f"{stem}.svg", picture.svg)
         self._save(f"{stem}.png", picture.png)
         self._save(f"{stem}.csv", tables.as_csv(self._sourced(frame, columns)))
-        doubts = frame["doubted_by"].dropna() if "doubted_by" in frame else ()
+        doubted = (point for ids in tables.doubted_rows(frame).values() for point in ids)
         item = Item(
             kind="figure",
             text=title,
@@ -250,8 +289,8 @@ class Page:
             title_pt=picture.title_pt,
             x=";".join(dict.fromkeys(each.x for each in drawn)),
             y=";".join(dict.fromkeys(each.y for each in drawn)),
-            doubts=tuple(dict.fromkeys(check for each in doubts for check in each.split(";"))),
-            rank=rank,
+            points=tuple(dict.fromkeys(doubted)),
+            rank=self._ranked("figure", rank),
         )
         png = base64.b64encode(picture.png).decode()
         _display({"image/png": png, "text/plain": _titled(title, item.labels)}, item)
@@ -268,9 +307,9 @@ class Page:
         _say(Item(kind="link", text=text, name=stem), text)
 
     def findings(self, findings: pd.DataFrame) -> None:
-        """The unfolded rows of `check`: each kind once, where the marks † lead, and all saved."""
+        """The unfolded rows of `check`: each kind is shown once, and all are saved."""
         self.headline(check_tables.findings_headline(findings))
-        self.table("Findings", findings, shown=check_tables.by_check(findings), rank=0)
+        self.table("Findings", findings, shown=check_tables.by_check(findings))
 
     def claims(self, claims: pd.DataFrame, caption: str) -> None:
         """The rows of `audit`, with their faults."""
@@ -293,6 +332,22 @@ class Page:
         size = f"{row.pop('block_kib'):g}k" if "block_kib" in row else ""
         words = [word for word in row.values() if word != naming.UNNAMED]
         return " ".join([*words, size if several else ""])
+
+    def _add_table(self, item: Item, saved: pd.DataFrame, file: str) -> str:
+        """Name it, save it and show it."""
+        stem = Path(file).stem if file else self._file_stem(item.name or item.text)
+        self._save(f"{stem}.csv", tables.as_csv(saved))
+        rank = self._ranked("table", item.rank)
+        item = msgspec.structs.replace(item, name=stem, footer=self._footer, rank=rank)
+        _show_table(item, item.labels, record=True)
+        return stem
+
+    def _ranked(self, kind: str, rank: int) -> int:
+        """What is made of a group beyond the first few is counted, and is folded."""
+        if not self._in_extra_group:
+            return rank
+        self._extras[kind] += 1
+        return rank + FOLDED_RANK
 
     def _for_reading(
         self, frame: pd.DataFrame, results: Sequence[str]
@@ -320,8 +375,7 @@ class Page:
         ids = known(frame, "point", "base_point")
         if "doubted_by" in frame or not ids:
             return frame
-        doubts = self.points.dropna(subset="doubted_by").set_index("point")["doubted_by"].to_dict()
-        doubted_by = []
+        doubts, doubted_by = self._doubted_by, []
         for row_points in keys(frame, ids):
             checks = dict.fromkeys(doubts[point] for point in row_points if point in doubts)
             doubted_by.append(";".join(checks) or None)
@@ -350,6 +404,16 @@ class Page:
     def _save(self, file: str, content: bytes) -> None:
         if self._out and (moved := replace_keeping_edits(self._out / file, content)):
             _say(None, moved_note(self._out / file, moved), "<small>{}</small>")
+
+
+def _by_turns(groups: list[pd.DataFrame]) -> list[int]:
+    """Their places. Each experiment, axis and pattern gets a turn before any gets a second."""
+    turns, ranks = Counter[Any](), dict[int, Any]()
+    for place in sorted(range(len(groups)), key=lambda place: _worth(groups[place])):
+        experiment, axis, pattern = keys(groups[place][:1], ["experiment", "axis", "pattern"])[0]
+        ranks[place] = turns[experiment, axis, pattern], pattern != "randread", len(ranks)
+        turns[experiment, axis, pattern] += 1
+    return sorted(ranks, key=ranks.__getitem__)
 
 
 def _worth(rows: pd.DataFrame) -> tuple[int, bool, float]:

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from nvmelab.checks.doubts import with_doubts
+from nvmelab.checks.doubts import doubts_of, marked
 from nvmelab.datasets.loading import Names, Place, load_dataset, load_sides, templates_in
 from nvmelab.model import resources
 from nvmelab.model.dataset import Dataset
+from nvmelab.model.finding import Finding
 
 _ORIGINS = {
     "measured": "measured by nvmelab",
@@ -17,7 +18,7 @@ _ORIGINS = {
     "imported": "imported from existing result files",
     "published": "published numbers, not measured here",
 }
-_checked: dict[tuple[str, ...], pd.DataFrame] | None = None
+_checked: dict[tuple[str, ...], dict[str, list[Finding]]] | None = None
 
 
 def _load(
@@ -52,11 +53,16 @@ def open_datasets(
 
 
 def checked_points(data: Dataset) -> pd.DataFrame:
+    return marked(data.points, doubts(data))
+
+
+def doubts(data: Dataset) -> dict[str, list[Finding]]:
+    """For each doubted point, the findings that doubt it."""
     if _checked is None:
-        return with_doubts(data)
+        return doubts_of(data)
     if (key := (str(data.path), *data.points["point"])) not in _checked:
-        _checked[key] = with_doubts(data)
-    return _checked[key].copy()
+        _checked[key] = doubts_of(data)
+    return _checked[key]
 
 
 def _located(dataset: str) -> str:

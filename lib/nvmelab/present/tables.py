@@ -12,7 +12,7 @@ from nvmelab.formats.tables.spreadsheet import guard_cell
 from nvmelab.model.columns import CONTEXT, FACTORS, INTERVAL_PARTS, RESULTS
 from nvmelab.model.declarations import own_columns
 from nvmelab.model.words import heading, value_text
-from nvmelab.present.items import Grid
+from nvmelab.present.items import MARK, Grid, Mark
 
 UNKNOWN = "–"
 _HIDDEN = frozenset({"dataset", "origin", "point", "doubt", "doubted_by", "differs", *CONTEXT})
@@ -51,20 +51,30 @@ def to_grid(frame: pd.DataFrame, columns: Sequence[str] | None = None) -> Grid:
     cells = [_column_text(frame, name, kinds) for name in names]
     meanings = [meaning for kind, meaning in _MEANINGS.items() if kind in kinds]
     notes = [f"Brackets give {', or '.join(meanings)}."] if meanings else []
-    checks = frame["doubted_by"].fillna("") if "doubted_by" in frame and names else ()
-    doubts = [each.split(";") if each else [] for each in checks] if any(checks) else []
-    for place, doubting_checks in enumerate(doubts):
-        if doubting_checks:
-            cells[0][place] += " †"
-    if doubts:
-        notes.append("† has a warning or an error.")
+    marks = [Mark(row, 0, points) for row, points in doubted_rows(frame).items() if names]
+    for mark in marks:
+        cells[0][mark.row] += f" {MARK}"
+    if marks:
+        notes.append(f"{MARK} has a warning or an error.")
     return Grid(
         headings=[heading(str(name), own_columns(frame)) for name in names],
         numeric=[any(map(_is_number, frame[name])) for name in names],
         rows=[list(row) for row in zip(*cells, strict=True)],
         note=" ".join(notes),
-        doubts=doubts,
+        marks=marks,
     )
+
+
+def doubted_rows(frame: pd.DataFrame) -> dict[int, list[str]]:
+    """The place of each doubted row, with the ids of the points that it rests on."""
+    if "doubted_by" not in frame:
+        return {}
+    ids = frame.filter(["point", "base_point"]).to_numpy()
+    return {
+        row: [point for point in ids[row] if isinstance(point, str)]
+        for row, checks in enumerate(frame["doubted_by"])
+        if isinstance(checks, str) and checks
+    }
 
 
 def number_text(value: float, decimals: int | None = None) -> str:

@@ -22,7 +22,9 @@ def all_points(points: pd.DataFrame) -> tuple[Grid, bytes]:
     # An interval is shown only where it stands in for a value.
     bounded = [name for name in results if points[name].isna().all()]
     ends = [f"{name}_{part}" for name in bounded for part in ("low", "high", "interval")]
-    shown = points[[*first, *results, *ends, "doubted_by"]].join(named)
+    shown = points[list(dict.fromkeys([*first, *results, *ends, "point", "doubted_by"]))].join(
+        named
+    )
     leading = [*first, *factors, *results, "doubt"]
     return (
         tables.to_grid(shown, [*first, *named.columns, *results]),

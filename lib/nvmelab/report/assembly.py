@@ -1,19 +1,19 @@
 """Binds a folder's executed notebooks into its index, its HTML and its PDF."""
 
 import csv
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from nvmelab.formats.tables.spreadsheet import guard_cell
 from nvmelab.present.items import Grid
 from nvmelab.report import length
-from nvmelab.report.content import Document
+from nvmelab.report.content import REASONS_FILE, Document, Reason
 from nvmelab.report.document import read_document
 from nvmelab.report.folders import About
 from nvmelab.report.html import report_page
 from nvmelab.report.pdf import count_pages, report_pdf
 
-FILES = ("index.csv", "report.html", "report.pdf")
+FILES = ("index.csv", "report.html", "report.pdf", REASONS_FILE)
 
 
 def assemble(
@@ -23,27 +23,35 @@ def assemble(
     *,
     user_notebooks: Collection[str] = (),
     points: Grid | None = None,
+    reasons: Sequence[Reason] = (),
     full: bool = False,
 ) -> Document:
     """Write the index, the HTML and the PDF. `points` is the table of all points, for the HTML."""
-    document = read_document(folder, about, notebooks, user_notebooks)
-    index, page, pdf = (folder / name for name in FILES)
-    _write_index(document, index)
-    if not full:
-        document = length.fitted(document, length.page_budget(about), count_pages)
+    document = read_document(folder, about, notebooks, user_notebooks, reasons)
+    index, page, pdf, doubts = (folder / name for name in FILES)
+    _write_csv(index, _index(document))
+    _write_csv(doubts, _doubts(document))
     page.write_text(report_page(document, folder, points), encoding="utf-8")
-    pdf.write_bytes(report_pdf(document))
+    printed = document if full else length.fitted(document, length.page_budget(about), count_pages)
+    pdf.write_bytes(report_pdf(printed))
     return document
 
 
-def _write_index(document: Document, path: Path) -> None:
+def _index(document: Document) -> Iterator[list[str]]:
     """A row for each label of each table and figure, or one row where it has none."""
+    yield ["label", "title", "file", "notebook", "x", "y"]
+    for section in document.parts + document.skipped:
+        for one in section.exhibits + section.saved_only if section.notebook else ():
+            for label in one.labels or [""]:
+                yield [label, one.title, one.file, section.notebook, one.x, one.y]
+
+
+def _doubts(document: Document) -> Iterator[list[str]]:
+    yield ["point", "about", "doubted_by", "message", "advice"]
+    for one in document.reasons:
+        yield [one.point, one.name, ";".join(one.checks), one.message, one.advice]
+
+
+def _write_csv(path: Path, rows: Iterable[list[str]]) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(["label", "title", "file", "notebook", "x", "y"])
-        writer.writerows(
-            map(guard_cell, [label, one.title, one.file, section.notebook, one.x, one.y])
-            for section in document.parts + document.skipped
-            for one in section.exhibits + section.saved_only
-            for label in one.labels or [""]
-        )
+        csv.writer(file, lineterminator="\n").writerows(map(guard_cell, row) for row in rows)

@@ -1,14 +1,27 @@
 """A report's content, which the HTML and the PDF both set."""
 
+from collections.abc import Iterable
+
 import msgspec
 
 from nvmelab.model.finding import Finding
 from nvmelab.model.words import counted, listed
-from nvmelab.present.items import Grid
+from nvmelab.present.items import FOLDED_RANK, Grid
 from nvmelab.report.folders import About
 from nvmelab.report.prose import Prose
 
-POINTS_FILE = "points.csv"
+POINTS_FILE, REASONS_FILE = "points.csv", "doubts.csv"
+RESULTS, VALIDITY, SET_UP = PARTS = ("Results", "Validity", "Set-up")
+
+
+class Reason(msgspec.Struct, frozen=True):
+    """Why one point is doubted."""
+
+    point: str
+    name: str  # The point, in words.
+    checks: list[str]
+    message: str
+    advice: str
 
 
 class Summary(msgspec.Struct, frozen=True, kw_only=True):
@@ -18,6 +31,7 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     findings: list[Finding]  # Of reading the files.
     points: Grid
     points_csv: str
+    reasons: list[Reason]
 
 
 class Exhibit(msgspec.Struct, frozen=True, kw_only=True, tag="exhibit", tag_field="kind"):
@@ -32,13 +46,17 @@ class Exhibit(msgspec.Struct, frozen=True, kw_only=True, tag="exhibit", tag_fiel
     footer: str = ""
     x: str = ""
     y: str = ""
-    doubts: tuple[str, ...] = ()  # The checks that doubt any of its points.
+    points: tuple[str, ...] = ()  # Of a figure: those that it marks as doubted.
     rank: int = 1
     beside: bool = False  # Whether it is the table of the figure before it.
     rows: int = 0  # Of the whole table, of which `grid` may hold fewer.
     stands_for: int = 0  # How many figures or tables its notebook saved in it and did not show.
     number: str = ""
     anchor: str = ""
+
+    @property
+    def is_folded(self) -> bool:
+        return self.rank >= FOLDED_RANK and not self.labels
 
 
 class Section(msgspec.Struct, frozen=True, kw_only=True):
@@ -51,7 +69,7 @@ class Section(msgspec.Struct, frozen=True, kw_only=True):
     headlines: list[str] = []  # They are among the blocks too.
     skipped: str = ""
     saved_only: list[Exhibit] = []  # Tables that its notebook saved and did not show.
-    left_out: list[Exhibit] = []  # Cut to keep the report within its page budget.
+    left_out: list[Exhibit] = []  # Cut to keep the PDF within its page budget.
 
     @property
     def exhibits(self) -> list[Exhibit]:
@@ -62,12 +80,9 @@ class Section(msgspec.Struct, frozen=True, kw_only=True):
         return [b.text for b in self.blocks if isinstance(b, Prose) and b.form == "caveat"]
 
 
-class Reason(msgspec.Struct, frozen=True):
-    """The row of a table that says why a check doubts some points."""
-
+class Link(msgspec.Struct, frozen=True):
+    text: str
     anchor: str
-    table: str  # The table's anchor.
-    row: int
 
 
 class Document(msgspec.Struct, frozen=True, kw_only=True):
@@ -79,12 +94,18 @@ class Document(msgspec.Struct, frozen=True, kw_only=True):
     )
     sections: list[Section]
     skipped: list[Section]
+    reasons: list[Reason] = []  # The rows of the table of reasons.
+    reason_rows: dict[str, int] = {}  # By point, for the rows that are shown.
     printed: list[tuple[str, str]] = []  # Each of a published report's labels, and its anchor.
-    reasons: dict[str, Reason] = {}  # By check.
+    links: dict[str, Link] = {}  # By the name of a table, a figure or a notebook.
 
     @property
     def parts(self) -> list[Section]:
         return [self.page_one, *self.sections]
+
+    def reasons_for(self, points: Iterable[str]) -> list[int]:
+        """The rows of the table of reasons that are of these points."""
+        return [self.reason_rows[point] for point in points if point in self.reason_rows]
 
 
 def extent(about: About) -> str:
@@ -104,15 +125,20 @@ def selection(about: About) -> str:
 
 
 def omissions(*sections: Section) -> str:
-    """As in "2 figures and 5 tables", or nothing if all is shown."""
+    """What the PDF leaves out, as in "2 figures and 5 tables", or nothing if all is shown."""
     cut = [exhibit for section in sections for exhibit in section.left_out]
     figures = sum(bool(exhibit.svg) for exhibit in cut)
-    undrawn = sum(table.stands_for for section in sections for table in section.saved_only)
-    if undrawn:
-        total = len(cut) + undrawn
-        return "1 figure or table" if total == 1 else f"{total:,} figures and tables"
     counts = {"figure": figures, "table": len(cut) - figures}
     return listed([counted(count, noun) for noun, count in counts.items() if count])
+
+
+def undrawn(section: Section) -> str:
+    """Says what its notebook did not draw, if there is any."""
+    count = sum(table.stands_for for table in section.saved_only)
+    if not count:
+        return ""
+    what = "1 more figure or table was" if count == 1 else f"{count:,} more figures or tables were"
+    return f"{what} not drawn, to save time. The option --full draws all."
 
 
 def footnote(exhibit: Exhibit) -> str:
@@ -120,6 +146,6 @@ def footnote(exhibit: Exhibit) -> str:
     if exhibit.grid is None:
         return exhibit.caption
     shown = len(exhibit.grid.rows)
-    part = f"{shown} of {exhibit.rows:,} rows. {exhibit.file} has them all."
+    part = f"{shown} of {exhibit.rows:,} rows. report.html and {exhibit.file} have them all."
     notes = [part if shown < exhibit.rows else "", exhibit.caption, exhibit.grid.note]
     return " ".join(filter(None, notes))

@@ -12,54 +12,90 @@ from msgspec.structs import replace
 from nvmelab import __version__
 from nvmelab.present.items import METADATA_KEY, Item
 from nvmelab.report import prose
-from nvmelab.report.content import Document, Exhibit, Section, extent
+from nvmelab.report.content import (
+    PARTS,
+    RESULTS,
+    SET_UP,
+    VALIDITY,
+    Document,
+    Exhibit,
+    Reason,
+    Section,
+    extent,
+)
 from nvmelab.report.folders import About
 from nvmelab.report.numbering import numbered
 from nvmelab.report.prose import Prose, Span, sentence
+from nvmelab.report.reasons import in_reading_order, reasons_section
 
-MAX_ROWS = 200  # That a report shows of any table, unless it is to print all.
 _PAGE_ONE = "00-summary.ipynb"
-_PARTS = ("Results", "Validity", "Set-up")
-_PART_OF = {"01-setup.ipynb": "Set-up", "09-validity.ipynb": "Validity"}
+_PART_OF = {"01-setup.ipynb": SET_UP, "09-validity.ipynb": VALIDITY}
 _UNSELECTED = "This section is of all points, because its notebook has no parameter named where."
 
 
 def read_document(
-    folder: Path, about: About, notebooks: Sequence[str], user_notebooks: Collection[str] = ()
+    folder: Path,
+    about: About,
+    notebooks: Sequence[str],
+    user_notebooks: Collection[str] = (),
+    reasons: Sequence[Reason] = (),
 ) -> Document:
     """All that the notebooks show. `user_notebooks` names those that the user wrote or changed."""
-    read = {name: _read_section(folder / name, about, name in user_notebooks) for name in notebooks}
-    page_one = read.pop(_PAGE_ONE, None)
-    ordered = sorted(read.values(), key=lambda section: _PARTS.index(section.part))
+    sections = [
+        section
+        for name in sorted(notebooks, key=lambda name: name != _PAGE_ONE)
+        for section in _read_sections(folder / name, about, name in user_notebooks)
+    ]
+    reasons = in_reading_order(reasons, sections)
+    page_one = sections.pop(0) if _PAGE_ONE in notebooks else None
+    if reasons:
+        sections.append(reasons_section(reasons))
+    sections.sort(key=lambda section: PARTS.index(section.part))
     document = Document(
         about=about,
         extent=extent(about),
         version=__version__,
-        sections=[section for section in ordered if not section.skipped],
-        skipped=[section for section in ordered if section.skipped],
+        sections=[section for section in sections if not section.skipped],
+        skipped=[section for section in sections if section.skipped],
+        reasons=reasons,
     )
     return numbered(replace(document, page_one=page_one) if page_one else document)
 
 
-def _read_section(path: Path, about: About, is_users: bool) -> Section:
+def _read_sections(path: Path, about: About, is_users: bool) -> Iterator[Section]:
+    """A notebook's section, and one more for each `Page.section` that is followed by something."""
     cells = json.loads(path.read_bytes())["cells"]
-    is_page_one = path.name == _PAGE_ONE
-    title, reasons = path.stem, []
+    runs: list[list[Prose | Item]] = [[]]
+    for piece in _pieces(cells):
+        if isinstance(piece, Item) and piece.kind == "section":
+            runs.append([])
+        runs[-1].append(piece)
+    if about.where and not _has_parameter(cells, "where"):
+        runs[0].insert(1, Item(kind="caveat", text=_UNSELECTED))
+    for place, pieces in enumerate(runs):
+        section = _section(path, pieces, is_page_one=path.name == _PAGE_ONE and place == 0)
+        if place == 0 or not section.skipped:
+            yield replace(section, is_users=is_users)
+
+
+def _section(path: Path, pieces: list[Prose | Item], *, is_page_one: bool) -> Section:
+    title, why_skipped = path.stem, []
     blocks: list[Prose | Exhibit] = []
     saved_only = []
-    for position, piece in enumerate(_pieces(cells)):
+    for position, piece in enumerate(pieces):
         if isinstance(piece, Prose):
             if position == 0 and piece.form == "heading":
                 title = piece.text
             elif not is_page_one:
                 blocks.append(piece)
-        elif piece.kind == "title":
+        elif piece.kind in ("title", "section"):
             title = piece.text
         elif piece.kind == "skip":
             blocks.append(sentence("note", piece.text))
-            reasons.append(piece.text)
+            why_skipped.append(piece.text)
         elif piece.kind == "headline" or piece.kind == "note" or piece.kind == "caveat":
-            blocks.append(sentence(piece.kind, piece.text))
+            table = piece.table.removesuffix(".ipynb")
+            blocks.append(Prose(piece.kind, [Span(piece.text)], piece.points, table))
         elif piece.kind == "link":
             blocks.append(Prose("note", [Span(piece.text, link=f"{piece.name}.html")]))
         else:
@@ -68,23 +104,20 @@ def _read_section(path: Path, about: About, is_users: bool) -> Section:
                     blocks.append(exhibit)
                 else:
                     saved_only.append(replace(exhibit, grid=None))
-    if about.where and not _has_parameter(cells, "where"):
-        blocks.insert(0, sentence("caveat", _UNSELECTED))
     headlines = [block for block in blocks if isinstance(block, Prose) and block.form == "headline"]
     if not is_page_one:
         blocks.sort(key=lambda block: block not in headlines)
     section = Section(
         notebook=path.name,
-        part=_PART_OF.get(path.name, "Results"),
+        part=_PART_OF.get(path.name, RESULTS),
         title=title,
-        is_users=is_users,
         blocks=blocks,
         headlines=[headline.text for headline in headlines],
         saved_only=saved_only,
     )
     if section.exhibits or headlines or any(t.stands_for for t in saved_only):
         return section
-    return replace(section, skipped=" ".join(reasons) or "It found nothing to show.")
+    return replace(section, skipped=" ".join(why_skipped) or "It found nothing to show.")
 
 
 def _pieces(cells: list[Any]) -> Iterator[Prose | Item]:
@@ -120,7 +153,7 @@ def _exhibits(item: Item, folder: Path) -> Iterator[Exhibit]:
     if item.kind == "figure":
         file = f"{item.name}.svg"
         svg = _cropped((folder / file).read_text(encoding="utf-8"), item.title_pt)
-        yield replace(table, file=file, svg=svg, x=item.x, y=item.y, doubts=item.doubts)
+        yield replace(table, file=file, svg=svg, x=item.x, y=item.y, points=item.points)
         table = replace(table, labels=item.table_labels, caption="", beside=True)
     rows = len(item.grid.rows) if item.grid else 0
     yield replace(table, grid=item.grid, rows=rows, stands_for=item.left_out)

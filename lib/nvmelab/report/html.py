@@ -2,27 +2,30 @@
 
 import base64
 import hashlib
-import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from html import escape
 from itertools import groupby
 from pathlib import Path
 from urllib.parse import quote
 
 import jinja2
 
-from nvmelab.present.items import Grid
+from nvmelab.present.items import MARK, Grid
 from nvmelab.report.content import (
     POINTS_FILE,
+    REASONS_FILE,
     Document,
     Exhibit,
+    Section,
     extent,
     footnote,
-    omissions,
     selection,
+    undrawn,
 )
 from nvmelab.report.folders import State
+from nvmelab.report.prose import Prose
 
 _MAX_EMBEDDED_CSV_BYTES = 1 << 20
 _FOLDER = Path(__file__).with_name("templates")
@@ -33,30 +36,24 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     undefined=jinja2.StrictUndefined,
 )
-_TEMPLATES.globals.update(
-    extent=extent, footnote=footnote, omissions=omissions, selection=selection
-)
+_TEMPLATES.globals.update(extent=extent, footnote=footnote, selection=selection, undrawn=undrawn)
 
-# Widths are in the CSS unit ch, the width of a digit.
-_PADDING_CH, _PROSE_CH, _STEP_CH = 2.2, 16, 4
-_LONG_WORD = 24  # A cell with more characters than this may break anywhere.
-_BOLD = 1.15
-_NARROW, _WIDE = re.compile(r"[ .,:;()\[\]fijlrt]"), re.compile("[A-Zmw%@&]")
-_FULL_WIDTH = re.compile("[\u2e80-\U0010ffff]")
+_NO_BREAK = "\u00a0"
+_LONG_TEXT = 24  # A cell with more characters than this may break anywhere.
+_LONGEST_NUMBER = 60  # A longer cell in a column of numbers is prose.
 
 
 def report_page(document: Document, folder: Path, points: Grid | None = None) -> str:
-    grids = [points, *(exhibit.grid for part in document.parts for exhibit in part.exhibits)]
-    widths = {id(grid): _needed_ch(grid) for grid in grids if grid}
     script = (_FOLDER / "report.js").read_text(encoding="utf-8")
     return _TEMPLATES.get_template("report.html").render(
         document=document,
         points=points,
         points_file=POINTS_FILE,
+        reasons_file=REASONS_FILE,
         originals=_originals(document.printed),
-        needed_ch=lambda grid: widths[id(grid)],
-        widths=sorted(set(widths.values())),
-        long_word=_LONG_WORD,
+        with_their_tables=_with_their_tables,
+        marked=partial(_marked, document),
+        rows_of=partial(_rows, document),
         csv_link=partial(_csv_link, folder),
         inline_svg=_inline_svg,
         script=script,
@@ -95,22 +92,50 @@ def _originals(printed: list[tuple[str, str]]) -> list[tuple[str, list[tuple[str
     return [(kind, [(name, anchor) for _, name, anchor in entries]) for kind, entries in kinds]
 
 
-def _needed_ch(grid: Grid) -> int:
-    """The least width at which the table reads well. In less, each row becomes a card."""
-    total = 0.0
-    for numeric, heading, *cells in zip(grid.numeric, grid.headings, *grid.rows, strict=True):
-        pieces = [_piece_ch(cell, numeric) for cell in set(cells)]
-        total += max([_piece_ch(heading, False) * _BOLD, *pieces]) + _PADDING_CH
-    return math.ceil(total / _STEP_CH) * _STEP_CH
+def _with_their_tables(section: Section) -> list[list[Prose | Exhibit]]:
+    """Each block alone, except that a figure and its table are folded as one."""
+    groups: list[list[Prose | Exhibit]] = []
+    for block in section.blocks:
+        if isinstance(block, Exhibit) and block.beside:
+            groups[-1].append(block)
+        else:
+            groups.append([block])
+    return groups
 
 
-def _piece_ch(text: str, numeric: bool) -> float:
-    """Of the widest piece of a cell that stays on one line."""
-    pieces = re.split(r" (?=\[)" if numeric else " ", text)
-    widest = max(_width_ch(piece[:_LONG_WORD]) for piece in pieces)
-    return max(widest, min(_PROSE_CH, len(text) / 3))
+def _marked(document: Document, text: str, points: Iterable[str]) -> str:
+    """The text as HTML. Each † is tied to the word before it, and leads to its points' reasons."""
+    if MARK not in text:
+        return escape(text)
+    mark = MARK
+    if rows := document.reasons_for(points):
+        checks = dict.fromkeys(check for row in rows for check in document.reasons[row].checks)
+        about = f'title="Doubted by {escape(", ".join(checks))}"'
+        places = f'href="#reason-{rows[0]}" data-rows="{" ".join(map(str, rows))}"'
+        mark = f'<a class="mark" {places} {about}>{MARK}</a>'
+    elif table := document.links.get(Path(REASONS_FILE).stem):
+        mark = f'<a class="mark" href="#{table.anchor}">{MARK}</a>'
+    return escape(text).replace(f" {MARK}", _NO_BREAK + MARK).replace(MARK, mark)
 
 
-def _width_ch(text: str) -> float:
-    extra = 0.35 * len(_WIDE.findall(text)) + len(_FULL_WIDTH.findall(text))
-    return len(text) + extra - 0.3 * len(_NARROW.findall(text))
+def _rows(document: Document, grid: Grid) -> Iterator[str]:
+    """The cells of each row, as HTML."""
+    marks = {(mark.row, mark.column): mark.points for mark in grid.marks}
+    for row, texts in enumerate(grid.rows):
+        yield "".join(
+            _cell(document, text, grid.numeric[column], marks.get((row, column), []))
+            for column, text in enumerate(texts)
+        )
+
+
+def _cell(document: Document, text: str, numeric: bool, points: list[str]) -> str:
+    """A number stays on one line with its unit and its marks. Its interval may go under it."""
+    if not numeric or len(text) > _LONGEST_NUMBER:
+        style = ' class="long"' if len(text) > _LONG_TEXT else ""
+        return f"<td{style}>{_marked(document, text, points)}</td>"
+    value, bracket, interval = text.partition(" [")
+    content = _marked(document, value.replace(" ", _NO_BREAK), points)
+    if bracket:
+        content += f" <span>[{_marked(document, interval, points)}</span>"
+    style = "number hanging" if text.endswith(MARK) else "number"
+    return f'<td class="{style}">{content}</td>'

@@ -3,7 +3,8 @@
 import gc
 import os
 import sys
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -11,11 +12,15 @@ import pandas as pd
 from IPython.core.getipython import get_ipython
 
 import nvmelab.present.page  # noqa: F401  Imported now, once, for every notebook.
+from nvmelab.analysis.naming import point_names
 from nvmelab.analysis.selection import selected
+from nvmelab.checks.check import fold
+from nvmelab.checks.doubts import reason_name
+from nvmelab.model.dataset import Dataset
 from nvmelab.model.finding import Finding
-from nvmelab.present import sources, style
+from nvmelab.present import check_tables, sources, style
 from nvmelab.report.all_points import all_points
-from nvmelab.report.content import Summary
+from nvmelab.report.content import Reason, Summary
 from nvmelab.report.folders import About
 
 
@@ -43,7 +48,7 @@ def print_summary(
     names: list[str],
     describe: str,
     where: Sequence[str] = (),
-    full: bool = False,
+    **_for_notebooks: object,
 ) -> None:
     """A `content.Summary`, as JSON."""
     data, base = sources.open_datasets(dataset, baseline, names, describe)
@@ -68,5 +73,27 @@ def print_summary(
     )
     grid, saved = all_points(points)
     findings = msgspec.json.decode(data.findings.to_json(orient="records"), type=list[Finding])
-    summary = Summary(about=about, findings=findings, points=grid, points_csv=saved.decode())
+    reasons = list(_reasons(data, points))
+    if data.split_tenants:  # A tenant's row is checked by itself, under an id of its own.
+        split = data.split_tenants()
+        tenants = split.points[~split.points["point"].isin(data.points["point"])]
+        reasons += _reasons(split, tenants)
+    summary = Summary(
+        about=about, findings=findings, points=grid, points_csv=saved.decode(), reasons=reasons
+    )
     print(msgspec.json.encode(summary).decode())
+
+
+def _reasons(data: Dataset, points: pd.DataFrame) -> Iterator[Reason]:
+    """For each of these points that is doubted, what each check found of it."""
+    doubts = sources.doubts(data)
+    if not points["point"].isin(list(doubts)).any():
+        return
+    for point, name in zip(points["point"], point_names(points, style="label"), strict=True):
+        by_check = defaultdict(list)
+        for finding in doubts.get(point, ()):
+            by_check[reason_name(finding.check, finding.severity)].append(finding)
+        if findings := [fold(alike) for alike in by_check.values()]:
+            message = " ".join(check_tables.shortened(one.message) for one in findings)
+            advice = " ".join(dict.fromkeys(one.advice for one in findings if one.advice))
+            yield Reason(point, name or point, list(by_check), message, advice)

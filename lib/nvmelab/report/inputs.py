@@ -44,12 +44,19 @@ class Request:
     names: tuple[str, ...] = ()
     describe: Path | None = None
     where: tuple[str, ...] = ()
+    by: tuple[str, ...] = ()
+    base: str = ""
     full: bool = False
     shipped_only: bool = False  # Whether to leave out the working folder's notebooks.
 
     def parameters(self) -> dict[str, object]:
         """Those of every notebook but `out`, and those that a notebook may lack if they are set."""
-        optional = {"where": list(self.where), "full": self.full}
+        optional = {
+            "where": list(self.where),
+            "by": list(self.by),
+            "base": self.base,
+            "full": self.full,
+        }
         return {
             "dataset": self.dataset,
             "baseline": self.baseline,
@@ -78,6 +85,8 @@ def request_for(
     names: Sequence[str] = (),
     describe: Path | None = None,
     where: Sequence[str] = (),
+    by: Sequence[str] = (),
+    base: str = "",
     full: bool = False,
 ) -> Request:
     place = locate(dataset, describe)
@@ -90,6 +99,8 @@ def request_for(
         names=tuple(names),
         describe=describe,
         where=tuple(where),
+        by=tuple(by),
+        base=base,
         full=full,
     )
 

@@ -1,4 +1,4 @@
-"""Keeps a report within the pages that its dataset warrants, by leaving out what matters least."""
+"""Keeps the PDF within the pages that its dataset warrants, by leaving out what matters least."""
 
 import math
 from bisect import bisect_left
@@ -8,13 +8,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from nvmelab.present.items import Grid
-from nvmelab.report.content import Document, Exhibit, Section
-from nvmelab.report.document import MAX_ROWS
+from nvmelab.report.content import REASONS_FILE, RESULTS, Document, Exhibit, Section
 from nvmelab.report.folders import About
-from nvmelab.report.numbering import numbered
+from nvmelab.report.numbering import linked
 from nvmelab.report.prose import Prose
 
-_LONG_ROWS, _SHORT_ROWS = 24, 8
+_MOST_ROWS, _LONG_ROWS, _SHORT_ROWS = 200, 24, 8
 _FEWEST_PAGES, _MOST_PAGES, _MOST_IMPORTED_PAGES = 4, 30, 16
 _BASELINE_PAGES, _CLAIMS_PAGES = 2, 1
 
@@ -54,11 +53,11 @@ def fitted(document: Document, budget: int, count_pages: Callable[[Document], fl
             enough - 1,
             key=lambda count: _estimated_pages(draft(count)) + error <= budget,
         )
-        pages = count_pages(numbered(replace(document, sections=draft(count))))
+        pages = count_pages(linked(replace(document, sections=draft(count))))
         too_few, enough = (too_few, count) if pages <= budget else (count, enough)
         error = pages - _estimated_pages(draft(count))
     sections = [_after(section, cuts[:enough]) for section in document.sections]
-    return numbered(replace(document, sections=sections))
+    return linked(replace(document, sections=sections))
 
 
 def _estimated_pages(sections: Sequence[Section]) -> float:
@@ -69,20 +68,32 @@ def _estimated_pages(sections: Sequence[Section]) -> float:
 
 def _cuts(sections: Sequence[Section]) -> Iterator[_Cut]:
     """Every cut that may be made, from the one that is missed least."""
+    results = _least_first([section for section in sections if section.part == RESULTS])
+    diagnostics = _least_first([section for section in sections if section.part != RESULTS])
+    for exhibits in (diagnostics, results):
+        optional = [one for one in exhibits if one.rank]
+        reasons = [one for one in exhibits if one.file == REASONS_FILE]
+        yield from _down_to(_LONG_ROWS, optional + reasons)
+        yield from (_Cut(one.file, 0) for one in optional)
+        yield from _down_to(_SHORT_ROWS, reasons)
+    needed = [one for one in diagnostics + results if not one.rank and one.file != REASONS_FILE]
+    yield from _down_to(_LONG_ROWS, needed)
+    yield from _down_to(_SHORT_ROWS, needed)
+
+
+def _down_to(rows: int, exhibits: Sequence[Exhibit]) -> list[_Cut]:
+    return [_Cut(one.file, rows) for one in exhibits if one.rows > rows]
+
+
+def _least_first(sections: Sequence[Section]) -> list[Exhibit]:
+    """By rank, then tables beside figures, then later items. A published report's own stay."""
     placed = [
-        (place, number, exhibit)
-        for number, section in enumerate(sections)
+        ((exhibit.rank, exhibit.beside, place, section.number), exhibit)
+        for section in sections
         for place, exhibit in _places(section)
         if not exhibit.labels
     ]
-    placed.sort(key=lambda one: (one[2].rank, one[2].beside, one[0], one[1]), reverse=True)
-    # The rows that marks lead to are never left out.
-    optional = [e for *_, e in placed if e.rank and not (e.grid and any(e.grid.reasons))]
-    needed = [e for *_, e in placed if not e.rank or (e.grid and any(e.grid.reasons))]
-    yield from (_Cut(e.file, _LONG_ROWS) for e in optional if e.rows > _LONG_ROWS)
-    yield from (_Cut(e.file, 0) for e in optional)
-    for rows in (_LONG_ROWS, _SHORT_ROWS):
-        yield from (_Cut(e.file, rows) for e in needed if e.rows > rows)
+    return [exhibit for _, exhibit in sorted(placed, key=lambda pair: pair[0], reverse=True)]
 
 
 def _places(section: Section) -> Iterator[tuple[int, Exhibit]]:
@@ -106,7 +117,7 @@ def _after(section: Section, cuts: Sequence[_Cut]) -> Section:
                 blocks += [] if explains_nothing and block.is_markdown else [block]
             elif block.grid is None or block.labels:
                 blocks += [] if rows.get(block.file) == 0 else [block]
-            elif count := rows.get(block.file, MAX_ROWS):
+            elif count := rows.get(block.file, _MOST_ROWS):
                 blocks.append(replace(block, grid=_shortened(block.grid, count)))
     return replace(section, blocks=blocks, left_out=left_out)
 
@@ -122,15 +133,5 @@ def _passages(blocks: Sequence[Prose | Exhibit]) -> list[list[Prose | Exhibit]]:
 
 
 def _shortened(grid: Grid, count: int) -> Grid:
-    """The first row of each check, since marks link to it, and then rows from the top."""
-    if len(grid.rows) <= count:
-        return grid
-    linked = {grid.reasons.index(check) for check in set(grid.reasons) if check}
-    others = [row for row in range(count) if row not in linked]
-    kept = sorted([*linked, *others[: max(0, count - len(linked))]])
-    return replace(
-        grid,
-        rows=[grid.rows[row] for row in kept],
-        doubts=[grid.doubts[row] for row in kept if grid.doubts],
-        reasons=[grid.reasons[row] for row in kept if grid.reasons],
-    )
+    marks = [mark for mark in grid.marks if mark.row < count]
+    return replace(grid, rows=grid.rows[:count], marks=marks)

@@ -10,8 +10,16 @@ from typing import Any
 import msgspec
 import typst
 
-from nvmelab.present.items import Grid
-from nvmelab.report.content import Document, Exhibit, footnote, omissions, selection
+from nvmelab.present.items import MARK, Grid
+from nvmelab.report.content import (
+    REASONS_FILE,
+    Document,
+    Exhibit,
+    footnote,
+    omissions,
+    selection,
+    undrawn,
+)
 
 _TEMPLATE = Path(__file__).with_name("templates") / "report.typ"
 _UPRIGHT_PT, _SIDEWAYS_PT = 482, 728  # A4 less the template's margins.
@@ -22,6 +30,7 @@ _HALF = 0.6  # Of a heading's width, in which it takes two lines.
 _EAGERNESS = 0.75
 _NARROW, _WIDE = re.compile(r"[\s.,:;()\[\]fijlt]"), re.compile("[A-Zmw%\u2e80-\uffff]")
 _ITEM_COLUMN_EM = 14.0  # So that tables of facts line up with each other.
+_LONGEST_NUMBER = 32  # A longer cell in a column of numbers is prose.
 _BREAK = "\u200b"
 # Scripts that neither of the two built-in fonts has.
 _OTHER_SCRIPTS = re.compile("[\u0900-\u1cff\u2e80-\ud7ff\U00010000-\U0010ffff]")
@@ -42,11 +51,13 @@ def _arguments(document: Document, *, blank: bool = False) -> dict[str, Any]:
     content = msgspec.to_builtins(document) | {
         "selection": selection(document.about),
         "omissions": omissions(*document.parts),
+        "reasons": None,
+        "reasons_file": REASONS_FILE,
     }
     for section, plain in zip(
         document.parts, [content["page_one"], *content["sections"]], strict=True
     ):
-        plain.update(left_out=omissions(section), saved_only=None)
+        plain.update(left_out=omissions(section), undrawn=undrawn(section), saved_only=None)
         for block, target in zip(section.blocks, plain["blocks"], strict=True):
             if isinstance(block, Exhibit):
                 target["footnote"] = footnote(block)
@@ -68,7 +79,7 @@ def _fitted(encoded_grid: bytes) -> dict[str, Any]:
     """A grid's cells with column widths, and a type size at which it fits the page."""
     grid = msgspec.json.decode(encoded_grid, type=Grid)
     headings = [_breakable(text).replace("/s)", "/\u2060s)") for text in grid.headings]
-    rows = [list(map(_breakable, row)) for row in grid.rows]
+    rows = [list(map(_breakable, map(_unbroken, row, grid.numeric))) for row in grid.rows]
     # The widths at which no word breaks, no cell wraps, and no heading wraps.
     least, cells_fit, all_fit = [], [], []
     for heading, *cells in zip(headings, *rows, strict=True):
@@ -117,8 +128,16 @@ def _shares(least: list[float], wanted: list[float], room: float) -> list[float]
     return widths
 
 
+def _unbroken(text: str, numeric: bool) -> str:
+    """A number stays on one line with its unit, its ratio and its marks, and keeps its spaces."""
+    if not numeric or len(text) > _LONGEST_NUMBER:
+        return text
+    return re.sub(r" (?!\[)", "\u00a0", text)
+
+
 def _breakable(text: str) -> str:
-    """An interval stays on one line, and a long name may break anywhere."""
+    """An interval stays on one line, and a mark with its value. A long name may break anywhere."""
+    text = text.replace(f" {MARK}", f"\u00a0{MARK}")
     text = re.sub(r"(\[[^\s\]]+,) (?=\S+\])", "\\1\u00a0", text)
     return re.sub(r"\S{26,}", lambda long: _BREAK.join(re.findall(".{1,8}", long[0])), text)
 

@@ -19,6 +19,8 @@ class Span(msgspec.Struct, frozen=True):
 class Prose(msgspec.Struct, frozen=True, tag="prose", tag_field="kind"):
     form: Form
     spans: list[Span]
+    points: tuple[str, ...] = ()  # Those that its † is for.
+    table: str = ""  # The name of what it links to.
 
     @property
     def text(self) -> str:

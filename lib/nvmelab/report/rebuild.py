@@ -65,6 +65,7 @@ class _Draft:
             names,
             user_notebooks=job.user_notebooks,
             points=summary.points,
+            reasons=summary.reasons,
             full=job.request.full,
         )
         for section in document.skipped:

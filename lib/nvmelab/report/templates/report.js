@@ -1,4 +1,4 @@
-// Sorts and filters the table of all points, and shows a figure's values without delay.
+// Sorts and filters the table of all points, shows a figure's values, and follows links into folds.
 "use strict";
 
 const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
@@ -7,7 +7,7 @@ function sortAndFilter(section) {
   const MOST_CHOICES = 40;
   const body = section.querySelector("tbody");
   const headings = [...section.querySelectorAll("th")];
-  const plain = (cell) => cell.textContent.replace("†", "").trim();
+  const plain = (cell) => cell.textContent.replace("†", "").replaceAll("\u00a0", " ").trim();
   const rows = [...body.rows].map((element) => ({ element, cells: [...element.cells].map(plain) }));
   const collator = new Intl.Collator("en", { numeric: true });
   const isNumeric = (column) => headings[column].classList.contains("number");
@@ -49,6 +49,23 @@ function sortAndFilter(section) {
     };
   });
 
+  // A doubted point's mark names its checks.
+  const checksOf = (row) => row.element.querySelector(".mark")?.title.replace("Doubted by ", "").split(", ") ?? [];
+  const checks = [...new Set(rows.flatMap(checksOf))].sort();
+  if (checks.length) {
+    const tests = [
+      ["Doubts: all", () => true],
+      ["Marked †", (row) => checksOf(row).length > 0],
+      ["Not marked", (row) => checksOf(row).length === 0],
+      ...checks.map((check) => [`† ${check}`, (row) => checksOf(row).includes(check)]),
+    ];
+    const list = make("select");
+    list.setAttribute("aria-label", "Doubts");
+    list.append(...tests.map(([text]) => new Option(text)));
+    choices.push((row) => tests[list.selectedIndex][1](row));
+    controls.append(list);
+  }
+
   function show() {
     const words = search.value.toLowerCase().split(/\s+/);
     const kept = rows.filter((row) => {
@@ -66,7 +83,6 @@ function sortAndFilter(section) {
   controls.append(count);
   controls.oninput = controls.onchange = show;
   section.querySelector(".table").before(controls);
-  section.classList.add("live");
   show();
 }
 
@@ -90,5 +106,20 @@ function showValues() {
   };
 }
 
+// A link opens the fold that it leads into. A mark lights the reason of each of its points.
+function followLinks() {
+  document.onclick = (event) => {
+    const link = event.target.closest('a[href^="#"]');
+    if (!link) return;
+    const fold = document.getElementById(link.getAttribute("href").slice(1))?.closest(".folded");
+    if (fold) fold.open = true;
+    document.querySelectorAll(".reason").forEach((row) => row.classList.remove("reason"));
+    for (const row of link.dataset.rows?.split(" ") ?? []) {
+      document.getElementById(`reason-${row}`).classList.add("reason");
+    }
+  };
+}
+
 document.querySelectorAll("#points").forEach(sortAndFilter);
 showValues();
+followLinks();

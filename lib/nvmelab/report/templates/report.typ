@@ -31,9 +31,28 @@
 #let headline(body) = block(above: 1.1em, below: 1.1em, breakable: false, inset: (left: 9pt),
   outset: (y: 3pt), stroke: (left: 2.5pt + accent), body)
 
+#let reasons-table = report.links.at(report.reasons_file.trim(".csv", at: end), default: none)
+
+// The reason of the first of these points that has one here, or else the table of reasons.
+#let reason-of(points) = {
+  let point = points.find(point => point in report.reason_rows)
+  if point != none { label("reason-" + str(report.reason_rows.at(point))) }
+  else if reasons-table != none { label(reasons-table.anchor) }
+}
+
+#let mark-of(points) = {
+  let reason = reason-of(points)
+  if reason == none { "†" } else { link(reason, text(fill: accent, "†")) }
+}
+
 #let prose(item) = {
   let styles = (strong: strong, em: emph, code: raw)
-  let body = item.spans.map(span => styles.at(span.style, default: text)(span.text)).join()
+  let body = item.spans.map(span => styles.at(span.style, default: text)(
+    span.text.replace(" †", "\u{a0}†").split("†").join(mark-of(item.points)))).join()
+  if item.table in report.links {
+    let target = report.links.at(item.table)
+    body += " " + link(label(target.anchor), box(text(fill: accent, "(" + target.text + ")")))
+  }
   (heading: minor, bullet: list, caveat: caveat, headline: headline).at(item.form, default: par)(body)
 }
 
@@ -46,48 +65,44 @@
   }
 })
 
-#let with-reason(checks) = checks.filter(check => check in report.reasons)
-#let reason(check) = label(report.reasons.at(check).anchor)
-
 #let footnote-of(exhibit) = {
-  let checks = with-reason(exhibit.doubts)
-  if exhibit.footnote == "" and checks == () and exhibit.grid == none { return }
+  let marked = if exhibit.grid == none { exhibit.points } else { exhibit.grid.marks.map(mark => mark.points).flatten() }
+  if exhibit.footnote == "" and marked == () and exhibit.grid == none { return }
   set par(leading: 0.45em)
   block(above: 0.6em, small({
     exhibit.footnote
-    if checks != () {
-      " Reasons for †: "
-      checks.map(check => link(reason(check), text(fill: accent, check))).join(", ")
-      context " (page\u{a0}" + str(locate(reason(checks.first())).page()) + ")."
+    if marked != () and reasons-table != none {
+      let reason = reason-of(marked)
+      " Reasons for †: " + link(reason, text(fill: accent, reasons-table.text))
+      context " (page\u{a0}" + str(locate(reason).page()) + ")."
     }
     if exhibit.grid != none { " " + exhibit.footer }
   }))
 }
 
-#let cell(value, numeric, stacked) = {
+#let cell(value, numeric, stacked, points) = {
+  // A last mark hangs beside a number, so that the digits stay in line.
+  let hangs = numeric and value.ends-with("\u{a0}†")
+  if hangs { value = value.trim("\u{a0}†", at: end) }
+  let marked(part) = if "†" in part { part.split("†").join(mark-of(points)) } else { part }
   let at = if numeric { value.position(" [") }
-  if at == none { return value }
-  value.slice(0, at) + (if stacked { linebreak() } else { " " }) + text(fill: muted, value.slice(at + 1))
+  if at == none { marked(value) } else {
+    marked(value.slice(0, at))
+    if stacked { linebreak() } else { " " }
+    text(fill: muted, marked(value.slice(at + 1)))
+  }
+  if hangs { sym.wj + box(width: 0pt, h(0.15em) + mark-of(points)) }
 }
 
-// A row's mark leads to its reason, and a row that gives a reason is where marks lead.
-#let row-of(exhibit, index, values) = {
+#let cells-of(exhibit) = {
   let data = exhibit.grid
-  let (first, ..others) = values.zip(data.numeric).map(pair => cell(..pair, data.stacked))
-  let checks = with-reason(data.doubts.at(index, default: ()))
-  if checks != () {
-    first = {
-      let mark = link(reason(checks.first()), text(fill: accent, "†"))
-      // It hangs beside a number, so that the digits stay in line.
-      show " †": if data.numeric.first() { box(width: 0pt, h(0.15em) + mark) } else { sym.space.nobreak + mark }
-      first
-    }
+  let marked = data.marks.map(mark => (str(mark.row) + "," + str(mark.column), mark.points)).to-dict()
+  for (row, values) in data.rows.enumerate() {
+    values.enumerate().map(((place, value)) => {
+      if exhibit.file == report.reasons_file and place == 0 [#metadata(none)#label("reason-" + str(row))]
+      cell(value, data.numeric.at(place), data.stacked, marked.at(str(row) + "," + str(place), default: ()))
+    })
   }
-  let given = report.reasons.at(data.reasons.at(index, default: ""), default: none)
-  if given != none and given.table == exhibit.anchor and given.row == index {
-    first = [#metadata(none)#label(given.anchor)#first]
-  }
-  (first, ..others)
 }
 
 #let table-of(exhibit) = {
@@ -103,7 +118,7 @@
     stroke: (x, y) => if y == 0 { (top: 0.8pt + ink, bottom: 0.5pt + ink) },
     fill: (x, y) => if y > 0 and calc.even(y) { rgb("#f4f7fa") },
     table.header(..data.headings.map(strong)),
-    ..data.rows.enumerate().map(pair => row-of(exhibit, ..pair)).flatten(),
+    ..cells-of(exhibit),
     table.hline(stroke: 0.8pt + ink),
   ))
   footnote-of(exhibit)
@@ -136,7 +151,8 @@
       block(above: 1.4em, below: 1.4em, breakable: lines > 14, table-of(item))
     }
   }
-  if section.left_out != "" { block(above: 0.8em, small("Left out for length: " + section.left_out + ".")) }
+  if section.left_out != "" { block(above: 0.8em, small("Only in report.html: " + section.left_out + ".")) }
+  if section.undrawn != "" { block(above: 0.8em, small(section.undrawn)) }
 }
 
 #let page-one(figure-height) = {
@@ -150,7 +166,7 @@
   blocks-of(report.page_one, figure-height: figure-height)
 }
 // Its figure takes the room that the words leave.
-#context page-one(calc.max(40mm, 250mm - measure(page-one(1mm), width: column).height))
+#context page-one(calc.max(60mm, 250mm - measure(page-one(1mm), width: column).height))
 #pagebreak(weak: true)
 
 #if about.caveats.len() > 0 {
@@ -176,7 +192,7 @@
 })
 
 #for section in report.sections {
-  heading(level: 1, str(section.number) + "\u{2002}" + section.title)
+  [#heading(level: 1, str(section.number) + "\u{2002}" + section.title)#label("section-" + str(section.number))]
   blocks-of(section)
 }
 
@@ -187,7 +203,7 @@
 Made by nvmelab #report.version. The report's folder has the notebook of each section, each table as CSV and each
 figure as SVG and PNG, listed in index.csv.
 #if report.omissions != "" [
-  Left out here for length: #report.omissions. Their numbers are in the CSV files, and `nvmelab report --full` prints them.
+  Left out here for length: #report.omissions. They are in report.html, and `nvmelab report --full` prints them.
 ]
 
 #if report.skipped.len() > 0 {
