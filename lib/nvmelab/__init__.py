@@ -24,9 +24,10 @@ if TYPE_CHECKING:
     from nvmelab.model.errors import InputError
     from nvmelab.model.factors import sweeps
     from nvmelab.model.words import heading
-    from nvmelab.present.charts import matrix, panels, plot, stack
+    from nvmelab.present.charts import panels, plot, stack
     from nvmelab.present.explorer import Explorer
     from nvmelab.present.flame_graph import flame_graph
+    from nvmelab.present.matrix import matrix
     from nvmelab.present.page import Page
     from nvmelab.present.setup_tables import setup
     from nvmelab.present.verdict_chart import plot_ratios
@@ -69,7 +70,8 @@ _HOMES = {
     "model.dataset": "Dataset",
     "model.errors": "InputError",
     "model.factors": "sweeps",
-    "present.charts": "matrix panels plot stack",
+    "present.charts": "panels plot stack",
+    "present.matrix": "matrix",
     "present.explorer": "Explorer",
     "present.flame_graph": "flame_graph",
     "summary.ranking": "findings",

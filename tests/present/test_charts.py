@@ -6,7 +6,7 @@ import pytest
 from matplotlib.colors import to_hex
 
 import nvmelab as nl
-from nvmelab.present import axes, style
+from nvmelab.present import axes, legends, style
 from tests.analysis.made import grid, points, repeated
 
 
@@ -48,7 +48,7 @@ def test_rows_that_share_a_place_are_refused_with_the_factor_that_parts_them():
     [
         ([], "iops", "selection is empty"),
         ([{"jobs": 1}], "iop", "iops"),
-        ([{"jobs": 1}], "watts", "No row"),
+        ([{"jobs": 1}], "watts", "watts is missing"),
     ],
 )
 def test_what_cannot_be_drawn_says_why(rows, y, cause):
@@ -68,7 +68,7 @@ def test_a_doubted_point_is_marked():
     frame = points(grid(jobs=[1, 2], iops=5)).assign(doubt=[None, "warning"])
     ax = nl.plot(frame, x="jobs", y="iops", ax=style.new_figure()[1][0])
     assert [(text.get_text(), text.xy) for text in ax.texts] == [("†", (2, 5))]
-    assert axes.DOUBT in axes.legend_entries([ax])
+    assert axes.DOUBT in legends.entries([ax])
 
 
 def test_each_point_has_its_values_for_the_pointer_and_a_users_text_stays_text():

@@ -222,7 +222,7 @@ def test_a_campaigns_topology_has_the_hosts_it_used_and_the_speeds_it_found():
     data.inventory = pd.DataFrame(facts, columns=data.inventory.columns)
     (topology,) = setup.describe(data).topologies
     assert [text.get_text() for text in diagrams.topology(topology).axes[0].texts] == [
-        *("Target", "t", "2 × NVMe drive", "Initiator", "a", "1 × 100 Gb/s, 1 × 25 Gb/s")
+        *("Target", "t", "2 × NVMe drive", "Initiator", "a", "1 × 100 Gb/s,\n1 × 25 Gb/s")
     ]
 
 

@@ -28,6 +28,9 @@ def plot(
     hue: Annotated[
         list[str] | None, _option("--hue", "COLUMN,...", "A series for each of its values.")
     ] = None,
+    panel: Annotated[
+        list[str] | None, _option("--panel", "FACTOR,...", "A panel for each of its values.")
+    ] = None,
     width: Annotated[str, _option("--width", "LENGTH", "In in, cm, mm or pt.")] = "3.33in",
     where: Where = None,
     names: Names = None,
@@ -46,10 +49,11 @@ def plot(
     # On import, matplotlib obeys the working folder's matplotlibrc, which can have it run TeX.
     in_dataset = dataset_with_code(request_for(dataset, describe=describe).folders())
     with chdir(Path(__file__).parent) if in_dataset else nullcontext():
+        from nvmelab.present.facets import facets_by
         from nvmelab.present.paper import column_figure
 
-    columns: dict[str, Any] = {"x": listed_names([x]), "y": y, "hue": listed_names(hue)}
-    replace_file(out, column_figure(points, **columns, width_in=width_in, form=form))
+    facets = facets_by(points, listed_names(panel), listed_names([x]), y, listed_names(hue))
+    replace_file(out, column_figure(facets, width_in=width_in, form=form))
     print(out)
 
 

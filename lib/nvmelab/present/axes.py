@@ -1,7 +1,5 @@
-"""What all figures share: the scale of an axis, whiskers, marks of doubt, and the legend."""
+"""What all figures share: the scale of an axis, whiskers, and marks of doubt."""
 
-import textwrap
-from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, Literal
 
@@ -9,40 +7,28 @@ import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
 from nvmelab.analysis.rates import with_traffic
 from nvmelab.model.words import short, value_text
-from nvmelab.present import style, theme
-from nvmelab.present.ticks import log_margin
+from nvmelab.present import fitting, legends, style, theme
+from nvmelab.present.ticks import keep_apart, log_margin
 
 Direction = Literal["x", "y"]
 
 WHISKERS = "95% confidence interval"
-LEVEL = "where scaling stops"
-BEHIND = "fell behind the load offered"
-FEW_IOS = 10
-THIN = f"under {FEW_IOS} I/Os beyond it"
 DOUBT = "† has a warning or an error"
 LOG_SPAN = 30  # Values that span more than this factor may get a logarithmic axis.
+AROUND = ((6, 5), (-6, 5), (6, -5), (-6, -5))  # Where a † may stand, in points from its own.
+AT_END = ((6, 0), (-6, 0))
 
 _REACH = 1.6  # An axis grows by at most this factor for a whisker. Two repeats give long ones.
 _CEILING_REACH = 2  # A ceiling further above the data than this factor is not drawn.
-_LEGEND_CHARACTERS = 130
-_CHARACTERS_PER_INCH = 13
 
 
 def literal(text: str) -> str:
     """A user's "$" is a dollar sign, and a legend must not hide a leading underscore."""
     text = text.replace("$", r"\$") if mpl.rcParams["text.parse_math"] else text
     return f" {text}" if text.startswith("_") else text
-
-
-def room(ax: Axes) -> float:
-    """About how many characters fit along the panel."""
-    figure: Any = ax.figure
-    return float(ax.get_position().width * figure.get_figwidth() * _CHARACTERS_PER_INCH)
 
 
 def ends(rows: pd.DataFrame, result: str) -> tuple[Any, Any]:
@@ -84,13 +70,9 @@ def count_axis(ax: Axes, name: str, counts: "pd.Series[float]") -> None:
         ax.set_xscale("log", base=2)
         powers = [tick for tick in ticks if np.log2(tick).is_integer()]
         ticks = powers if len(powers) > 3 else ticks
-    texts = {tick: short(tick) if tick >= 1e5 else value_text(name, float(tick)) for tick in ticks}
-    widest = max(map(len, texts.values()))
-    kept = ticks[:1]
-    for tick in ticks[1:]:
-        if scale(tick) - scale(kept[-1]) >= width / room(ax) * (widest + 0.8):
-            kept.append(tick)
-    ax.set_xticks(kept, [texts[tick] for tick in kept])
+    texts = [short(tick) if tick >= 1e5 else value_text(name, float(tick)) for tick in ticks]
+    ax.set_xticks(ticks, texts)
+    keep_apart(ax.xaxis)
     ax.set_xlim(*(2**limits if log else limits))
 
 
@@ -100,21 +82,10 @@ def percentile_axis(ax: Axes, percents: "pd.Series[float]") -> None:
     ax.set_xscale("function", functions=steps)
     ticks = [p for p in (50, 90, 99, 99.9, 99.99, 99.999) if percents.min() <= p <= percents.max()]
     ax.set_xticks(ticks, [f"p{percent:g}" for percent in ticks])
+    keep_apart(ax.xaxis)
     ax.set_xlim(
         *steps[1](steps[0](percents.agg(["min", "max"]).to_numpy()) + np.array([-0.1, 0.1]))
     )
-
-
-def name_ticks(ax: Axes, names: Sequence[str], shift: float = 0) -> None:
-    """Categories along x: wrapped while that keeps them short, and else slanted."""
-    at, width = np.arange(len(names)) + shift, max(4, int(room(ax) / len(names)))
-    lines = [textwrap.wrap(name, width, break_long_words=False) or [""] for name in names]
-    if all(len(name_lines) <= 3 and max(map(len, name_lines)) <= width + 1 for name_lines in lines):
-        ax.set_xticks(at, [literal("\n".join(name_lines)) for name_lines in lines])
-    else:
-        slanted = [literal(wrapped(name, 24)) for name in names]
-        ax.set_xticks(at, slanted, rotation=35, ha="right", rotation_mode="anchor")
-    ax.grid(False, axis="x")
 
 
 def whiskers(
@@ -125,14 +96,14 @@ def whiskers(
     if (drawn := ~np.isnan(high)).any():
         spans = np.maximum(low[drawn], 1e-9), np.minimum(high[drawn], 1e15)
         lines = ax.hlines if along == "x" else ax.vlines
-        lines(np.asarray(at)[drawn], *spans, color=colour, linewidth=1.1, label=WHISKERS, zorder=3)
+        lines(np.asarray(at)[drawn], *spans, color=colour, linewidth=1.1, zorder=3)
+        legends.add_key(ax, WHISKERS, color=theme.INK, marker="|", markersize=10)
 
 
-def mark(ax: Axes, xs: Any, ys: Any, texts: Sequence[str], offset: tuple[int, int]) -> None:
-    """A few characters beside each place."""
-    for x, y, text in zip(xs, ys, texts, strict=True):
-        if text and pd.notna(y):
-            ax.annotate(text, (x, y), offset, textcoords="offset points", ha="center", fontsize=8)
+def mark_doubts(ax: Axes, xs: Any, ys: Any, rows: pd.DataFrame, offsets: fitting.Offsets) -> None:
+    if any(marks := doubts(rows)):
+        fitting.mark(ax, xs, ys, marks, offsets)
+        legends.add_key(ax, DOUBT)
 
 
 def doubts(rows: pd.DataFrame) -> list[str]:
@@ -142,50 +113,18 @@ def doubts(rows: pd.DataFrame) -> list[str]:
     return ["†" if doubted else "" for doubted in rows["doubt"].notna()]
 
 
-def link_ceiling(ax: Axes, rows: pd.DataFrame, result: str) -> None:
+def link_ceiling(ax: Axes, along: Direction, rows: pd.DataFrame, result: str) -> None:
     """The line rate, if one holds for all the rows and they come near it."""
     if result not in ("iops", "bw_mibps") or not {"link_gbps", "read_pct", "block_kib"} <= {*rows}:
         return
     rows = rows[rows["link_gbps"] > 0]
     most = with_traffic(rows)["link_iops"] * (1 if result == "iops" else rows["block_kib"] / 1024)
-    bottom, top = ax.get_ylim()
+    bottom, top = ax.get_xlim() if along == "x" else ax.get_ylim()
     if most.round().nunique() == 1 and (rate := float(most.max())) <= _CEILING_REACH * top:
-        across = ax.get_yaxis_transform()
-        ax.hlines(rate, 0, 1, transform=across, color=style.MUTED, linestyle="--", linewidth=1)
-        text = f"{rows['link_gbps'].max():g} Gb/s line rate"
-        at: dict[str, Any] = {"xycoords": across, "textcoords": "offset points"}
-        ax.annotate(text, (0, rate), (4, 3), color=style.MUTED, fontsize=7.5, **at)
-        ax.set_ylim(bottom, max(top, rate * (1.13 if bottom == 0 else 2)))
-
-
-def legend_entries(panels: Sequence[Axes]) -> dict[str, Any]:
-    """Each label once with its handle, and the keys to whiskers and marks last."""
-    entries: dict[str, Any] = {}
-    for ax in panels:
-        for handle, label in zip(*ax.get_legend_handles_labels(), strict=True):
-            entries.setdefault(label, handle)
-    entries |= {key: entries.pop(key) for key in (LEVEL, BEHIND, THIN) if key in entries}
-    if entries.pop(WHISKERS, None):
-        entries[WHISKERS] = Line2D([], [], color=theme.INK, marker="|", ls="", markersize=10)
-    if any(text.get_text().endswith("†") for ax in panels for text in ax.texts):
-        entries[DOUBT] = Line2D([], [], ls="")
-    return entries
-
-
-def one_legend(figure: Figure) -> None:
-    """Replace the panels' legends with one below them. The figure grows to hold it."""
-    for legend in filter(None, (ax.get_legend() for ax in figure.axes)):
-        legend.remove()
-    if figure.legends or not (entries := legend_entries(figure.axes)):
-        return
-    across = int(_LEGEND_CHARACTERS * figure.get_figwidth() / style.WIDTH_IN)
-    labels = [wrapped(label, across - 12) for label in entries]
-    columns = max(1, min(4, len(labels), across // (max(map(len, labels)) + 10)))
-    lines = sum(label.count("\n") + 1 for label in labels)
-    figure.set_figheight(figure.get_figheight() + 0.19 * -(-lines // columns))
-    handles = list(entries.values())
-    figure.legend(handles, labels, loc="outside lower center", ncols=columns, handlelength=2.8)
-
-
-def wrapped(text: str, characters: int) -> str:
-    return textwrap.fill(text, characters, max_lines=3, placeholder=" …", drop_whitespace=True)
+        look: dict[str, Any] = {"color": style.MUTED, "linestyle": "--", "linewidth": 1}
+        if along == "x":
+            ax.vlines(rate, 0, 1, transform=ax.get_xaxis_transform(), **look)
+        else:
+            ax.hlines(rate, 0, 1, transform=ax.get_yaxis_transform(), **look)
+        legends.add_key(ax, f"{rows['link_gbps'].max():g} Gb/s line rate", **look)
+        ax.set(**{f"{along}lim": (bottom, max(top, rate * (1.05 if bottom == 0 else 1.5)))})

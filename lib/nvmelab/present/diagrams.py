@@ -1,6 +1,5 @@
 """Block diagrams of a rig and of a target's layout. Coordinates are inches."""
 
-import textwrap
 from collections import Counter
 
 from matplotlib.axes import Axes
@@ -8,11 +7,12 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch
 
 from nvmelab.analysis.setup import Node, Topology
-from nvmelab.present import style
+from nvmelab.present import lettering, style, theme
 
 _PALE, _BLUE, _GREEN, _AMBER = "#f4f7fa", "#dcebf7", "#dcf2e9", "#fdf0d0"
 _MAX_DRAWN = 4
-_ROW_IN = 1.05
+_WIDTH = theme.WIDTH_IN - 0.2  # So that a unit is no less than an inch, within the margins.
+_HOST_IN, _LINKS_IN, _PAD_IN = 2.0, 1.7, 0.08
 _ROLES = {"target": "Target", "initiator": "Initiator", "both": "Load and drives"}
 
 
@@ -20,19 +20,21 @@ def topology(rig: Topology) -> Figure:
     """Initiators on the left, and a line for each link to the target."""
     holder = next((host for host in rig.hosts if host.role != "initiator"), None)
     initiators = [host for host in rig.hosts if host is not holder]
-    height = max(1.5, _ROW_IN * len(initiators))
+    pitch = max((_row_height(host) for host in initiators), default=0)
+    height = max(_host_height(holder) + 2 * _PAD_IN if holder else 0, pitch * len(initiators))
     figure, ax = _canvas(height)
-    left = 5.0 if initiators else 2.6
+    start = (_WIDTH - _LINKS_IN) / 2
+    end = start + _LINKS_IN if initiators else (_WIDTH - _HOST_IN) / 2
     if holder:
-        _host(ax, holder, left, 0.08, 2.8, height - 0.16)
+        _host(ax, holder, end, _PAD_IN, height - 2 * _PAD_IN)
     pitch = height / max(1, len(initiators))
     for row, host in enumerate(initiators):
         middle = height - (row + 0.5) * pitch
-        _host(ax, host, 0.2, middle - pitch / 2 + 0.08, 2.2, pitch - 0.16)
-        drawn = min(len(host.links_gbps), _MAX_DRAWN)
-        for link in range(drawn):
-            ax.plot([2.4, left], [middle - 0.08 * link] * 2, color=style.SPDK, linewidth=1.6)
-        _text(ax, (2.4 + left) / 2, middle + 0.15, _links_text(host), 2.5)
+        _host(ax, host, start - _HOST_IN, middle - pitch / 2 + _PAD_IN, pitch - 2 * _PAD_IN)
+        for link in range(min(len(host.links_gbps), _MAX_DRAWN)):
+            ax.plot([start, end], [middle - 0.07 * link] * 2, color=style.SPDK, linewidth=1.6)
+        text = _links_text(host)
+        _text(ax, _WIDTH / 2, middle + 0.04 + lettering.height_in(text) / 2, text)
     return figure
 
 
@@ -42,8 +44,8 @@ def layout(processes: int, subsystems: int, devices: int) -> Figure:
     if devices > _MAX_DRAWN:
         numbers = [1, 2, None, devices]
     figure, ax = _canvas(2.2)
-    pitch = 1.9
-    start = (style.WIDTH_IN - pitch * len(numbers)) / 2
+    pitch = 1.44
+    start = (_WIDTH - pitch * len(numbers)) / 2
 
     def layer(name: str, count: int, inset: float, bottom: float, top: float, fill: str) -> None:
         whole = count == 1
@@ -53,12 +55,12 @@ def layout(processes: int, subsystems: int, devices: int) -> Figure:
             if number is not None:
                 _box(ax, x, bottom, width, top - bottom, fill)
             label = "…" if number is None else name if whole else f"{name} {number}"
-            _text(ax, x + width / 2, top - 0.17, label, width)
+            _text(ax, x + width / 2, top - 0.17, label)
 
-    layer("Target process", processes, 0.05, 0.65, 2.15, _PALE)
-    layer("Subsystem", subsystems, 0.15, 0.77, 1.78, _BLUE)
-    layer("Namespace", devices, 0.28, 0.95, 1.3, _GREEN)
-    layer("Device", devices, 0.28, 0.05, 0.4, _AMBER)
+    layer("Target process", processes, 0.03, 0.65, 2.15, _PALE)
+    layer("Subsystem", subsystems, 0.09, 0.77, 1.78, _BLUE)
+    layer("Namespace", devices, 0.15, 0.95, 1.3, _GREEN)
+    layer("Device", devices, 0.15, 0.05, 0.4, _AMBER)
     for column, number in enumerate(numbers):
         if number is not None:
             ax.plot([start + pitch * (column + 0.5)] * 2, [0.4, 0.95], color=style.MUTED, lw=1.2)
@@ -67,29 +69,49 @@ def layout(processes: int, subsystems: int, devices: int) -> Figure:
 
 def _canvas(height_in: float) -> tuple[Figure, Axes]:
     figure, (ax,) = style.new_figure(height_in=height_in + 0.1)
-    ax.set(xlim=(0, style.WIDTH_IN), ylim=(0, height_in))
+    ax.set(xlim=(0, _WIDTH), ylim=(0, height_in))
     ax.set_axis_off()
     return figure, ax
 
 
-def _host(ax: Axes, host: Node, x: float, y: float, width: float, height: float) -> None:
-    _box(ax, x, y, width, height, _PALE)
-    centre, middle = x + width / 2, y + height / 2 + (0.34 if host.holds else 0)
-    role = _ROLES[host.role]
+def _host(ax: Axes, host: Node, x: float, y: float, height: float) -> None:
+    _box(ax, x, y, _HOST_IN, height, _PALE)
+    centre, top = x + _HOST_IN / 2, y + (height + _host_height(host)) / 2 - _PAD_IN
+    title, name, holds = _host_texts(host)
+    for text, weight in ((title, "bold"), (name, "normal")):
+        if text:
+            _text(ax, centre, top - lettering.height_in(text) / 2, text, weight)
+            top -= lettering.height_in(text) + _PAD_IN
+    if holds:
+        tall = lettering.height_in(holds) + 2 * _PAD_IN
+        _box(ax, x + _PAD_IN, top - tall, _HOST_IN - 2 * _PAD_IN, tall, _AMBER)
+        _text(ax, centre, top - tall / 2, holds)
+
+
+def _host_texts(host: Node) -> tuple[str, str, str]:
+    """Its title, its name unless that is the title, and what it holds."""
+    role, room_in = _ROLES[host.role], _HOST_IN - 3 * _PAD_IN
+    holds = lettering.wrap(host.holds or "", room_in)
     if host.name.lower().startswith(role.lower()):
-        _text(ax, centre, middle, host.name, width, weight="bold")
-    else:
-        _text(ax, centre, middle + 0.16, role, width, weight="bold")
-        _text(ax, centre, middle - 0.1, host.name, width)
-    if host.holds:
-        _box(ax, x + 0.15, middle - 0.87, width - 0.3, 0.55, _AMBER)
-        _text(ax, centre, middle - 0.595, host.holds, width - 0.3)
+        return lettering.wrap(host.name, room_in, bold=True), "", holds
+    return role, lettering.wrap(host.name, room_in), holds
+
+
+def _host_height(host: Node) -> float:
+    texts_in = sum(lettering.height_in(text) + _PAD_IN for text in _host_texts(host) if text)
+    return texts_in + (3 * _PAD_IN if host.holds else _PAD_IN)
+
+
+def _row_height(host: Node) -> float:
+    """Enough for an initiator's box, and for the words above its links."""
+    return max(_host_height(host), 2 * lettering.height_in(_links_text(host)), 0.6) + 2 * _PAD_IN
 
 
 def _links_text(host: Node) -> str:
     if not all(host.links_gbps):
         return "1 link" if len(host.links_gbps) == 1 else f"{len(host.links_gbps)} links"
-    return ", ".join(f"{count} × {gbps:g} Gb/s" for gbps, count in Counter(host.links_gbps).items())
+    speeds = (f"{count} × {gbps:g} Gb/s" for gbps, count in Counter(host.links_gbps).items())
+    return ",\n".join(speeds)
 
 
 def _box(ax: Axes, x: float, y: float, width: float, height: float, fill: str) -> None:
@@ -99,6 +121,5 @@ def _box(ax: Axes, x: float, y: float, width: float, height: float, fill: str) -
     )
 
 
-def _text(ax: Axes, x: float, y: float, text: str, width_in: float, weight: str = "normal") -> None:
-    lines = textwrap.fill(text, int(width_in * 12), max_lines=2, placeholder="…")
-    ax.text(x, y, lines, ha="center", va="center", weight=weight)
+def _text(ax: Axes, x: float, y: float, text: str, weight: str = "normal") -> None:
+    ax.text(x, y, text, ha="center", va="center", weight=weight)

@@ -17,7 +17,7 @@ from nvmelab.model.declarations import own_columns
 from nvmelab.model.errors import InputError
 from nvmelab.model.factors import count, factors_of, groups, sweeps, varying
 from nvmelab.model.words import heading
-from nvmelab.present import axes, charts, printing, style, tables
+from nvmelab.present import charts, legends, printing, style, tables
 from nvmelab.present.sources import open_datasets, provenance
 
 _MOST_SERIES = 12
@@ -132,7 +132,7 @@ class Explorer:
         hue = naming.apart(rows, x)
         figure, (ax,) = style.new_figure()
         charts.plot(rows, x=x, y=y, hue=hue, ax=ax)
-        axes.one_legend(figure)
+        legends.one_legend(figure)
         self.picture.value = style.render(figure, self.view.value, provenance(self._data)).png
         self.picture.layout.display = None
         where = naming.common(rows, held)

@@ -22,7 +22,7 @@ from nvmelab.model.columns import BOOKKEEPING
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.factors import keys
 from nvmelab.model.replacing import moved_note, replace_keeping_edits
-from nvmelab.present import axes, charts, check_tables, numbering, printing, style, tables
+from nvmelab.present import charts, check_tables, legends, numbering, printing, style, tables
 from nvmelab.present.items import FOLDED_RANK, MARK, METADATA_KEY, Grid, Item
 from nvmelab.present.sources import (
     checked_points,
@@ -268,7 +268,7 @@ class Page:
             if show_table:
                 frame, columns = self._for_reading(frame, [*ys, *(results or ())])
         if drawn:
-            axes.one_legend(figure)
+            legends.one_legend(figure)
         stem = self._file_stem(name or title)
         picture = style.render(figure, title, self._footer)
         self._save(f"{stem}.svg", picture.svg)

@@ -3,7 +3,6 @@
 import io
 import re
 import sys
-import textwrap
 import warnings
 from collections import Counter
 from collections.abc import Sequence
@@ -19,14 +18,12 @@ import typst
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from nvmelab.analysis.naming import common
 from nvmelab.model.layers import LAYERS
-from nvmelab.present import theme, ticks
+from nvmelab.present import fitting, lettering, theme, ticks
 
-WIDTH_IN = 8.0
-PNG_DPI = 110
+PNG_DPI = 130
 MUTED = "#616e7c"
 
 # Okabe and Ito's colours. The two stacks differ in lightness too, so they survive printing in grey.
@@ -44,6 +41,7 @@ _SHADES = {
     "kernel": (KERNEL, "#8c4a00", "#d55e00", "#cc79a7", "#7f0d1e", "#a39a1a", "#4a3a1c"),
 }
 _PICTURE = b"#set page(width: auto, height: auto, margin: 0pt)\n#image(bytes(sys.inputs.svg))"
+_TITLE_PT, _FOOTER_PT = 10, 8.5
 _MARKERS = "^DvPX<>h*"
 _DASHES = ("-", "--", "-.", ":")
 
@@ -69,17 +67,35 @@ def new_figure(
     columns: int = 1,
     rows: int = 1,
     *,
-    height_in: float = 3.2,
-    sharey: bool = False,
+    height_in: float = 2.6,
+    width_in: float = theme.WIDTH_IN,
     settings: dict[Any, Any] = theme.SETTINGS,
 ) -> tuple[Figure, list[Axes]]:
     """A figure as wide as the page, and its panels row by row. `height_in` is of each row."""
-    figure = theme.ThemedFigure(figsize=(WIDTH_IN, height_in * rows), layout="constrained")
+    figure = theme.ThemedFigure(figsize=(width_in, height_in * rows), layout="constrained")
     figure.settings = settings
-    panels = figure.add_panels(rows, columns, sharey=sharey)
+    panels = figure.add_panels(rows, columns)
     for ax in panels:
         ticks.allow_log_scales(ax)
     return figure, panels
+
+
+def even_columns(panels: int, most: int = 3) -> int:
+    """The fewest columns that need no more rows than `most` do: four panels make two by two."""
+    rows = -(-panels // most)
+    return -(-panels // rows)
+
+
+def new_panels(
+    count: int, columns: int, *, height_in: float | None = None, **options: Any
+) -> tuple[Figure, list[Axes]]:
+    """As `new_figure`, with a last row that may be short."""
+    rows = -(-count // columns)
+    height_in = height_in or (2.2 if rows == 1 else 1.8)
+    figure, panels = new_figure(columns, rows, height_in=height_in, **options)
+    for spare in panels[count:]:
+        spare.remove()
+    return figure, panels[:count]
 
 
 def new_axes() -> Axes:
@@ -88,7 +104,8 @@ def new_axes() -> Axes:
 
     # Never inside `theme.applied`: pyplot's first figure turns on a notebook's display of figures,
     # which is a setting too, and would be undone.
-    figure = pyplot.figure(figsize=(5.5, 3.2), layout="constrained", FigureClass=theme.ThemedFigure)
+    size = theme.WIDTH_IN, 3.2
+    figure = pyplot.figure(figsize=size, layout="constrained", FigureClass=theme.ThemedFigure)
     return cast(theme.ThemedFigure, figure).add_panels()[0]
 
 
@@ -183,19 +200,17 @@ def _with_titles(svg: str, texts: Sequence[list[str]]) -> str:
 
 def _frame(figure: Figure, title: str, footer: str) -> float:
     """Grow the figure to hold both texts, and lay it out once. Gives the title's height."""
-    width_in, body_in = figure.get_size_inches()
-    titles = textwrap.wrap(title, int(width_in * 10.5))
-    footers = textwrap.wrap(footer, int(width_in * 17.5))
-    top_in, bottom_in = 0.14 + 0.19 * len(titles), 0.1 + 0.13 * len(footers)
-    height_in = body_in + top_in + bottom_in
-    figure.set_size_inches(width_in, height_in)
-    margin = 0.08 / height_in
-    figure.text(0.01, 1 - margin, "\n".join(titles), va="top", fontsize=10.5, weight="bold")
-    figure.text(0.01, margin, "\n".join(footers), va="bottom", fontsize=7, color=MUTED)
-    body = (0, bottom_in / height_in, 1, body_in / height_in)
-    ConstrainedLayoutEngine(rect=body, w_pad=0.08).execute(figure)
+    room_in = 0.97 * figure.get_figwidth()
+    title = lettering.wrap(title, room_in, _TITLE_PT, bold=True)
+    footer = lettering.wrap(footer, room_in, _FOOTER_PT)
+    top_in = 0.12 + lettering.height_in(title, _TITLE_PT)
+    bottom_in = 0.1 + lettering.height_in(footer, _FOOTER_PT)
+    body = fitting.fit(figure, top_in, bottom_in)
     figure.set_layout_engine(None)
     # Only now: the layout makes no room for a legend that has an anchor.
     for legend in figure.legends:
-        legend.set_bbox_to_anchor(body)
+        legend.set_bbox_to_anchor(body.bounds)
+    margin = 0.06 / figure.get_figheight()
+    figure.text(0.01, 1 - margin, title, va="top", fontsize=_TITLE_PT, weight="bold")
+    figure.text(0.01, margin, footer, va="bottom", fontsize=_FOOTER_PT, color=MUTED)
     return round(top_in * 72, 2)

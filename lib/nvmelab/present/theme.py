@@ -11,17 +11,17 @@ from matplotlib.figure import Figure
 
 INK = "#1f2933"
 GRID = "#e4e7eb"
+# A figure of this width, shown 390 px wide on a phone, has letters of 8 px.
+WIDTH_IN, TEXT_PT = 6.0, 9
 
+TEXT_SIZES = (
+    *("font.size", "axes.titlesize", "axes.labelsize", "xtick.labelsize", "ytick.labelsize"),
+    *("legend.fontsize", "legend.title_fontsize"),
+)
 SETTINGS: dict[Any, Any] = {
     "font.family": "sans-serif",
     "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
-    "font.size": 9,
-    "axes.titlesize": 9.5,
-    "axes.labelsize": 9,
-    "xtick.labelsize": 8.5,
-    "ytick.labelsize": 8.5,
-    "legend.fontsize": 8.5,
-    "legend.title_fontsize": 8.5,
+    **dict.fromkeys(TEXT_SIZES, TEXT_PT),
     "legend.frameon": False,
     "text.color": INK,
     "axes.labelcolor": INK,
@@ -45,10 +45,14 @@ SETTINGS: dict[Any, Any] = {
 }
 
 
+def settings_of(figure: object) -> dict[Any, Any]:
+    return figure.settings if isinstance(figure, ThemedFigure) else SETTINGS
+
+
 @contextmanager
 def applied(figure: object = None) -> Iterator[None]:
     """Use the figure's settings, or else the theme's, and then restore the user's."""
-    with mpl.rc_context(figure.settings if isinstance(figure, ThemedFigure) else SETTINGS):
+    with mpl.rc_context(settings_of(figure)):
         yield
 
 
@@ -98,9 +102,9 @@ class ThemedFigure(Figure):
     get_tightbbox = _themed(Figure.get_tightbbox, draws=True)
     savefig = _themed(Figure.savefig, draws=True)
 
-    def add_panels(self, rows: int = 1, columns: int = 1, *, sharey: bool = False) -> list[Axes]:
+    def add_panels(self, rows: int = 1, columns: int = 1) -> list[Axes]:
         """A grid of panels, row by row."""
         themed = {"axes_class": ThemedAxes}
         with applied(self):
-            grid = self.subplots(rows, columns, squeeze=False, sharey=sharey, subplot_kw=themed)
+            grid = self.subplots(rows, columns, squeeze=False, subplot_kw=themed)
         return list(grid.flat)

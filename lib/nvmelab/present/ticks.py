@@ -10,6 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.container import BarContainer
 
+from nvmelab.present import lettering
+
 
 def tick_text(value: float, _position: object = None) -> str:
     """1,500,000 as "1.5M"."""
@@ -23,6 +25,12 @@ def make_plain(ax: Axes) -> None:
     """Replace the default formatters, which use offsets, and mathtext on a log scale."""
     _make_plain(ax.xaxis)
     _make_plain(ax.yaxis)
+
+
+def keep_apart(axis: Axis) -> None:
+    """Whenever the axis is drawn, leave out the ticks whose numbers would touch."""
+    if not isinstance(locator := axis.get_major_locator(), _Apart):
+        axis.set_major_locator(_Apart(locator))
 
 
 def allow_log_scales(ax: Axes) -> None:
@@ -76,6 +84,41 @@ class _LogLocator(ticker.LogLocator):
         return finer.tick_values(vmin, vmax)
 
 
+class _Apart(ticker.Locator):
+    def __init__(self, locator: ticker.Locator) -> None:
+        self._locator = locator
+
+    def __call__(self) -> Sequence[float]:
+        axis: Any = self.axis
+        low, high = sorted(axis.get_view_interval())
+        slack = 1e-10 * (high - low)
+        ticks = [tick for tick in self._locator() if low - slack <= tick <= high + slack]
+        if len(ticks) < 2:
+            return ticks
+        size = axis.majorTicks[0].label1.get_fontsize()
+        if axis.axis_name == "x":
+            texts = "\n".join(axis.get_major_formatter().format_ticks(ticks))
+            length, needed_in = axis.axes.bbox.width, lettering.width_in(texts, size) + 0.08
+        else:
+            length, needed_in = axis.axes.bbox.height, lettering.height_in("0", size)
+        start, end, *places = axis.get_transform().transform(np.array([low, high, *ticks]))
+        least_step = needed_in * axis.figure.dpi / length * abs(end - start)
+        kept = [0]
+        for number, place in enumerate(places):
+            if abs(place - places[kept[-1]]) >= least_step:
+                kept.append(number)
+        return [ticks[number] for number in kept]
+
+    def nonsingular(self, v0: float, v1: float) -> tuple[float, float]:
+        return self._locator.nonsingular(v0, v1)
+
+    def view_limits(self, vmin: float, vmax: float) -> tuple[float, float]:
+        return self._locator.view_limits(vmin, vmax)
+
+    def set_params(self, **options: Any) -> None:
+        self._locator.set_params(**options)
+
+
 def _make_plain(axis: Axis) -> None:
     default = axis.get_major_formatter()
     if isinstance(default, ticker.LogFormatter):
@@ -83,9 +126,11 @@ def _make_plain(axis: Axis) -> None:
         decimal = getattr(axis.get_transform(), "base", None) == 10
         if decimal and type(axis.get_major_locator()) is ticker.LogLocator:
             axis.set_major_locator(_LogLocator())
+        keep_apart(axis)
     elif isinstance(default, ticker.ScalarFormatter):
         large = max(map(abs, axis.get_view_interval())) >= 1e4
         axis.set_major_formatter(ticker.FuncFormatter(tick_text if large else _small_tick_text))
+        keep_apart(axis)
     if isinstance(axis.get_minor_formatter(), ticker.LogFormatter):
         axis.set_minor_locator(ticker.NullLocator())
 

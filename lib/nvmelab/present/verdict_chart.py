@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from nvmelab.analysis.verdicts import BETTER, NO_CHANGE, WORSE
-from nvmelab.present import axes, charts, style, theme
+from nvmelab.present import axes, charts, fitting, style, theme
 
 MAX_ROWS = 24
 _LOOKS = {WORSE: ("#d55e00", "X"), BETTER: ("#009e73", "D"), NO_CHANGE: (theme.INK, "o")}
@@ -23,7 +23,7 @@ def plot_ratios(rows: pd.DataFrame) -> Figure:
     rows = rows[rows["ratio"] > 0].reset_index(drop=True)
     sizes = rows["ratio"].combine(1 / rows["ratio"], max)
     rows = rows[sizes.rank(ascending=False, method="first") <= MAX_ROWS].reset_index(drop=True)
-    figure, (ax,) = style.new_figure(height_in=0.8 + 0.28 * len(rows))
+    figure, (ax,) = style.new_figure(height_in=0.7)
     # An interval may have no end, so the view is set by the ratios.
     floor, ceiling = min(1, rows["ratio"].min()) / 2, 2 * max(1, rows["ratio"].max())
     for verdict, group in rows.groupby(rows["verdict"].fillna("no verdict")):
@@ -35,9 +35,7 @@ def plot_ratios(rows: pd.DataFrame) -> Figure:
         )
         ax.hlines(group.index, low, high, colors=colour, linewidth=1.6)
     ax.axvline(1, color=style.MUTED, linestyle="--", linewidth=1)
-    names = [axes.literal(axes.wrapped(name, 56)) for name in rows["where"]]
-    ax.set_yticks(range(len(rows)), names, fontsize=7.5)
-    ax.set(xlabel="New ÷ base", ylim=(len(rows) - 0.4, -0.6))
-    ax.grid(False, axis="y")
+    fitting.name_rows(ax, [axes.literal(name) for name in rows["where"]], 0.22)
+    ax.set_xlabel("New ÷ base")
     charts.DRAWN[ax] = charts.Drawn("where", "ratio", rows)
     return figure
