@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from nvmelab.present.flame_graph import flame_graph
     from nvmelab.present.matrix import matrix
     from nvmelab.present.page import Page
+    from nvmelab.present.page_one import PageOne
     from nvmelab.present.setup_tables import setup
     from nvmelab.present.verdict_chart import plot_ratios
     from nvmelab.questions.claims import audit
@@ -38,9 +39,9 @@ if TYPE_CHECKING:
     from nvmelab.questions.features import feature_costs
     from nvmelab.questions.latency import fabric_cost, lightest, savings, tails
     from nvmelab.questions.load import load_curves
+    from nvmelab.questions.page_one import findings, scorecard
     from nvmelab.questions.sizing import cores_needed, size
     from nvmelab.questions.tenants import interference
-    from nvmelab.summary.ranking import findings
 
 __version__ = "0.2.0"
 
@@ -74,18 +75,19 @@ _HOMES = {
     "present.matrix": "matrix",
     "present.explorer": "Explorer",
     "present.flame_graph": "flame_graph",
-    "summary.ranking": "findings",
+    "questions.page_one": "findings scorecard",
     "present.page": "Page",
+    "present.page_one": "PageOne",
     "present.setup_tables": "setup",
     "present.verdict_chart": "plot_ratios",
 }
 __all__ = [
-    "Dataset", "Explorer", "InputError", "Page", "along", "apart", "audit", "brief", "check",
-    "compare", "comparison", "cores_needed", "cpu_layers", "cpu_time", "effects", "fabric_cost",
-    "fastest", "feature_costs", "findings", "flame_graph", "growth", "heading", "interference",
-    "lightest", "limits", "load", "load_curves", "matrix", "over_time", "panels", "plot",
-    "plot_ratios", "ratio", "saturation", "savings", "select", "setup", "size", "stack", "subject",
-    "sweeps", "tails", "terms", "through_fault", "with_doubts",
+    "Dataset", "Explorer", "InputError", "Page", "PageOne", "along", "apart", "audit", "brief",
+    "check", "compare", "comparison", "cores_needed", "cpu_layers", "cpu_time", "effects",
+    "fabric_cost", "fastest", "feature_costs", "findings", "flame_graph", "growth", "heading",
+    "interference", "lightest", "limits", "load", "load_curves", "matrix", "over_time", "panels",
+    "plot", "plot_ratios", "ratio", "saturation", "savings", "scorecard", "select", "setup", "size",
+    "stack", "subject", "sweeps", "tails", "terms", "through_fault", "with_doubts",
 ]  # fmt: skip
 
 

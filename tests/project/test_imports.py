@@ -13,9 +13,9 @@ from tests.project.checkout import ROOT
 
 ORDER = [
     *("model", "stats", "formats", "datasets", "planning", "execution"),
-    *("analysis", "checks", "questions", "summary", "present", "report", "cli"),
+    *("analysis", "checks", "questions", "present", "report", "cli"),
 ]
-READING_NO_FILE = ("analysis", "checks", "questions", "summary")
+READING_NO_FILE = ("analysis", "checks", "questions")
 LOADING = ("datasets", "load", "comparing", "compare", "comparison")
 SOURCES = {
     ".".join(path.relative_to(ROOT / "lib").with_suffix("").parts): path.read_text()

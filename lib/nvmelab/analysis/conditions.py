@@ -2,7 +2,10 @@
 
 import pandas as pd
 
+from nvmelab.analysis.points import AnyRow
 from nvmelab.model.factors import values
+
+_UNSOUND = ("error", "caveat")
 
 
 def depth(frame: pd.DataFrame) -> "pd.Series[float]":
@@ -27,4 +30,8 @@ def is_probe(frame: pd.DataFrame) -> "pd.Series[bool]":
 
 def sound(frame: pd.DataFrame, *doubts: str) -> pd.DataFrame:
     """Without the points on which no answer may rest: those with an error or under a caveat."""
-    return frame[~frame["doubt"].isin(doubts or ["error", "caveat"])] if "doubt" in frame else frame
+    return frame[~frame["doubt"].isin(doubts or _UNSOUND)] if "doubt" in frame else frame
+
+
+def is_sound(point: AnyRow) -> bool:
+    return point.get("doubt") not in _UNSOUND

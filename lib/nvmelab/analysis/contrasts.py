@@ -5,24 +5,24 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 from statistics import fmean
-from typing import Any, NamedTuple, get_args
+from typing import NamedTuple
 
 import pandas as pd
 
 from nvmelab.analysis.best import best_of, is_near
 from nvmelab.analysis.conditions import depth, sound
+from nvmelab.analysis.load_levels import LIGHT, PEAK, SHARED, Curve, effort, peaks_compare
 from nvmelab.analysis.pairing import Curves, Pair, pair_curves
 from nvmelab.analysis.points import Point, points_in
 from nvmelab.analysis.selection import main_results
-from nvmelab.model.columns import Column, Kind, column
+from nvmelab.analysis.systems import base_first
+from nvmelab.model.columns import Column, column
 from nvmelab.model.factors import Design, Key, declared, studies
 
-LIGHT, BETWEEN, PEAK = "light", "between", "peak"
 DEPTH = " depth"  # Of a contrast's points. No column's name starts with a space.
 
 _ALL_PAIRS = 4  # A factor with more values than this is judged by its best and its worst.
 _ENDS = ("target", "initiator")
-_USUAL_BASES = ("0", "off", "false", "no", "none", "default", "base", "baseline", "before", "old")
 
 Levels = dict[Key, list[Point]]  # The points at each value of a factor.
 
@@ -37,46 +37,43 @@ class Contrast(NamedTuple):
     new: list[Point]
     lead: Column  # The result that says which point is a side's best.
     choices: int  # How many pairs of values this one was picked from.
-    sweep: list[str]  # The points of this workload, at every value of the factor.
-
-    @property
-    def counts(self) -> tuple[str, ...]:
-        """The jobs or cores, where the depth varies beside them."""
-        counts = tuple(name for name in self.loads if column(name).noun)
-        steps = len(_by_value(self.new, counts))
-        return counts if 1 < steps < len(_by_value(self.new, self.loads)) else ()
 
     def fewest_jobs(self) -> Pair | None:
         """What the fewest jobs or cores can do, each side at whichever depth suits it."""
-        return self._replace(loads=self.counts).pairs().get(LIGHT) if self.counts else None
+        counts = [name for name in self.loads if column(name).noun]
+        steps = len(_by_value(self.new, counts))
+        is_depth_swept_too = 1 < steps < len(_by_value(self.new, self.loads))
+        return next(iter(self._at_each(counts)), None) if is_depth_swept_too else None
 
-    def pairs(self, *, between: bool = False) -> dict[str, Pair]:
-        """At the least load that both sides ran, and at each side's own best.
-
-        `between` adds the load on the way at which the sides lie furthest apart.
-        """
-        base, new = (_by_value(side, self.loads) for side in (self.base, self.new))
+    def pairs(self) -> dict[str, Pair]:
+        """At the least load that both sides ran, and at peak by the scorecard's rule."""
+        shared = self._at_each(self.loads)
+        loads = {point.key(self.loads) for point in (*self.base, *self.new)}
         peak = self._best(self.base, self.new)
-        if len(base) == len(new) == 1:
+        if len(loads) == 1:
             is_queued = any(point[DEPTH] > 1 for point in peak)
             is_rate = self.lead.better == "higher" and not all(point[DEPTH] == 1 for point in peak)
             return {PEAK if is_queued or is_rate else LIGHT: peak}
-        shared = sorted(base.keys() & new.keys(), key=_effort)
-        at_each_load = [self._best(base[load], new[load]) for load in shared]
-        pairs = {LIGHT: at_each_load[0], PEAK: peak} if shared else {PEAK: peak}
-        if between and len(shared) > 1:
-            pairs[BETWEEN] = max(at_each_load[1:], key=self._gap)
+        pairs: dict[str, Pair] = {LIGHT: shared[0]} if shared else {}
+        is_of_load = self.new[0].column(self.names[0]).kind == "load"
+        curves = Curve(self.base, self.loads), Curve(self.new, self.loads)
+        if is_of_load or (shared and peaks_compare(*curves, self.lead, len(loads) == len(shared))):
+            pairs[PEAK] = peak
+        elif len(shared) > 1:
+            pairs[SHARED] = shared[-1]
         return pairs
+
+    def _at_each(self, loads: Sequence[str]) -> list[Pair]:
+        """Each side's best at the values of these loads that both ran, the lightest first."""
+        base, new = (_by_value(side, loads) for side in (self.base, self.new))
+        shared = sorted(base.keys() & new.keys(), key=lambda n: (effort(new[n][0], loads), str(n)))
+        return [self._best(base[load], new[load]) for load in shared]
 
     def _best(self, base: Sequence[Point], new: Sequence[Point]) -> Pair:
         return Pair(best_of(base, self.lead), best_of(new, self.lead))
 
-    def _gap(self, pair: Pair) -> float:
-        return abs(math.log(pair.new[self.lead.name] / pair.base[self.lead.name]))
 
-
-def contrasts(frame: pd.DataFrame, kinds: Sequence[str] = get_args(Kind)) -> list[Contrast]:
-    """Those of the factors of these `kinds`."""
+def contrasts(frame: pd.DataFrame) -> list[Contrast]:
     every_contrast: list[Contrast] = []
     for rows in studies(sound(frame)):
         if not (results := main_results(rows)):
@@ -84,9 +81,7 @@ def contrasts(frame: pd.DataFrame, kinds: Sequence[str] = get_args(Kind)) -> lis
         design = Design(rows)
         factors = dict.fromkeys([*design.independent, *({"queue_depth"} & design.codes.keys())])
         points = points_in(rows.assign(**{DEPTH: depth(rows)}), list(factors))
-        changes: list[tuple[str, ...]] = [
-            (name,) for name in design.swept if design.columns[name].kind in kinds
-        ]
+        changes: list[tuple[str, ...]] = [(name,) for name in design.swept]
         if set(_ENDS) <= set(design.independent) and _ENDS[1] not in design.together(_ENDS[0]):
             changes.append(_ENDS)
         for names in changes:
@@ -112,13 +107,9 @@ def _of_factor(
         ignored = {*design.codes} - {*changed, *held}
         cases = pair_curves(base, new, free=changed, loads=ignored)
         workload = [name for name in held if design.columns[name].kind == "workload"]
-        case_names, workloads = _case_names(cases, held, workload), design.numbers(workload)
-        sweeps = defaultdict(list)
-        for point in points:
-            sweeps[workloads[point.place]].append(point["point"])
+        case_names = _case_names(cases, held, workload)
         for case in cases:
-            sweep = sweeps[workloads[case.new[0].place]]
-            yield Contrast(changed, case_names, loads, *case, lead, choices, sweep)
+            yield Contrast(changed, case_names, loads, *case, lead, choices)
 
 
 def _values_to_contrast(
@@ -127,8 +118,9 @@ def _values_to_contrast(
     """Every two of a few words. Of many, or along a number, only the worst and the best."""
     values = {level: points[0][name] for level, points in levels.items()}
     scores = _scores(levels, design.held(name), design, lead)
-    factor = design.columns[name]
-    order = sorted(levels, key=lambda level: (_rank(factor, values[level]), scores[level], level))
+    order = sorted(levels, key=lambda level: base_first(levels[level][0], name))
+    if name == "read_pct":
+        order.reverse()  # Reads are the base of a mix.
     is_number = not isinstance(values[order[0]], str)
     if len(order) <= (2 if is_number else _ALL_PAIRS):
         return list(combinations(order, 2))
@@ -197,17 +189,3 @@ def _by_value(points: Sequence[Point], names: Sequence[str]) -> Levels:
     for point in points:
         levels[point.key(names)].append(point)
     return levels
-
-
-def _effort(load: Key) -> tuple[float, str]:
-    """By which loads are ordered: the product of the depth, the jobs and the cores."""
-    numbers = (float(each) for each in load if each and each.replace(".", "", 1).isdecimal())
-    return math.prod(filter(None, numbers)), str(load)
-
-
-def _rank(factor: Column, value: Any) -> float:
-    """The usual base comes first: the kernel, the smaller number, "off". Reads lead a mix."""
-    if not isinstance(value, str):
-        return float(-value if factor.name == "read_pct" else value)
-    usual = [*factor.values, *_USUAL_BASES]
-    return usual.index(value.lower()) if value.lower() in usual else len(usual) + ("spdk" in value)

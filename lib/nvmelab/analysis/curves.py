@@ -131,7 +131,7 @@ def _figures(
         best = fastest(frame.iloc[rows.places].reset_index(drop=True), held).index
         yield from _figures(rows.subset(best), x, most, frame, parting, ";".join(loads))
     elif crowded and whole:
-        order = ["load", "workload", "stack"][:: -1 if kinds[x] == "load" else 1]
+        order = ["load", "workload", "system"][:: -1 if kinds[x] == "load" else 1]
         name = min(whole[::-1], key=lambda n: (order.index(kinds[n]), rows.count([n])))
         parted_by = (*parting, name, *rows.together(name))
         for part in rows.split(rows.codes[name]):

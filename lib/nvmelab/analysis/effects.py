@@ -6,7 +6,8 @@ from typing import Any
 import pandas as pd
 
 from nvmelab.analysis.changes import RISK
-from nvmelab.analysis.contrasts import BETWEEN, LIGHT, Contrast, contrasts
+from nvmelab.analysis.contrasts import Contrast, contrasts
+from nvmelab.analysis.load_levels import LIGHT
 from nvmelab.analysis.pairing import Pair
 from nvmelab.analysis.selection import complete, in_loaded_order, known, like, set_apart
 from nvmelab.analysis.verdicts import NO_CHANGE
@@ -30,10 +31,10 @@ def effects(frame: pd.DataFrame, results: Sequence[str] | None = None) -> pd.Dat
     >>> found["factor"], found["new_value"], round(float(found["ratio"]), 2)
     ('initiator', 'spdk', 0.44)
     """
-    frame = complete(in_loaded_order(set_apart(frame, (*_HEAD, *WEIGHED, "contrast", "pair"))))
+    frame = complete(in_loaded_order(set_apart(frame, (*_HEAD, *WEIGHED))))
     results = results or known(frame, *results_among(frame.columns, own_columns(frame)))
     changes = contrasts(frame)
-    if not (rows := weighed(changes, results)):
+    if not (rows := _weighed(changes, results)):
         say_why_empty(
             f"No two points that differ in one factor both have a value of {' or '.join(results)}. "
             "Where a percentile has only bounds, use `ratio`."
@@ -41,18 +42,16 @@ def effects(frame: pd.DataFrame, results: Sequence[str] | None = None) -> pd.Dat
             else "No experiment changes one factor while the others stay the same."
         )
     first = ["experiment", *_HEAD, *WEIGHED]
-    table = like(frame, rows, *first).drop(columns=["contrast", "pair"], errors="ignore")
+    table = like(frame, rows, *first)
     table = table[list(dict.fromkeys([*first, *table.columns]))]
     return table.sort_values("size", ascending=False, kind="stable", ignore_index=True)
 
 
-def weighed(
-    changes: Sequence[Contrast], results: Sequence[str], *, between: bool = False
-) -> list[Row]:
+def _weighed(changes: Sequence[Contrast], results: Sequence[str]) -> list[Row]:
     """A row for each contrast, load and result that both sides have."""
-    asked = [(each, *case) for each in changes for case in _cases(each, results, between)]
+    asked = [(each, *case) for each in changes for case in _cases(each, results)]
     # The best and the worst of many values differ by chance too, so they get less of the risk.
-    tries = sum(one.choices * (len(one.new) if load == BETWEEN else 1) for one, load, *_ in asked)
+    tries = sum(contrast.choices for contrast, *_ in asked)
     risk = RISK * len(asked) / tries if tries else RISK
     weights = weigh(((pair, result) for *_, pair, result in asked), risk=risk)
     rows = []
@@ -63,21 +62,18 @@ def weighed(
             base, new = (_value([point[name] for name in contrast.names]) for point in pair)
             size = 1.0 if weight["verdict"] == NO_CHANGE else max(ratio, 1 / ratio)
             head = ";".join(contrast.names), base, new, result, load, size
-            row |= shown(weight) | dict(zip(_HEAD, head, strict=True))
-            rows.append(row | {"contrast": contrast, "pair": pair})
+            rows.append(row | shown(weight) | dict(zip(_HEAD, head, strict=True)))
     return rows
 
 
-def _cases(
-    contrast: Contrast, results: Sequence[str], between: bool
-) -> Iterator[tuple[str, Pair, str]]:
+def _cases(contrast: Contrast, results: Sequence[str]) -> Iterator[tuple[str, Pair, str]]:
     """Each load, with its pair and a result that both of those have."""
-    for load, matched in contrast.pairs(between=between).items():
+    for load, matched in contrast.pairs().items():
         fewest_jobs = contrast.fewest_jobs() if load == LIGHT else None
         for result in results:
             is_lead = result == contrast.lead.name
             pair = fewest_jobs if fewest_jobs and is_lead else matched
-            if all(point[result] > 0 for point in pair) and (is_lead or load != BETWEEN):
+            if all(point[result] > 0 for point in pair):
                 yield load, pair, result
 
 

@@ -179,7 +179,7 @@ class _Matcher:
             name
             for name in names - STANDARD.keys()
             if len(base_values[name]) == len(new_values[name]) == 1
-            and base[0].column(name).kind != "workload"
+            and base[0].column(name).kind == "system"
         }
         self._held = names - always_differ - labels
         self._may_differ = sorted(following & self._held)

@@ -22,6 +22,7 @@ from nvmelab.model.columns import (
     ROW_NUMBER,
     TEXT,
     UNCERTAINTY,
+    WORKLOAD,
     Column,
     factors_among,
     results_among,
@@ -341,3 +342,10 @@ def _plain(value: Any) -> str | float:
     with suppress(ValueError):
         return float(text)
     return text.strip().lower()
+
+
+def with_sole_workload(points: pd.DataFrame) -> pd.DataFrame:
+    """A tool that does not print its workload is taken to have run the only one there is."""
+    loads = single_loads(points)
+    seen = {name: loads[name].dropna().unique() for name in WORKLOAD}
+    return points.fillna({name: each[0] for name, each in seen.items() if len(each) == 1})

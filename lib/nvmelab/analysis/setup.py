@@ -15,6 +15,7 @@ from nvmelab.model.factors import factors_of
 from nvmelab.model.published import SETUP_FILE
 from nvmelab.model.rig import Host, Rig
 from nvmelab.model.tomlfile import convert
+from nvmelab.model.words import listed
 
 
 class Sheet(msgspec.Struct, frozen=True, kw_only=True):
@@ -58,6 +59,7 @@ class Topology(msgspec.Struct, frozen=True, kw_only=True):
 class Setup(msgspec.Struct, frozen=True, kw_only=True):
     """Also the shape of setup.toml."""
 
+    tested_on: str = ""  # For page one: the drives, the network, the kernel and the date.
     topologies: tuple[Topology, ...] = ()
     hosts: tuple[Sheet, ...] = ()
     settings: tuple[Sheet, ...] = ()
@@ -81,6 +83,34 @@ def describe(data: Dataset) -> Setup:
         if name not in covered
     )
     return msgspec.structs.replace(setup, studies=(*setup.studies, *others))
+
+
+def hardware(data: Dataset, points: pd.DataFrame) -> str:
+    """The drives, the network and the kernel that these points ran on, as far as is known."""
+    if data.setup:
+        return str(data.setup.get("tested_on", ""))
+    facts = data.inventory
+
+    def stated(kind: str, key: str) -> "pd.Series[str]":
+        rows = facts[(facts["kind"] == kind) & (facts["key"] == key)]
+        return rows.drop_duplicates(["name", "value"]).set_index("name")["value"]
+
+    parts = []
+    if points["backing"].isin(["nvme"]).any():
+        parts.append(listed(list(stated("drive", "model").unique())))
+    if points["transport"].isin(FABRICS).any():
+        speeds = stated("nic", "speed_mbps").to_dict()
+        nics = (
+            _nic(name, speeds.get(address, "")) for address, name in stated("nic", "driver").items()
+        )
+        parts.append(listed(list(dict.fromkeys(nics))))
+    if kernels := list(stated("system", "kernel").unique()):
+        parts.append(f"Linux {listed(kernels)}")
+    return "; ".join(filter(None, parts))
+
+
+def _nic(driver: str, mbps: str) -> str:
+    return f"{driver} NICs" + (f" at {int(mbps) / 1e3:g} Gb/s" if mbps.isdecimal() else "")
 
 
 def points_of(study: Study, points: pd.DataFrame) -> pd.DataFrame:

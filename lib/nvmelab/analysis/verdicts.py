@@ -54,10 +54,16 @@ class _Case(NamedTuple):
 
 
 def judge(
-    changes: Sequence[Change | BoundedChange], fail_over_pct: float | None
+    changes: Sequence[Change | BoundedChange],
+    fail_over_pct: float | None,
+    lenders: Sequence[Change | BoundedChange] = (),
 ) -> list[Judgement]:
-    """The chance of any false verdict is at most the risk, and so is that of a false failure."""
-    evidence = iter(gather_evidence([each for each in changes if isinstance(each, Change)]))
+    """The chance of any false verdict is at most the risk, and so is that of a false failure.
+
+    The `lenders` get no verdict, and only lend their spread.
+    """
+    measured = [each for each in (*changes, *lenders) if isinstance(each, Change)]
+    evidence = iter(gather_evidence(measured))
     cases = [
         _Case(change.result, change.risk, next(evidence))
         if isinstance(change, Change)

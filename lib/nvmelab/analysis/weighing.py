@@ -32,11 +32,13 @@ def weigh(
     fail_over_pct: float | None = None,
     risk: float = RISK,
     by_round: bool = True,
+    lenders: Iterable[tuple[Pair, str]] = (),
 ) -> list[Row]:
     """A row for each pair and result: both values, new ÷ base, and its verdict.
 
     The verdicts share one `risk` that any is false. Where there can be none, the `note` says why.
-    Runs of the same shuffled round are paired, unless `by_round` is off.
+    Runs of the same shuffled round are paired, unless `by_round` is off. The `lenders` are other
+    pairs like these: they get no row, but their runs help to tell the spread.
     """
     rows, judged = [], []
     for pair, name in asked:
@@ -50,7 +52,12 @@ def weigh(
             row["note"] = obstacle
         else:
             judged.append((row, _change(pair, result, samples, risk, by_round)))
-    judgements = judge([change for _, change in judged], fail_over_pct)
+    lent = []
+    for pair, name in lenders if judged else ():
+        result, samples = pair.new.column(name), [_sample(point, name) for point in pair]
+        if not _obstacle(pair, result, samples):
+            lent.append(_change(pair, result, samples, risk, by_round))
+    judgements = judge([change for _, change in judged], fail_over_pct, lent)
     for (row, change), judgement in zip(judged, judgements, strict=True):
         if math.isnan(row["base"] + row["new"]):
             row["note"] = "without histograms, each run's own percentile"

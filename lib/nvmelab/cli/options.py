@@ -29,6 +29,17 @@ Where = Annotated[
         help="Keep only such points, as in 'block_kib=4,16'. Give it again for each factor.",
     ),
 ]
+By = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--by",
+        metavar="FACTOR",
+        help="Compare this factor's values, with all else the same. It may be repeated.",
+    ),
+]
+Base = Annotated[
+    str, typer.Option("--base", metavar="VALUE", help="The system that the others are set against.")
+]
 
 
 def listed_names(options: list[str] | None) -> list[str]:

@@ -39,12 +39,21 @@ def print_rows(rows: pd.DataFrame, form: Format) -> None:
         print_grid(_grid(columns), form)
 
 
-def print_grid(grid: Grid, form: Format) -> None:
-    """As text, Markdown or LaTeX."""
+def print_grid(grid: Grid, form: Format, *, title: str = "") -> None:
+    """As text, Markdown or LaTeX. With a `title` it stands alone, and has its note under it."""
     from nvmelab.present import printing
 
     printers = {Format.MD: printing.as_markdown, Format.LATEX: printing.as_latex}
-    print(printers.get(form, printing.as_text)(grid))
+    table = printers.get(form, printing.as_text)(grid)
+    if not title:
+        print(table)
+    elif form == Format.LATEX:
+        print(f"% {printable(title)}", table, sep="\n")
+    elif form == Format.MD:
+        above, below = (printing.markdown_text(printable(text)) for text in (title, grid.note))
+        print(f"**{above}**\n\n{table}\n\n{below}".rstrip())
+    else:
+        print(f"{printable(title)}\n{table}\n{printable(grid.note)}".rstrip())
 
 
 def print_findings(findings: Iterable[Finding] | pd.DataFrame) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from nvmelab.cli.options import Describe, Names, Where, listed_names
+from nvmelab.cli.options import Base, By, Describe, Names, Where, listed_names
 from nvmelab.cli.output import print_findings, printable
 from nvmelab.model.errors import Exit, InputError
 
@@ -37,18 +37,8 @@ def report(
     names: Names = None,
     describe: Describe = None,
     where: Where = None,
-    by: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--by",
-            metavar="FACTOR",
-            help="Compare this factor's values, with all else the same. It may be repeated.",
-        ),
-    ] = None,
-    base: Annotated[
-        str | None,
-        typer.Option("--base", metavar="VALUE", help="The system that the others are set against."),
-    ] = None,
+    by: By = None,
+    base: Base = "",
     full: Annotated[
         bool, typer.Option("--full", help="Draw every figure, and cut nothing from the PDF.")
     ] = False,
@@ -67,7 +57,7 @@ def report(
             describe=describe,
             where=where or (),
             by=listed_names(by),
-            base=base or "",
+            base=base,
             full=full,
         )
         for dataset in datasets or shipped_datasets()

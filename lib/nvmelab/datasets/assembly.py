@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
+from datetime import UTC, date, datetime
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from nvmelab.model.offered import JOB_RATES
 from nvmelab.model.repeats import with_repeats
 
 _TEXT_COLUMNS = ("source", "host", "role", "kind", "name", "key", "text")
+_CLOCK_S = range(10**9, 10**10)  # From the year 2001. An earlier clock was never set.
 
 
 class Assembly:
@@ -91,8 +93,17 @@ class Assembly:
             findings=findings_frame(self.findings),
             columns=tuple(each for name, each in declared.items() if name in points),
             has_tenants=self.has_tenants,
+            period=self._period(),
             **frames | self._histograms() | self._timeline() | about,
         )
+
+    def _period(self) -> tuple[date, date] | None:
+        """In UTC. It is not known unless every good run has a time that a clock could show."""
+        ends = [run.end_s or 0 for run in self._runs if run.row["status"] == "ok"]
+        if not ends or not all(end in _CLOCK_S for end in map(int, ends)):
+            return None
+        first, last = (datetime.fromtimestamp(end, UTC).date() for end in (min(ends), max(ends)))
+        return first, last
 
     def _timeline(self) -> dict[str, Any]:
         if not self._timelines:

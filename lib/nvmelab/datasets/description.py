@@ -15,7 +15,7 @@ from nvmelab.model.tomlfile import convert, read_toml
 
 DESCRIPTION_FILE = "dataset.toml"
 
-_LISTS = ("names", "caveats", "ignore")
+_LISTS = ("names", "caveats", "ignore", "by")
 
 
 class Files(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -47,6 +47,9 @@ class Description(msgspec.Struct, kw_only=True, omit_defaults=True):
     files: tuple[Files, ...] = ()
     ignore: tuple[str, ...] = ()
     results: dict[str, Result] = {}
+    kinds: dict[str, columns.Kind] = {}
+    by: tuple[str, ...] = ()
+    base: Value = ""
 
     def own_columns(self) -> dict[str, columns.Column]:
         return {
@@ -70,6 +73,7 @@ def read_description(path: Path) -> Description:
             raise InputError("name becomes a folder's name, so it takes no slash or leading dot.")
         about.factors = _checked(about.factors)
         about.results = _checked_results(about.results)
+        about.kinds = _checked_kinds(about.kinds)
         for files in about.files:
             files.factors = _checked(files.factors)
         captures = (text for files in about.files for text in (files.cpu, files.initiator_cpu))
@@ -106,6 +110,13 @@ def _checked_results(results: dict[str, Result]) -> dict[str, Result]:
     for name in named:
         if not name or name in columns.STANDARD or name.endswith(columns.INTERVAL_PARTS):
             raise InputError(f"results: '{name}' is one of the table's own columns.")
+    return named
+
+
+def _checked_kinds(kinds: dict[str, columns.Kind]) -> dict[str, columns.Kind]:
+    named = {column_name(key): kind for key, kind in kinds.items()}
+    for name in named.keys() & columns.STANDARD.keys():
+        raise InputError(f"kinds: '{name}' is one of the table's own columns, whose kind is fixed.")
     return named
 
 

@@ -1,13 +1,14 @@
 """Loads any dataset into the table. Every command, notebook and function loads through here."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
+from msgspec.structs import replace
 
 from nvmelab.datasets.archives import is_archive, unpacked
 from nvmelab.datasets.description import Description
@@ -17,10 +18,13 @@ from nvmelab.datasets.locating import Located, locate
 from nvmelab.datasets.published import REPORT_FILE, load_published
 from nvmelab.datasets.templates import AUTO, NONE
 from nvmelab.model.campaign import CAMPAIGN_FILE
+from nvmelab.model.columns import Kind
 from nvmelab.model.dataset import Dataset, findings_frame
-from nvmelab.model.errors import InputError
+from nvmelab.model.declarations import declare, own_columns
+from nvmelab.model.errors import InputError, suggestion
 from nvmelab.model.finding import Finding
 from nvmelab.model.ordering import natural_order
+from nvmelab.model.words import as_text
 
 Place = str | os.PathLike[str]
 Names = str | Sequence[str] | None
@@ -211,11 +215,27 @@ def _finished(
     """Points it at what the user named, since an archive's unpacked folder does not last."""
     if source.given != source.place.path:
         data.path = source.given
+    about = source.place.description
+    if about.by or about.base != "":
+        data.by, data.base = about.by, as_text(about.base) or ""
+    if about.kinds:
+        _settle_kinds(data, about.kinds)
     if data.has_tenants and not per_tenant:
         data.split_tenants = partial(
             load_dataset, source.given, names=names, describe=source.describe, per_tenant=True
         )
     return data
+
+
+def _settle_kinds(data: Dataset, kinds: Mapping[str, Kind]) -> None:
+    factors = {each.name: each for each in data.columns if each.role == "factor"}
+    for name in kinds.keys() - factors.keys():
+        raise InputError(
+            f"kinds: '{name}' is no factor of {data.name}. {suggestion(name, factors)}"
+        )
+    settled = [replace(factors[name], kind=kind, settled=True) for name, kind in kinds.items()]
+    data.points, data.runs = declare(data.points, settled), declare(data.runs, settled)
+    data.columns = tuple(own_columns(data.points).values())
 
 
 def _find_campaigns(root: Path) -> tuple[list[Path], list[str]]:

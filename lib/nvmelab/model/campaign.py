@@ -48,6 +48,8 @@ class Campaign(msgspec.Struct, frozen=True, kw_only=True):
     origin: Literal["measured", "emulated"]
     plan: str
     description: str = ""
+    by: tuple[str, ...] = ()  # The plan's: what its scorecard compares, and with which base.
+    base: str = ""
     fitted: tuple[str, ...] = ()  # What was changed or left out to suit the rig.
     skipped: int = 0  # How many of the plan's points the check of the hosts found impossible.
     request: Request | None = None

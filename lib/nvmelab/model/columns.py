@@ -13,7 +13,7 @@ Row = dict[str, Any]  # Of the table.
 Role = Literal["identity", "factor", "result", "context"]
 Better = Literal["higher", "lower"]
 # A factor chooses what is measured, what is asked of it, or how hard it is driven.
-Kind = Literal["stack", "workload", "load"]
+Kind = Literal["system", "workload", "load"]
 
 INTERVAL_PARTS = ("_low", "_high", "_interval")
 # These serve the analyses, and are no matter for a reader. The first two hold JSON.
@@ -29,7 +29,8 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True):
     unit: str = ""
     better: Better | None = None
     follows: tuple[str, ...] = ()  # The factors whose change may take this one with it.
-    kind: Kind = "stack"
+    kind: Kind = "system"
+    settled: bool = False  # The user stated its kind, so none is inferred from how it varies.
     text: bool = False
     values: dict[str, str] = {}  # In words. An earlier one is the base of a ratio to a later.
     closed: bool = False  # No other value is allowed.
@@ -92,7 +93,7 @@ _DECLARED = (
     Column("repeats", "identity", "n"),
     _choice("tool", "{}", _plain("fio", "perf", "bdevperf"), label="Load generator"),
     _text("engine", "factor", phrase="{}", follows=("tool", "initiator")),
-    _choice("transport", "{}", {"file": "file", "pcie": "PCIe", "rdma": "RDMA", "tcp": "TCP"}),
+    _choice("transport", "{}", {"file": "file", "pcie": "local", "rdma": "RDMA", "tcp": "TCP"}),
     _choice("target", "{} target", _STACKS | _plain("external")),
     _choice("initiator", "{} initiator", _STACKS, follows=("engine",)),
     _choice(

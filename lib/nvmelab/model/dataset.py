@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import date
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -42,6 +43,10 @@ class Dataset:
     title: str = ""
     credit: str = ""  # Who made the numbers, for the footer of each table and figure.
     caveats: tuple[str, ...] = ()
+    # What its scorecard compares, if its dataset.toml or its plan says so.
+    by: tuple[str, ...] = ()
+    base: str = ""
+    period: tuple[date, date] | None = None  # The first and the last day on which a run ended.
 
     points: pd.DataFrame
     runs: pd.DataFrame

@@ -155,7 +155,7 @@ class Grid:
             return 2, _SET_FIRST.index(name)
         # A choice among a few named stacks leads the engine or tool that comes with it.
         each = STANDARD[name]
-        return int(each.kind == "stack"), {"tool": 1, "engine": 2, "read_pct": 1}.get(name, 0)
+        return int(each.kind == "system"), {"tool": 1, "engine": 2, "read_pct": 1}.get(name, 0)
 
 
 def _numbered(values: Any) -> Any:

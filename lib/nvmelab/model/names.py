@@ -11,12 +11,12 @@
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
 
-from nvmelab.model.columns import FABRICS, FACTORS
+from nvmelab.model.columns import FABRICS, FACTORS, column
 from nvmelab.model.grid import Grid
 from nvmelab.model.words import UserColumns, amount, as_text, value_text
 
@@ -31,11 +31,23 @@ _STACK = ("target", "initiator")
 class Among:
     """What naming needs to know of some points, found once for all of them.
 
-    That is the factors `telling` them apart, and the declarations of their `user_columns`.
+    That is the factors `telling` them apart, and the declarations of their `user_columns`. Those
+    that are `spelt_out` have values that could be taken for another factor's.
     """
 
-    def __init__(self, telling: Iterable[str], user_columns: UserColumns = None) -> None:
+    def __init__(
+        self,
+        telling: Iterable[str],
+        user_columns: UserColumns = None,
+        spelt_out: Collection[str] = (),
+    ) -> None:
         self.telling, self.user_columns = list(dict.fromkeys(telling)), user_columns
+        self.spelt_out = spelt_out
+
+    def is_worded(self, factor: str) -> bool:
+        """Whether a factor's values have words of ours, which can follow "with"."""
+        each = column(factor, self.user_columns)
+        return bool(each.phrase or each.noun)
 
     @classmethod
     def points(
@@ -59,14 +71,18 @@ def name(factors: Factors, among: Among, *, style: Style = "label") -> str:
     known = [factor for factor in among.telling if _is_known(factors.get(factor))]
     if style == "query":
         return " ".join(f"{factor}={as_text(factors[factor])}" for factor in known)
-    phrases = {factor: amount(factor, factors[factor], among.user_columns) for factor in known}
+    phrases = {
+        each: amount(each, factors[each], among.user_columns, spelt_out=each in among.spelt_out)
+        for each in known
+    }
     if "pattern" in phrases and factors.get("read_pct") in (0, 100):
         phrases.pop("read_pct", None)  # "Random read" says it already.
-    if style == "aside" and "transport" in phrases and factors["transport"] == "pcie":
-        phrases["transport"] = "local drives"
+    if style != "label" and "transport" in phrases and factors["transport"] == "pcie":
+        phrases["transport"] = "local drives" if style == "aside" else "the local drive"
     if stack := [factor for factor in known if factor in _STACK]:
         phrases = _with_stack(phrases, stack, factors, style)
-    return (" with " if style == "prose" else ", ").join(phrases.values())
+    is_worded = all(map(among.is_worded, phrases))
+    return (" with " if style == "prose" and is_worded else ", ").join(phrases.values())
 
 
 def full_names(

@@ -231,4 +231,6 @@ class Experiment(msgspec.Struct, frozen=True, kw_only=True):
 class Plan(msgspec.Struct, frozen=True, kw_only=True):
     name: str
     description: str = ""
+    by: tuple[str, ...] = ()  # What its scorecard compares, and with which base.
+    base: str = ""
     experiments: tuple[Experiment, ...]

@@ -1,6 +1,7 @@
 """Columns, values and numbers in a reader's words."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -35,6 +36,8 @@ _UNITS = {
     "mibps": "MiB/s",
     "gbps": "Gb/s",
 }
+SWITCHES = frozenset({"on", "off", "yes", "no", "true", "false", "enabled", "disabled", "default"})
+_BARE_NUMBER = re.compile(r"[-+.,:_\d]+ ?[a-z%]{0,3}", re.IGNORECASE)
 _WORDS = {
     **{word: word.upper() for word in ("iops", "spdk", "cpu", "irq", "numa", "mtu")},
     "kiops": "kIOPS",
@@ -96,8 +99,13 @@ def value_text(name: str, value: object) -> str:
     return STANDARD[name].values.get(str(value), str(value)) if name in STANDARD else str(value)
 
 
-def amount(name: str, value: object, user_columns: UserColumns = None) -> str:
-    """One factor's value: "4 target cores", "depth 32", "governor=powersave"."""
+def amount(
+    name: str, value: object, user_columns: UserColumns = None, *, spelt_out: bool = False
+) -> str:
+    """One factor's value: "4 target cores", "depth 32", "xfs", "compression=on".
+
+    A user's factor is named only beside a bare number or a switch, or if it is to be `spelt_out`.
+    """
     each = column(name, user_columns)
     text = each.values.get(str(value)) or clipped(value_text(name, value))
     if each.noun:
@@ -106,7 +114,10 @@ def amount(name: str, value: object, user_columns: UserColumns = None) -> str:
         return f"against {amount(name[5:], value)}"
     if name in _NAMES_ITSELF and name not in (user_columns or {}):
         return _NAMES_ITSELF[name].get(text, text)
-    return each.phrase.format(text) if each.phrase else f"{clipped(name)}={text}"
+    if each.phrase:
+        return each.phrase.format(text)
+    says_little = text.lower() in (*SWITCHES, "none") or _BARE_NUMBER.fullmatch(text)
+    return f"{clipped(name)}={text}" if spelt_out or says_little else text
 
 
 def short(value: float, digits: int = 3) -> str:
@@ -118,6 +129,11 @@ def short(value: float, digits: int = 3) -> str:
         if abs(value) >= size:
             return f"{value / (1e3 if suffix == 'k' else size):g}{suffix}"
     return f"{value:,g}" if abs(value) >= 1e-4 or not value else f"{value:.1e}"
+
+
+def ratio_text(ratio: float) -> str:
+    """As a scorecard gives it: 0.83, 2.10, 12.4, 0.042."""
+    return f"{ratio:.2f}" if 0.1 <= ratio < 9.995 else short(ratio, 3 if ratio > 1 else 2)
 
 
 def quantity(name: str, value: Any, user_columns: UserColumns = None) -> str:
@@ -174,3 +190,9 @@ def clipped(text: str) -> str:
     line = " ".join(text.split())
     half = MAX_VALUE // 2
     return line if len(line) <= MAX_VALUE else f"{line[:half]}…{line[1 - half :]}"
+
+
+def names_a_pattern(text: str) -> bool:
+    """Whether a user's name for something says how it reads or writes, as "SeqR" does."""
+    ordered = r"(?<![a-z])(rand|random|rnd|seq|sequential)[-_ ]?(reads?|writes?|rw|r|w)(?![a-z])"
+    return bool(re.search(rf"{ordered}|^(reads?|writes?)$", text, re.IGNORECASE))

@@ -22,7 +22,16 @@ from nvmelab.model.columns import BOOKKEEPING
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.factors import keys
 from nvmelab.model.replacing import moved_note, replace_keeping_edits
-from nvmelab.present import charts, check_tables, legends, numbering, printing, style, tables
+from nvmelab.present import (
+    charts,
+    check_tables,
+    framing,
+    legends,
+    numbering,
+    printing,
+    style,
+    tables,
+)
 from nvmelab.present.items import FOLDED_RANK, MARK, METADATA_KEY, Grid, Item
 from nvmelab.present.sources import (
     checked_points,
@@ -31,7 +40,6 @@ from nvmelab.present.sources import (
 )
 from nvmelab.questions.question import unowned
 from nvmelab.questions.tenants import tenants_of
-from nvmelab.summary import framing
 
 Labels = str | Iterable[str]
 
@@ -130,7 +138,10 @@ class Page:
     def tested(self, points: pd.DataFrame) -> None:
         """Says what the points measure and vary, and what was inferred from file names."""
         findings = self.data.findings
-        self.note(framing.tested(points), *findings.loc[findings["check"] == "inferred", "message"])
+        self.note(
+            framing.tested(self.data, points),
+            *findings.loc[findings["check"] == "inferred", "message"],
+        )
 
     def trust(self, points: pd.DataFrame) -> None:
         """Says in one line how far findings on these points can be trusted."""

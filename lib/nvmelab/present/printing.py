@@ -33,12 +33,16 @@ def as_text(grid: Grid) -> str:
 
 
 def as_markdown(grid: Grid) -> str:
-    headings, *rows = _aligned(grid, lambda text: _MARKDOWN.sub(r"\\\g<0>", text))
+    headings, *rows = _aligned(grid, markdown_text)
     rule = [
         "-" * (len(heading) - 1) + (":" if numeric else "-")
         for heading, numeric in zip(headings, grid.numeric, strict=True)
     ]
     return "\n".join(f"| {' | '.join(line)} |" for line in (headings, rule, *rows))
+
+
+def markdown_text(text: str) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", text)
 
 
 def as_html(grid: Grid) -> str:

@@ -12,8 +12,13 @@ import pandas as pd
 from nvmelab import questions as package
 from nvmelab.analysis.conditions import sound
 from nvmelab.analysis.points import AnyRow
-from nvmelab.analysis.selection import complete, in_loaded_order, set_apart, single_loads
-from nvmelab.model.columns import WORKLOAD
+from nvmelab.analysis.selection import (
+    complete,
+    in_loaded_order,
+    set_apart,
+    single_loads,
+    with_sole_workload,
+)
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.factors import EXPERIMENT, factors_of
 from nvmelab.questions.sentences import Speaker
@@ -29,6 +34,7 @@ class Finding(NamedTuple):
     x: Sequence[str] = ()  # The factors that the figure could be along, the best first.
     y: Sequence[str] = ()  # The results that it would draw.
     factor: str = ""  # One whose effect it states in full, so that no other finding repeats that.
+    table: str = ""  # The table or the notebook that it links to.
 
 
 class Study:
@@ -45,18 +51,20 @@ class Study:
 
     @cached_property
     def points(self) -> pd.DataFrame:
-        """Those on which a finding may rest, with every standard column."""
-        points = sound(self.all_points)
+        """Those on which a finding may rest."""
+        return sound(self.distinct_points)
+
+    @cached_property
+    def distinct_points(self) -> pd.DataFrame:
+        """Each once and with an id of its own, with every standard column."""
+        points = self.all_points
         points = points.drop_duplicates([*EXPERIMENT, "point", *factors_of(points)])
         # After `concat`, the points of two datasets may have the same id.
         earlier = points.groupby("point", dropna=False).cumcount()
         if earlier.any():
             numbered = points["point"] + " (" + (earlier + 1).astype(str) + ")"
             points = points.assign(point=points["point"].mask(earlier > 0, numbered))
-        # A tool that does not print its workload is taken to have run the only one there is.
-        loads = single_loads(points)
-        seen = {name: loads[name].dropna().unique() for name in WORKLOAD}
-        return points.fillna({name: each[0] for name, each in seen.items() if len(each) == 1})
+        return with_sole_workload(points)
 
     @cached_property
     def general_points(self) -> pd.DataFrame:

@@ -33,11 +33,11 @@ def all_points(points: pd.DataFrame) -> tuple[Grid, bytes]:
 
 
 def _in_words(points: pd.DataFrame, factors: list[str]) -> pd.DataFrame:
-    """Each point's stack, workload and load, without factors that follow from the others."""
+    """Each point's system, workload and load, without factors that follow from the others."""
     parts = []
     for rows in groups(points, EXPERIMENT):
         telling = {*naming.apart(rows), *_ALWAYS_NAMED, "queue_depth"}
-        kinds: dict[str, list[str]] = {"Stack": [], "Workload": [], "Load": []}
+        kinds: dict[str, list[str]] = {"System": [], "Workload": [], "Load": []}
         for name in factors:
             if (kind := declared(points, name).kind) == "workload" or name in telling:
                 kinds[kind.capitalize()].append(name)

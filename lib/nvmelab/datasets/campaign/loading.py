@@ -100,12 +100,16 @@ def _load(root: Path, folders: Sequence[Path], name: str, about: Description) ->
     _add_points(list(measured.values()), about, assembly)
     emulated = any(campaign.origin == "emulated" for campaign in campaigns)
     descriptions = {campaign.description for campaign in campaigns}
+    questions = {(campaign.by, campaign.base) for campaign in campaigns}
+    by, base = questions.pop() if len(questions) == 1 else ((), "")
     return assembly.dataset(
         origin="emulated" if emulated else "measured",
         path=root,
         title=about.title or (descriptions.pop() if len(descriptions) == 1 else ""),
         credit=about.credit,
         caveats=(*about.caveats, *_caveats(campaigns)),
+        by=by,
+        base=base,
         campaigns=tuple(campaigns),
     )
 

@@ -1,7 +1,7 @@
 """Loads any file or folder of results. docs/existing-results.md gives the rules."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -18,6 +18,7 @@ from nvmelab.datasets.imported.logs import read_logs
 from nvmelab.datasets.imported.option_factors import name_differing_options
 from nvmelab.datasets.imported.parts import Folder, Naming, Part
 from nvmelab.datasets.imported.variants import Point, point_id, tell_apart
+from nvmelab.datasets.imported.workload_names import warn_of_misnamed_files, workload_factors
 from nvmelab.datasets.pooling import RATIOS, add_ratios, put_interval
 from nvmelab.datasets.templates import AUTO
 from nvmelab.datasets.tenants import name_lone_tenants
@@ -120,11 +121,12 @@ class ImportedFolder:
             self._harness.add_monitors(run)
             _complete(run, self._logs, assembly)
         _add_versions(runs, assembly)
+        warn_of_misnamed_files(runs, assembly)
         name_differing_options(runs)
         tell_apart(joined := join_points(runs, assembly), assembly, naming.infers)
         points = _add_points(joined, about.origin, assembly)
         caveats = self._caveats(points)
-        _declare_loads(points.values(), assembly)
+        _declare_kinds(points.values(), assembly)
         self._report_unused(points)
         return assembly.dataset(
             origin=about.origin,
@@ -323,8 +325,10 @@ def _add_points(points: list[Point], origin: str, assembly: Assembly) -> dict[st
     return rows
 
 
-def _declare_loads(points: Iterable[Row], assembly: Assembly) -> None:
+def _declare_kinds(points: Collection[Row], assembly: Assembly) -> None:
     """A count of the user's own, such as `threads`, says how hard the system was driven."""
+    for name in workload_factors(points):
+        assembly.user_columns.setdefault(name, Column(name, kind="workload", text=True))
     for point in points:
         for name in LOAD_NAMES.intersection(point):
             if isinstance(point[name], float):

@@ -183,6 +183,8 @@ class CampaignRun:
             origin="emulated" if self.lab.is_emulated else "measured",
             plan=self.plan.name,
             description=without(self.plan.description, self._secrets),
+            by=self.plan.by,
+            base=without(self.plan.base, self._secrets),
             fitted=tuple(self.fitted),
             skipped=skipped,
             request=self._asked.request if self._asked else Request(),

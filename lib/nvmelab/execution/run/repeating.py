@@ -43,6 +43,7 @@ def plan_of(campaign: Campaign, source: Path, rig: Rig, assignments: Sequence[st
     if any(isinstance(p.settings.get("job_file", {}), str | list) for p in campaign.points):
         raise InputError(f"{source} names a job file, which a campaign may not choose.")
     table = {"description": campaign.description, "experiment": experiments}
+    table |= {"by": list(campaign.by), "base": campaign.base}
     plan = plan_of_table(table, source, assignments)
     given = {tuple(each.partition("=")[0].strip().split(".", 1)) for each in assignments}
     for settings in (each for experiment in plan.experiments for each in experiment.grid):

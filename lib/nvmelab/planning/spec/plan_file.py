@@ -34,6 +34,8 @@ _RIVALS = (("queue_depth", "iodepth"), ("offered_iops", "offered_pct"))
 
 class _Header(msgspec.Struct, kw_only=True):
     description: str = ""
+    by: str | list[str] = []
+    base: str | int | float = ""
     include: list[str] = []
     experiment: list[dict[str, Any]] = []
     spdk_optional: bool = False
@@ -57,7 +59,7 @@ def plan_of_table(table: dict[str, Any], path: Path, assignments: Sequence[str] 
     picked = [str(each) for each in _listed(assigned.pop("experiment", []))]
     overrides = _sweeps(assigned, "--set", Path())
     _check_tenants(table, path, overrides)
-    description, experiments = _read(table, path, overrides, ())
+    header, experiments = _read(table, path, overrides, ())
     names = [experiment.name for experiment in experiments]
     for each in picked:
         if each not in names:
@@ -66,7 +68,13 @@ def plan_of_table(table: dict[str, Any], path: Path, assignments: Sequence[str] 
             )
     chosen = tuple(each for each in experiments if not picked or each.name in picked)
     _limit(sum(len(experiment.grid) for experiment in chosen), str(path))
-    return Plan(name=path.stem, description=description, experiments=chosen)
+    return Plan(
+        name=path.stem,
+        description=header.description,
+        by=tuple(filter(None, _listed(header.by))),
+        base=str(header.base),
+        experiments=chosen,
+    )
 
 
 def has_keys_of_a_plan(table: dict[str, Any]) -> bool:
@@ -78,7 +86,7 @@ def has_keys_of_a_plan(table: dict[str, Any]) -> bool:
 
 def _read(
     plan: dict[str, Any], path: Path, overrides: Sweeps, chain: tuple[Path, ...]
-) -> tuple[str, list[Experiment]]:
+) -> tuple[_Header, list[Experiment]]:
     if path.resolve() in chain or len(chain) > MAX_INCLUDE_DEPTH:
         raise InputError(
             f"{path}: includes itself, or lies more than {MAX_INCLUDE_DEPTH} includes deep."
@@ -120,7 +128,7 @@ def _read(
     if not experiments:
         raise InputError(f"{path}: has no [[experiment]] and includes no plan.")
     _check_names(experiments, path)
-    return header.description, experiments
+    return header, experiments
 
 
 def _check_names(experiments: list[Experiment], path: Path) -> None:

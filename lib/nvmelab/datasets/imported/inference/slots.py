@@ -27,6 +27,7 @@ from nvmelab.datasets.imported.inference.numbers import (
     is_paired,
 )
 from nvmelab.datasets.imported.inference.results import Results
+from nvmelab.model.words import SWITCHES
 
 # With more values than this, a number that only some names have is a factor of its own.
 _FEW_VALUES = 4
@@ -288,7 +289,7 @@ def _key_beside(runs: list[Run]) -> str:
         for run in runs
     }
     values = {value.lower() for run in runs for value in set(_values(run))}
-    if len(before) == 1 and values <= words.SWITCHES and min(before).isalpha():
+    if len(before) == 1 and values <= SWITCHES and min(before).isalpha():
         return min(before)
     for beside in (before, after):
         if len(beside) == 1 and (word := beside.pop()) in words.NOUNS:

@@ -89,7 +89,6 @@ HOST_KEYS = frozenset({"host", "node", "vm"})
 COUNTING_KEYS = frozenset({"round", "pass", "index", "idx", "sample", "no", "take", "r", "i"})
 RELATION_KEYS = REPEAT_KEYS | INITIATOR_KEYS | HOST_KEYS | COUNTING_KEYS
 LOAD_NAMES = frozenset({"cores", "cpu_cores", "cpus", "threads", "procs", "qd", "depth", "rate"})
-SWITCHES = frozenset({"on", "off", "yes", "no", "true", "false", "enabled", "disabled", "default"})
 NVME = re.compile(r"nvm(?:e|f|e[-_]?of)", re.IGNORECASE)
 KEY_STARTS = frozenset({"num", "nr", "max", "min"})
 

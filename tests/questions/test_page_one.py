@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from nvmelab.summary.framing import trust
 
 import nvmelab as nl
 from nvmelab.questions.sentences import MAX_WORDS
-from nvmelab.summary.framing import trust
 from tests.analysis.made import dataset, grid, points, repeated
 from tests.project.checkout import ROOT
 

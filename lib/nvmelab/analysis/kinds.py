@@ -1,0 +1,83 @@
+"""Sorts an experiment's factors into what was asked, how hard, and of which system."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from nvmelab.model.columns import STANDARD, WORKLOAD
+from nvmelab.model.factors import Design, keys, stated
+
+# A factor with this many values, each at a load of its own, is taken to be that load's name.
+_STEPS_OF_A_LOAD = 4
+
+
+class Kinds(NamedTuple):
+    """Factors that vary. Those of the workload are the ones beside pattern, mix and block size."""
+
+    workload: list[str]
+    load: list[str]
+    system: list[str]
+
+
+def kinds_of(design: Design, compared: Sequence[str] = ()) -> Kinds:
+    """By each factor's declaration, or else by how it was varied.
+
+    A factor that was not stated to be of a system belongs to the workload if it only names one, or
+    if it was compared on a few workloads while another factor was compared on most. The `compared`
+    factors are of the system in any case.
+    """
+    kinds = Kinds([], [], [])
+    for name, each in design.columns.items():
+        if name in compared:
+            kinds.system.append(name)
+        elif name not in WORKLOAD:
+            getattr(kinds, each.kind).append(name)
+    open_to_doubt = [
+        name for name in kinds.system if name not in compared and not design.columns[name].settled
+    ]
+    of_load = [name for name in open_to_doubt if _names_a_load(design, name, kinds.load)]
+    system = _without_followers(design, [n for n in kinds.system if n not in of_load], compared)
+    cases = _cases(design, kinds)
+    shares = {name: _share_compared(design, name, cases) for name in system}
+    least = 0.5 if any(share > 0.5 for share in shares.values()) else 0
+    of_workload = [name for name in system if name in open_to_doubt and shares[name] <= least]
+    return Kinds(
+        [*kinds.workload, *of_workload],
+        [*kinds.load, *of_load],
+        [name for name in system if name not in of_workload],
+    )
+
+
+def _names_a_load(design: Design, name: str, loads: Sequence[str]) -> bool:
+    """As "single", "two" and so on in file names do the number of jobs."""
+    return (
+        name not in STANDARD
+        and len(stated(design, name)) >= _STEPS_OF_A_LOAD
+        and any(design.decides([name], load) and design.decides([load], name) for load in loads)
+    )
+
+
+def _without_followers(design: Design, names: Sequence[str], kept: Sequence[str]) -> list[str]:
+    """An engine that comes with its initiator tells no systems apart. A user's factor may."""
+    needed = {*design.fewest([name for name in names if name in STANDARD]), *kept}
+    return [name for name in names if name in needed or name not in STANDARD]
+
+
+def _cases(design: Design, kinds: Kinds) -> list[list[list[int]]]:
+    """For each workload, the places of the rows that ran it at about the same load."""
+    is_depth_known = "queue_depth" in kinds.load and (design.codes["queue_depth"] >= 0).all()
+    known_loads = [name for name in kinds.load if (design.codes[name] >= 0).all()]
+    loads = keys(design, ["queue_depth"] if is_depth_known else known_loads)
+    places: dict[object, dict[object, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for place, workload in enumerate(keys(design, [*WORKLOAD, *kinds.workload])):
+        places[workload][loads[place]].append(place)
+    return [list(by_load.values()) for by_load in places.values()]
+
+
+def _share_compared(design: Design, name: str, cases: list[list[list[int]]]) -> float:
+    """The share of the workloads on which two of a factor's values ran at the same load."""
+    codes = design.codes[name].tolist()
+    compared = [
+        any(len({codes[place] for place in places}) > 1 for places in by_load) for by_load in cases
+    ]
+    return sum(compared) / len(compared)

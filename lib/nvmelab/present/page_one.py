@@ -1,0 +1,124 @@
+"""Puts page one of a report on a notebook's page, part by part."""
+
+from functools import cached_property
+
+import pandas as pd
+
+from nvmelab.analysis.curves import along
+from nvmelab.analysis.naming import terms
+from nvmelab.present import charts, scorecard_tables
+from nvmelab.present.items import FOLDED_RANK
+from nvmelab.present.page import Page
+from nvmelab.present.scorecard_figure import Drawing, scorecard_figure
+from nvmelab.present.scorecard_tables import Table
+from nvmelab.questions.failover import through_fault
+from nvmelab.questions.page_one import By, findings_of, scorecard_of, study_of
+from nvmelab.questions.question import Finding
+
+
+class PageOne:
+    """The scorecard of some points of a page's dataset, its figure, and the sentences on it.
+
+    >>> page = nvmelab.Page("summary", "optane-2018")  # doctest: +ELLIPSIS
+    {...}
+    >>> PageOne(page, page.points).show_scorecard()  # doctest: +ELLIPSIS
+    {...kernel driver...}
+    """
+
+    def __init__(
+        self, page: Page, points: pd.DataFrame, *, by: By = None, base: str | float | None = None
+    ) -> None:
+        self._page = page
+        self._study = study_of(page.data, points)
+        self._card = scorecard_of(self._study, by, base)
+
+    def show_scorecard(self) -> None:
+        """As much of it as page one has room for. `scorecard.csv` gets every cell."""
+        self._page.note(*self._card.notes)
+        self._page.table("The scorecard", self._card.frame(), file="scorecard.csv", show=False)
+        for table in self._first_page:
+            self._show(table, rank=0)
+
+    def show_figure(self) -> None:
+        """Of the main workloads, unless most points ran to answer a question of the plan."""
+        is_of_most = 2 * len(self._card.points) >= len(self._study.distinct_points)
+        drawings = (self._drawing_of(finding) for finding in self._findings if not is_of_most)
+        if drawing := next(filter(None, drawings), None) or scorecard_figure(self._card):
+            title, figure, rows, caption = drawing
+            self._page.figure(
+                title, figure, rows, columns=[], caption=caption, name="figure", show_table=False
+            )
+
+    def show_sentences(self) -> None:
+        """Each links to its table. `summary.csv` ties it to the points that it rests on."""
+        for finding in self._findings:
+            table = self._link_to(finding.table)
+            self._page.headline(finding.sentence, table=table, points=finding.points)
+        rows = [(each.sentence, each.value, ";".join(each.points)) for each in self._findings]
+        saved = pd.DataFrame(rows, columns=["sentence", "value", "points"])
+        self._page.table("The summary", saved, file="summary.csv", show=False)
+
+    def show_the_rest(self) -> None:
+        """The tables that page one had no room for, in a section of their own."""
+        linked = {self._link_to(finding.table) for finding in self._findings}
+        if self._rest:
+            self._page.section("The whole scorecard")
+        for table, is_by_factor in self._rest:
+            is_folded = is_by_factor and self._name(table) not in linked
+            self._show(table, rank=FOLDED_RANK if is_folded else 1)
+
+    @cached_property
+    def _findings(self) -> list[Finding]:
+        return findings_of(self._study, self._card)
+
+    @cached_property
+    def _first_page(self) -> list[Table]:
+        return scorecard_tables.first_page(self._card, self._study.say)
+
+    @cached_property
+    def _rest(self) -> list[tuple[Table, bool]]:
+        """Each with whether it is of a single factor."""
+        shown = [table.grid() for table in self._first_page]
+        whole = scorecard_tables.whole_scorecard(self._card, self._study.say)
+        by_factor = scorecard_tables.by_factor(self._card, self._study.say)
+        rest = [(table, False) for table in whole if table.grid() not in shown]
+        return [*rest, *((table, True) for table in by_factor)]
+
+    @cached_property
+    def _tables(self) -> list[Table]:
+        return [*self._first_page, *(table for table, _ in self._rest)]
+
+    def _name(self, table: Table) -> str:
+        place = next(place for place, each in enumerate(self._tables) if each is table)
+        return f"scorecard-{place + 1}"
+
+    def _link_to(self, subject: str) -> str:
+        """The whole table rather than page one's part of it. A question gives its notebook."""
+        tables = [*self._tables[len(self._first_page) :], *self._first_page]
+        return next((self._name(table) for table in tables if subject in table.names), subject)
+
+    def _show(self, table: Table, rank: int) -> None:
+        grid = table.grid()
+        as_shown = pd.DataFrame(grid.rows, columns=grid.headings)
+        self._page.grid(table.title, grid, as_shown, file=f"{self._name(table)}.csv", rank=rank)
+
+    def _drawing_of(self, finding: Finding) -> Drawing | None:
+        points = self._study.all_points
+        event = through_fault(self._page.data, points[points["point"].isin(finding.points)])
+        if len(event):
+            figure, panels = charts.panels(event, ["iops"])
+            ax = charts.plot(event, x="second", y="iops", hue="run", ax=panels["iops"])
+            ax.axvspan(0, event["outage_s"].mean(), color="0.92", zorder=0)
+            ax.set_xlabel("Time from the break (s)")
+            return Drawing("IOPS while a path is broken (shaded)", figure, event, "")
+        among = self._page.tenants(points) if list(finding.x) == ["neighbours"] else points
+        swept = along(among[among["point"].isin(finding.around)], list(finding.x), most=3)
+        if swept.empty:
+            return None
+        subject, x = swept["figure"].iloc[0], swept["axis"].iloc[0]
+        rows = swept[swept["figure"] == subject]
+        figure, panels = charts.panels(rows, finding.y)
+        for y, ax in panels.items():
+            charts.plot(rows, x=x, y=y, hue="curve", ax=ax)
+        title = f"{terms(rows, panels)} by {terms(rows, [x], title=False)}: {subject}"
+        return Drawing(title, figure, rows, "")

@@ -1,0 +1,332 @@
+"""Lays the scorecard out as tables, and picks those that fit on page one."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from nvmelab.analysis.load_levels import LIGHT, SHARED
+from nvmelab.analysis.points import Point
+from nvmelab.analysis.scorecard import Scorecard
+from nvmelab.analysis.systems import System
+from nvmelab.analysis.verdicts import NO_CHANGE
+from nvmelab.analysis.views import LATENCY, THROUGHPUT, Cell, Experiment, Line, View, mean_ratio
+from nvmelab.analysis.workloads import by_importance
+from nvmelab.model.names import Among, name
+from nvmelab.model.words import capital, counted, label_and_unit, quantity, ratio_text
+from nvmelab.present.items import MARK, Grid, Mark
+from nvmelab.questions.sentences import Speaker, conditions
+
+_MOST_COLUMNS = 5  # Beside the first.
+_PAGE_ROWS = 22  # That page one has room for. A table's title, headings and note count as three.
+_TABLE_ROWS = 3
+_MOST_SYSTEMS = 16
+_MOST_WORKLOADS = 12
+_NO_CHANGE_NOTE = "~ no difference was shown."
+_DOUBT_NOTE = "† rests on a point that a check doubts."
+
+
+class Entry(NamedTuple):
+    """What stands in one place of a table."""
+
+    text: str = ""
+    points: tuple[Point, ...] = ()  # That it rests on.
+
+    @property
+    def doubted(self) -> list[str]:
+        return [point["point"] for point in self.points if isinstance(point["doubt"], str)]
+
+
+class Table(NamedTuple):
+    names: tuple[str, ...]  # By which sentences link to it.
+    title: str
+    headings: list[str]
+    rows: list[list[Entry]]
+    note: str
+
+    def grid(self) -> Grid:
+        entries = [entry for row in self.rows for entry in row]
+        notes = [self.note]
+        if any(entry.text.endswith(NO_CHANGE) for entry in entries):
+            notes.append(_NO_CHANGE_NOTE)
+        if any(entry.doubted for entry in entries):
+            notes.append(_DOUBT_NOTE)
+        return Grid(
+            headings=self.headings,
+            numeric=[place > 0 for place in range(len(self.headings))],
+            rows=[[f"{e.text} {MARK}" if e.doubted else e.text for e in row] for row in self.rows],
+            note=" ".join(filter(None, notes)),
+            marks=[
+                Mark(row, column, entry.doubted)
+                for row, entries in enumerate(self.rows)
+                for column, entry in enumerate(entries)
+                if entry.doubted
+            ],
+        )
+
+
+def whole_scorecard(card: Scorecard, say: Speaker) -> list[Table]:
+    """Every cell."""
+    tables = [
+        table
+        for experiment in card.by_size
+        if len(experiment.systems) > 1
+        for topic in experiment.topics
+        for table in _Comparison(experiment, experiment.main_view, topic, card, say).whole()
+    ]
+    return [*tables, *_datasheets(card, say)]
+
+
+def by_factor(card: Scorecard, say: Speaker) -> list[Table]:
+    """The ratios with all else the same, which the sentences on single factors read out."""
+    return [
+        table
+        for experiment in card.by_size
+        for view in experiment.factor_views
+        if view is not experiment.main_view
+        for topic in experiment.topics
+        for table in _Comparison(experiment, view, topic, card, say).whole()
+    ]
+
+
+def first_page(card: Scorecard, say: Speaker) -> list[Table]:
+    """Each experiment's main table and then its others, as far as there is room."""
+    mains, others = [], []
+    for experiment in (each for each in card.by_size if len(each.systems) > 1):
+        view, topics = experiment.main_view, experiment.main_topics
+        tables = [_Comparison(experiment, view, topic, card, say).in_brief() for topic in topics]
+        mains += tables[:1]
+        others += tables[1:]
+    chosen: list[Table] = []
+    room = _PAGE_ROWS
+    for table in (*mains, *_datasheets(card, say, _MOST_WORKLOADS), *others):
+        if not chosen or len(table.rows) + _TABLE_ROWS <= room:
+            chosen.append(table)
+            room -= len(table.rows) + _TABLE_ROWS
+    return chosen
+
+
+class _Comparison:
+    """The tables of one topic in one view."""
+
+    def __init__(
+        self, experiment: Experiment, view: View, topic: str, card: Scorecard, say: Speaker
+    ) -> None:
+        self._experiment, self._view, self._topic = experiment, view, topic
+        self._lines = [line for line in view.lines if line.topic == topic]
+        self._systems = [s for s in view.systems if any(s.label in n.cells for n in self._lines)]
+        points = [point for line in self._lines for point in line.points]
+        self._held = say.held(*points, but=_named_elsewhere(experiment, card)) if points else ""
+        self._place = f": {experiment.name}" if len(card.experiments) > 1 else ""
+        self._has_one_load = len({load_in_words(line) for line in self._lines}) == 1
+        self._has_one_note = len(set(map(conditions, points))) == 1
+
+    def whole(self) -> Iterator[Table]:
+        """In several parts, if it is too wide for a page."""
+        if self._has_systems_as_rows():
+            for start in range(0, len(self._lines), _MOST_COLUMNS):
+                is_last = start + _MOST_COLUMNS >= len(self._lines)
+                yield self._table(self._lines[start : start + _MOST_COLUMNS], mean=is_last)
+        elif self._lines:
+            yield self._table(self._lines)
+
+    def in_brief(self) -> Table:
+        """The main workloads. Of too many systems, each factor's effect or else the best."""
+        most = _MOST_COLUMNS if self._has_systems_as_rows() else _MOST_WORKLOADS
+        lines = self._lines if len(self._lines) <= most else _main_lines(self._lines, most - 1)
+        if len(self._systems) <= _MOST_SYSTEMS:
+            return self._table(lines)
+        if self._view not in self._experiment.factor_views:
+            return self._of_factors(lines)
+        base, *rest = self._systems
+        rest.sort(key=lambda system: self._mean_of(system) or 0, reverse=True)
+        half = _MOST_SYSTEMS // 2
+        return self._table(lines, [base, *rest[:half], *rest[-half:]])
+
+    def _has_systems_as_rows(self) -> bool:
+        return len(self._systems) > min(len(self._lines), _MOST_COLUMNS)
+
+    def _table(
+        self, lines: list[Line], systems: list[System] | None = None, *, mean: bool = True
+    ) -> Table:
+        systems = systems or self._systems
+        base = self._view.systems[0].called
+        rows = [[Entry(self._line_name(line)), *self._entries(line, systems)] for line in lines]
+        means = [self._mean(system) for system in systems]
+        if mean and any(entry.text for entry in means):
+            rows.append([Entry(self._mean_name(lines)), *means])
+        headings = ["Workload", *(system.label for system in systems)]
+        if self._has_systems_as_rows():
+            labels = [Entry(text) for text in ("System", *headings[1:])]
+            first, *turned = (list(row) for row in zip(labels, *rows, strict=True))
+            headings, rows = [entry.text for entry in first], turned
+        notes = [f"× is the ratio to {base}." if any(map(self._mean_of, systems)) else ""]
+        if any(line.load == SHARED for line in lines):
+            notes.append("Where the loads differ, the ratio is taken at one that both systems ran.")
+        if len(systems) < len(self._systems):
+            notes.append(f"These are the highest and the lowest of {len(self._systems):,} systems.")
+        return self._titled(headings, rows, " ".join(filter(None, notes)))
+
+    def _entries(self, line: Line, systems: list[System]) -> list[Entry]:
+        """Cells that ran at unlike loads, and so have no ratio, each name their load."""
+        lacks_ratio = sum(not cell.base for cell in line.cells.values()) > 1
+        names_loads = lacks_ratio and len({p.key(line.loads) for p in line.points}) > 1
+        cells = [line.cells.get(system.label) for system in systems]
+        loads = _unlike_loads(self._experiment, line.points) if names_loads else []
+        return [_entry(line, cell, loads) for cell in cells]
+
+    def _of_factors(self, lines: list[Line]) -> Table:
+        """Each value of each factor over its base, as geometric means over the matched pairs."""
+        workloads = list(dict.fromkeys(line.workload.label for line in lines))
+        rows = []
+        for view in self._experiment.factor_views:
+            for system in view.systems[1:]:
+                if ratios := view.ratios(self._topic, system):
+                    parts = ([r for r in ratios if r[0].workload.label == w] for w in workloads)
+                    label = Entry(f"{system.label} ÷ {view.systems[0].label}")
+                    rows.append([label, *map(_mean_entry, parts), _mean_entry(ratios)])
+        note = (
+            "Each is the geometric mean of the ratios with all else the same. The whole scorecard "
+            f"has the {len(self._systems):,} systems."
+        )
+        return self._titled(["Change", *workloads, "All workloads"], rows, note)._replace(names=())
+
+    def _titled(self, headings: list[str], rows: list[list[Entry]], note: str) -> Table:
+        load = load_in_words(self._lines[0]) if self._has_one_load else ""
+        title = _topic_in_words(self._lines[0]) + (f" at {load}" if load else "")
+        if self._view is not self._experiment.main_view:
+            title += f", by {self._experiment.factors_in_words(self._view)}"
+        names = (self._experiment.table_name(self._view, self._topic),)
+        return Table(names, title + self._place + self._held, headings, rows, note)
+
+    def _line_name(self, line: Line) -> str:
+        notes = set(map(conditions, line.points))
+        parts = [line.workload.label, line.held.label]
+        parts.append("" if self._has_one_load else load_in_words(line))
+        parts.append(notes.pop() if len(notes) == 1 and not self._has_one_note else "")
+        return ", ".join(filter(None, parts))
+
+    def _mean_of(self, system: System) -> float | None:
+        ratios = self._view.ratios(self._topic, system)
+        return mean_ratio(ratios) if ratios else None
+
+    def _mean(self, system: System) -> Entry:
+        ratios = self._view.ratios(self._topic, system)
+        if self._cases_compared() < 2:
+            return Entry()
+        entry = _mean_entry(ratios)
+        if ratios and len(ratios) < self._cases_compared():
+            return entry._replace(text=f"{entry.text} (of {len(ratios)})")
+        return entry
+
+    def _mean_name(self, lines: list[Line]) -> str:
+        is_partial = len(lines) < len(self._lines)
+        return f"Geometric mean of all {self._cases_compared()}" if is_partial else "Geometric mean"
+
+    def _cases_compared(self) -> int:
+        return len({line.case for line in self._lines if line.has_ratio})
+
+
+def _named_elsewhere(experiment: Experiment, card: Scorecard) -> list[str]:
+    """The factors that a table's rows, cells or title name by themselves."""
+    return ["experiment", *experiment.kinds.workload, *experiment.kinds.load, *card.varied_loads]
+
+
+def _datasheets(card: Scorecard, say: Speaker, most: int | None = None) -> list[Table]:
+    """One table for each system that ran alone: a row for each workload, with no ratios."""
+    by_system: dict[str, list[Experiment]] = {}
+    for experiment in card.by_size:
+        if len(experiment.systems) == 1 and experiment.main_view.lines:
+            held = say.held(*experiment.points, but=_named_elsewhere(experiment, card))
+            by_system.setdefault(held, []).append(experiment)
+    return [_datasheet(experiments, held, most) for held, experiments in by_system.items()]
+
+
+def _datasheet(experiments: list[Experiment], held: str, most: int | None) -> Table:
+    cases: dict[tuple[str, Experiment], dict[str, Line]] = {}
+    for experiment in experiments:
+        for line in experiment.main_view.lines:
+            cases.setdefault((line.workload.label, experiment), {})[line.topic] = line
+    firsts = [next(iter(lines.values())) for lines in cases.values()]
+    shown = {id(line) for line in (_main_lines(firsts, most) if most else firsts)}
+    topics = {topic: line for lines in cases.values() for topic, line in lines.items()}
+    points = [line.points[0] for lines in cases.values() for line in lines.values()]
+    unlike = {load for each in experiments for load in _unlike_loads(each, points)}
+    labels = [label for label, _ in cases]
+    rows = []
+    for ((label, experiment), lines), first in zip(cases.items(), firsts, strict=True):
+        note = conditions(first.points[0])
+        parts = [label, experiment.name if labels.count(label) > 1 else ""]
+        parts.append("" if note in held else note)
+        loads = [load for load in experiment.load_names if load in unlike]
+        row = [Entry(", ".join(filter(None, parts)))]
+        for its in map(lines.get, topics):
+            row.append(_entry(its, next(iter(its.cells.values())), loads) if its else Entry())
+        if id(first) in shown:
+            rows.append(row)
+    names = (
+        each.table_name(each.main_view, topic) for each in experiments for topic in each.topics
+    )
+    note = "Throughput is the most that was measured, and latency is at the lightest load."
+    note = note if {THROUGHPUT, LATENCY} <= set(topics) and any(f.is_swept for f in firsts) else ""
+    if len(rows) < len(cases):
+        note += f" These are {len(rows)} of {counted(len(cases), 'workload')}."
+    alike = (load for load in experiments[0].load_names if load not in unlike)
+    load = name(points[0], Among(alike, points[0].user_columns))
+    title = f"Results at {load}" if load else "Results"
+    headings = ["Workload", *map(_topic_in_words, topics.values())]
+    return Table(tuple(names), title + held, headings, rows, note.strip())
+
+
+def _main_lines(lines: Sequence[Line], most: int) -> list[Line]:
+    """Those of the most usual workloads on which the most systems ran, in their order."""
+    cases: dict[tuple[str, str], list[Line]] = {}
+    for line in lines:
+        cases.setdefault(line.case, []).append(line)
+    groups = list(cases.values())
+    ranked = [groups[place] for place in by_importance([group[0].workload for group in groups])]
+    ranked.sort(key=lambda group: not any(line.has_ratio for line in group))
+    kept = {id(line) for line in [line for group in ranked for line in group][:most]}
+    return [line for line in lines if id(line) in kept]
+
+
+def _unlike_loads(experiment: Experiment, points: Sequence[Point]) -> list[str]:
+    return [load for load in experiment.load_names if len({p.key([load]) for p in points}) > 1]
+
+
+def _entry(line: Line, cell: Cell | None, loads: Sequence[str]) -> Entry:
+    """Its value, at its own values of these `loads`, and any ratio."""
+    if cell is None:
+        return Entry()
+    result = line.result
+    text = quantity(result.name, cell.point[result.name], {result.name: result})
+    if load := name(cell.point, Among(loads, cell.point.user_columns)):
+        text += f" at {load}"
+    if cell.base is None:
+        return Entry(text, (cell.point,))
+    mark = f" {NO_CHANGE}" if cell.weighed["verdict"] == NO_CHANGE else ""
+    return Entry(f"{text}  {ratio_text(cell.ratio)}×{mark}", (cell.point, cell.base))
+
+
+def _mean_entry(ratios: Sequence[tuple[Line, Cell]]) -> Entry:
+    if not ratios:
+        return Entry()
+    points = tuple(point for _, cell in ratios for point in (cell.point, cell.base) if point)
+    is_unshown = all(cell.weighed["verdict"] == NO_CHANGE for _, cell in ratios)
+    return Entry(
+        f"{ratio_text(mean_ratio(ratios))}×{f' {NO_CHANGE}' if is_unshown else ''}", points
+    )
+
+
+def load_in_words(line: Line) -> str:
+    if line.load == SHARED:
+        return line.at or "a shared load"
+    if line.is_swept and line.load != LIGHT:
+        return f"peak ({line.at})" if line.at else "peak"
+    if line.at or len({point.key(line.loads) for point in line.points}) == 1:
+        return line.at
+    return "the lightest load" if line.is_swept else "unequal loads"
+
+
+def _topic_in_words(line: Line) -> str:
+    if line.topic == THROUGHPUT:
+        return capital(THROUGHPUT)
+    return label_and_unit(line.result.name, {line.result.name: line.result})[0]

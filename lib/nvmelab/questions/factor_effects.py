@@ -1,0 +1,187 @@
+"""One sentence for each system factor. It only reads out ratios that stand in a table."""
+
+import math
+from collections.abc import Iterator, Sequence
+from statistics import geometric_mean
+
+from nvmelab.analysis.best import is_near
+from nvmelab.analysis.load_levels import SHARED
+from nvmelab.analysis.systems import System
+from nvmelab.analysis.verdicts import NO_CHANGE
+from nvmelab.analysis.views import LATENCY, THROUGHPUT, Cell, Experiment, Line, View, mean_ratio
+from nvmelab.model.words import counted, listed, ratio_text, term
+from nvmelab.questions.question import Finding
+from nvmelab.questions.sentences import Speaker, conditions, sentence
+
+_MOST_LISTED = 3  # With more systems beside the base, only the two ends are named.
+_MOST_SETTINGS_NAMED = 4
+_MOST_WITHOUT_MEAN = 3  # Ratios of one system.
+_SAME_WITHIN = 0.05
+_WIDE_RANGE = 1.1  # Where ratios differ by this much, the sentence says where its ends are.
+
+Ratio = tuple[Line, Cell]
+Ratios = list[tuple[System, list[Ratio]]]  # Of each system but the base.
+
+
+def factor_effects(experiment: Experiment, say: Speaker) -> Iterator[Finding]:
+    """What each factor does to throughput, and then to latency where that says something else."""
+    topics = [topic for topic in experiment.main_topics if topic in (THROUGHPUT, LATENCY)]
+    for topic in topics or experiment.main_topics:
+        for view in experiment.factor_views:
+            ratios = [(system, _ratios(view, topic, system)) for system in view.systems[1:]]
+            if ratios := [(system, its_ratios) for system, its_ratios in ratios if its_ratios]:
+                yield _finding(experiment, view, topic, ratios, say)
+
+
+def _ratios(view: View, topic: str, system: System) -> list[Ratio]:
+    ratios = view.ratios(topic, system)
+    return [(line, cell) for line, cell in ratios if topic != LATENCY or line.is_unqueued]
+
+
+def _finding(
+    experiment: Experiment, view: View, topic: str, ratios: Ratios, say: Speaker
+) -> Finding:
+    every = [each for _, its_ratios in ratios for each in its_ratios]
+    points = [point for _, cell in every for point in (cell.base, cell.point) if point]
+    base, what = view.systems[0].called, _subject(topic, every)
+    scope = _scope(view, every) + say.held(*points, but=experiment.kinds.workload)
+    unshown = [cell for _, cell in every if cell.weighed["verdict"] == NO_CHANGE]
+    others = listed([system.called for system, _ in ratios[:_MOST_LISTED]], "or")
+    if len(ratios) > _MOST_LISTED:
+        others = f"any of the {len(ratios)} others"
+    if all(_is_the_same(cell) for _, cell in every):
+        text = f"with {others}, {what} is the same as with {base}, within 5%,{scope}"
+    elif len(unshown) == len(every):
+        text = f"no difference in {what} was shown between {base} and {others}{scope}: "
+        text += f"the ratio may be {_interval(unshown)}"
+    else:
+        effects = _listed if len(ratios) <= _MOST_LISTED else _two_ends
+        text = f"against {base}, {effects(ratios, what, scope)}"
+        if unshown:
+            text += f"; in {len(unshown)} of the {len(every)} ratios no difference was shown "
+            text += f"({_interval(unshown)})"
+    ids = list(dict.fromkeys(point["point"] for point in points))
+    results = list(dict.fromkeys(line.result.name for line, _ in every))
+    table = experiment.table_name(view, topic)
+    return Finding(sentence(text), mean_ratio(every), ids, ids, view.factors, results, table=table)
+
+
+def _listed(ratios: Ratios, what: str, scope: str) -> str:
+    """As in "RDMA gives 0.83 to 0.99 times the peak throughput and TCP 0.68 to 0.89 times"."""
+    every = [each for _, its_ratios in ratios for each in its_ratios]
+    parts: list[str] = []
+    for system, its_ratios in ratios:
+        span = _span([cell.ratio for _, cell in its_ratios])
+        text = f"{span} times" if parts else f"gives {span} times the {what}"
+        asides = []
+        if len(its_ratios) > _MOST_WITHOUT_MEAN and " to " in span:
+            asides.append(f"geometric mean {ratio_text(mean_ratio(its_ratios))}")
+        if (ran := len(_workloads(its_ratios))) < len(_workloads(every)):
+            asides.append(f"only {counted(ran, 'workload')}")
+        parts.append(f"{system.called} {text}{_in_brackets(asides)}")
+    return listed(parts) + ("," if len(parts) > 1 and scope else "") + scope + _ends(ratios)
+
+
+def _ends(ratios: Ratios) -> str:
+    """Where the largest loss is, and where the largest gain, if that system's cases differ much."""
+    every = [(cell.ratio, system, line) for system, each in ratios for line, cell in each]
+    least, most = (pick(every, key=lambda each: each[0]) for pick in (min, max))
+    ends = [("least", *least[1:])] if not is_near(least[0], 1) else []
+    if not is_near(1, most[0]):
+        ends.append(("most", *most[1:]))
+    parts: list[str] = []
+    for end, system, line in ends:
+        its_ratios = [ratio for ratio, whose, _ in every if whose is system]
+        if max(its_ratios) >= _WIDE_RANGE * min(its_ratios):
+            parts.append(f"the {end} {'' if parts else 'is '}{_case(ratios, system, line)}")
+    return f"; {' and '.join(parts)}" if parts else ""
+
+
+def _two_ends(ratios: Ratios, what: str, scope: str) -> str:
+    """The lowest and the highest of many systems: by their means if all ran the same cases."""
+    cases = [{(line.workload.label, line.held.label) for line, _ in each} for _, each in ratios]
+    if all(each == cases[0] for each in cases):
+        values = [(geometric_mean(c.ratio for _, c in each), s.called) for s, each in ratios]
+        scope = (", as geometric means" if len(cases[0]) > 1 else "") + scope
+    else:
+        values = [
+            (cell.ratio, _case(ratios, system, line))
+            for system, each in ratios
+            for line, cell in each
+        ]
+    least, most = (f"{ratio_text(value)} ({name})" for value, name in (min(values), max(values)))
+    return f"the {len(ratios)} others give from {least} to {most} times the {what}{scope}"
+
+
+def _subject(topic: str, ratios: Sequence[Ratio]) -> str:
+    """The result, and the load at which it was taken."""
+    lines = [line for line, _ in ratios]
+    what = (
+        THROUGHPUT if topic == THROUGHPUT else term(lines[0].result.name, {topic: lines[0].result})
+    )
+    if len({line.result.name for line in lines}) > 1 and topic != THROUGHPUT:
+        what = topic
+    shared = [line.load == SHARED for line in lines]
+    if topic == LATENCY:
+        return (
+            f"{what} at the lightest {'shared ' if any(shared) else ''}load"
+            if any(line.is_swept for line in lines)
+            else what
+        )
+    if all(shared):
+        return f"{what} at the highest shared load"
+    if any(shared):
+        return f"{what} at comparable loads"
+    return f"peak {what}" if any(line.is_swept for line in lines) else what
+
+
+def _scope(view: View, ratios: Sequence[Ratio]) -> str:
+    """The workloads, and the values of the other factors, each the same on both sides."""
+    workloads = _workloads(ratios)
+    text = f" over {len(workloads)} workloads" if len(workloads) > 1 else f" for {workloads[0]}"
+    settings = list({line.held.label: line.held for line, _ in ratios}.values())
+    varied = [name for name in view.held if len({s.point.key([name]) for s in settings}) > 1]
+    if len(view.held) == 1 and 1 < len(settings) <= _MOST_SETTINGS_NAMED:
+        text += f", with {listed([each.called for each in settings], 'or')} on both sides"
+    elif varied:
+        terms = listed([term(name, settings[0].point.user_columns) for name in varied])
+        text += f", with {terms} the same on both sides"
+    return "" if text == " for I/O" else text
+
+
+def _workloads(ratios: Sequence[Ratio]) -> list[str]:
+    return list(dict.fromkeys(line.workload.prose for line, _ in ratios))
+
+
+def _case(ratios: Ratios, system: System, line: Line) -> str:
+    """What tells one of the ratios from the rest, as in "for 4 KiB random reads with TCP"."""
+    every = [each for _, its_ratios in ratios for each in its_ratios]
+    parts = [f"for {line.workload.prose}"] if len(_workloads(every)) > 1 else []
+    settings = [system.called] if len(ratios) > 1 else []
+    if len({other.held.label for other, _ in every}) > 1:
+        settings.append(line.held.called)
+    if settings:
+        parts.append(f"with {listed(settings)}")
+    notes = {conditions(cell.point) for _, cell in every}
+    note = conditions(line.cells[system.label].point) if len(notes) > 1 else ""
+    return " ".join(parts) + _in_brackets([note])
+
+
+def _in_brackets(asides: Sequence[str]) -> str:
+    return f" ({text})" if (text := ", ".join(filter(None, asides))) else ""
+
+
+def _span(values: Sequence[float]) -> str:
+    return " to ".join(dict.fromkeys(map(ratio_text, (min(values), max(values)))))
+
+
+def _interval(cells: Sequence[Cell]) -> str:
+    """The span of the intervals that the verdicts rest on."""
+    low = min(cell.weighed["verdict_low"] for cell in cells)
+    high = max(cell.weighed["verdict_high"] for cell in cells)
+    return _span([low, high]) if math.isfinite(low + high) else "of any size"
+
+
+def _is_the_same(cell: Cell) -> bool:
+    low, high = cell.weighed["verdict_low"], cell.weighed["verdict_high"]
+    return bool(low >= 1 - _SAME_WITHIN and high <= 1 + _SAME_WITHIN)

@@ -1,0 +1,101 @@
+"""Sentences on the most that was measured of a workload."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import pandas as pd
+
+from nvmelab.analysis.best import best_of
+from nvmelab.analysis.conditions import is_sound
+from nvmelab.analysis.load_levels import PEAK, Curve
+from nvmelab.analysis.points import Point
+from nvmelab.analysis.scorecard import Scorecard
+from nvmelab.analysis.views import THROUGHPUT, Experiment, Line
+from nvmelab.analysis.workloads import Workload, by_importance
+from nvmelab.checks.limits import limits
+from nvmelab.model.words import listed, quantity
+from nvmelab.questions.question import Finding, Study
+from nvmelab.questions.sentences import sentence
+
+_MOST_OTHERS = 3
+
+
+class _Peak(NamedTuple):
+    point: Point
+    line: Line
+    experiment: Experiment
+    curve: Curve
+
+    @property
+    def value(self) -> float:
+        return float(self.point[self.line.result.name])
+
+    @property
+    def in_words(self) -> str:
+        """As in "400k IOPS for 4 KiB random reads"."""
+        return f"{quantity(self.line.result.name, self.value)} for {Workload.of(self.point).prose}"
+
+    def finding(self, text: str, points: list[Point]) -> Finding:
+        ids, around = ([each["point"] for each in part] for part in (points, self.curve.points))
+        table = self.experiment.table_name(self.experiment.main_view, THROUGHPUT)
+        figure = around, self.experiment.kinds.load, [self.line.result.name]
+        return Finding(sentence(text), self.value, ids, *figure, table=table)
+
+
+def peaks(card: Scorecard, study: Study) -> Iterator[Finding]:
+    """The main workload's peak in detail. Then, where one system ran alone, those of the next."""
+    tops = _highest_of_each_workload(card)
+    if not tops:
+        return
+    first, *rest = tops
+    yield _in_detail(first, study)
+    if others := [each for each in rest if len(each.experiment.systems) == 1][:_MOST_OTHERS]:
+        points = [each.point for each in others]
+        parts = [
+            each.in_words + (f" ({side})" if side else "")
+            for each, side in zip(others, study.say.sides(*points), strict=True)
+        ]
+        held = study.say.held(*points)
+        if held and len(points) > 1:
+            held = f"; all with {held.removeprefix(' (').removesuffix(')')}"
+        text = f"the most measured is {listed(parts)}{held}"
+        yield others[0].finding(text, points)
+
+
+def _highest_of_each_workload(card: Scorecard) -> list[_Peak]:
+    """Over all systems and experiments, the most usual workload first."""
+    cases: dict[str, list[_Peak]] = {}
+    for experiment in card.experiments:
+        for line in experiment.main_view.lines:
+            if line.topic == THROUGHPUT and line.load == PEAK:
+                cases.setdefault(Workload.of(line.points[0]).label, []).extend(
+                    _Peak(cell.point, line, experiment, cell.curve)
+                    for cell in line.cells.values()
+                    if is_sound(cell.point)
+                )
+    tops = []
+    for alike in filter(None, cases.values()):
+        top = best_of((each.point for each in alike), alike[0].line.result)
+        tops.append(next(each for each in alike if each.point is top))
+    return [tops[place] for place in by_importance([Workload.of(each.point) for each in tops])]
+
+
+def _in_detail(peak: _Peak, study: Study) -> Finding:
+    result, points = peak.line.result, [peak.point]
+    text = f"the most measured is {peak.in_words}{study.say.held(peak.point)}"
+    level = peak.curve.levelled_at(result)
+    if level is None and len(peak.curve.points) > 1 and peak.point is peak.curve.points[-1]:
+        text += ", at the highest load tried"
+    elif level is not None and level is not peak.point:
+        share = min(level[result.name] / peak.value, 0.99)
+        text += f", and {share:.0%} of that with {peak.experiment.load_of(level, peak.point)}"
+        points.append(level)
+    return peak.finding(text + _limit(peak.point, study), points)
+
+
+def _limit(point: Point, study: Study) -> str:
+    found = study.evidence("limits", lambda data, _: limits(data))
+    if found is None:
+        return ""
+    named = found.loc[(found["point"] == point["point"]) & pd.notna(found["value"]), "limit"]
+    return f"; the limit is the {named.iloc[0]}" if len(named) else ""

@@ -1,1 +1,0 @@
-"""Table to sentences: the ranked findings that open a report."""
