@@ -112,6 +112,23 @@ def test_scaling_is_said_to_stop_only_where_the_repeats_can_tell(runs, stops):
 
 
 @pytest.mark.parametrize(
+    ("last_runs", "trend"),
+    [
+        ([101, 102, 103], "levels off"),
+        ([59, 60, 61], "falls after its highest"),
+        ([199, 200, 201], "still rising"),
+        ([350, 400, 450], "still rising"),
+        ([60, 120, 180], "too noisy to say"),
+        ([40, 100, 160], "too noisy to say"),
+    ],
+)
+def test_a_curve_that_is_too_noisy_is_not_said_to_rise_or_to_level_off(last_runs, trend):
+    runs = {1: [49, 50, 51], 2: [99, 100, 101], 4: last_runs}
+    rows = [{"jobs": jobs} | repeated("iops", iops) for jobs, iops in runs.items()]
+    assert nl.saturation(nl.growth(nl.along(points(rows), "jobs")))["trend"].tolist() == [trend]
+
+
+@pytest.mark.parametrize(
     "where",
     [
         "target == 'spdk' and jobs > 1",

@@ -145,8 +145,8 @@ CASES = [
     ("overlap", "warning", 80, with_runs(overlap_pct=...), 80, 97),
     ("overlap", "error", 20, with_runs(overlap_pct=...), 20, 100),
     ("unequal-initiators", "warning", 2, served, 50, 90),
-    ("drift", "warning", 19.8, over_time, range(1000, 800, -10), [1000] * 19 + [200]),
-    ("drift", "warning", 19.8, over_time, range(1000, 800, -10), [1300, 1200, 700, 1100, 600] * 2),
+    ("drift", "warning", 14.72, over_time, range(1000, 800, -10), [1000] * 19 + [200]),
+    ("drift", "warning", 14.72, over_time, range(1000, 800, -10), [1300, 1200, 700, 1100, 600] * 2),
     ("pause-frames", "warning", 7, counter("nic", "rx_pause_ctrl_phy"), 7, 0),
     ("retransmits", "warning", 5000, resent, 5000, 20),
     (

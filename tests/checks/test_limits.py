@@ -57,6 +57,23 @@ def test_a_sweep_of_depth_is_limited_by_depth_and_then_by_the_drives():
     assert found["evidence"][0] == "the next step of queue_depth gives 275% more IOPS"
 
 
+@pytest.mark.parametrize("factor", ["queue_depth", "jobs", "connections"])
+def test_no_limit_is_named_at_the_end_of_a_curve_that_still_rises(factor):
+    deep = {"queue_depth": 128, "reactor_busy_pct": 20}
+    sweep = [point(iops, **deep | {factor: n}) for n, iops in ((64, 50_000), (128, 100_000))]
+    data = dataset(*sweep, cpu=IDLE)
+    assert tuple(limits(data).iloc[-1][["limit", "evidence"]]) == (
+        UNKNOWN,
+        f"still rising: the last step of {factor} gave 100% more IOPS",
+    )
+    assert "limit-drives" not in set(nvmelab.check(data)["check"])
+
+
+def test_depth_is_no_limit_where_more_of_it_gave_nothing():
+    data = dataset(point(10_000, queue_depth=1), point(10_100, queue_depth=2))
+    assert "queue depth" not in set(limits(data)["limit"])
+
+
 @pytest.mark.parametrize(("iops", "limit"), [(96_000, "drives"), (93_000, UNKNOWN)])
 def test_the_drives_limit_only_a_point_that_is_near_their_peak(iops, limit):
     deep = {"queue_depth": 128, "reactor_busy_pct": 20}

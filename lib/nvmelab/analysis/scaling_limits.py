@@ -9,6 +9,7 @@ import pandas as pd
 from nvmelab.analysis import rates
 from nvmelab.analysis.best import WITHIN_PCT, is_near
 from nvmelab.analysis.curves import is_number
+from nvmelab.model.columns import with_interval
 from nvmelab.model.factors import stated
 
 LINEAR_R2 = 0.98
@@ -43,22 +44,39 @@ def growth(swept: pd.DataFrame, within_pct: float = WITHIN_PCT) -> pd.DataFrame:
 def saturation(grown: pd.DataFrame) -> pd.DataFrame:
     """For each curve that `growth` has seen: the row where it levels off, or else its last.
 
+    Its `trend` is "levels off", "falls after its highest", "still rising" or "too noisy to say".
+    `peak_iops` and `peak_at` are of that curve alone.
+
     >>> swept = growth(nvmelab.along(nvmelab.load("intel-23.01").points, "connections"))
-    >>> saturation(swept)["peak_at"].tolist()[:2]
-    [4.0, 4.0]
+    >>> saturation(swept)[["peak_at", "trend"]].to_numpy().tolist()[:2]
+    [[4.0, 'falls after its highest'], [4.0, 'levels off']]
     """
     off, r2, iops = (grown[name].to_numpy() for name in ("levels_off", "iops_r2", "iops"))
-    summaries = []
+    needed = grown[["levels_off", *with_interval("iops")]]
+    summaries, trends = [], []
     for places, counts in _measured_curves(grown):
         last = int(off[places].argmax()) if off[places].any() else len(places) - 1
         straight = counts[: last + 1][r2[places[: last + 1]] >= LINEAR_R2]
         peak = iops[places].argmax()
         linear = straight.max() if len(straight) else np.nan
         summaries.append((places[last], counts[last], linear, iops[places[peak]], counts[peak]))
+        trends.append(_trend(needed.iloc[places]))
     chosen, counts, *more = np.array(summaries, float).reshape(-1, 5).T
     rows = grown.iloc[chosen.astype(int)].reset_index(drop=True)
     named = dict(zip(("linear_up_to", "peak_iops", "peak_at"), more, strict=True))
-    return rows.assign(**rates.scaled(rows, "iops", 1 / pd.Series(counts), "iops_each"), **named)
+    each = rates.scaled(rows, "iops", 1 / pd.Series(counts), "iops_each")
+    return rows.assign(**each, **named, trend=pd.Series(trends, dtype=str))
+
+
+def _trend(curve: pd.DataFrame) -> str:
+    iops, last = curve["iops"], curve.iloc[-1]
+    if curve["levels_off"].any():
+        has_fallen = not is_near(last["iops"], iops.max(), SURE_PCT)
+        return "falls after its highest" if has_fallen else "levels off"
+    is_above_all = last["iops_low"] > curve["iops_high"].iloc[:-1].max()
+    is_in_doubt = _unsure(curve.iloc[-2:]).any() and not is_above_all
+    is_highest = last["iops"] > iops.iloc[:-1].max()
+    return "still rising" if is_highest and not is_in_doubt else "too noisy to say"
 
 
 def is_sure(rows: pd.DataFrame) -> bool:

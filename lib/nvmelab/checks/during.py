@@ -49,7 +49,7 @@ def unequal_initiators(seen: Evidence) -> pd.DataFrame:
 @check(
     "drift",
     "warning",
-    "IOPS {direction} by {value:.0f}% within the run's {seconds} s.",
+    "IOPS {direction} by {value:.0f}% from the first quarter of the run's {seconds} s to the last.",
     "The run was not steady. Lengthen ramp_s, set precision_pct so that warm-up ends when it is "
     'steady, or prepare the drives with drive_state = "steady".',
 )
@@ -66,14 +66,20 @@ def drift(seen: Evidence) -> pd.DataFrame:
     sums = pd.DataFrame({"xx": x * x, "xy": x * y, "yy": y * y}).groupby(line["where"]).sum()
     seconds, slope = by_run.size(), sums["xy"] / sums["xx"]
     scatter = (sums["yy"] - slope * sums["xy"]).clip(lower=0) / (seconds - 2)
-    beyond_noise = slope.abs() > 4 * (scatter / sums["xx"]) ** 0.5
+    is_clear = slope.abs() > 4 * (scatter / sums["xx"]) ** 0.5
     span = by_run["second"].max() - by_run["second"].min()
-    change_pct = 100 * slope.abs() * span / by_run["iops"].mean()
+    trend_pct = 100 * slope.abs() * span / by_run["iops"].mean()
+    # The fitted line overstates a cliff, so the size that is given is of measured seconds.
+    place = by_run["second"].rank(pct=True)
+    first, last = (
+        line[part].groupby("where")["iops"].mean().reindex(sums.index)
+        for part in (place <= 0.25, place > 0.75)
+    )
     return hits(
         sums.assign(where=sums.index),
-        (seconds >= _MIN_SECONDS) & beyond_noise & (change_pct > 10),
-        change_pct,
-        direction=(slope > 0).map({True: "rose", False: "fell"}),
+        (seconds >= _MIN_SECONDS) & is_clear & (trend_pct > 10),
+        100 * (last / first - 1).abs(),
+        direction=(last > first).map({True: "rose", False: "fell"}),
         seconds=seconds + 1,
     )
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from nvmelab.analysis.best import is_near
+from nvmelab.analysis.best import WITHIN_PCT, is_near
 from nvmelab.analysis.conditions import fell_behind, kept_up
 from nvmelab.analysis.failures import plan_ids, plan_settings
 from nvmelab.analysis.naming import point_names
@@ -40,6 +40,7 @@ _HEADROOM_PCT = 75
 _RESPONSIVE = 0.3  # The least power of a resource that IOPS must grow with.
 _DEEP = 64
 _OFF = ("", "0", "false", "no", "off", "none", "default")
+_LOADS = ("queue_depth", "iodepth", "jobs", "connections", "initiator_cores", "target_cores")
 _RESOURCES = {
     "target_cores": "target CPU",
     "initiator_cores": "initiator CPU",
@@ -107,11 +108,13 @@ def _limits(seen: Evidence) -> pd.DataFrame:
     )
     link_use = points["link_use_pct"].map("payload is {:.0f}% of the line rate".format, "ignore")
     rows = points.assign(limit=UNKNOWN, value=np.nan, evidence=link_use.astype(str))
+    undecided = pd.Series(True, rows.index)
     for rule in _rules(points, seen):
-        first = rule.applies & (rows["limit"] == UNKNOWN)
+        first = rule.applies & undecided
+        undecided &= ~first
         numbers = rule.value[first]
         rows.loc[first, "limit"] = rule.limit
-        rows.loc[first, "value"] = numbers
+        rows.loc[first, "value"] = np.nan if rule.limit == UNKNOWN else numbers
         rows.loc[first, "evidence"] = [rule.evidence.format(value=value) for value in numbers]
     return rows
 
@@ -129,14 +132,20 @@ def _rules(points: pd.DataFrame, seen: Evidence) -> Iterator[_Rule]:
     yield _Rule("offered load", kept_up(points), offered, "it delivers the {value:,.0f} IOPS")
 
     # What happened when a resource was added says more than how busy it looked.
-    steps = {factor: _next_steps(seen, factor).loc[points.index] for factor in _RESOURCES}
-    strongest = pd.concat([step["power"] for step in steps.values()], axis=1).max(axis=1)
-    for factor, step in steps.items():
+    steps = {factor: _next_steps(seen, factor).loc[points.index] for factor in _LOADS}
+    strongest = pd.concat([steps[factor]["power"] for factor in _RESOURCES], axis=1).max(axis=1)
+    for factor, limit in _RESOURCES.items():
+        step = steps[factor]
         responds = (step["power"] >= _RESPONSIVE) & (step["power"] == strongest)
         evidence = f"the next step of {factor} gives {{value:.0f}}% more IOPS"
-        yield _Rule(_RESOURCES[factor], responds, step["gain_pct"], evidence)
+        yield _Rule(limit, responds, step["gain_pct"], evidence)
+    # A sweep that ends on a rise has not found what stops it.
+    for factor, step in steps.items():
+        evidence = f"still rising: the last step of {factor} gave {{value:.0f}}% more IOPS"
+        yield _Rule(UNKNOWN, step["last_rise_pct"].notna(), step["last_rise_pct"], evidence)
 
-    serial = (points["queue_depth"] <= 1) & (fill >= 0.5)
+    more_gave_nothing = steps["queue_depth"]["gain_pct"] <= WITHIN_PCT
+    serial = (points["queue_depth"] <= 1) & (fill >= 0.5) & ~more_gave_nothing
     fill_pct = 100 * fill.clip(upper=1)
     yield _Rule("queue depth", serial, fill_pct, f"one I/O at a time, and {_QUEUE_FILL}")
 
@@ -201,10 +210,15 @@ def _next_steps(seen: Evidence, factor: str) -> pd.DataFrame:
 
     `power` is k in IOPS ∝ factor^k, where the gain is beyond doubt. `flat` says that more of the
     factor gave nothing; for the highest value it speaks of the step that led there.
+    `last_rise_pct` is known only at the highest value, and only if that step was a rise.
     """
-    gain_pct, power = np.full((2, len(seen.points)), np.nan)
+    gain_pct, power, last_rise_pct = np.full((3, len(seen.points)), np.nan)
     flat = np.zeros(len(seen.points), bool)
-    for less, more in (step for sweep in seen.sweeps(factor) for step in pairwise(sweep)):
+    sweeps = seen.sweeps(factor)
+    for *earlier, last in sweeps:
+        if not is_near(max(point["iops"] for point in earlier), last["iops"]):
+            last_rise_pct[last.place] = 100 * (last["iops"] / earlier[-1]["iops"] - 1)
+    for less, more in (step for sweep in sweeps for step in pairwise(sweep)):
         gain = more["iops"] / less["iops"]
         gain_pct[less.place] = 100 * (gain - 1)
         flat[less.place] = flat[more.place] = is_near(*sorted([less["iops"], more["iops"]]))
@@ -212,7 +226,8 @@ def _next_steps(seen: Evidence, factor: str) -> pd.DataFrame:
         low, high = (float(point.factors[factor]) for point in (less, more))
         if is_clear and low > 0:
             power[less.place] = math.log(gain) / math.log(high / low)
-    return pd.DataFrame({"gain_pct": gain_pct, "power": power, "flat": flat})
+    steps = {"gain_pct": gain_pct, "power": power, "flat": flat, "last_rise_pct": last_rise_pct}
+    return pd.DataFrame(steps)
 
 
 def _fio_option(points: pd.DataFrame, seen: Evidence, *names: str) -> "pd.Series[bool]":

@@ -23,6 +23,7 @@ _DERIVED = {
     "second": "Time (s)",
     "figure": "Workload",
     "about": "Point",
+    "peak_at": "Curve is highest at",
     "queue_fill": "In flight ÷ asked for",
 }
 # A value of these is shown without its column's name, and reworded if it is listed here.
