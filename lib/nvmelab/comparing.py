@@ -1,18 +1,24 @@
 """`nvmelab compare` for a notebook or a program: loads two sides, and compares them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from nvmelab.analysis.comparison import matched as engine
 from nvmelab.analysis.comparison.sides import narrow_sides
+from nvmelab.analysis.pairing import Pair
+from nvmelab.analysis.points import points_in
 from nvmelab.analysis.selection import Where
+from nvmelab.checks.doubts import with_doubts
 from nvmelab.datasets.loading import Names, Place, load_sides
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.errors import InputError, say_why_empty
 
 Side = Dataset | Place
+
+_DOUBTS = ["doubt", "doubted_by"]
 
 
 def comparison(
@@ -42,20 +48,35 @@ def comparison(
     if isinstance(base, pd.DataFrame) or isinstance(new, pd.DataFrame):
         raise InputError("A comparison needs the runs of whole datasets. For a frame, use `ratio`.")
     given_sides = [base] if new is None else [base, new]
-    sides = narrow_sides(load_sides(given_sides, names=names, describe=describe), where)
+    loaded = load_sides(given_sides, names=names, describe=describe)
+    sides = narrow_sides(loaded, where)
     options: dict[str, Any] = {"fail_over_pct": fail_over_pct}
     for name, given in (("ignore", ignore), ("metrics", metrics)):
         options[name] = list(filter(None, [given] if isinstance(given, str) else given))
     if factor:
-        return engine.compare_values(sides[0], *map(str, factor), **options)
-    return engine.compare(*sides, **options)
+        result = engine.compare_values(sides[0], *map(str, factor), **options)
+    else:
+        result = engine.compare(*sides, **options)
+    return replace(result, rows=_with_doubts(result.rows, loaded))
+
+
+def _with_doubts(rows: pd.DataFrame, sides: Sequence[Dataset]) -> pd.DataFrame:
+    """Each row with the `doubt` of its two points. It changes no verdict, nor the gate."""
+    checked = [
+        {p["point"]: p for p in points_in(with_doubts(side)[["point", *_DOUBTS]], factors=())}
+        for side in sides
+    ]
+    ids = rows[["base_point", "new_point"]].to_numpy()
+    doubts = [Pair(checked[0][base], checked[-1][new]).doubts() for base, new in ids]
+    return rows.assign(**pd.DataFrame(doubts, rows.index, _DOUBTS, str))
 
 
 def compare(base: Side, new: Side | None = None, **options: Any) -> pd.DataFrame:
     """What `nvmelab compare` gives: a row for each matched point and result.
 
     The options are those of `comparison`, such as `where` and `ignore`. Each verdict rests on the
-    interval from `verdict_low` to `verdict_high`.
+    interval from `verdict_low` to `verdict_high`. `doubted_by` names the checks that doubt either
+    point.
 
     >>> rows = compare("intel-23.01", "intel-23.01", where="experiment=latency", metrics="iops")
     >>> set(rows["ratio"])

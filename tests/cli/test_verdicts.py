@@ -56,6 +56,25 @@ def test_what_cannot_be_compared_says_why(cli, arguments, status, message):
     assert message in done.stderr
 
 
+def test_a_doubt_follows_its_point_into_a_comparison(cli, tmp_path):
+    header = "queue_depth,devices,repeat,iops,lat_mean_us\n"
+    for name, latency_us in (("base", 4000), ("new", 400)):  # The new queue is a tenth full.
+        runs = "".join(f"4,1,{n},{1000 + n},{latency_us}\n" for n in (1, 2, 3))
+        (tmp_path / f"{name}.csv").write_text(header + runs)
+    done = cli("compare", "base.csv", "new.csv")
+    assert "†" in done.stdout and "doubts: queue-not-full." in done.stderr
+    assert "1 for which no difference was shown" in done.stdout + done.stderr
+
+
+def test_a_result_that_was_asked_for_and_not_recorded_is_said_to_be_missing(cli, tmp_path):
+    (tmp_path / "mine.csv").write_text("drive,iops,p99_us\noak,1000,90\nelm,2000,\n")
+    assert "p99_9_us is missing" in cli("table", "mine.csv", "--columns", "p99_9_us").stderr
+    sized = cli("size", "mine.csv", "--at-most", "p99_us=100").stdout.splitlines()
+    assert "yes" in sized[1] and "not known: p99_us is missing" in sized[2]
+    done = cli("compare", "mine.csv", "--factor", "drive", "oak", "elm", "--metric", "p99_us")
+    assert "a result is missing: the new side has no p99_us" in done.stderr
+
+
 def test_a_table_of_runs_shows_the_range_of_percentiles_that_cannot_be_pooled(cli, tmp_path):
     for name, p99_us in (("base", 100), ("new", 200)):
         runs = "".join(f"4,{n},{1000 + n},{p99_us + n}\n" for n in (1, 2, 3))

@@ -5,6 +5,7 @@ import pandas as pd
 from nvmelab.analysis.points import AnyRow
 from nvmelab.model.factors import values
 
+DOUBTS = ("error", "caveat", "warning")  # The gravest first.
 _UNSOUND = ("error", "caveat")
 
 

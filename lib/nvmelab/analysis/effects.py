@@ -24,8 +24,8 @@ def effects(frame: pd.DataFrame, results: Sequence[str] | None = None) -> pd.Dat
     """What each varied `factor` does to each `result`, at light load and at peak, largest first.
 
     A row sets the factor's `new_value` against its `base_value` with all else the same, each side
-    at its best. `size` is the ratio or its inverse, whichever is above 1, and 1 for a difference
-    within the noise. The verdicts hold together at 95%. Points with an error are left out.
+    at its best. `size` is the ratio or its inverse, whichever is above 1, and 1 where no
+    difference was shown. The verdicts hold together at 95%. Points with an error are left out.
 
     >>> found = effects(nvmelab.load("optane-2018").points, ["lat_mean_us"]).iloc[0]
     >>> found["factor"], found["new_value"], round(float(found["ratio"]), 2)

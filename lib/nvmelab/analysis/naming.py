@@ -79,6 +79,10 @@ def conditions(rows: pd.DataFrame) -> str:
     sentences = [f"Throughout: {same}."] if same else []
     if len(mixes := set(stated(rows, "read_pct"))) > 1 and len(mixes - {0, 100}) == 1:
         sentences.append(f"Mixed is {amount('read_pct', (mixes - {0, 100}).pop())}.")
+    for note in stated(rows, "drive_note"):
+        noted = rows[rows["drive_note"] == note]
+        which = shared(noted, ["pattern"]) or "some rows"
+        sentences.append(f"For {which}: {note}.")
     if best_of := common(rows, ["best_of"]).get("best_of"):
         over = ", ".join(term(name, own_columns(rows)) for name in best_of.split(";"))
         sentences.append(f"Each point is the fastest of those that differ in {over}.")

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from nvmelab.analysis.conditions import DOUBTS
 from nvmelab.analysis.points import Point
 from nvmelab.model.columns import STANDARD, followers
 from nvmelab.model.errors import InputError
@@ -28,7 +29,7 @@ class Pair(NamedTuple):
     def identity(self, factors: Sequence[str]) -> dict[str, Any]:
         """The new point's factors, or else the base's; those in which it `differs`; both ids."""
         base, new = self
-        names = [name for name in (*EXPERIMENT, "origin", *factors) if name in new]
+        names = [name for name in (*EXPERIMENT, "origin", *factors, "drive_note") if name in new]
         row = {name: base[name] if pd.isna(new[name]) else new[name] for name in names}
         if "engine" in factors:
             row["base_engine"] = base["engine"]
@@ -38,7 +39,17 @@ class Pair(NamedTuple):
             "point": new.get("point"),
             "base_point": base.get("point"),
             "repeats": repeats,
+            **self.doubts(),
         }
+
+    def doubts(self) -> dict[str, Any]:
+        """The graver `doubt` of the two, and all that they are `doubted_by`, if that is known."""
+        if not any("doubted_by" in point for point in self):
+            return {}
+        kinds = [kind for kind in DOUBTS if kind in (self.base["doubt"], self.new["doubt"])]
+        named = (point["doubted_by"] for point in self if isinstance(point["doubted_by"], str))
+        checks = dict.fromkeys(check for each in named for check in each.split(";"))
+        return {"doubt": kinds[0] if kinds else None, "doubted_by": ";".join(checks) or None}
 
 
 class Curves(NamedTuple):

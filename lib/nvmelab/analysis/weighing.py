@@ -183,7 +183,9 @@ def _obstacle(pair: Pair, result: Column, samples: list[Sample]) -> str:
         if point["repeats"] == 0:
             return f"the {role} side has no good run"
         if not has_result(point, name) and not sample.n:
-            return f"the {role} side has no {name}; choose with --metric"
+            other_has_it = any(has_result(each, name) for each in pair)
+            lack = f"the {role} side has no" if other_has_it else "neither side has"
+            return f"a result is missing: {lack} {name}; choose with --metric"
     if _are_unlike(pair, result):
         return _UNLIKE
     if _was_searched(pair, name):

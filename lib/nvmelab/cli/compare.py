@@ -84,7 +84,7 @@ def compare(
 def _readable(rows: pd.DataFrame) -> pd.DataFrame:
     ends = zip(rows["ratio_low"], rows["ratio_high"], rows["ratio_interval"], strict=True)
     shown = rows.assign(
-        point=rows["where"],
+        point=rows["where"].mask(rows["doubted_by"].notna(), rows["where"] + " †"),
         base=_values(rows, "base"),
         new=_values(rows, "new"),
         ratio=rows["ratio"].map("{:.3f}".format, na_action="ignore"),
@@ -114,6 +114,9 @@ def _remarks(result: Comparison) -> list[str]:
         lines.append("Differences, from base to new:")
         stated = result.differences.fillna("not stated")
         lines += [f"  {what}: {old} -> {new}" for what, old, new in stated.itertuples(index=False)]
+    doubts = result.rows["doubted_by"].dropna()
+    if checks := sorted({check for each in doubts for check in each.split(";")}):
+        lines.append(f"† rests on a point that `nvmelab check` doubts: {', '.join(checks)}.")
     return lines
 
 

@@ -15,6 +15,7 @@ from nvmelab.cli.output import Format, print_grid, print_note, print_rows
 from nvmelab.cli.points import doubted_points
 from nvmelab.model.columns import DECLARATIONS, WORKLOAD, results_among
 from nvmelab.model.errors import InputError, suggestion
+from nvmelab.model.words import short
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -70,13 +71,18 @@ def _bounds(texts: Sequence[str], stricter: Callable[[float, float], float]) -> 
     return bounds
 
 
+def _outcome(row: dict[Any, Any]) -> str:
+    if isinstance(row["missing"], str):
+        return f"not known: {row['missing']} is missing"
+    return "yes" if row["met"] else f"no, by {short(row['miss_pct'], 2)}%"
+
+
 def _print_readable(
     rows: pd.DataFrame, points: pd.DataFrame, results: list[str], form: Format
 ) -> None:
     from nvmelab.analysis import naming
     from nvmelab.analysis.selection import known
     from nvmelab.model.factors import declared, factors_of, varying
-    from nvmelab.model.words import short
     from nvmelab.present.tables import UNKNOWN, to_grid
 
     records = rows.to_dict("records")
@@ -85,14 +91,12 @@ def _print_readable(
     stack = [name for name in factors if name not in load]
     telling = {*naming.apart(rows[stack]), "transport", "target", "initiator", *WORKLOAD}
     named = [name for name in varying(rows, stack) if name in telling]
-    doubts = dict(zip(points["point"], points["doubted_by"], strict=True))
     moving = varying(rows, load)
     shown = rows.assign(
         Stack=[label or UNKNOWN for label in naming.labels(rows, named)],
-        Met=["yes" if row["met"] else f"no, by {short(row['miss_pct'], 2)}%" for row in records],
+        Met=[_outcome(row) for row in records],
         Cores=rows["cores"].map(short, "ignore").astype(str) + " " + rows["cores_of"].astype(str),
         Point=[label or UNKNOWN for label in naming.labels(rows, moving)],
-        doubted_by=rows["point"].map(doubts),
     )
     first = ["Stack", "Met"] if named else ["Met"]
     first += ["Cores", "devices", "link_gbps"]

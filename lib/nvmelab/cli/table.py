@@ -81,10 +81,12 @@ def table(
         rows = rows.assign(doubted_by=pd.Series(doubts, rows.index, str))
     shown = listed_names(chosen)
     if where or shown:
-        from nvmelab.analysis.selection import require, selected
+        from nvmelab.analysis.selection import known, require, selected
 
         require(rows, *shown)
         rows = selected(rows, where or ())
+        for name in (name for name in shown if not known(rows, name)):
+            print_note(f"{name} is missing: no row has a value of it.")
     if form == Format.LATEX:
         _print_for_a_paper(rows, shown, per_run)
     elif shown or form in (Format.CSV, Format.JSON):

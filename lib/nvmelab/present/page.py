@@ -202,6 +202,7 @@ class Page:
         file: str = "",
         shown: pd.DataFrame | None = None,
         show: bool = True,
+        ratio_of: str = "",
         rank: int = 1,
     ) -> str:
         """Show `columns`, and save the whole frame. Returns its name, or "" if it has no rows.
@@ -210,6 +211,7 @@ class Page:
         published report's own number, and `view` looks that up. `file` saves the frame exactly as
         it is, under a fixed name. `shown` stands in for the frame on the page. A PDF that is too
         long leaves out the highest `rank` first, and never 0. The HTML folds rank 3 and above.
+        `ratio_of` is the heading of the column `ratio`, such as "SPDK ÷ kernel".
         """
         if frame.empty:
             return ""
@@ -222,7 +224,9 @@ class Page:
             text=title,
             name=name,
             labels=_labels(numbering.view_label(self.data, view, frame) or label),
-            grid=tables.to_grid(frame if shown is None else shown, columns) if show else None,
+            grid=tables.to_grid(frame if shown is None else shown, columns, ratio_of)
+            if show
+            else None,
             caption=caption,
             rank=rank,
         )
@@ -259,6 +263,7 @@ class Page:
         caption: str = "",
         name: str = "",
         show_table: bool = True,
+        ratio_of: str = "",
         rank: int = 1,
     ) -> None:
         """Show a figure beside the table of what it draws. The options are those of `table`.
@@ -294,7 +299,7 @@ class Page:
                 numbering.view_label(self.data, view, self._without_baseline(frame)) or label
             ),
             table_labels=_labels(table_label),
-            grid=tables.to_grid(frame, columns) if show_table else None,
+            grid=tables.to_grid(frame, columns, ratio_of) if show_table else None,
             caption=caption,
             footer=self._footer,
             title_pt=picture.title_pt,

@@ -44,8 +44,8 @@ def shown_columns(frame: pd.DataFrame) -> list[str]:
     ]
 
 
-def to_grid(frame: pd.DataFrame, columns: Sequence[str] | None = None) -> Grid:
-    """Each cell as text. `x_low` and `x_high` go in brackets after `x`."""
+def to_grid(frame: pd.DataFrame, columns: Sequence[str] | None = None, ratio_of: str = "") -> Grid:
+    """Each cell as text. `x_low` and `x_high` follow `x` in brackets. `ratio_of` heads `ratio`."""
     names = shown_columns(frame) if columns is None else list(columns)
     kinds: set[str] = set()
     cells = [_column_text(frame, name, kinds) for name in names]
@@ -57,7 +57,10 @@ def to_grid(frame: pd.DataFrame, columns: Sequence[str] | None = None) -> Grid:
     if marks:
         notes.append(f"{MARK} has a warning or an error.")
     return Grid(
-        headings=[heading(str(name), own_columns(frame)) for name in names],
+        headings=[
+            ratio_of if ratio_of and name == "ratio" else heading(str(name), own_columns(frame))
+            for name in names
+        ],
         numeric=[any(map(_is_number, frame[name])) for name in names],
         rows=[list(row) for row in zip(*cells, strict=True)],
         note=" ".join(notes),
@@ -69,7 +72,7 @@ def doubted_rows(frame: pd.DataFrame) -> dict[int, list[str]]:
     """The place of each doubted row, with the ids of the points that it rests on."""
     if "doubted_by" not in frame:
         return {}
-    ids = frame.filter(["point", "base_point"]).to_numpy()
+    ids = frame.filter(["point", "new_point", "base_point"]).to_numpy()
     return {
         row: [point for point in ids[row] if isinstance(point, str)]
         for row, checks in enumerate(frame["doubted_by"])

@@ -8,7 +8,7 @@ from nvmelab.present import axes, charts, fitting, style, theme
 
 MAX_ROWS = 24
 _LOOKS = {WORSE: ("#d55e00", "X"), BETTER: ("#009e73", "D"), NO_CHANGE: (theme.INK, "o")}
-_WORDS = {NO_CHANGE: "no detectable change"}
+_WORDS = {NO_CHANGE: "no difference was shown"}
 
 
 @theme.applied()

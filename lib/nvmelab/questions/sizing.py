@@ -41,14 +41,15 @@ from nvmelab.model.published import Goals
 Bounds = Mapping[str, float] | None
 
 DEFAULT_SHARES = (0.25, 0.5, 1.0)
-_ADDED = ("met", "cores", "cores_of", "side", "outcome", "printed", "agrees", "miss_pct")
+_ADDED = ("met", "cores", "cores_of", "side", "outcome", "printed", "agrees", "miss_pct", "missing")
 
 
 def size(frame: pd.DataFrame, *, at_least: Bounds = None, at_most: Bounds = None) -> pd.DataFrame:
     """For each stack and workload, the measured point that meets the bounds with the fewest cores.
 
     `cores` are those of the host that holds the drives: `allowed`, or else measured as `busy`.
-    Where no point has `met` the bounds, the row is the nearest miss, by `miss_pct`.
+    Where no point has `met` the bounds, the row is the nearest miss, by `miss_pct`. Where a bounded
+    result was not recorded, it names what is `missing` and has no `cores`.
 
     >>> reads = nvmelab.load("intel-23.01").points.query("pattern == 'randread'")
     >>> found = size(reads, at_least={"iops": 5e6}, at_most={"lat_mean_us": 300})
@@ -75,12 +76,17 @@ def size(frame: pd.DataFrame, *, at_least: Bounds = None, at_most: Bounds = None
     stack = [*varying(frame, ["dataset"]), *stack]
     shown = ("iops", "lat_mean_us", *bounded, *known(frame, "scheduled_p99_us"))
     results = [each for name in shown for each in with_interval(name)]
-    rest = [*factors, *results, "link_gbps", "repeats", "miss_pct", "experiment", "point", "doubt"]
+    rest = [*factors, *results, "link_gbps", "repeats", "miss_pct", "missing"]
+    rest += ["experiment", "point", "doubt", "doubted_by"]
     # Where cores are not known, the least of whatever else was added decides.
     costs = ("devices", "initiators", "initiator_cores", "jobs", "lat_mean_us")
-    cheapest = best(rows[rows["miss_pct"].notna()], "miss_pct", "cores", *costs, by=stack)
-    if cheapest.empty:
+    if rows["miss_pct"].isna().all():
         say_why_empty("No point that is free of errors has a value of every bounded result.")
+        rows = rows[:0]
+    rows = rows.assign(missing=_missing(rows, bounded))
+    rows = rows[rows["miss_pct"].notna() | rows["missing"].notna()]
+    cheapest = best(rows, "miss_pct", "cores", *costs, by=stack)
+    cheapest = cheapest.assign(cores=cheapest["cores"].where(cheapest["missing"].isna()))
     columns = list(dict.fromkeys([*stack, "met", "cores", "cores_of", *rest]))
     table = cheapest.assign(met=cheapest["miss_pct"] == 0).filter([*columns, DECLARATIONS])
     return table.sort_values(["miss_pct", "cores"], kind="stable", ignore_index=True)
@@ -114,6 +120,13 @@ def cores_needed(
             cells.append(cell | _answer(measured, {**(at_least or {}), **enough}, at_most))
     table = like(frame, cells, "experiment")
     return table if printed is None or printed.empty or table.empty else _beside(table, printed)
+
+
+def _missing(rows: pd.DataFrame, results: Sequence[str]) -> "pd.Series[str]":
+    """For each row, those of the results of which it has neither a value nor bounds."""
+    lacks = pd.DataFrame({n: rows[n].isna() & values(rows, f"{n}_low").isna() for n in results})
+    names = [", ".join(lacks.columns[row]) or None for row in lacks.to_numpy(bool)]
+    return pd.Series(names, rows.index, str)
 
 
 def _cores(rows: pd.DataFrame, side: str | None) -> dict[str, "pd.Series[Any]"]:

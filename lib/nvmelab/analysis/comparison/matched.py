@@ -141,7 +141,7 @@ def compare_values(data: Dataset, factor: str, base: str, new: str, **options: A
 def summary(result: Comparison) -> str:
     """The outcome in a sentence or two."""
     counts = result.rows["verdict"].value_counts()
-    kinds = ((WORSE, "worse"), (BETTER, "better"), (NO_CHANGE, "with no detectable change"))
+    kinds = ((WORSE, "worse"), (BETTER, "better"), (NO_CHANGE, "for which no difference was shown"))
     parts = [f"{counts[verdict]} {words}" for verdict, words in kinds if verdict in counts]
     sure = " The verdicts hold together with 95% confidence." if parts else ""
     if unjudged := result.rows["verdict"].isna().sum():
