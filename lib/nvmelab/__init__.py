@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from nvmelab.present.page_one import PageOne
     from nvmelab.present.setup_tables import setup
     from nvmelab.present.verdict_chart import plot_ratios
+    from nvmelab.questions.answers import answers
     from nvmelab.questions.claims import audit
     from nvmelab.questions.cpu_layers import cpu_layers
     from nvmelab.questions.cpu_time import cpu_time
@@ -47,6 +48,7 @@ __version__ = "0.2.0"
 
 # Each is imported when first used, so that `nvmelab --help` loads no pandas.
 _HOMES = {
+    "questions.answers": "answers",
     "questions.claims": "audit",
     "comparing": "compare comparison",
     "questions.cpu_layers": "cpu_layers",
@@ -82,8 +84,8 @@ _HOMES = {
     "present.verdict_chart": "plot_ratios",
 }
 __all__ = [
-    "Dataset", "Explorer", "InputError", "Page", "PageOne", "along", "apart", "audit", "brief",
-    "check", "compare", "comparison", "cores_needed", "cpu_layers", "cpu_time", "effects",
+    "Dataset", "Explorer", "InputError", "Page", "PageOne", "along", "answers", "apart", "audit",
+    "brief", "check", "compare", "comparison", "cores_needed", "cpu_layers", "cpu_time", "effects",
     "fabric_cost", "fastest", "feature_costs", "findings", "flame_graph", "growth", "heading",
     "interference", "lightest", "limits", "load", "load_curves", "matrix", "over_time", "panels",
     "plot", "plot_ratios", "ratio", "saturation", "savings", "scorecard", "select", "setup", "size",

@@ -1,6 +1,7 @@
 """What every question must do, whatever it asks."""
 
 import math
+import re
 from functools import cache
 
 import pandas as pd
@@ -41,7 +42,8 @@ def test_an_answer_is_a_short_sentence_on_points_that_exist(question, name):
     for finding in answers(question, points, data):
         assert isinstance(finding, Finding) and math.isfinite(finding.value)
         assert finding.sentence.endswith(".")
-        assert "nan" not in finding.sentence.lower().split()
+        assert not re.search(r"\b(nan|inf|noise)\b", finding.sentence.lower())
+        assert finding.y, "Page one needs the result that it speaks of, so as not to repeat it."
         assert finding.points and {*finding.points, *finding.around} <= ids
 
 
@@ -82,5 +84,5 @@ def test_the_manuals_example_answers():
     exec(manual.split("```")[1].removeprefix("python"), space)
     rows = [{"block_kib": 4, "lat_mean_us": 80}, {"block_kib": 128, "lat_mean_us": 240}]
     (finding,) = answers(space["BlockCost"](), made.points(rows))
-    assert finding.sentence == "Random reads take 3 times as long at 128 KiB as at 4 KiB."
+    assert finding.sentence == "At 128 KiB, random reads take 3 times as long as at 4 KiB."
     assert finding.points == ["p0", "p1"]

@@ -1,5 +1,7 @@
 """Findings on a fabric's settings and faults, and the layers of a profile."""
 
+import re
+
 import pandas as pd
 import pytest
 
@@ -8,6 +10,7 @@ from nvmelab.datasets.campaign.layers import layer_of
 from nvmelab.model.columns import OF_FAULTS, OF_PLANS
 from nvmelab.model.declarations import declare
 from tests.checks.made import dataset, point
+from tests.questions.asked import said
 
 KERNEL, SPDK = ({"target": name, "initiator": name} for name in ("kernel", "spdk"))
 
@@ -15,10 +18,6 @@ KERNEL, SPDK = ({"target": name, "initiator": name} for name in ("kernel", "spdk
 def frame(*points, own=OF_PLANS):
     rows = dataset(*points).points
     return declare(rows, [each for name, each in own.items() if name in rows])
-
-
-def sentences(rows):
-    return list(nvmelab.findings(rows)["sentence"])
 
 
 def test_each_setting_has_a_finding_with_both_stacks_and_the_largest_leads():
@@ -29,15 +28,21 @@ def test_each_setting_has_a_finding_with_both_stacks_and_the_largest_leads():
         point(80_000, **KERNEL | plain | {"digest": "both"}),
         point(50_000, **SPDK | plain | {"digest": "both"}),
     )
-    digests, auth, *others = sentences(rows)
-    assert digests == "With both digests, IOPS fall 20% on the kernel and 50% on SPDK."
-    assert auth.startswith("With DH-HMAC-CHAP, IOPS do not change beyond the noise")
-    assert not any("both digests gives" in each for each in others)
+    digests, auth = said(rows)
+    assert digests == (
+        "For 4 KiB random reads (no authentication), with both digests in place of no digests, "
+        "IOPS fall 20% with the kernel and 50% with SPDK at both ends."
+    )
+    assert re.search(
+        r"no difference in IOPS was shown with the kernel or with SPDK at both ends: "
+        r"0\.99\d* to 1\.01 times and 0\.99\d* to 1\.01 times\.$",
+        auth,
+    )
 
 
 def test_a_column_of_the_users_own_is_no_feature():
     rows = frame(point(digest="md5"), point(50_000, digest="sha1"), own={})
-    assert nvmelab.feature_costs(rows).empty and "digest=" in sentences(rows)[0]
+    assert nvmelab.feature_costs(rows).empty and said(rows) == []
 
 
 def faulted(pause_ms, stack, *, slowest_io_ms=None, io_errors=0, iops=900_000):
@@ -50,17 +55,17 @@ def faulted(pause_ms, stack, *, slowest_io_ms=None, io_errors=0, iops=900_000):
 def test_a_fault_leads_and_its_iops_are_no_peak():
     own = OF_PLANS | OF_FAULTS
     rows = frame(faulted(6200, KERNEL), faulted(40, SPDK), point(100_000, **SPDK), own=own)
-    pause, peak, *_ = sentences(rows)
+    pause, peak, *_ = nvmelab.findings(rows)["sentence"]
     assert pause == (
-        "When a link goes down, I/O pauses for 6.2 s with the kernel and 40 ms with SPDK at both "
-        "ends; none fails."
+        "When a link goes down, 4 KiB random reads (2 paths) pause for 6.2 s with the kernel and "
+        "40 ms with SPDK at both ends; none fails."
     )
     assert "100k" in peak
 
 
 def test_stuck_and_failed_ios_are_told_where_the_pause_hides_them():
     rows = frame(faulted(0, SPDK, slowest_io_ms=5000, io_errors=7), own=OF_PLANS | OF_FAULTS)
-    assert sentences(rows)[0].endswith("under 10 ms, but one I/O takes 5 s; up to 7 I/Os fail.")
+    assert said(rows)[0].endswith("under 10 ms, but one I/O takes 5 s; up to 7 I/Os fail.")
 
 
 @pytest.mark.parametrize(
@@ -111,14 +116,25 @@ def test_a_fault_that_tested_no_failover_is_doubted(pause_ms, shares, tripped):
 
 
 def test_a_pause_that_does_not_stand_out_is_only_a_bound():
-    points = nvmelab.load("vm-sample").points.dropna(subset="pause_ms")
-    assert (points["pause_before_ms"] < 300).all()
-    link, *short = sentences(points)[:3]
-    assert "at most" not in link and [each.count("at most") for each in short] == [2, 2]
+    rows = frame(faulted(6200, KERNEL), faulted(40, SPDK), own=OF_PLANS | OF_FAULTS)
+    (text,) = said(rows.assign(pause_before_ms=30))
+    assert "pause for 6.2 s with the kernel and at most 40 ms with SPDK" in text
 
 
 def test_a_features_finding_names_its_workload_where_there_are_several():
     rows = frame(
         point(digest="none", block_kib=64), point(50_000, digest="both", block_kib=64), point()
     )
-    assert sentences(rows)[0] == "For 64 KiB random reads, with both digests, IOPS fall 50%."
+    assert said(rows) == [
+        "For 64 KiB random reads, with both digests in place of no digests, IOPS fall 50%."
+    ]
+
+
+@pytest.mark.parametrize(("other_experiment", "held"), [("drives", ""), ("sweep", " (1 device)")])
+def test_one_device_goes_without_saying_unless_its_experiment_tried_more(other_experiment, held):
+    rows = frame(
+        point(digest="none", devices=1),
+        point(50_000, digest="both", devices=1),
+        point(digest="none", devices=4, experiment=other_experiment),
+    )
+    assert said(rows)[0].startswith(f"For 4 KiB random reads{held}, with both digests")

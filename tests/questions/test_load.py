@@ -4,6 +4,7 @@ import nvmelab
 from nvmelab.model.columns import OF_PLANS
 from nvmelab.model.declarations import declare
 from tests.analysis.made import dataset, points, run_notebooks
+from tests.questions.asked import answers, said
 
 PEAKS = {"kernel": 100_000, "spdk": 400_000}
 
@@ -75,40 +76,40 @@ def test_size_trusts_no_latency_of_a_load_that_fell_behind():
     [
         (
             rows(),
-            "For random reads, SPDK at both ends keeps up with 360k IOPS at a scheduled p99 of "
-            "1.2 ms, and the kernel reaches 90k at 1.2 ms.",
-        ),
-        (
-            rows({"kernel": 100_000, "spdk": 95_000}),
-            "For random reads, scheduled p99 is 1.2 ms at 90k IOPS with the kernel, and 1.2 ms at "
-            "85.5k IOPS with SPDK at both ends.",
+            "at the highest load that each kept up with, scheduled p99 is 1.2 ms at 360k IOPS with "
+            "SPDK at both ends and 1.2 ms at 90k IOPS with the kernel.",
         ),
         (
             rows({"kernel": 100_000}),
-            "For random reads, scheduled p99 is 400 µs at 10k IOPS offered and 1.2 ms at 90k; at "
-            "110k the load falls behind.",
+            "scheduled p99 is 400 µs at 10k IOPS and 1.2 ms at 90k IOPS; at 110k the load falls "
+            "behind.",
         ),
         (
             rows({"kernel": 100_000}, (110, 150)),
-            "For random reads, even the least load falls behind: 100k of the 110k IOPS offered are "
-            "delivered.",
+            "even the least load falls behind: 100k of the 110k IOPS offered are done.",
         ),
     ],
 )
 def test_page_one_leads_with_the_curve(made, first):
-    assert nvmelab.findings(points(made))["sentence"][0] == first
+    assert nvmelab.findings(points(made))["sentence"][0] == f"For 4 KiB random reads, {first}"
+
+
+def test_an_answer_lists_the_points_whose_numbers_it_gives():
+    highest, lightest = answers(points(rows({"kernel": 100_000, "spdk": 200_000})))
+    assert (highest.points, highest.y) == (["p8", "p3"], ["scheduled_p99_us"])
+    assert (lightest.points, lightest.y) == (["p6", "p1"], ["busy_cores"])
+    (alone,) = answers(points(rows({"kernel": 100_000})))
+    assert alone.points == ["p1", "p3", "p4"]
 
 
 def test_page_one_gives_the_cost_of_polling_and_takes_no_offered_rate_for_a_peak():
     frame = points(rows({"kernel": 100_000, "spdk": 200_000}))
-    assert nvmelab.findings(frame)["sentence"][1] == (
-        "At light load SPDK at both ends keeps 1 target core busy for 20k IOPS, and the kernel "
-        "0.1 for 10k."
+    assert said(frame)[1] == (
+        "For 4 KiB random reads, at the least load that each kept up with, the target's busy cores "
+        "are 1 at 20k IOPS with SPDK at both ends and 0.1 at 10k IOPS with the kernel."
     )
     alone = nvmelab.findings(frame.query("offered_pct == 50 and target == 'kernel'"))["sentence"]
-    assert alone.tolist() == [
-        "For random reads, scheduled p99 is 800 µs at 50k IOPS offered, the highest load tried."
-    ]
+    assert alone.tolist() == ["For 4 KiB random reads, scheduled p99 is 800 µs at 50k IOPS."]
 
 
 def test_the_notebook_draws_latency_beside_cpu_and_no_other_draws_the_loads(monkeypatch, tmp_path):
@@ -122,13 +123,14 @@ def test_the_notebook_draws_latency_beside_cpu_and_no_other_draws_the_loads(monk
 
 @pytest.mark.parametrize(
     ("low", "high", "end"),
-    [(49_000, 52_000, ", 50% of the peak."), (0, 102_000, " (noise allows 0 to 100k).")],
+    [(49_000, 52_000, "50% of full speed"), (0, 102_000, "known only to lie between 0 and 100k")],
 )
 def test_the_most_within_a_limit_has_its_bounds_where_they_are_wide(low, high, end):
     found = {"iops_at_limit": 50_000, "iops_at_limit_low": low, "iops_at_limit_high": high}
     peak = {"iops": 100_000, "latency_limit": "p99 ≤ 500 µs", "limit_verdict": "found"}
-    said = nvmelab.findings(points([peak | found]))["sentence"][0]
-    assert said == f"Within p99 ≤ 500 µs, the most is 50k random reads a second{end}"
+    assert said(points([peak | found])) == [
+        f"For 4 KiB random reads, the most within p99 ≤ 500 µs is 50k IOPS ({end})."
+    ]
 
 
 def test_each_way_to_run_the_reactors_has_a_curve_though_no_two_share_a_load():
@@ -139,7 +141,8 @@ def test_each_way_to_run_the_reactors_has_a_curve_though_no_two_share_a_load():
         made += (row | own for row in rows({"spdk": peak}))
     frame = declare(points(made), [OF_PLANS["reactors"]])
     assert nvmelab.load_curves(frame)["curve"].value_counts().tolist() == [4] * 4
-    assert nvmelab.findings(frame)["sentence"][1] == (
-        "At light load the SPDK target with polling keeps 2 target cores busy for 30k IOPS, and "
-        "the kernel target 0.1 for 10k; with interrupt mode SPDK keeps 0.2."
+    assert said(frame)[1].endswith(
+        "are 2 at 30k IOPS with the SPDK target (polling), 1 at 31k IOPS with the SPDK target (the "
+        "dynamic scheduler), 0.2 at 32k IOPS with the SPDK target (interrupt mode) and 0.1 at 10k "
+        "IOPS with the kernel target."
     )

@@ -14,19 +14,18 @@ from tests.questions.asked import answers, said
 
 PUBLISHED = {
     "intel-23.01": [
-        "For 10.8M IOPS of 4 KiB random reads, the SPDK target (8 target cores) keeps 9 cores busy "
-        "and the kernel target 26.5 (kernel initiator, depth 192, 14 devices, 2 initiator hosts, "
-        "4 connections).",
-        "Against the kernel, SPDK at both ends cuts mean latency for 4 KiB random reads from "
-        "12.3 µs to 4.77 µs (depth 1, 1 device, 1 initiator host, 1 target core, null device), but "
-        "its p99.999 is 1.7 times as long.",
+        "For 10.8M IOPS of 4 KiB random reads (kernel initiator, depth 192, 14 devices, "
+        "2 initiator hosts, 4 connections), the SPDK target (8 target cores) keeps 9 cores busy "
+        "and the kernel target 26.5.",
+        "Against the kernel, SPDK at both ends cuts mean latency for 4 KiB random reads (depth 1, "
+        "1 target core, null device) from 12.3 µs to 4.77 µs, but its p99.999 is 1.7 times as "
+        "long.",
     ],
     "hitachi-2018": [
-        "For 2.14M IOPS of 4 KiB random reads, the SPDK driver needs 1 initiator core where the "
-        "kernel driver needs 8, of the counts tried (perf, local drives, filled drives, "
-        "depth 128).",
-        "Against the kernel, SPDK at both ends cuts mean latency for 4 KiB random reads from "
-        "98.2 µs to 83 µs (perf, RDMA, filled drives, one subsystem).",
+        "For 2.14M IOPS of 4 KiB random reads (perf, local drives, filled drives, depth 128), the "
+        "SPDK driver needs 1 initiator core where the kernel driver needs 8, of the counts tried.",
+        "Against the kernel, SPDK at both ends cuts mean latency for 4 KiB random reads (perf, "
+        "RDMA, filled drives, one subsystem) from 98.2 µs to 83 µs.",
         "To a local drive's mean latency for 4 KiB random reads (perf, filled drives, "
         "one subsystem), RDMA adds 0.69 µs with SPDK at both ends and 16.2 µs with the kernel.",
     ],
@@ -59,7 +58,7 @@ def test_the_case_is_the_usual_one_with_all_that_it_holds_and_not_the_most_extre
     (finding,) = answers(frame, SpdkLatency)
     assert finding.sentence == (
         "Against the kernel driver, the SPDK driver raises mean latency for 4 KiB random reads "
-        "from 80 µs to 90 µs (drive=oak)."
+        "(oak) from 80 µs to 90 µs."
     )
     assert finding.points == ["p4", "p5"]
 

@@ -46,7 +46,10 @@ def test_another_load_is_not_the_tenant_alone(folder, other):
 def test_page_one_sets_the_victim_beside_itself_alone(monkeypatch, tmp_path, folder):
     items = run_notebooks(monkeypatch, tmp_path, str(folder))
     first, *others = (item["text"] for item in items if item["kind"] == "headline")
-    assert first == f"Beside {BULLY}, victim's p99 rises 8 times, from 100 µs alone to 800 µs."
+    assert first.startswith(
+        f"Beside {BULLY}, victim's p99 for 4 KiB random reads (1 job) rises 8 times, from 100 µs "
+        "alone to 800 µs."
+    )
     assert not any("1,400" in text for text in others)  # The sum is no workload's peak.
     figures = {item["name"]: item["frame"] for item in items if item["kind"] == "figure"}
     assert figures["summary-figure"]["p99_us"].tolist() == [100, 800]
@@ -56,7 +59,7 @@ def test_page_one_sets_the_victim_beside_itself_alone(monkeypatch, tmp_path, fol
 def test_a_victim_that_never_ran_alone_is_said_not_to_have(monkeypatch, tmp_path, folder):
     items = run_notebooks(monkeypatch, tmp_path, str(folder / "noisy.json"), only="00-")
     (said,) = (item["text"] for item in items if item["kind"] == "headline")
-    assert said.endswith("victim's p99 is 800 µs; no run shows it alone.")
+    assert "4 KiB random reads (1 job) is 800 µs; no run shows it alone." in said
 
 
 def test_each_stack_is_set_against_its_own_run_alone():
@@ -68,7 +71,9 @@ def test_each_stack_is_set_against_its_own_run_alone():
     assert found["verdict"].tolist() == ["worse", "~"]
     worst, mildest = nvmelab.findings(frame, tenants=frame)["sentence"][:2]
     assert "rises 9 times" in worst and "kernel" in worst
-    assert "SPDK" in mildest and mildest.endswith("55 µs, against 50 µs alone; that may be noise.")
+    assert "SPDK" in mildest and mildest.endswith(
+        "55 µs, against 50 µs alone; no difference was shown (0.36 to 3.4 times)."
+    )
 
 
 def test_a_run_alone_on_one_drive_says_nothing_of_another():

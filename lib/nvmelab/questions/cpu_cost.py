@@ -45,7 +45,9 @@ class CpuCost(Question):
         ratio = more[case.cost] / less[case.cost]
         overlap = more[f"{case.cost}_low"] <= less[f"{case.cost}_high"]
         if ratio >= MORE_CORES and not overlap:
-            yield Finding(_sentence(less, more, case, study.say), ratio, ids_of(*case.pair))
+            yield Finding(
+                _sentence(less, more, case, study.say), ratio, ids_of(*case.pair), y=[case.cost]
+            )
 
 
 def _cases(points: pd.DataFrame) -> Iterator[_Case]:
@@ -93,7 +95,6 @@ def _unlike(pair: Pair) -> int:
 
 def _sentence(less: Point, more: Point, case: _Case, say: Speaker) -> str:
     cheaper, dearer = say.sides(less, more, but=[case.cost])
-    work = f" of {work}" if (work := say.workload(less)) else ""
     count = short(less[case.cost])
     if case.cost in _BUSY:
         noun = "core" if count == "1" else "cores"
@@ -103,5 +104,5 @@ def _sentence(less: Point, more: Point, case: _Case, say: Speaker) -> str:
     else:
         text = f"{cheaper} needs {amount(case.cost, less[case.cost])} where {dearer} needs "
         text += f"{short(more[case.cost])}, of the counts tried"
-    held = say.held(less, more, but=[case.cost])
-    return sentence(f"for {short(case.iops)} IOPS{work}, {text}", held)
+    about = say.about(less, more, but=[case.cost])
+    return sentence(f"for {short(case.iops)} IOPS of {about}, {text}")

@@ -11,7 +11,7 @@ from nvmelab.analysis.conditions import sound
 from nvmelab.analysis.pairing import pair_curves
 from nvmelab.analysis.points import AnyRow, points_in
 from nvmelab.analysis.selection import ordered, require, set_apart
-from nvmelab.model.columns import Column
+from nvmelab.model.columns import WORKLOAD, Column
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.declarations import declare
 from nvmelab.model.factors import EXPERIMENT, groups
@@ -23,10 +23,9 @@ from nvmelab.model.layers import (
     POLLING,
     UNMAPPED,
 )
-from nvmelab.model.names import Among, name
-from nvmelab.model.words import amount, quantity, term
+from nvmelab.model.words import quantity, term
 from nvmelab.questions.question import Finding, Question, Study, ids_of
-from nvmelab.questions.sentences import Speaker, fitted
+from nvmelab.questions.sentences import Speaker, placed, sentence
 
 TOTAL = Column("cpu_us", "result", "CPU per I/O", "µs", "lower")
 _ADDED = (
@@ -37,6 +36,7 @@ _ADDED = (
     Column("profiled_iops", "context", "IOPS under perf"),
     Column("event", "context", text=True),
 )
+_COLUMNS = {each.name: each for each in _ADDED}
 _HOST = ["point", "role", "host"]
 _LEAST_SAMPLES = 200
 # A layer has moved if its share has by so many standard errors, and by so much of the whole.
@@ -62,7 +62,7 @@ class CpuLayers(Question):
         rows = sound(layers)
         rows = rows[rows["samples"] >= _LEAST_SAMPLES]
         rows = rows[rows["unmapped_pct"] <= MOST_UNMAPPED_PCT]
-        return _first_of_each_topic(rows)[:2] if len(rows) else []
+        return _first_of_each_topic(rows, study.say)[:2] if len(rows) else []
 
 
 def busy_stacks(data: Dataset) -> pd.DataFrame:
@@ -108,13 +108,12 @@ class _Candidate(NamedTuple):
     errors: float = 0  # How many standard errors a layer has moved by.
 
 
-def _first_of_each_topic(rows: pd.DataFrame) -> list[Finding]:
-    say = Speaker(rows)
+def _first_of_each_topic(rows: pd.DataFrame, say: Speaker) -> list[Finding]:
     factors = [name for name in naming.apart(rows) if name not in (*EXPERIMENT, *_STACK, "role")]
     # The host that holds the drives comes first, as it does wherever cores are counted.
     rows = ordered(rows, factors).sort_values("role", key=lambda r: r == "initiator", kind="stable")
     moved = sorted(_moved(rows, factors, say), key=lambda each: -each.errors)
-    candidates = [*_side_by_side(rows, factors, say), *moved] or _alone(rows, factors, say)
+    candidates = [*_side_by_side(rows, factors, say), *moved] or _alone(rows, say)
     by_topic: dict[str, Finding] = {}
     for each in candidates:
         by_topic.setdefault(each.topic, each.finding)
@@ -124,42 +123,44 @@ def _first_of_each_topic(rows: pd.DataFrame) -> list[Finding]:
 def _side_by_side(rows: pd.DataFrame, factors: list[str], say: Speaker) -> Iterator[_Candidate]:
     for of_role in groups(rows, ["role"]):
         points = points_in(of_role, factors)
-        sides = ([p for p in points if _stack(p) == stack] for stack in ("kernel", "spdk"))
+        stacks = ([p for p in points if _stack(p) == stack] for stack in ("kernel", "spdk"))
         # Of several stacks that differ only in their other end, the first stands for all.
-        for kernels, spdks in pair_curves(*sides, free=_STACK, loads=()):
+        for kernels, spdks in pair_curves(*stacks, free=_STACK, loads=()):
             kernel, spdk = kernels[0], spdks[0]
-            text = f"the {_host(kernel)} spends {_cost(kernel, say)}; SPDK's {_cost(spdk, say, '')}"
-            sentence = fitted(text, _case(kernel, factors, say))
+            sides = zip((kernel, spdk), say.sides(kernel, spdk), strict=True)
+            text = f"for {say.about(kernel, spdk)}, {_host(kernel)} spends "
+            text += ", and ".join(placed(_cost(point), side) for point, side in sides)
             ratio = spdk[TOTAL.name] / kernel[TOTAL.name]
-            finding = Finding(sentence, ratio, ids_of(kernel, spdk), y=[TOTAL.name])
+            finding = Finding(sentence(text), ratio, ids_of(kernel, spdk), y=[TOTAL.name])
             yield _Candidate(kernel["role"], finding)
 
 
 def _moved(rows: pd.DataFrame, factors: list[str], say: Speaker) -> Iterator[_Candidate]:
     """From each factor's first value to its last."""
-    for factor in factors:
+    for factor in (name for name in factors if name not in WORKLOAD):
         others = [name for name in factors if name != factor]
         for sweep in groups(rows.dropna(subset=factor), [*EXPERIMENT, "role", *_STACK, *others]):
             records = ordered(sweep, [factor]).to_dict("records")
             base, new = records[0], records[-1]
             errors, layer = max((_errors_apart(base, new, name), name) for name in _WORK)
             if errors >= _LEAST_ERRORS:
-                was, now = (say.quantity(layer, row) for row in (base, new))
-                before, after = (
-                    amount(factor, row[factor], say.user_columns) for row in (base, new)
+                sides = zip((base, new), say.sides(base, new), strict=True)
+                text = f"for {say.about(base, new)}, on {_host(base)}, "
+                text += f"{term(layer, _COLUMNS)} takes "
+                text += ", and ".join(
+                    placed(f"{quantity(layer, row[layer], _COLUMNS)} per I/O", side)
+                    for row, side in sides
                 )
-                text = f"on the {_host(base)}, {term(layer, say.user_columns)} takes {was} per I/O "
-                text += f"with {before}, and {now} with {after}"
-                sentence = fitted(text, _case(base, others, say))
-                finding = Finding(sentence, new[layer] - base[layer], ids_of(base, new), y=[layer])
-                yield _Candidate(f"{factor} on the {_host(base)}", finding, errors)
+                finding = Finding(
+                    sentence(text), new[layer] - base[layer], ids_of(base, new), y=[layer]
+                )
+                yield _Candidate(f"{factor} on {_host(base)}, {_stack(base)}", finding, errors)
 
 
-def _alone(rows: pd.DataFrame, factors: list[str], say: Speaker) -> Iterator[_Candidate]:
+def _alone(rows: pd.DataFrame, say: Speaker) -> Iterator[_Candidate]:
     for row in rows.to_dict("records"):
-        sentence = fitted(f"the {_host(row)} spends {_cost(row, say)}", _case(row, factors, say))
-        finding = Finding(sentence, row[TOTAL.name], ids_of(row), y=[TOTAL.name])
-        yield _Candidate(row["role"], finding)
+        text = sentence(f"for {say.about(row)}, {_host(row)} spends {_cost(row)}")
+        yield _Candidate(row["role"], Finding(text, row[TOTAL.name], ids_of(row), y=[TOTAL.name]))
 
 
 def _errors_apart(base: AnyRow, new: AnyRow, layer: str) -> float:
@@ -181,17 +182,10 @@ def _stack(row: AnyRow) -> str:
 
 
 def _host(row: AnyRow) -> str:
-    """As in "kernel target". A host that holds both ends is named by its driver."""
-    stack = "SPDK" if _stack(row) == "spdk" else _stack(row)
-    return f"{stack} {'stack' if row['role'] == 'both' else row['role']}"
+    return "the host" if row["role"] == "both" else f"the {row['role']}"
 
 
-def _cost(row: AnyRow, say: Speaker, of: str = " of CPU per I/O") -> str:
+def _cost(row: AnyRow) -> str:
     largest = max(_LAYERS, key=lambda name: row[name])
-    share = f"{row[largest] / row[TOTAL.name]:.0%} in {term(largest, say.user_columns)}"
-    return f"{quantity(TOTAL.name, row[TOTAL.name], say.user_columns)}{of}, {share}"
-
-
-def _case(row: AnyRow, factors: list[str], say: Speaker) -> str:
-    text = name(row, Among(factors, say.user_columns))
-    return f" ({text})" if text else ""
+    share = f"{row[largest] / row[TOTAL.name]:.0%} in {term(largest, _COLUMNS)}"
+    return f"{quantity(TOTAL.name, row[TOTAL.name], _COLUMNS)} of CPU per I/O ({share})"

@@ -8,13 +8,13 @@ from nvmelab.analysis.best import best, best_row
 from nvmelab.analysis.naming import apart, labels
 from nvmelab.analysis.points import AnyRow
 from nvmelab.analysis.selection import has_fault
+from nvmelab.model.columns import WORKLOAD
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.declarations import own_columns, with_declarations
-from nvmelab.model.factors import EXPERIMENT, groups
-from nvmelab.model.names import Among, name
-from nvmelab.model.words import short
+from nvmelab.model.factors import groups
+from nvmelab.model.words import listed, short
 from nvmelab.questions.question import Finding, Question, Study, ids_of
-from nvmelab.questions.sentences import Speaker, fitted
+from nvmelab.questions.sentences import MOST_SIDES, Speaker, placed, sentence, usual_first
 
 _EVENTS = {
     "link-down": "when a link goes down",
@@ -33,11 +33,10 @@ class Failover(Question):
         return has_fault(points)
 
     def findings(self, study: Study) -> Iterator[Finding]:
-        """For each kind of fault, the longest pause and the shortest. The worst kind is first."""
+        """For each kind of fault, how long I/O pauses. The worst kind is first."""
         points = study.points[has_fault(study.points)]
         if len(points) and len(points := points.dropna(subset="pause_ms")):
-            say = Speaker(points)
-            answers = [_pauses(rows, say) for rows in groups(points, ["fault"])]
+            answers = [_pauses(rows, study.say) for rows in groups(points, ["fault"])]
             yield from sorted(answers, key=lambda finding: -finding.value)
 
 
@@ -61,27 +60,31 @@ def through_fault(data: Dataset, points: pd.DataFrame) -> pd.DataFrame:
 
 
 def _pauses(rows: pd.DataFrame, say: Speaker) -> Finding:
-    factors = [name for name in apart(rows) if name not in EXPERIMENT]
-    longest = best_row(rows, "pause_ms", worst=True)
-    ends = [longest]
-    if len(others := rows[rows["point"] != longest["point"]]):
-        ends.append(best_row(others, "pause_ms"))
-    pauses = " and ".join(_pause(each, factors, say) for each in ends)
-    errors, slowest = rows["io_errors"].max(), best_row(rows, "slowest_io_ms", worst=True)
-    failed = f"; up to {short(errors)} I/Os fail" if errors else "; none fails"
-    stuck = ""
+    """Of the usual workload: each point's pause, or the range of many."""
+    usual = min(groups(rows, WORKLOAD), key=lambda each: usual_first(each.iloc[0].to_dict()))
+    points = usual.sort_values("pause_ms", ascending=False, kind="stable").to_dict("records")
+    longest = points[0]
+    if len(points) <= MOST_SIDES:
+        sides = zip(points, say.sides(*points), strict=True)
+        pauses = listed([placed(_pause(point, say), side) for point, side in sides])
+    else:
+        pauses = f"between {_pause(points[-1], say)} and {_pause(longest, say)}"
+        pauses += f" over {len(points)} points"
+    text = f"{_EVENTS[longest['fault']]}, {say.about(*points, but=['fault'])} pause for {pauses}"
+    slowest = best_row(usual, "slowest_io_ms", worst=True)
     if slowest["slowest_io_ms"] > 2 * longest["pause_ms"] + _STUCK_MS:
-        stuck = f", but one I/O takes {say.quantity('slowest_io_ms', slowest)}"
-    text = f"{_EVENTS[longest['fault']]}, I/O pauses for {pauses}"
-    sentence = fitted(text, stuck, failed, keep=[1, 0])
-    return Finding(sentence, longest["pause_ms"], ids_of(*ends), y=["pause_ms"])
+        text += f", but one I/O takes {say.quantity('slowest_io_ms', slowest)}"
+    if (errors := usual["io_errors"].max()) > 0:
+        text += f"; up to {short(errors)} I/Os fail"
+    elif usual["io_errors"].notna().all():
+        text += "; none fails"
+    return Finding(sentence(text), longest["pause_ms"], ids_of(*points), y=["pause_ms"])
 
 
-def _pause(point: AnyRow, factors: list[str], say: Speaker) -> str:
+def _pause(point: AnyRow, say: Speaker) -> str:
     length = say.quantity("pause_ms", point)
     if point["pause_ms"] < 10:
-        length = "under 10 ms"
-    elif point["pause_ms"] < _STANDS_OUT * point.get("pause_before_ms", 0):
-        length = f"at most {length}"
-    stack = name(point, Among(factors, say.user_columns), style="prose")
-    return f"{length} with {stack}" if stack else length
+        return "under 10 ms"
+    if point["pause_ms"] < _STANDS_OUT * point.get("pause_before_ms", 0):
+        return f"at most {length}"
+    return length

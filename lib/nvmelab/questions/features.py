@@ -10,16 +10,24 @@ from nvmelab.analysis.pairing import Pair
 from nvmelab.analysis.points import AnyRow
 from nvmelab.analysis.ratios import pairs_in
 from nvmelab.analysis.selection import in_loaded_order, known, like, set_apart, single_loads
-from nvmelab.analysis.weighing import CLEAR, WEIGHED, shown, stands_out, weigh
-from nvmelab.model.columns import OF_PLANS, Column
+from nvmelab.analysis.weighing import WEIGHED, shown, weigh
+from nvmelab.model.columns import OF_PLANS, WORKLOAD, Column
 from nvmelab.model.declarations import own_columns
 from nvmelab.model.factors import EXPERIMENT, declared, factors_of, groups
-from nvmelab.model.names import Among, name
-from nvmelab.model.words import amount, term
+from nvmelab.model.words import amount, listed, short, term
 from nvmelab.questions.question import Finding, Question, Study, ids_of
-from nvmelab.questions.sentences import MAX_WORDS, Speaker, fitted
+from nvmelab.questions.sentences import (
+    MOST_SIDES,
+    Speaker,
+    interval,
+    is_shown,
+    placed,
+    sentence,
+    usual_first,
+)
 
 _KEYS = ("digest", "auth", "poll_queues", "mtu", "paths", "path_policy")
+_STACK = ("transport", "target", "initiator")
 _ADDED = ("feature", "base_value", "new_value", "result")
 RESULTS = ("iops", "lat_mean_us", "iops_per_core")
 _BASE_IOPS = Column("base", better="higher")
@@ -32,7 +40,7 @@ class Features(Question):
     notebook = "15-features"
 
     def findings(self, study: Study) -> list[Finding]:
-        """One for each feature, of its last value at the highest load. The largest is first."""
+        """One for each feature, of its last value against its first. The largest is first."""
         costs = feature_costs(study.points)
         sized = [_cost(rows, study.say) for rows in groups(costs, ["feature"]) if len(rows)]
         return [finding for _, finding in sorted(sized, key=lambda each: -each[0])]
@@ -77,68 +85,65 @@ def feature_costs(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _cost(rows: pd.DataFrame, say: Speaker) -> tuple[float, Finding]:
-    """The size of a feature's largest change, and its finding on the first and the last stack."""
-    rows = max(groups(rows, list(EXPERIMENT)), key=len)
-    around = list(dict.fromkeys([*rows["base_point"], *rows["point"]]))
+    """The size of a feature's largest change, and its finding for the usual workload."""
+    rows = min(
+        groups(rows, [*EXPERIMENT, *WORKLOAD]),
+        key=lambda each: (usual_first(each.iloc[0].to_dict()), -len(each)),
+    )
+    around = ids_of(*rows.to_dict("records"))
     rows = rows[rows["new_value"] == rows["new_value"].iloc[-1]]
-    stacks = [_at_peak(each) for each in groups(rows, say.stacks)]
-    stacks = stacks if len(stacks) < 3 else [stacks[0], stacks[-1]]
-    first = stacks[0]["iops"]
-    feature = first["feature"]
+    stacks = [_at_most_iops(each) for each in groups(rows, _STACK)[:MOST_SIDES]]
+    points = [each["iops"] for each in stacks]
+    first, feature = points[0], points[0]["feature"]
     # With one I/O in flight, IOPS only say the latency over again.
-    lead = "lat_mean_us" if first["queue_depth"] == 1 and "lat_mean_us" in stacks[0] else "iops"
+    is_serial = all(
+        each["iops"].get("queue_depth") == 1 and "lat_mean_us" in each for each in stacks
+    )
+    lead = "lat_mean_us" if is_serial else "iops"
     base, new = (
         amount(feature, first[name], say.user_columns) for name in ("base_value", "new_value")
     )
-    text = f"with {new}, " if first["base_value"] in ("none", 0) else f"with {new} against {base}, "
-    factors = [name for name in say.stacks if name != "transport" or rows[name].nunique() > 1]
-    text += _changes(stacks, lead, [_on_stack(each["iops"], factors, say) for each in stacks])
-    cpu = ""
-    if all("iops_per_core" in each and _stands_out(each["iops_per_core"]) for each in stacks):
-        cpu = f"; {_changes(stacks, 'iops_per_core', [''] * len(stacks))}"
-    work = say.workload(first) if say.has_workloads else ""
-    if work and len(f"for {work} {text}".split()) <= MAX_WORDS:
-        text = f"for {work}, {text}"
+    base = base.removeprefix(f"{new.partition('=')[0]}=")  # A long name is given once.
+    text = f"for {say.about(*points, but=[feature])}, with {new} in place of {base}, "
+    text += _changes([each[lead] for each in stacks], say.sides(*points, but=[feature]))
+    per_core = [each["iops_per_core"] for each in stacks if "iops_per_core" in each]
+    are_all_shown = all(map(_is_shown, [*per_core, *(each[lead] for each in stacks)]))
+    if len(per_core) == len(stacks) and are_all_shown:
+        text += f"; {_changes(per_core, [''] * len(stacks))}"
     compared = [row for each in stacks for row in each.values()]
-    size = max((abs(math.log(row["ratio"])) for row in compared if _stands_out(row)), default=0)
-    figure = around, [feature], [lead, "iops_per_core"]
+    size = max((abs(math.log(row["ratio"])) for row in compared if _is_shown(row)), default=0)
     value = stacks[0][lead]["ratio"]
-    return size, Finding(fitted(text, cpu), value, ids_of(*compared), *figure, factor=feature)
+    figure = around, [feature], [lead]
+    return size, Finding(sentence(text), value, ids_of(*compared), *figure, factor=feature)
 
 
-def _at_peak(rows: pd.DataFrame) -> Costs:
+def _at_most_iops(rows: pd.DataFrame) -> Costs:
     """Of the pair whose base has the most IOPS."""
-    peak = best_row(rows[rows["result"] == "iops"], _BASE_IOPS)
-    at_peak = rows[rows["point"] == peak["point"]].to_dict("records")
-    return {row["result"]: row for row in at_peak if row["ratio"] > 0}
+    top = best_row(rows[rows["result"] == "iops"], _BASE_IOPS)
+    its_rows = rows[(rows["point"] == top["point"]) & (rows["base_point"] == top["base_point"])]
+    return {row["result"]: row for row in its_rows.to_dict("records") if row["ratio"] > 0}
 
 
-def _on_stack(row: AnyRow, factors: list[str], say: Speaker) -> str:
-    stack = name(row, Among(factors, say.user_columns), style="prose")
-    return f" on {stack.replace(' at both ends', '')}" if stack else ""
-
-
-def _changes(stacks: list[Costs], result: str, places: list[str]) -> str:
-    """As in "IOPS fall 12% on the kernel and 8% on SPDK"."""
-    rows = [each[result] for each in stacks]
-    ending = "" if result.startswith("iops") else "s"
-    if not any(map(_stands_out, rows)):
-        has_verdicts = all(pd.notna(row["verdict"]) for row in rows)
-        how = "beyond the noise" if has_verdicts else f"by over {CLEAR - 1:.0%}"
-        return f"{term(result)} {'does' if ending else 'do'} not change {how}{' or'.join(places)}"
-    parts, last_verb = [], ""
-    for row, place in zip(rows, places, strict=True):
-        verb, size = _change(row)
-        parts.append(f"{size}{place}" if verb == last_verb else f"{verb}{ending} {size}{place}")
+def _changes(rows: list[AnyRow], sides: list[str]) -> str:
+    """As in "IOPS fall 12% with the kernel and 8% with SPDK". The rows are of one result."""
+    result = rows[0]["result"]
+    changes, unshown, last_verb = [], [], ""
+    for row, side in zip(rows, sides, strict=True):
+        if not _is_shown(row):
+            unshown.append((placed("", side), interval(row)))
+            continue
+        verb = "rise" if row["ratio"] > 1 else "fall"
+        size = placed(f"{short(100 * abs(row['ratio'] - 1), 2)}%", side)
+        ending = "" if result.startswith("iops") else "s"
+        changes.append(size if verb == last_verb else f"{verb}{ending} {size}")
         last_verb = verb
-    return f"{term(result)} {' and '.join(parts)}"
+    parts = [f"{term(result)} {listed(changes)}"] if changes else []
+    if unshown:
+        whose, intervals = zip(*unshown, strict=True)
+        text = f"no difference in {term(result)} was shown{listed(whose, 'or')}"
+        parts.append(f"{text}: {listed(intervals)}")
+    return "; ".join(parts)
 
 
-def _change(row: AnyRow) -> tuple[str, str]:
-    if _stands_out(row):
-        return "rise" if row["ratio"] > 1 else "fall", f"{abs(row['ratio'] - 1):.0%}"
-    return "stay", "within the noise" if pd.notna(row["verdict"]) else f"within {CLEAR - 1:.0%}"
-
-
-def _stands_out(row: AnyRow) -> bool:
-    return stands_out(row, row["result"])
+def _is_shown(row: AnyRow) -> bool:
+    return is_shown(row, row["result"])

@@ -12,16 +12,25 @@ from nvmelab.analysis.pairing import Pair
 from nvmelab.analysis.points import AnyRow, Estimate, Point, points_in
 from nvmelab.analysis.ratios import pairs_in
 from nvmelab.analysis.selection import known, like, matching, set_apart, single_loads
-from nvmelab.analysis.weighing import CLEAR, difference_of, ratio_of, stands_out, weigh
+from nvmelab.analysis.weighing import CLEAR, difference_of, ratio_of, weigh
 from nvmelab.model.columns import FACTORS, results_among
 from nvmelab.model.declarations import as_loaded
 from nvmelab.model.factors import EXPERIMENT, declared, factors_of
 from nvmelab.model.words import amount, listed, quantity, short, term
 from nvmelab.questions.question import Finding, Question, Study, ids_of
-from nvmelab.questions.sentences import Speaker, sentence, times, usual_first
+from nvmelab.questions.sentences import (
+    Speaker,
+    is_shown,
+    not_shown,
+    placed,
+    sentence,
+    times,
+    usual_first,
+)
 
 CHANGES = {"target": ["target"], "initiator": ["initiator"], "both": ["target", "initiator"]}
 _LATENCY = "lat_mean_us"
+_JUDGED = ("ratio", "verdict", "verdict_low", "verdict_high")
 _DRIVER = ("initiator", "engine")
 
 
@@ -81,7 +90,7 @@ def savings(frame: pd.DataFrame) -> pd.DataFrame:
     >>> round(float(savings(lightest(nvmelab.load("intel-23.01").points))["saved_us"].max()), 2)
     7.52
     """
-    frame = set_apart(frame[frame[_LATENCY].notna()], ["changed", "verdict"])
+    frame = set_apart(frame[frame[_LATENCY].notna()], ["changed", *_JUDGED])
     pairs = [
         (changed, pair)
         for changed, ends in CHANGES.items()
@@ -101,7 +110,7 @@ def savings(frame: pd.DataFrame) -> pd.DataFrame:
         row |= Estimate(next(cut), next(cut), next(cut), ratio.interval).named("saved_pct")
         for name in percentile_columns(frame):
             row |= ratio_of(pair, name).named(name.replace("_us", "_ratio"))
-        rows.append(row | {"verdict": weighed["verdict"]})
+        rows.append(row | {name: weighed[name] for name in _JUDGED})
     return like(frame, rows, "experiment", "changed")
 
 
@@ -190,17 +199,15 @@ def _cases(rows: pd.DataFrame, frame: pd.DataFrame) -> list[tuple[Pair, AnyRow]]
 def _saving(pair: Pair, row: AnyRow, percentiles: list[str], say: Speaker) -> Finding:
     kernel, spdk = say.sides(*pair)
     was, now = (say.quantity(_LATENCY, point) for point in pair)
-    # The verdict is the table's, which holds together with those of its other rows.
-    weighed = weigh([(pair, _LATENCY)])[0] | {"verdict": row["verdict"]}
-    if stands_out(weighed, _LATENCY):
-        verb = "cuts" if weighed["ratio"] < 1 else "raises"
+    if is_shown(row, _LATENCY):
+        verb = "cuts" if row["ratio"] < 1 else "raises"
         text = f"against {kernel}, {spdk} {verb} mean latency for "
-        text += f"{say.workload(pair.new) or 'I/Os'} from {was} to {now}"
-        text += say.held(*pair) + _tail_against(pair, percentiles, weighed["ratio"])
+        text += f"{say.about(*pair)} from {was} to {now}"
+        text += _tail_against(pair, percentiles, row["ratio"])
     else:
-        text = f"{say.opening(pair.new)}mean latency is {was} with {kernel} and {now} with {spdk}"
-        text += say.held(*pair)
-    return Finding(sentence(text), weighed["ratio"], ids_of(*pair))
+        text = f"for {say.about(*pair)}, mean latency is {was} with {kernel} and {now} "
+        text += f"with {spdk}; {not_shown(row)}"
+    return Finding(sentence(text), row["ratio"], ids_of(*pair), y=[_LATENCY])
 
 
 def _tail_against(pair: Pair, percentiles: list[str], mean_ratio: float) -> str:
@@ -227,14 +234,13 @@ def _added(cases: list[tuple[Pair, AnyRow]], say: Speaker) -> Finding:
     parts: dict[str, list[str]] = {}
     stacks = say.sides(*remote, but=["transport"])
     for (pair, row), stack in zip(chosen.values(), stacks, strict=True):
-        text = f"{_difference(row)} with {stack}" if stack else _difference(row)
+        text = placed(_difference(row), stack)
         parts.setdefault(amount("transport", pair.new["transport"]), []).append(text)
     added = "; ".join(f"{transport} adds {listed(each)}" for transport, each in parts.items())
-    work = f" for {work}" if (work := say.workload(first)) else ""
-    held = say.held(*remote, but=["transport"])
-    text = sentence(f"to a local drive's mean latency{work}{held}, {added}")
+    about = say.about(*remote, but=["transport"])
+    text = sentence(f"to a local drive's mean latency for {about}, {added}")
     rows = [row for _, row in chosen.values()]
-    return Finding(text, rows[0]["added_us"], ids_of(*rows))
+    return Finding(text, rows[0]["added_us"], ids_of(*rows), y=[_LATENCY])
 
 
 def _is_one_stack(point: Point) -> bool:

@@ -16,7 +16,6 @@ from nvmelab.analysis.selection import (
     complete,
     in_loaded_order,
     set_apart,
-    single_loads,
     with_sole_workload,
 )
 from nvmelab.model.dataset import Dataset
@@ -74,7 +73,7 @@ class Study:
     @cached_property
     def say(self) -> Speaker:
         """Puts these points into words."""
-        return Speaker(single_loads(self.all_points))
+        return Speaker(self.all_points)
 
     def evidence(
         self, name: str, derive: Callable[[Dataset, pd.DataFrame], pd.DataFrame]

@@ -7,20 +7,26 @@ from functools import cached_property
 
 import pandas as pd
 
-from nvmelab.analysis.contrasts import Contrast
-from nvmelab.analysis.pairing import Pair
 from nvmelab.analysis.points import AnyRow
 from nvmelab.analysis.verdicts import NO_CHANGE
+from nvmelab.analysis.weighing import stands_out
 from nvmelab.model import words
-from nvmelab.model.columns import FABRICS, FACTORS, WORKLOAD, Column, column
+from nvmelab.model.columns import FACTORS, WORKLOAD, column
 from nvmelab.model.declarations import own_columns
 from nvmelab.model.factors import EXPERIMENT, Design, factors_of, keys, stated, varying
 from nvmelab.model.names import Among, name
-from nvmelab.model.words import amount, as_text, capital, counted, listed, short, value_text
+from nvmelab.model.words import amount, as_text, capital, short, value_text
 
-MAX_WORDS = 30
 _ENDS = ("target", "initiator")
 _NOT_A_DRIVE = {"null": "null device", "ram": "RAM disk", "file": "on a file"}
+# What a reader takes for granted, unless the experiment itself also tried something else.
+_PLAIN: dict[str, list[object]] = {
+    "tool": ["fio"],
+    "engine": ["libaio", "spdk_bdev"],
+    "devices": [1],
+    "initiators": [1],
+}
+MOST_SIDES = 4  # That one sentence names.
 MORE_CORES = 1.25  # The ratio of two costs in CPU that is worth a sentence.
 
 
@@ -30,10 +36,6 @@ def sentence(*parts: str) -> str:
     first_word = text.split()[0]
     # A user's own name keeps its spelling.
     return text if "=" in first_word or "_" in first_word else capital(text)
-
-
-def fitted(core: str, *extras: str, keep: Sequence[int] = ()) -> str:
-    return sentence(core, *extras)
 
 
 def conditions(point: AnyRow) -> str:
@@ -59,13 +61,26 @@ def times(ratio: float) -> str:
     return short(ratio, 3 if 0.995 <= ratio < 1.15 else 2)
 
 
+def is_shown(row: AnyRow, result: str) -> bool:
+    """Whether a weighed ratio shows a difference: by its verdict, or without one by its size."""
+    return row["verdict"] != NO_CHANGE if pd.notna(row["verdict"]) else stands_out(row, result)
+
+
 def not_shown(row: AnyRow) -> str:
-    """All that may be said of a weighed ratio that does not stand out."""
+    """All that may be said of a weighed ratio that shows no difference."""
+    return f"no difference was shown ({interval(row)})"
+
+
+def interval(row: AnyRow) -> str:
+    """The one that a weighed ratio's verdict rests on."""
     if pd.isna(row["verdict"]):
-        return "without repeats, no difference was shown"
-    low, high = row["verdict_low"], row["verdict_high"]
-    interval = f"the ratio is between {times(low)} and {times(high)}"
-    return f"no difference was shown: {interval}" if row["verdict"] == NO_CHANGE else interval
+        return f"{times(row['ratio'])} times, with no interval"
+    return f"{times(row['verdict_low'])} to {times(row['verdict_high'])} times"
+
+
+def placed(text: str, side: str) -> str:
+    """As in "40 ms with SPDK". A point that stands alone has no `side` to name."""
+    return f"{text} with {side}" if side else text
 
 
 class Speaker:
@@ -74,21 +89,11 @@ class Speaker:
     def __init__(self, points: pd.DataFrame) -> None:
         self.user_columns = own_columns(points)
         self._points = points
-        self.has_workloads = len(points[list(WORKLOAD)].dropna(how="all").drop_duplicates()) > 1
-        # What a best case must name.
-        self.stacks = [n for n in ("transport", "target", "initiator") if points[n].nunique() > 1]
-        user_factors = [
-            n for n in self.user_columns if n in points and self.user_columns[n].role == "factor"
-        ]
-        self.choices = [*self.stacks, *(n for n in user_factors if points[n].nunique() > 1)]
-
-    def column(self, name: str) -> Column:
-        return column(name, self.user_columns)
 
     def quantity(self, result: str, point: AnyRow) -> str:
         return words.quantity(result, point[result], self.user_columns)
 
-    def workload(self, point: AnyRow, changed: Sequence[str] = ()) -> str:
+    def workload(self, point: AnyRow, changed: Collection[str] = ()) -> str:
         """As in "128 KiB sequential writes", but without the factors that are `changed`."""
         pattern, mix = point["pattern"], point["read_pct"]
         if not isinstance(pattern, str) or "pattern" in changed:
@@ -103,10 +108,9 @@ class Speaker:
             text = f"{amount('block_kib', point['block_kib'])} {text or 'I/Os'}"
         return text
 
-    def opening(self, point: AnyRow) -> str:
-        """As in "for 4 KiB random reads, ". It is empty if the workload is not known."""
-        work = self.workload(point)
-        return f"for {work}, " if work else ""
+    def about(self, *points: AnyRow, but: Collection[str] = ()) -> str:
+        """What a sentence on these points is of: "4 KiB random reads (TCP, null device)"."""
+        return (self.workload(points[0], but) or "I/Os") + self.held(*points, but=but)
 
     def held(self, *points: AnyRow, but: Collection[str] = ()) -> str:
         """In brackets: all that these points share and that varies in the study, and `conditions`.
@@ -142,13 +146,32 @@ class Speaker:
     def _aside(self, point: AnyRow, names: Sequence[str]) -> str:
         if point.get("initiator") in self._with_one_engine:
             names = [name for name in names if name != "engine"]
-        return name(point, Among(names, self.user_columns), style="aside")
+        factors = [name for name in names if name not in EXPERIMENT]
+        parts = [name(point, Among(factors, self.user_columns), style="aside")]
+        parts += (f"{name} {point[name]}" for name in names if name in EXPERIMENT)
+        return ", ".join(filter(None, parts))
 
     def _to_name(self, points: Sequence[AnyRow], but: Collection[str]) -> list[str]:
         names = list(self._varied)
         if any(point.get("point") in self._in_several_experiments for point in points):
             names += self._experiments
-        return [name for name in names if name not in but]
+        return [name for name in names if name not in but and not self._is_plain(name, points)]
+
+    def _is_plain(self, name: str, points: Sequence[AnyRow]) -> bool:
+        """Whether it goes without saying, as one device does when only another test has more."""
+        if name == "layout":
+            is_plain = all(point.get("devices") == 1 for point in points)
+        else:
+            is_plain = all(point.get(name) in _PLAIN.get(name, ()) for point in points)
+        experiments = {as_text(point.get("experiment")) for point in points}
+        return is_plain and not any(name in self._swept.get(each, [name]) for each in experiments)
+
+    @cached_property
+    def _swept(self) -> dict[str | None, list[str]]:
+        """The factors that each experiment varies on their own."""
+        design = Design(self._points)
+        parts = design.split(keys(design, ["experiment"]))
+        return {as_text(part.cells["experiment"][0]): part.independent for part in parts}
 
     @cached_property
     def _varied(self) -> list[str]:
@@ -179,57 +202,6 @@ class Speaker:
         engines = self._points.groupby("initiator")["engine"].nunique()
         return set(engines.index[engines == 1]) if len(engines) > 1 else set()
 
-    def side(self, point: AnyRow, contrast: Contrast) -> str:
-        """One side of a comparison, with everything that changed with it."""
-        names = [name for name in contrast.names if pd.notna(point[name])]
-        ends = [name for name in names if name in ("target", "initiator")]
-        if not ends:
-            lead = self.column(names[0])
-            if lead.name == "transport" and point["transport"] == "pcie":
-                return "a local drive"
-            alike = [name for name in names if self.column(name).kind == lead.kind]
-            text = listed([amount(name, point[name], self.user_columns) for name in alike])
-            if lead.name in ("pattern", "read_pct") and point["read_pct"] in (0, 100):
-                text = f"{value_text('pattern', point['pattern'])}s"
-            others = name(point, Among((n for n in names if n not in alike), self.user_columns))
-            return f"{text} ({others})" if others else text
-        if point["transport"] in FABRICS or "target" in ends:
-            text = name(point, Among(ends), style="prose")
-        elif point["initiator"] == "spdk":
-            text = "SPDK"
-        else:
-            text, names = "the kernel", [*names, "engine"]
-        others = name(point, Among((n for n in names if n not in ends), self.user_columns))
-        return f"{text} ({others})" if others else text
-
-    def case(self, point: AnyRow, names: Sequence[str], changed: Sequence[str] = ()) -> str:
-        """What else had to be chosen, in brackets. Of several transports, always the one."""
-        names = [*(n for n in self.stacks if n == "transport" and n not in changed), *names]
-        among = Among((factor for factor in names if factor not in WORKLOAD), self.user_columns)
-        text = name(point, among, style="aside")
-        return f" ({text})" if text else ""
-
-    def load(self, pair: Pair, contrast: Contrast) -> str:
-        """The load that both points ran at, by what varies along the contrast."""
-        moving = [n for n in contrast.loads if len({point[n] for point in contrast.new}) > 1]
-        if contrast.counts and len({point[" depth"] for point in pair} - {1}):
-            return self.amounts(pair.new, contrast.counts)
-        named = [name for name in moving if name != "queue_depth"] or moving
-        return "depth 1" if pair.new[" depth"] == 1 else self.amounts(pair.new, named)
-
-    def amounts(self, point: AnyRow, loads: Sequence[str]) -> str:
-        """ "4 jobs and iodepth 8", "1 core each"."""
-        named = [name for name in loads if pd.notna(point[name])]
-        if named == ["target_cores", "initiator_cores"] and point[named[0]] == point[named[1]]:
-            return f"{counted(int(point[named[0]]), 'core')} each"
-        return (
-            listed([amount(name, point[name], self.user_columns) for name in named]) or "light load"
-        )
-
 
 def _agree(points: Sequence[AnyRow], name: str) -> bool:
     return len({as_text(point.get(name, math.nan)) for point in points}) == 1
-
-
-def is_random(points: pd.DataFrame) -> "pd.Series[bool]":
-    return points["pattern"].fillna("").astype(str).str.startswith("rand")

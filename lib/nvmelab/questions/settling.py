@@ -37,9 +37,9 @@ class Settling(Question):
         if first > _FALLS * last > 0:
             point = points[points["point"] == run["point"].iloc[0]].iloc[0].to_dict()
             text = "in the longest run, " if seconds["run"].nunique() > 1 else ""
-            text += f"{study.say.workload(point) or 'I/Os'} start at {quantity('iops', first)} and "
-            text += _ending(run, last) + study.say.held(point)
-            yield Finding(sentence(text), last, [point["point"]])
+            text += f"{study.say.about(point)} start at {quantity('iops', first)} and "
+            text += _ending(run, last)
+            yield Finding(sentence(text), last, [point["point"]], y=["iops"])
 
 
 def _last_fifth(run: pd.DataFrame) -> "pd.Series[float]":

@@ -5,25 +5,34 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from nvmelab.analysis import naming
 from nvmelab.analysis.best import best_row
 from nvmelab.analysis.conditions import sound
 from nvmelab.analysis.pairing import pair
 from nvmelab.analysis.points import AnyRow, Estimate, Point, points_in
-from nvmelab.analysis.selection import complete, has_tenants, is_tenant, like, set_apart
-from nvmelab.analysis.weighing import CLEAR_TAIL, stands_out, weigh
+from nvmelab.analysis.selection import (
+    complete,
+    has_tenants,
+    is_tenant,
+    like,
+    matching,
+    set_apart,
+    stacked,
+)
+from nvmelab.analysis.weighing import weigh
 from nvmelab.checks.doubts import with_doubts
 from nvmelab.model.columns import ALONE, STANDARD
 from nvmelab.model.dataset import Dataset
-from nvmelab.model.factors import EXPERIMENT, factors_of, values, varying
+from nvmelab.model.factors import EXPERIMENT, factors_of, values
 from nvmelab.model.words import clipped, quantity
 from nvmelab.questions.question import Finding, Question, Study, ids_of
-from nvmelab.questions.sentences import MAX_WORDS, Speaker, fitted, times
+from nvmelab.questions.sentences import Speaker, is_shown, not_shown, sentence, times
 
 # The first that both points know is compared. Under a set rate only the first one shows stalls.
 _LATENCIES = {"scheduled_p99_us": "scheduled p99", "p99_us": "p99", "lat_mean_us": "mean latency"}
 _FEW_IOS = 1000  # Ten then lie beyond the p99.
-_ADDED = ("latency", "base_point", "alone_us", "beside_us", "ratio", "verdict")
+_JUDGED = ("verdict", "verdict_low", "verdict_high")
+_ADDED = ("latency", "base_point", "alone_us", "beside_us", "ratio", *_JUDGED)
+_SAID = ("tenant", "neighbours")  # By each sentence itself.
 
 
 class Tenants(Question):
@@ -39,11 +48,14 @@ class Tenants(Question):
         tenants = study.all_points if tenants is None else tenants
         if len(tenants := sound(tenants[is_tenant(tenants)])):
             tenants = complete(set_apart(tenants, ()))
-            rows, say = interference(tenants), Speaker(tenants)
+            say = Speaker(stacked([tenants, study.all_points]).drop_duplicates("point"))
+            rows = interference(tenants)
             if len(compared := rows[rows["ratio"] > 0]):
-                yield from _worst_and_mildest(compared, say)
-            elif len(rows):
-                yield _never_alone(rows, say)
+                findings = _worst_and_mildest(compared, tenants, say)
+            else:
+                findings = [_never_alone(rows, say)] if len(rows) else []
+            for finding in findings:
+                yield finding._replace(points=_with_wholes(finding.points, study.data))
 
 
 def tenants_of(data: Dataset, points: pd.DataFrame) -> pd.DataFrame:
@@ -89,7 +101,8 @@ def interference(frame: pd.DataFrame) -> pd.DataFrame:
             row = point | {"latency": latency} | Estimate.of(point, latency).named("beside_us")
             if matched:
                 row |= Estimate.of(weight, "base").named("alone_us")
-                row |= Estimate.of(weight, "ratio").named("ratio") | {"verdict": weight["verdict"]}
+                row |= Estimate.of(weight, "ratio").named("ratio") | matched.doubts()
+                row |= {name: weight[name] for name in _JUDGED}
                 row["base_point"] = matched.base.get("point")
             met.append(row)
     return like(frame, met, "experiment", "point", "tenant", "neighbours", *_ADDED)
@@ -119,52 +132,51 @@ def _files(runs: pd.DataFrame) -> "pd.Series[str]":
     return runs["source"].str.replace(r"#\d+\b.*", "", regex=True)
 
 
-def _worst_and_mildest(rows: pd.DataFrame, say: Speaker) -> Iterator[Finding]:
+def _with_wholes(ids: Sequence[str], data: Dataset | None) -> list[str]:
+    """The tenants' ids, and then those of the dataset's points that they are parts of."""
+    if not (data and data.split_tenants) or set(ids) <= set(data.points["point"]):
+        return list(ids)
+    runs = data.split_tenants().runs
+    files = set(_files(runs[runs["point"].isin(ids)]))
+    return list(dict.fromkeys([*ids, *data.runs.loc[_files(data.runs).isin(files), "point"]]))
+
+
+def _worst_and_mildest(rows: pd.DataFrame, tenants: pd.DataFrame, say: Speaker) -> list[Finding]:
     worst = best_row(rows, "ratio", worst=True)
-    victim = rows[rows["tenant"] == worst["tenant"]]
-    around = list(dict.fromkeys([*victim["base_point"], *victim["point"]]))
-    same_load = victim[victim["neighbours"] == worst["neighbours"]]
-    factors = [*say.stacks, *varying(same_load, naming.apart(same_load))]
-    factors = [name for name in dict.fromkeys(factors) if name != "experiment"]
-    text = f"{_whose(worst)} {_change(worst)}{say.case(worst, factors)}{_doubt(worst)}"
-    figure = around, ["neighbours"], [worst["latency"]]
-    yield Finding(_beside(worst, text), worst["ratio"], ids_of(worst), *figure)
+    same_load = matching(rows, {name: worst[name] for name in _SAID})
     mildest = best_row(same_load, "beside_us")
-    if (stack := say.case(mildest, factors)) != say.case(worst, factors):
-        text = f"beside that load {_whose(mildest)} is lowest with {stack.strip(' ()')}: "
-        sentence = fitted(f"{text}it {_change(mildest)}{_doubt(mildest)}")
-        yield Finding(sentence, mildest["ratio"], ids_of(mildest), y=[mildest["latency"]])
+    points = {point["point"]: point for point in tenants.to_dict("records")}
+    opening = "at worst, " if len(rows) > 1 else ""
+    findings = [_against_alone(worst, points[worst["base_point"]], opening, say)]
+    if mildest["point"] != worst["point"]:
+        findings.append(_against_alone(mildest, points[mildest["base_point"]], "", say))
+    around = ids_of(*rows[rows["tenant"] == worst["tenant"]].to_dict("records"))
+    return [each._replace(around=around, x=["neighbours"]) for each in findings]
+
+
+def _against_alone(row: AnyRow, base: AnyRow, opening: str, say: Speaker) -> Finding:
+    alone, beside = (quantity("p99_us", row[name]) for name in ("alone_us", "beside_us"))
+    shown = is_shown(row, row["latency"])
+    change = f"is {beside}, against {alone} alone"
+    if shown and row["ratio"] > 1:
+        change = f"rises {times(row['ratio'])} times, from {alone} alone to {beside}"
+    text = f"{opening}{_subject(row, say, base)} {change}"
+    if not shown:
+        text += f"; {not_shown(row)}"
+    elif row["latency"] != "lat_mean_us" and row["total_ios"] < _FEW_IOS:
+        text += f"; only {row['total_ios']:.0f} I/Os were timed"
+    return Finding(sentence(text), row["ratio"], ids_of(row), y=[row["latency"]])
 
 
 def _never_alone(rows: pd.DataFrame, say: Speaker) -> Finding:
     """The tenant that moves the least data is taken to be the one that suffers."""
     row = best_row(rows, "bw_mibps", worst=True)
-    text = f"{_whose(row)} is {quantity('p99_us', row['beside_us'])}{say.case(row, say.stacks)}"
-    sentence = _beside(row, f"{text}; no run shows it alone")
-    return Finding(sentence, row["beside_us"], ids_of(row), y=[row["latency"]])
+    text = f"{_subject(row, say)} is {quantity('p99_us', row['beside_us'])}"
+    return Finding(
+        sentence(text, "; no run shows it alone"), row["beside_us"], ids_of(row), y=[row["latency"]]
+    )
 
 
-def _beside(row: AnyRow, text: str) -> str:
-    """The neighbours are described where that leaves room. The tables always describe them."""
-    fits = len(f"{row['neighbours']} {text}".split()) < MAX_WORDS
-    return fitted(f"beside {row['neighbours'] if fits else 'its neighbours'}, {text}")
-
-
-def _whose(row: AnyRow) -> str:
-    return f"{clipped(row['tenant'])}'s {_LATENCIES[row['latency']]}"
-
-
-def _change(row: AnyRow) -> str:
-    alone, beside = (quantity("p99_us", row[name]) for name in ("alone_us", "beside_us"))
-    if row["ratio"] > CLEAR_TAIL or (row["ratio"] > 1 and stands_out(row, row["latency"])):
-        return f"rises {times(row['ratio'])} times, from {alone} alone to {beside}"
-    return f"is {beside}, against {alone} alone"
-
-
-def _doubt(row: AnyRow) -> str:
-    if not stands_out(row, row["latency"]):
-        is_large = row["ratio"] > CLEAR_TAIL
-        return "; more repeats must confirm it" if is_large else "; that may be noise"
-    if row["latency"] != "lat_mean_us" and row["total_ios"] < _FEW_IOS:
-        return f"; only {row['total_ios']:.0f} I/Os were timed"
-    return ""
+def _subject(row: AnyRow, say: Speaker, *alone: AnyRow) -> str:
+    text = f"beside {row['neighbours']}, {clipped(row['tenant'])}'s {_LATENCIES[row['latency']]}"
+    return f"{text} for {say.about(row, *alone, but=_SAID)}"
