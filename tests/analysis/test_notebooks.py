@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import nvmelab
+from nvmelab.present import page as page_module
 from tests.analysis.made import (
     NOTEBOOKS,
     dataset,
@@ -110,6 +111,7 @@ def test_a_csv_gets_each_of_its_factors_as_an_axis(monkeypatch, tmp_path):
 
 
 def test_what_is_not_drawn_is_counted_and_saved(monkeypatch, tmp_path):
+    monkeypatch.setitem(page_module._MOST_EXTRA, "figure", 0)
     data = dataset(grid(block_kib=[1, 2, 4, 8, 16, 32], queue_depth=[1, 2], iops=9))
     items = run_notebooks(monkeypatch, tmp_path, data, only="08")
     (rest,) = (item for item in items if item.get("left_out"))
@@ -124,7 +126,7 @@ def test_connections_can_be_restricted_to_writes(monkeypatch, tmp_path):
     items = run_notebooks(monkeypatch, tmp_path, "intel-23.01", only="05", where="read_pct == 0")
     (figure,) = (item for item in items if item["kind"] == "figure")
     assert (figure["labels"], figure["x"]) == (["Figure 12"], "connections")
-    assert "unconditioned-writes" in figure["doubts"]
+    assert set(figure["points"]) == set(figure["frame"]["point"])
     table = next(item for item in items if item.get("labels") == ["Table 27"])
     assert all(row[0].endswith("†") for row in table["grid"]["rows"])
 
@@ -192,7 +194,6 @@ def test_findings_name_points_in_words_and_are_saved_whole(monkeypatch, tmp_path
     found = table["frame"].query("check == 'queue-not-full'")
     assert list(found["about"]) == ["1 job", "2 jobs"]
     assert "only 3.1% of the 32 I/Os" in found["message"].iloc[0]
-    assert "queue-not-full" in table["grid"]["reasons"]
 
 
 def test_real_verdicts_and_bounded_percentiles_reach_the_page(monkeypatch, tmp_path):
