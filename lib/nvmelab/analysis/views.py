@@ -55,6 +55,11 @@ class Cell:
     def is_doubted(self) -> bool:
         return any(isinstance(each["doubt"], str) for each in (self.point, self.base) if each)
 
+    @property
+    def is_unqueued(self) -> bool:
+        """Whether its latency is more than the throughput of a full queue, said over again."""
+        return self.point[_DEPTH] <= 1 or not any(self.point[rate] > 0 for rate in _RATES)
+
 
 class Line(NamedTuple):
     """The cells of one result on one workload, at one load."""
@@ -83,14 +88,6 @@ class Line(NamedTuple):
     @property
     def has_ratio(self) -> bool:
         return any(cell.base for cell in self.cells.values())
-
-    @property
-    def is_unqueued(self) -> bool:
-        """Whether latency here is more than the throughput of a full queue, said over again."""
-        return all(
-            point[_DEPTH] == 1 or not any(point[rate] > 0 for rate in _RATES)
-            for point in self.points
-        )
 
 
 @dataclass(eq=False)
@@ -165,7 +162,8 @@ class Experiment:
         """Those that have cells. Latency leads if no I/O ever queued."""
         lines = self.main_view.lines
         topics = list(dict.fromkeys(line.topic for line in lines))
-        if all(line.is_unqueued and not line.is_swept for line in lines):
+        cells = (cell for line in lines for cell in line.cells.values())
+        if not any(line.is_swept for line in lines) and all(cell.is_unqueued for cell in cells):
             topics.sort(key=lambda topic: topic != LATENCY)
         return topics
 

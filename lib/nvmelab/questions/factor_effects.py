@@ -35,7 +35,7 @@ def factor_effects(experiment: Experiment, say: Speaker) -> Iterator[Finding]:
 
 def _ratios(view: View, topic: str, system: System) -> list[Ratio]:
     ratios = view.ratios(topic, system)
-    return [(line, cell) for line, cell in ratios if topic != LATENCY or line.is_unqueued]
+    return [(line, cell) for line, cell in ratios if topic != LATENCY or cell.is_unqueued]
 
 
 def _finding(
