@@ -47,7 +47,8 @@ class Point(NamedTuple):
 
     @property
     def prose(self):
-        return f"{self['block_kib']:g} KiB {PATTERNS[self.row['pattern']]}"
+        size = "1 MiB" if self["block_kib"] == 1024 else f"{self['block_kib']:g} KiB"
+        return f"{size} {PATTERNS[self.row['pattern']]}"
 
 
 def read_points(text):
@@ -140,6 +141,8 @@ def check_factor_sentence(sentence, curves):
         for choice in choices - {words_of(base)}
         if (found := pairs_between(curves, base, " ".join(choice), is_latency))
     }
+    if len(pairs) > 3 and "geometric means" not in sentence.whole:
+        pairs = in_one_case(sentence, pairs, changed)
     every = [pair for found in pairs.values() for pair in found]
     if "others give" in sentence.whole:
         check_two_ends(sentence, pairs, is_latency)
@@ -149,10 +152,22 @@ def check_factor_sentence(sentence, curves):
         assert int(count) == len({old.workload for old, _ in every}), sentence.whole
     for (depth,) in sentence.take(r"depth (\d+)"):
         assert {point.depth for pair in every for point in pair} == {int(depth)}, sentence.whole
-    for (prose,) in sentence.take(r"for (\d+ KiB \w+ (?:reads|writes|I/O \(70% reads))"):
+    for (prose,) in sentence.take(r"for (\d+ [KM]iB \w+ (?:reads|writes|I/O \(70% reads))"):
         assert all(old.prose.startswith(prose) for old, _ in every), sentence.whole
     sentence.take(r"setup \d")
     return {point.id for pair in every for point in pair}
+
+
+def in_one_case(sentence, pairs, changed):
+    """Many systems that ran different cases are ranked on the one that the sentence names."""
+    varied = {word for values in changed for word in values}
+
+    def is_named(point):
+        is_of_workload = point.prose.removesuffix(")") in sentence.whole
+        return is_of_workload and point.system - varied <= words_of(sentence.whole)
+
+    kept = {choice: [one for one in found if is_named(one[0])] for choice, found in pairs.items()}
+    return {choice: found for choice, found in kept.items() if found}
 
 
 def check_each_choice(sentence, pairs, is_latency):
@@ -161,7 +176,9 @@ def check_each_choice(sentence, pairs, is_latency):
         pick = min if end == "least" else max
         check_case(sentence, case, pick(every, key=lambda pair: ratio(pair, is_latency)))
     span = rf"({NUMBER})(?: to ({NUMBER}))? times"
-    asides = rf"(?:(?: the [a-z ]+?)? \((?:geometric mean ({NUMBER}))?(?:, )?(?:only (\d+) work\w+)?\))?"
+    asides = (
+        rf"(?:(?: the [a-z ]+?)? \((?:geometric mean ({NUMBER}))?(?:, )?(?:only (\d+) work\w+)?\))?"
+    )
     said = sentence.take(rf"({NAME})(?<!gives) (?:gives )?{span}{asides}")
     assert {words_of(name) for name, *_ in said} == pairs.keys(), sentence.whole
     for name, low, high, mean, workloads in said:
@@ -175,14 +192,13 @@ def check_each_choice(sentence, pairs, is_latency):
 
 
 def check_two_ends(sentence, pairs, is_latency):
-    ((count,),) = sentence.take(r"the (\d+) others")
+    ((count,),) = sentence.take(r"(\d+) others")
     assert int(count) == len(pairs)
     ((least, least_case, most, most_case),) = sentence.take(
         rf"from ({NUMBER}) \((.*?)\) to ({NUMBER}) \((.*?)\) times"
     )
     groups = list(pairs.values())
-    if "geometric means" not in sentence.whole:
-        groups = [[pair] for group in groups for pair in group]
+    assert len({frozenset(old.workload for old, _ in group) for group in groups}) == 1
     for printed, case, pick in ((least, least_case, min), (most, most_case, max)):
         means = [geometric_mean(ratio(pair, is_latency) for pair in group) for group in groups]
         sentence.says(printed, pick(means))
@@ -191,18 +207,18 @@ def check_two_ends(sentence, pairs, is_latency):
 
 def check_case(sentence, case, pair):
     assert words_of(case) & SYSTEM_WORDS <= pair[1].system, sentence.whole
-    assert "KiB" not in case or pair[1].prose.removesuffix(")") in case, sentence.whole
+    assert "iB" not in case or pair[1].prose.removesuffix(")") in case, sentence.whole
 
 
 def check_peak_sentence(sentence, points, curves):
-    ((printed, prefix, unit, size),) = sentence.take(
-        rf"most measured is ({NUMBER})([kM]?) (IOPS|[MG]iB/s) for (\d+) KiB"
+    ((printed, prefix, unit),) = sentence.take(
+        rf"most measured is ({NUMBER})([kM]?) (IOPS|[MG]iB/s) for \d+ [KM]iB"
     )
     alike = [point for point in points if point.prose in sentence.whole]
     top = peak(alike)
     scale = {"k": 1e3, "M": 1e6, "": 1}[prefix] * (1024 if unit == "GiB/s" else 1)
     sentence.says(printed, top[top.throughput] / scale)
-    assert int(size) == top["block_kib"] and top.system <= words_of(sentence.whole)
+    assert top.system <= words_of(sentence.whole)
     curve = curves[top.workload, top.system]
     for share, depth in sentence.take(r"(\d+)% of that with depth (\d+)"):
         (other,) = (point for point in curve if point.depth == int(depth))
@@ -251,7 +267,8 @@ def test_every_cell_and_ratio(study):
         (pair[0].id, pair[1].id, is_latency)
         for (workload, system), curve in curves.items()
         for is_latency in (False, True)
-        if system != base and (pair := compared(curves.get((workload, base), []), curve, is_latency))
+        if system != base
+        and (pair := compared(curves.get((workload, base), []), curve, is_latency))
     }
 
 

@@ -1,6 +1,6 @@
 """Sorts an experiment's factors into what was asked, how hard, and of which system."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from nvmelab.model.factors import Design, keys, stated
 
 # A factor with this many values, each at a load of its own, is taken to be that load's name.
 _STEPS_OF_A_LOAD = 4
+_RIGHTLY_NAMED = 0.9
 
 
 class Kinds(NamedTuple):
@@ -49,12 +50,19 @@ def kinds_of(design: Design, compared: Sequence[str] = ()) -> Kinds:
 
 
 def _names_a_load(design: Design, name: str, loads: Sequence[str]) -> bool:
-    """As "single", "two" and so on in file names do the number of jobs."""
-    return (
-        name not in STANDARD
-        and len(stated(design, name)) >= _STEPS_OF_A_LOAD
-        and any(design.decides([name], load) and design.decides([load], name) for load in loads)
-    )
+    """As "single", "two" and so on in file names do the number of jobs. A few may be misnamed."""
+    if name in STANDARD or (steps := len(stated(design, name))) < _STEPS_OF_A_LOAD:
+        return False
+    for load in loads:
+        pairs = Counter(zip(design.codes[name].tolist(), design.codes[load].tolist(), strict=True))
+        matched: dict[int, int] = {}  # Each name to a load of its own, the commonest pairs first.
+        for (word, step), _ in pairs.most_common():
+            if word not in matched and step not in matched.values():
+                matched[word] = step
+        rightly_named = sum(pairs[each] for each in matched.items())
+        if len(matched) == steps and rightly_named >= _RIGHTLY_NAMED * len(design):
+            return True
+    return False
 
 
 def _without_followers(design: Design, names: Sequence[str], kept: Sequence[str]) -> list[str]:

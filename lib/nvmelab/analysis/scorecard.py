@@ -32,8 +32,9 @@ class Scorecard:
         by = [_compared_factor(points, name) for name in by] if len(points) else []
         if result:
             _require_result(points, result)
-        parts = studies(points) if len(points) else []
-        design = Design(points)
+        measured = points[points["repeats"] != 0]
+        parts = studies(measured) if len(measured) else []
+        design = Design(measured)
         loads = [name for name, each in design.columns.items() if each.kind == "load"]
         self.varied_loads = design.fewest(loads) if len(parts) > 1 else []
         self.experiments = [Experiment(rows, by, base, result, self.varied_loads) for rows in parts]

@@ -8,13 +8,12 @@ from nvmelab.analysis.points import Point
 from nvmelab.model.columns import STANDARD, Column
 from nvmelab.model.names import Among, Style, name
 from nvmelab.model.ordering import natural_order
-from nvmelab.model.words import amount, as_text, listed, term
+from nvmelab.model.words import PLAIN, amount, as_text, listed, term
 
 _USUAL_BASES = frozenset(
     """0 off false no none disabled default plain vanilla stock base baseline before old
     kernel local native host bare baremetal raw""".split()  # noqa: SIM905
 )
-_MOST_VALUES_NAMED = 2
 
 
 class System(NamedTuple):
@@ -38,14 +37,24 @@ def systems_of(points: Sequence[Point], factors: Sequence[str]) -> dict[tuple[An
     values = {
         factor: {point.factors.get(factor) for point in firsts.values()} for factor in factors
     }
-    among = Among(factors, points[0].user_columns, spelt_out=_sharing_values(values))
+    user_columns, spelt_out = points[0].user_columns, _sharing_values(values)
 
-    def called(point: Point, style: Style) -> str:
+    def briefly(point: Point, style: Style) -> str:
+        said = [each for each in factors if not _goes_unsaid(point, each, values[each])]
+        return name(point, Among(said, user_columns, spelt_out), style=style) or fully(point, style)
+
+    def fully(point: Point, style: Style) -> str:
+        among = Among(factors, user_columns, spelt_out)
         return name(point, among, style=style) or _lacking(values, among)
 
-    labels = {key: called(point, "label") for key, point in firsts.items()}
-    if len(set(labels.values())) < len(labels):  # A long value was clipped where they differ.
-        labels = {key: called(point, "query") for key, point in firsts.items()}
+    def as_query(point: Point, _: Style) -> str:
+        return fully(point, "query")
+
+    # The first that tells all apart. A long value may have been clipped where two differ.
+    for called in (briefly, fully, as_query):
+        labels = {key: called(point, "label") for key, point in firsts.items()}
+        if len(set(labels.values())) == len(labels):
+            break
     order = sorted(firsts, key=lambda key: [base_first(firsts[key], factor) for factor in factors])
     return {key: System(labels[key], called(firsts[key], "prose"), firsts[key]) for key in order}
 
@@ -79,6 +88,12 @@ def _plain(text: str) -> str:
     return re.sub(r"\s*([=,])\s*", r"\1", text.strip().lower())
 
 
+def _goes_unsaid(point: Point, factor: str, values: set[str | None]) -> bool:
+    """Whether its value only stands for a part that its name lacks, or for what others omit."""
+    value = point.factors.get(factor)
+    return value == PLAIN or (value == "1" and factor in STANDARD and None in values)
+
+
 def _is_usual(factor: Column, value: str | None) -> bool:
     if value is None:
         return factor.name not in STANDARD or factor.name == "target"
@@ -110,11 +125,8 @@ def _sharing_values(values: Mapping[str, set[str | None]]) -> set[str]:
 
 def _lacking(values: Mapping[str, set[str | None]], among: Among) -> str:
     """The name of the system that has no value where the others have one."""
-    others = [
-        amount(factor, value, among.user_columns)
-        for factor, known in values.items()
-        for value in sorted(filter(None, known))
-    ]
-    if len(others) > _MOST_VALUES_NAMED:
-        return f"no {listed([term(factor, among.user_columns) for factor in values], 'or')}"
-    return f"not {listed(others, 'or')}" if others else ""
+    others = [(factor, value) for factor, known in values.items() for value in known - {None}]
+    if len(others) == 1 and others[0][0] not in STANDARD:
+        return f"not {amount(*others[0], among.user_columns)}"
+    terms = [term(factor, among.user_columns) for factor in values]
+    return f"unstated {listed(terms)}" if others else ""

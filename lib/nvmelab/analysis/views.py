@@ -26,6 +26,7 @@ from nvmelab.model.names import Among, name
 from nvmelab.model.words import listed, term
 
 THROUGHPUT, LATENCY = "throughput", "latency"
+FEW_SYSTEMS = 4  # One sentence can name so many.
 _RATES = ("iops", "bw_mibps")
 _ENDS = ("target", "initiator")
 _DEPTH = " depth"  # No column's name starts with a space.
@@ -86,8 +87,8 @@ class Line(NamedTuple):
         return next(iter(self.cells.values())).curve.loads
 
     @property
-    def has_ratio(self) -> bool:
-        return any(cell.base for cell in self.cells.values())
+    def count_of_ratios(self) -> int:
+        return sum(bool(cell.base) for cell in self.cells.values())
 
 
 @dataclass(eq=False)
@@ -171,21 +172,20 @@ class Experiment:
     def factor_views(self) -> list[View]:
         """A view for each choice that was compared with all else the same.
 
-        If those leave a system out, as where few combinations ran, only the main view is given.
+        If those leave a system out, as where few combinations ran, the main view follows them. Of
+        few systems, it then stands alone.
         """
-        if self._by:
-            views = [self.view([factor]) for factor in self._by]
-            return [view for view in views if _compared(view)]
-        views = [view for choice in self._choices() if _compared(view := self.view(choice))]
-        covered = set().union(*map(_compared, views))
-        if covered >= _compared(self.main_view):
+        choices = [[factor] for factor in self._by] or self._choices()
+        views = [view for view in dict.fromkeys(map(self.view, choices)) if _compared(view)]
+        if self._by or set().union(*map(_compared, views)) >= _compared(self.main_view):
             return views
-        return [self.main_view]
+        return [*views, self.main_view] if len(self.systems) > FEW_SYSTEMS else [self.main_view]
 
     @cached_property
     def load_names(self) -> list[str]:
         """The loads that were varied, or else the depth."""
-        varied = self._design.fewest(self.kinds.load)
+        declared_loads = [n for n in self.kinds.load if declared(self._design, n).kind == "load"]
+        varied = self._design.fewest(declared_loads)
         fixed = (n for n in self._loads_of_study if n in self._loads and n not in self.kinds.load)
         depth = [name for name in ("queue_depth", "iodepth") if name in self._loads][:1]
         return [*varied, *fixed] or depth
@@ -212,25 +212,26 @@ class Experiment:
         return _most_known(points, _RATES[::-1] if workload.is_bulk else _RATES)
 
     def _choices(self) -> list[list[str]]:
-        """Each system factor with those that come with it. The two ends of a fabric are one."""
+        """Each system factor by itself, but the two ends of a fabric as one."""
         factors = self.kinds.system
         ends = [end for end in _ENDS if end in factors]
-        choices = (self._with_companions(ends if n in ends else [n]) for n in factors)
-        return [list(each) for each in dict.fromkeys(map(tuple, choices))]
+        return [ends if name in ends else [name] for name in factors]
 
     def _with_companions(self, factors: Sequence[str]) -> list[str]:
-        """With the system factors that follow from these, or that one of their values lacks."""
+        """With the system factors that follow from these."""
         if set(factors) >= set(self.kinds.system):
             return self.kinds.system
-        stating = (each.point for each in self.systems.values() if any(each.point.key(factors)))
-        by_value = list(_grouped(list(stating), factors).values())
-        companions = []
-        for other in self.kinds.system:
-            values = [{point.factors.get(other) for point in points} for points in by_value]
-            follows = all(len(each) == 1 for each in values)
-            if (follows or {None} in values) and len(set().union(*values)) > 1:
-                companions.append(other)
-        return [name for name in self.kinds.system if name in (*factors, *companions)]
+        stating = [each.point for each in self.systems.values() if any(each.point.key(factors))]
+        choices = len(_grouped(stating, factors))
+        return [
+            name
+            for name in self.kinds.system
+            if name in factors
+            or (
+                len(_grouped(stating, [*factors, name])) == choices
+                and len(_grouped(stating, [name])) > 1
+            )
+        ]
 
     def _new_view(self, factors: list[str]) -> View:
         held = [name for name in self.kinds.system if name not in factors]
@@ -239,9 +240,10 @@ class Experiment:
         settings = systems_of(self.points, held)
         cases = []
         for workload, points in self.workloads:
-            by_setting = _grouped(points, held)
-            for key in sorted(by_setting, key=list(settings).index):
-                cases.append((workload, settings[key], _grouped(by_setting[key], factors)))
+            by_setting = _by_setting(points, held, factors)
+            cases += [
+                (workload, settings[key], by_setting[key]) for key in settings if key in by_setting
+            ]
         base = self._base_of(choices, factors, [case for *_, case in cases])
         order = [base, *(key for key in choices if key != base)]
         places = {key: place for place, key in enumerate(order)}
@@ -361,6 +363,31 @@ def _grouped(points: Sequence[Point], factors: Sequence[str]) -> dict[Key, list[
     for point in points:
         groups[point.key(factors)].append(point)
     return groups
+
+
+def _by_setting(
+    points: Sequence[Point], held: Sequence[str], factors: Sequence[str]
+) -> dict[Key, dict[Key, list[Point]]]:
+    """By the values of the held factors, and then of those that are compared.
+
+    As in `pair`, a system that lacks a standard factor agrees with any value of it: a local drive
+    stands beside each target of a fabric.
+    """
+    cases = {key: _grouped(each, factors) for key, each in _grouped(points, held).items()}
+    standard = [place for place, name in enumerate(held) if name in STANDARD]
+    for vague in [key for key in cases if any(key[place] is None for place in standard)]:
+        lacking = {place for place in standard if vague[place] is None}
+        fuller = [
+            case
+            for key, case in cases.items()
+            if all(key[place] == value for place, value in enumerate(vague) if place not in lacking)
+            and not cases[vague].keys() & case.keys()
+        ]
+        for case in fuller:
+            case.update(cases[vague])
+        if fuller:
+            del cases[vague]
+    return cases
 
 
 def _most_known(points: Sequence[Point], results: Sequence[str]) -> Column | None:

@@ -3,13 +3,14 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from nvmelab.analysis.points import Point
 from nvmelab.model.columns import STANDARD
 from nvmelab.model.names import Among, name
 from nvmelab.model.ordering import natural_order
-from nvmelab.model.words import amount, names_a_pattern, value_text
+from nvmelab.model.words import PLAIN, amount, names_a_pattern, value_text
 
 BULK_KIB = 64  # From this block size up, throughput is bandwidth and not IOPS.
 _USUAL_KIB = 4
@@ -57,18 +58,22 @@ class Workload(NamedTuple):
 
 
 def named_apart(points: Sequence[Point], others: Sequence[str]) -> list[Workload]:
-    """Each point's workload, without any needless name that only repeats the pattern."""
+    """Each point's workload, with a name that says nothing new only where two would be alike."""
 
-    def briefly(point: Point) -> Workload:
-        telling = [name for name in others if not names_a_pattern(point.factors.get(name, ""))]
-        return Workload.of(point, telling if "pattern" in point.factors else others)
+    def briefly(point: Point, *, without_patterns: bool) -> Workload:
+        named = (name for name in others if point.factors.get(name) != PLAIN)
+        if without_patterns and "pattern" in point.factors:
+            named = (name for name in named if not names_a_pattern(point.factors.get(name, "")))
+        return Workload.of(point, list(named))
 
-    brief = [briefly(point) for point in points]
-    uses = Counter(each.label for each in brief)
-    return [
-        each if uses[each.label] == 1 else Workload.of(point, others)
-        for each, point in zip(brief, points, strict=True)
-    ]
+    names = [briefly(point, without_patterns=True) for point in points]
+    for fuller in (partial(briefly, without_patterns=False), partial(Workload.of, others=others)):
+        uses = Counter(each.label for each in names)
+        names = [
+            each if uses[each.label] == 1 else fuller(point)
+            for each, point in zip(names, points, strict=True)
+        ]
+    return names
 
 
 def by_importance(workloads: Sequence[Workload]) -> list[int]:

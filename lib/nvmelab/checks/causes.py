@@ -51,8 +51,24 @@ CAUSES = {
     "not-converged": "The repeats did not reach the precision that was asked at {}.",
     "not-warmed-up": "The warm-up did not reach a steady state at {}.",
     "damaged-file": "A file is damaged at {}.",
+    "checksum": "A file changed after the campaign was packed at {}.",
+    "run-not-ok": "A run did not end well at {}.",
+    "jobs-overlap": "Jobs that are added up did not run at the same time throughout {}.",
+    "lines-together": "A log's parts were taken to be jobs that ran together at {}.",
+    "mix-missed": "The share of reads was not as asked at {}.",
+    "idle-device": "A core completed no I/O on one of its namespaces at {}.",
+    "look-alike": "Nothing says how results with the same factors relate at {}.",
+    "short-row": "A row of a table lacks cells at {}.",
+    "column-name": "A column's name could be misread in the table of {}.",
+    "ambiguous-template": "A template fits the path in two ways at {}.",
+    "jobs-as-cores": "Polling threads are not counted as cores at {}.",
+    "no-capture": "No CPU capture was found for {}.",
+    **dict.fromkeys(
+        ("cpu-count", "cpu-since-boot", "cpu-subset", "cpus-offline"),
+        "The CPU capture may give the wrong busy cores at {}.",
+    ),
 }
 
 
 def cause(check: str, points: str) -> str:
-    return CAUSES.get(check, f"See the finding {check} on {{}}.").format(points)
+    return CAUSES.get(check, f"The check {check} doubts {{}}.").format(points)

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 from nvmelab.model.columns import STANDARD, Column, column
@@ -37,6 +38,7 @@ _UNITS = {
     "mibps": "MiB/s",
     "gbps": "Gb/s",
 }
+PLAIN = "plain"  # The value of a factor from paths, where a path lacks that part.
 SWITCHES = frozenset({"on", "off", "yes", "no", "true", "false", "enabled", "disabled", "default"})
 _BARE_NUMBER = re.compile(r"[-+.,:_\d]+ ?[a-z%]{0,3}", re.IGNORECASE)
 _WORDS = {
@@ -108,6 +110,8 @@ def amount(
     A user's factor is named only beside a bare number or a switch, or if it is to be `spelt_out`.
     """
     each = column(name, user_columns)
+    if name == "block_kib" and isinstance(value, Real):
+        return _block_size(float(value))
     text = each.values.get(str(value)) or clipped(value_text(name, value))
     if each.noun:
         return f"{text} {each.noun}{'' if value == 1 else 's'}"
@@ -119,6 +123,12 @@ def amount(
         return each.phrase.format(text)
     says_little = text.lower() in (*SWITCHES, "none") or _BARE_NUMBER.fullmatch(text)
     return f"{clipped(name)}={text}" if spelt_out or says_little else text
+
+
+def _block_size(kib: float) -> str:
+    if kib < 1:
+        return f"{kib * 1024:.0f} B"
+    return f"{kib / 1024:g} MiB" if kib % 1024 == 0 else f"{kib:g} KiB"
 
 
 def short(value: float, digits: int = 3) -> str:
@@ -196,4 +206,4 @@ def clipped(text: str) -> str:
 def names_a_pattern(text: str) -> bool:
     """Whether a user's name for something says how it reads or writes, as "SeqR" does."""
     ordered = r"(?<![a-z])(rand|random|rnd|seq|sequential)[-_ ]?(reads?|writes?|rw|r|w)(?![a-z])"
-    return bool(re.search(rf"{ordered}|^(reads?|writes?)$", text, re.IGNORECASE))
+    return bool(re.search(rf"{ordered}|^(reads?|writes?|rw)$", text, re.IGNORECASE))

@@ -36,7 +36,7 @@ def tested(data: Dataset, points: pd.DataFrame) -> str:
     if setting := _setting(points):
         text += f" ({setting})"
     parts = [text]
-    if varied := _varied(points):
+    if varied := _varied(points[points["repeats"] != 0]):
         parts.append(f"Varied: {listed(varied)}")
     if made_of := hardware(data, points):
         parts.append(f"On: {made_of}")

@@ -67,7 +67,7 @@ def _main_lines(experiment: Experiment) -> list[Line]:
     topic = experiment.main_topics[:1]
     lines = list({n.case: n for n in reversed(view.lines) if [n.topic] == topic}.values())
     ranked = [lines[place] for place in by_importance([line.workload for line in lines])]
-    ranked.sort(key=lambda line: not line.has_ratio and len(line.cells) < 2)
+    ranked.sort(key=lambda line: len(line.cells) < 2)
     return sorted(ranked[:_MOST_PANELS], key=lambda line: line.workload.order)
 
 

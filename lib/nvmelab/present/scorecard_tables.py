@@ -132,11 +132,13 @@ class _Comparison:
         """The main workloads. Of too many systems, each factor's effect or else the best."""
         most = _MOST_COLUMNS if self._has_systems_as_rows() else _MOST_WORKLOADS
         lines = self._lines if len(self._lines) <= most else _main_lines(self._lines, most - 1)
-        if len(self._systems) <= _MOST_SYSTEMS:
-            return self._table(lines)
+        lines = sorted(lines, key=lambda line: len(line.cells) < 2)
+        ran = [system for system in self._systems if any(system.label in n.cells for n in lines)]
+        if len(ran) <= _MOST_SYSTEMS:
+            return self._table(lines, ran)
         if self._view not in self._experiment.factor_views:
             return self._of_factors(lines)
-        base, *rest = self._systems
+        base, *rest = ran
         rest.sort(key=lambda system: self._mean_of(system) or 0, reverse=True)
         half = _MOST_SYSTEMS // 2
         return self._table(lines, [base, *rest[:half], *rest[-half:]])
@@ -162,8 +164,9 @@ class _Comparison:
         if any(line.load == SHARED for line in lines):
             notes.append("Where the loads differ, the ratio is taken at one that both systems ran.")
         if len(systems) < len(self._systems):
-            notes.append(f"These are the highest and the lowest of {len(self._systems):,} systems.")
-        return self._titled(headings, rows, " ".join(filter(None, notes)))
+            notes.append(f"The whole scorecard has all {len(self._systems):,} systems.")
+        load = load_in_words(self._lines[0]) if self._has_one_load else ""
+        return self._titled(load, headings, rows, " ".join(filter(None, notes)))
 
     def _entries(self, line: Line, systems: list[System]) -> list[Entry]:
         """Cells that ran at unlike loads, and so have no ratio, each name their load."""
@@ -175,22 +178,28 @@ class _Comparison:
 
     def _of_factors(self, lines: list[Line]) -> Table:
         """Each value of each factor over its base, as geometric means over the matched pairs."""
-        workloads = list(dict.fromkeys(line.workload.label for line in lines))
-        rows = []
+        workloads = {line.workload.label: {line.workload.label} for line in lines}
+        if len(every := {line.workload.label for line in self._lines}) > 1:
+            workloads["All workloads"] = every
+        rows, loads = [], set()
         for view in self._experiment.factor_views:
             for system in view.systems[1:]:
                 if ratios := view.ratios(self._topic, system):
-                    parts = ([r for r in ratios if r[0].workload.label == w] for w in workloads)
-                    label = Entry(f"{system.label} ÷ {view.systems[0].label}")
-                    rows.append([label, *map(_mean_entry, parts), _mean_entry(ratios)])
+                    loads |= {load_in_words(line) for line, _ in ratios}
+                    parts = (
+                        [(line, cell) for line, cell in ratios if line.workload.label in labels]
+                        for labels in workloads.values()
+                    )
+                    label = Entry(f"{system.called} ÷ {view.systems[0].called}")
+                    rows.append([label, *map(_mean_entry, parts)])
         note = (
             "Each is the geometric mean of the ratios with all else the same. The whole scorecard "
-            f"has the {len(self._systems):,} systems."
+            f"has all {len(self._systems):,} systems."
         )
-        return self._titled(["Change", *workloads, "All workloads"], rows, note)._replace(names=())
+        load = loads.pop() if len(loads) == 1 else ""
+        return self._titled(load, ["Change", *workloads], rows, note)._replace(names=())
 
-    def _titled(self, headings: list[str], rows: list[list[Entry]], note: str) -> Table:
-        load = load_in_words(self._lines[0]) if self._has_one_load else ""
+    def _titled(self, load: str, headings: list[str], rows: list[list[Entry]], note: str) -> Table:
         title = _topic_in_words(self._lines[0]) + (f" at {load}" if load else "")
         if self._view is not self._experiment.main_view:
             title += f", by {self._experiment.factors_in_words(self._view)}"
@@ -222,7 +231,7 @@ class _Comparison:
         return f"Geometric mean of all {self._cases_compared()}" if is_partial else "Geometric mean"
 
     def _cases_compared(self) -> int:
-        return len({line.case for line in self._lines if line.has_ratio})
+        return len({line.case for line in self._lines if line.count_of_ratios})
 
 
 def _named_elsewhere(experiment: Experiment, card: Scorecard) -> list[str]:
@@ -277,14 +286,14 @@ def _datasheet(experiments: list[Experiment], held: str, most: int | None) -> Ta
 
 
 def _main_lines(lines: Sequence[Line], most: int) -> list[Line]:
-    """Those of the most usual workloads on which the most systems ran, in their order."""
+    """Of the most usual workloads, in their order: for each, the line with the most ratios."""
     cases: dict[tuple[str, str], list[Line]] = {}
     for line in lines:
         cases.setdefault(line.case, []).append(line)
-    groups = list(cases.values())
-    ranked = [groups[place] for place in by_importance([group[0].workload for group in groups])]
-    ranked.sort(key=lambda group: not any(line.has_ratio for line in group))
-    kept = {id(line) for line in [line for group in ranked for line in group][:most]}
+    chosen = [max(each, key=lambda line: line.count_of_ratios) for each in cases.values()]
+    ranked = [chosen[place] for place in by_importance([line.workload for line in chosen])]
+    ranked.sort(key=lambda line: not line.count_of_ratios)
+    kept = {id(line) for line in ranked[:most]}
     return [line for line in lines if id(line) in kept]
 
 

@@ -1,19 +1,28 @@
 """One sentence for each system factor. It only reads out ratios that stand in a table."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from statistics import geometric_mean
 
 from nvmelab.analysis.best import is_near
 from nvmelab.analysis.load_levels import SHARED
 from nvmelab.analysis.systems import System
 from nvmelab.analysis.verdicts import NO_CHANGE
-from nvmelab.analysis.views import LATENCY, THROUGHPUT, Cell, Experiment, Line, View, mean_ratio
+from nvmelab.analysis.views import (
+    FEW_SYSTEMS,
+    LATENCY,
+    THROUGHPUT,
+    Cell,
+    Experiment,
+    Line,
+    View,
+    mean_ratio,
+)
+from nvmelab.analysis.workloads import by_importance
 from nvmelab.model.words import counted, listed, ratio_text, term
 from nvmelab.questions.question import Finding
 from nvmelab.questions.sentences import Speaker, conditions, sentence
 
-_MOST_LISTED = 3  # With more systems beside the base, only the two ends are named.
 _MOST_SETTINGS_NAMED = 4
 _MOST_WITHOUT_MEAN = 3  # Ratios of one system.
 _SAME_WITHIN = 0.05
@@ -30,12 +39,25 @@ def factor_effects(experiment: Experiment, say: Speaker) -> Iterator[Finding]:
         for view in experiment.factor_views:
             ratios = [(system, _ratios(view, topic, system)) for system in view.systems[1:]]
             if ratios := [(system, its_ratios) for system, its_ratios in ratios if its_ratios]:
-                yield _finding(experiment, view, topic, ratios, say)
+                yield _finding(experiment, view, topic, _on_equal_terms(ratios), say)
 
 
 def _ratios(view: View, topic: str, system: System) -> list[Ratio]:
     ratios = view.ratios(topic, system)
     return [(line, cell) for line, cell in ratios if topic != LATENCY or cell.is_unqueued]
+
+
+def _on_equal_terms(ratios: Ratios) -> Ratios:
+    """Many systems are ranked over all cases if each ran all, or else on the one that most ran."""
+    cases = [{line.case for line, _ in each} for _, each in ratios]
+    if len(ratios) < FEW_SYSTEMS or all(each == cases[0] for each in cases):
+        return ratios
+    uses = Counter(case for each in cases for case in each)
+    lines = list({line.case: line for _, each in ratios for line, _ in each}.values())
+    ranked = (lines[place].case for place in by_importance([line.workload for line in lines]))
+    case = max(ranked, key=uses.__getitem__)
+    kept = ((system, [one for one in each if one[0].case == case]) for system, each in ratios)
+    return [(system, each) for system, each in kept if each]
 
 
 def _finding(
@@ -46,16 +68,16 @@ def _finding(
     base, what = view.systems[0].called, _subject(topic, every)
     scope = _scope(view, every) + say.held(*points, but=experiment.kinds.workload)
     unshown = [cell for _, cell in every if cell.weighed["verdict"] == NO_CHANGE]
-    others = listed([system.called for system, _ in ratios[:_MOST_LISTED]], "or")
-    if len(ratios) > _MOST_LISTED:
-        others = f"any of the {len(ratios)} others"
+    others = listed([system.called for system, _ in ratios], "or")
+    if len(ratios) >= FEW_SYSTEMS:
+        others = f"any of {len(ratios)} others"
     if all(_is_the_same(cell) for _, cell in every):
         text = f"with {others}, {what} is the same as with {base}, within 5%,{scope}"
     elif len(unshown) == len(every):
         text = f"no difference in {what} was shown between {base} and {others}{scope}: "
         text += f"the ratio may be {_interval(unshown)}"
     else:
-        effects = _listed if len(ratios) <= _MOST_LISTED else _two_ends
+        effects = _listed if len(ratios) < FEW_SYSTEMS else _two_ends
         text = f"against {base}, {effects(ratios, what, scope)}"
         if unshown:
             text += f"; in {len(unshown)} of the {len(every)} ratios no difference was shown "
@@ -98,19 +120,11 @@ def _ends(ratios: Ratios) -> str:
 
 
 def _two_ends(ratios: Ratios, what: str, scope: str) -> str:
-    """The lowest and the highest of many systems: by their means if all ran the same cases."""
-    cases = [{(line.workload.label, line.held.label) for line, _ in each} for _, each in ratios]
-    if all(each == cases[0] for each in cases):
-        values = [(geometric_mean(c.ratio for _, c in each), s.called) for s, each in ratios]
-        scope = (", as geometric means" if len(cases[0]) > 1 else "") + scope
-    else:
-        values = [
-            (cell.ratio, _case(ratios, system, line))
-            for system, each in ratios
-            for line, cell in each
-        ]
-    least, most = (f"{ratio_text(value)} ({name})" for value, name in (min(values), max(values)))
-    return f"the {len(ratios)} others give from {least} to {most} times the {what}{scope}"
+    """The lowest and the highest of many systems, which all ran the same cases."""
+    means = [(mean_ratio(each), system.label) for system, each in ratios]
+    least, most = (f"{ratio_text(mean)} ({label})" for mean, label in (min(means), max(means)))
+    how = ", as geometric means" if len(ratios[0][1]) > 1 else ""
+    return f"{len(ratios)} others give from {least} to {most} times the {what}{how}{scope}"
 
 
 def _subject(topic: str, ratios: Sequence[Ratio]) -> str:
@@ -141,11 +155,14 @@ def _scope(view: View, ratios: Sequence[Ratio]) -> str:
     text = f" over {len(workloads)} workloads" if len(workloads) > 1 else f" for {workloads[0]}"
     settings = list({line.held.label: line.held for line, _ in ratios}.values())
     varied = [name for name in view.held if len({s.point.key([name]) for s in settings}) > 1]
+    pairs = ((cell.point, cell.base) for _, cell in ratios if cell.base)
+    both_have = all(point.key(varied) == base.key(varied) for point, base in pairs)
+    where = "on both sides" if both_have else "where that applies"
     if len(view.held) == 1 and 1 < len(settings) <= _MOST_SETTINGS_NAMED:
-        text += f", with {listed([each.called for each in settings], 'or')} on both sides"
+        text += f", with {listed([each.called for each in settings], 'or')} {where}"
     elif varied:
         terms = listed([term(name, settings[0].point.user_columns) for name in varied])
-        text += f", with {terms} the same on both sides"
+        text += f", with {terms} the same {where}"
     return "" if text == " for I/O" else text
 
 

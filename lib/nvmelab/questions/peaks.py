@@ -90,7 +90,11 @@ def _in_detail(peak: _Peak, study: Study) -> Finding:
         share = min(level[result.name] / peak.value, 0.99)
         text += f", and {share:.0%} of that with {peak.experiment.load_of(level, peak.point)}"
         points.append(level)
-    return peak.finding(text + _limit(peak.point, study), points)
+    limit = _limit(peak.point, study)
+    # A curve that has levelled off shows that a deeper queue would not help.
+    if limit and not (level and limit == "queue depth"):
+        text += f"; the limit is the {limit}"
+    return peak.finding(text, points)
 
 
 def _limit(point: Point, study: Study) -> str:
@@ -98,4 +102,4 @@ def _limit(point: Point, study: Study) -> str:
     if found is None:
         return ""
     named = found.loc[(found["point"] == point["point"]) & pd.notna(found["value"]), "limit"]
-    return f"; the limit is the {named.iloc[0]}" if len(named) else ""
+    return str(named.iloc[0]) if len(named) else ""

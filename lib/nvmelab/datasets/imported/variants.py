@@ -9,7 +9,7 @@ from nvmelab.datasets.imported.inference.infer import infer
 from nvmelab.datasets.imported.inference.results import results_of
 from nvmelab.datasets.imported.inference.slots import find_slots
 from nvmelab.datasets.imported.parts import Part
-from nvmelab.model.words import as_text
+from nvmelab.model.words import PLAIN, as_text
 
 Point = list[ImportedRun]
 
@@ -100,7 +100,7 @@ def _made_distinct(groups: list[list[Point]], variants: list[list[str]]) -> list
                 seen[name] += 1
                 names[at] = f"{name} {seen[name]}".strip()
             elif not name:
-                names[at] = "plain"
+                names[at] = PLAIN
     return variants
 
 

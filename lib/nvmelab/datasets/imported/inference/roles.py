@@ -13,8 +13,8 @@ from nvmelab.datasets.templates import HOST, REPEAT
 from nvmelab.formats.units import size_bytes
 from nvmelab.formats.values import column_name
 from nvmelab.model import columns
+from nvmelab.model.words import PLAIN
 
-_PLAIN = "plain"
 _UNNAMED = {"stamp": "date", "number": "number", PLACE: "job", FILE: "case"}
 _MAX_DIGITS = 9
 _LEAST_ID = 1000
@@ -54,14 +54,14 @@ def assign_roles(slots: list[Slot], results: Results, stated: Container[str]) ->
             name = _readable_name(slot, results)
             slot.name = _unused(name + (_to_one_unit(slot) if slot.kind == "number" else ""), used)
             if slot.kind in ("word", "pair") and _absence_tells(slot, live, results):
-                slot.absent = _PLAIN
+                slot.absent = PLAIN
 
 
 def _merge_spellings_of_nvme(slot: Slot) -> None:
     """In "nvme_local" and "nvmf_tcp", the transport has said all that differs."""
     texts = set(slot.values.values()) if slot.kind == "word" else ()
     if len(same := set(filter(words.NVME.fullmatch, texts))) > 1:
-        slot.values = {at: _PLAIN if text in same else text for at, text in slot.values.items()}
+        slot.values = {at: PLAIN if text in same else text for at, text in slot.values.items()}
 
 
 def _others(slot: Slot, live: list[Slot], results: Results) -> list[Hashable]:
