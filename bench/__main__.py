@@ -17,6 +17,7 @@ BENCHMARKS = {
     "between-runs": runner.between_runs,
     "report": reports.report,
     "report-growth": reports.growth,
+    "scorecard": reports.scorecard,
     "table": commands.table,
     "campaign": campaign.opening,
     "help": commands.help_text,

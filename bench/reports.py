@@ -40,6 +40,21 @@ def growth(bench: Bench) -> Iterator[Row]:
     yield ratio_row(f"A report of {10 * points:,} points, against {points:,}", tenfold, base, 3)
 
 
+def scorecard(bench: Bench) -> Iterator[Row]:
+    sweep = bench.folder / "sweep.csv"
+    points = _write_sweep(sweep, 2 if bench.small else 60)
+    for what, dataset in (("the sample", "vm-sample"), (f"{points:,} points", sweep)):
+        rounds = [
+            [
+                timed([NVMELAB, name, dataset], bench.folder).seconds
+                for name in ("scorecard", "table")
+            ]
+            for _ in range(bench.repeats(6))
+        ]
+        ours, base = zip(*rounds, strict=True)
+        yield ratio_row(f"`nvmelab scorecard` of {what}, against `table`", ours, base, 1.3)
+
+
 def _plain_papermill(dataset: str, folder: Path) -> float:
     notebooks = sorted((shipped_root() / "notebooks").glob("[0-9]*.ipynb"))
     papermill = [sys.executable, "-m", "papermill", "-r", "dataset", dataset]

@@ -1,24 +1,26 @@
-"""The CPU that SPDK and the kernel spend on the same throughput."""
+"""The CPU that SPDK and the kernel spend on the same throughput, and what the same cores do."""
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import islice, product
 from typing import NamedTuple
 
 import pandas as pd
 
 from nvmelab.analysis.best import best_of, is_near
-from nvmelab.analysis.pairing import Curves, Pair, pair_curves
+from nvmelab.analysis.pairing import Curves, Pair, pair, pair_curves
 from nvmelab.analysis.points import Point
 from nvmelab.analysis.ratios import sides_of
-from nvmelab.model.columns import FABRICS, Column
+from nvmelab.analysis.weighing import weigh
+from nvmelab.model.columns import FABRICS, Column, column
 from nvmelab.model.factors import declared, factors_of
-from nvmelab.model.words import amount, short
+from nvmelab.model.words import amount, listed, short
 from nvmelab.questions.latency import CHANGES
 from nvmelab.questions.question import Finding, Question, Study, ids_of
-from nvmelab.questions.sentences import MORE_CORES, Speaker, sentence, usual_first
+from nvmelab.questions.sentences import MORE_CORES, Speaker, is_shown, sentence, times, usual_first
 
 # Costs that were measured. The others are counts that the study chose.
 _BUSY = ("busy_cores", "initiator_busy_cores")
+_CORES = ("target_cores", "initiator_cores")
 
 
 class _Case(NamedTuple):
@@ -36,32 +38,62 @@ class CpuCost(Question):
     notebook = "06-cores-needed"
 
     def findings(self, study: Study) -> Iterator[Finding]:
-        """For the usual workload, at the highest throughput that both stacks reach."""
-        cases = list(_cases(study.general_points))
-        if not cases:
-            return
-        case = min(cases, key=lambda each: (usual_first(each.pair.new), -each.iops))
-        less, more = sorted(case.pair, key=lambda point: point[case.cost])
-        ratio = more[case.cost] / less[case.cost]
-        overlap = more[f"{case.cost}_low"] <= less[f"{case.cost}_high"]
-        if ratio >= MORE_CORES and not overlap:
-            yield Finding(
-                _sentence(less, more, case, study.say), ratio, ids_of(*case.pair), y=[case.cost]
-            )
+        yield from _for_the_same_iops(study)
+        yield from _on_the_same_cores(study)
 
 
-def _cases(points: pd.DataFrame) -> Iterator[_Case]:
-    if not {"kernel", "spdk"} <= {*points["target"], *points["initiator"]}:
+def _for_the_same_iops(study: Study) -> Iterator[Finding]:
+    """For the usual workload, at the highest throughput that both stacks reach."""
+    cases: list[_Case] = []
+    for ends in CHANGES.values():
+        for curves in _kernel_and_spdk(study.general_points, ends):
+            costs = _costs(curves.new[0], ends)
+            known = (_Case(near, cost) for cost in costs if (near := _at_equal_iops(curves, cost)))
+            cases += islice(known, 1)
+    if not cases:
         return
+    case = min(cases, key=lambda each: (usual_first(each.pair.new), -each.iops))
+    less, more = sorted(case.pair, key=lambda point: point[case.cost])
+    ratio = more[case.cost] / less[case.cost]
+    overlap = more[f"{case.cost}_low"] <= less[f"{case.cost}_high"]
+    if ratio >= MORE_CORES and not overlap:
+        text = _sentence(less, more, case, study.say)
+        yield Finding(text, ratio, ids_of(*case.pair), y=[case.cost])
+
+
+def _on_the_same_cores(study: Study) -> Iterator[Finding]:
+    """Where both whole stacks were given more and more cores: the fewest, and each one's most."""
+    cases = []
+    for curves in _kernel_and_spdk(study.general_points, CHANGES["both"]):
+        is_swept = all(len({point.key(_CORES) for point in side}) > 1 for side in curves)
+        pairs = pair(*curves, free=CHANGES["both"]) if is_swept else []
+        if pairs := [each for each in pairs if all(point[n] > 0 for point in each for n in _CORES)]:
+            fewest = min(
+                pairs, key=lambda each: (sum(each.new[n] for n in _CORES), -each.new["iops"])
+            )
+            cases.append((fewest, [best_of(side, column("iops")) for side in curves]))
+    if not cases:
+        return
+    fewest, (kernel, spdk) = min(cases, key=lambda c: (usual_first(c[0].new), -c[1][1]["iops"]))
+    (row,) = weigh([(fewest, "iops")])
+    if is_shown(row, "iops"):
+        cores = listed([amount(name, fewest.new[name]) for name in _CORES])
+        text = (
+            f"on {cores}, SPDK at both ends gives {times(row['ratio'])} times the kernel's IOPS "
+            f"for {study.say.about(*fewest, but=_CORES)}; on any cores, the most is "
+            f"{short(spdk['iops'])} with SPDK and {short(kernel['iops'])} with the kernel"
+        )
+        points = ids_of(*fewest, kernel, spdk)
+        yield Finding(sentence(text), row["ratio"], points, y=["iops"], factor="target")
+
+
+def _kernel_and_spdk(points: pd.DataFrame, ends: list[str]) -> list[Curves]:
+    if not {"kernel", "spdk"} <= {*points["target"], *points["initiator"]}:
+        return []
     points = points[points["iops"] > 0]
     loads = [name for name in factors_of(points) if declared(points, name).kind == "load"]
-    for ends in CHANGES.values():
-        sides = sides_of(points, *({end: [stack] for end in ends} for stack in ("kernel", "spdk")))
-        for curves in pair_curves(*sides, free=ends, loads=loads):
-            for cost in _costs(curves.new[0], ends):
-                if pair := _at_equal_iops(curves, cost):
-                    yield _Case(pair, cost)
-                    break
+    sides = sides_of(points, *({end: [stack] for end in ends} for stack in ("kernel", "spdk")))
+    return pair_curves(*sides, free=ends, loads=loads)
 
 
 def _costs(point: Point, ends: list[str]) -> tuple[str, ...]:
@@ -84,12 +116,12 @@ def _at_equal_iops(curves: Curves, cost: str) -> Pair | None:
         return Pair(*(best_of(side, Column(cost)) for side in near))
     # Busy cores grow with the work and with the load, so both should be alike.
     pairs = [Pair(*both) for both in product(*near) if is_near(*sorted(p["iops"] for p in both))]
-    return min(pairs, key=lambda pair: (_unlike(pair), sum(p[cost] for p in pair)), default=None)
+    return min(pairs, key=lambda each: (_unlike(each), sum(p[cost] for p in each)), default=None)
 
 
-def _unlike(pair: Pair) -> int:
+def _unlike(points: Pair) -> int:
     """In how many factors the two points differ, of those that both know."""
-    base, new = (point.factors for point in pair)
+    base, new = (point.factors for point in points)
     return sum(base[name] != new[name] for name in base.keys() & new.keys())
 
 

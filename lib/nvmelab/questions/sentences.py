@@ -32,7 +32,7 @@ MORE_CORES = 1.25  # The ratio of two costs in CPU that is worth a sentence.
 
 def sentence(*parts: str) -> str:
     """The parts as one sentence. Nothing is left out for length."""
-    text = " ".join("".join(parts).split()) + "."
+    text = " ".join("".join(parts).split()).replace(") (", "; ") + "."
     first_word = text.split()[0]
     # A user's own name keeps its spelling.
     return text if "=" in first_word or "_" in first_word else capital(text)
