@@ -40,8 +40,8 @@ class PageOne:
             self._show(table, rank=0)
 
     def show_figure(self) -> None:
-        """Of the main workloads, unless most points ran to answer a question of the plan."""
-        is_of_most = 2 * len(self._card.points) >= len(self._study.distinct_points)
+        """Of the main workloads, unless half the points or more ran to answer a plan's question."""
+        is_of_most = 2 * len(self._card.points) > len(self._study.distinct_points)
         drawings = (self._drawing_of(finding) for finding in self._findings if not is_of_most)
         if drawing := next(filter(None, drawings), None) or scorecard_figure(self._card):
             title, figure, rows, caption = drawing
