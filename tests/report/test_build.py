@@ -15,6 +15,7 @@ import pytest
 
 from nvmelab.model.errors import InputError
 from nvmelab.report import folders, inputs
+from nvmelab.report.backlog import Backlog
 from nvmelab.report.notebooks import NotebookError
 from tests.report.support import ROOT, read_rows, snapshot, write_notebook, write_results
 
@@ -181,10 +182,50 @@ def test_failures_leave_the_earlier_report_whole_and_spare_the_others(tmp_path, 
     assert isinstance(raises.error, NotebookError)
     assert "10-a.ipynb failed with ZeroDivisionError" in str(raises.error)
     assert "1 / 0" in str(raises.error)
-    assert "kernel died" in str(dies.error)
+    assert "10-a.ipynb: its kernel died: exit status 1." in str(dies.error)
     assert isinstance(empty.error, InputError) and not empty.folder.exists()
     assert (snapshot(raises.folder), snapshot(dies.folder)) == earlier
     assert good.error is None and "New" in (good.folder / "report.html").read_text()
+
+
+def test_an_error_without_a_message_still_names_its_cause(tmp_path, build):
+    faults = {
+        "memory": ("bytearray(1 << 60)", "failed with MemoryError: out of memory"),
+        "silent": ("import queue; queue.Queue().get_nowait()", "raised in Queue.get ("),
+        "killed": ("import os; os.kill(os.getpid(), 9)", "killed, as Linux does when memory"),
+    }
+    cells = [f"if dataset == {name!r}: {code}" for name, (code, _) in faults.items()]
+    write_notebook(tmp_path / "notebooks/10-a.ipynb", "# A", *cells)
+    jobs = build(*(write_results(tmp_path / name).name for name in faults))
+    for job, (_, cause) in zip(jobs, faults.values(), strict=True):
+        assert cause in str(job.error)
+
+
+def test_bad_input_that_a_notebook_meets_is_refused_as_by_any_command(tmp_path):
+    write_results(tmp_path / "lab")
+    scorecard, report = (
+        subprocess.run(
+            [sys.executable, "-m", "nvmelab", command, "lab", "--by", "colour"],
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
+        )
+        for command in ("scorecard", "report")
+    )
+    assert scorecard.returncode == report.returncode == 2
+    assert "colour" in scorecard.stderr and report.stderr.endswith(scorecard.stderr)
+    assert not (tmp_path / "figures/lab").exists()
+
+
+def test_a_kernel_stays_with_its_dataset_and_then_helps_with_another():
+    backlog = Backlog()
+    for task in ["a1", "a2", "a3", "a4", "b1", "c1"]:
+        backlog.add(task[0], task)
+    one, two = backlog.for_one_worker(), backlog.for_one_worker()
+    taken = [next(worker) for worker in (one, two, one, two, two, one)]
+    assert taken == ["a1", "b1", "a2", "c1", "a3", "a4"]
+    backlog.close()
+    assert list(one) == []
 
 
 def test_a_users_text_stays_text_and_their_folder_is_untouched(tmp_path, build):

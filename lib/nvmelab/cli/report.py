@@ -10,6 +10,7 @@ import typer
 from nvmelab.cli.options import Base, By, Describe, Names, Where, listed_names
 from nvmelab.cli.output import print_findings, printable
 from nvmelab.model.errors import Exit, InputError
+from nvmelab.model.secrets import hide
 
 
 def report(
@@ -64,11 +65,14 @@ def report(
     ]
     # As an exit, so that the kernels are ended and the unfinished report is removed.
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    # jsonschema would spend half a second importing it, for a format that no notebook has.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     jobs = build_reports(requests, out, force=force, say=_say)
     for job in jobs:
         print_findings(job.findings)
         if job.error:
-            print(f"nvmelab: no report of {job.request.dataset}: {job.error}", file=sys.stderr)
+            which = f"no report of {job.request.dataset}: " if len(jobs) > 1 else ""
+            print(hide(f"nvmelab: {which}{job.error}"), file=sys.stderr)
     done = [job.folder for job in jobs if not job.error]
     for folder in done:
         print(folder / "report.html", folder / "report.pdf", sep="\n")

@@ -40,6 +40,7 @@ def reset(folder: str) -> None:
     os.chdir(folder)
     shell: Any = get_ipython()
     shell.reset(new_session=False)
+    gc.freeze()  # What is left is datasets and libraries, which stay.
 
 
 def print_summary(

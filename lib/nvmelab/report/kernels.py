@@ -1,11 +1,10 @@
 """Kernels that stay warm, since starting one and importing pandas takes longer than a notebook."""
 
 import os
-import queue
 import signal
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,6 +13,8 @@ from typing import Any, TypeVar
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_core.utils import ensure_event_loop, run_sync
+
+from nvmelab.report.backlog import Backlog
 
 MAX_KERNELS = 4  # Each holds its own copy of the data.
 _START_TIMEOUT_S = 300
@@ -57,11 +58,24 @@ class Kernel:
         try:
             run_sync(self.client.wait_for_ready)(timeout=_START_TIMEOUT_S)
         except RuntimeError as error:
-            last_words = (self._scratch / "log").read_text(errors="replace").strip()[-500:]
-            raise OSError(f"the notebooks' kernel did not start: {error}. {last_words}") from None
+            cause = f"{error}. {self._last_words()}"
+            raise OSError(f"the notebooks' kernel did not start: {cause}") from None
 
     def is_alive(self) -> bool:
         return bool(run_sync(self.manager.is_alive)())
+
+    def cause_of_death(self) -> str:
+        status = run_sync(self.manager.provisioner.wait)() if self.manager.provisioner else None
+        if status == -signal.SIGKILL:
+            cause = "it was killed, as Linux does when memory runs out"
+        elif status and status < 0:
+            cause = signal.strsignal(-status) or f"signal {-status}"
+        else:
+            cause = f"exit status {status}"
+        return f"{cause}. {self._last_words()}".rstrip()
+
+    def _last_words(self) -> str:
+        return (self._scratch / "log").read_text(errors="replace").strip()[-500:]
 
     def kill(self) -> None:
         """From any thread. A kernel leads a process group, with whatever it started."""
@@ -79,30 +93,26 @@ class Kernel:
 
 
 class KernelPool:
-    """A thread and a kernel for each core. Work is taken in the order that it was given."""
+    """A thread and a kernel for each core, up to `most`."""
 
-    def __init__(self, scratch: Path, prepare: Callable[[Kernel], object]) -> None:
+    def __init__(self, scratch: Path, prepare: Callable[[Kernel], object], most: int) -> None:
         self._prepare = prepare
-        self._work: queue.SimpleQueue[tuple[Callable[[Kernel], Any], Future[Any]] | None]
-        self._work = queue.SimpleQueue()
+        self._backlog = Backlog[tuple[Callable[[Kernel], Any], Future[Any]]]()
         self._kernels: list[Kernel] = []
-        self._closing = False
         self._threads = [
             threading.Thread(target=self._serve, args=[scratch / str(number)], daemon=True)
-            for number in range(min(_cores(), MAX_KERNELS))
+            for number in range(min(_cores(), most, MAX_KERNELS))
         ]
         for thread in self._threads:
             thread.start()
 
-    def submit(self, job: Callable[[Kernel], T]) -> Future[T]:
+    def submit(self, job: Callable[[Kernel], T], dataset: Hashable = None) -> Future[T]:
         future: Future[T] = Future()
-        self._work.put((job, future))
+        self._backlog.add(dataset, (job, future))
         return future
 
     def close(self) -> None:
-        self._closing = True
-        for _ in self._threads:
-            self._work.put(None)
+        self._backlog.close()
         for thread in self._threads:
             while thread.is_alive():
                 for kernel in list(self._kernels):
@@ -114,8 +124,7 @@ class KernelPool:
         # A failure to start comes again with the first job, which can report it.
         with suppress(Exception):
             kernel = self._start(scratch)
-        while (work := self._work.get()) and not self._closing:
-            job, future = work
+        for job, future in self._backlog.for_one_worker():
             if not future.set_running_or_notify_cancel():
                 continue
             try:
@@ -147,9 +156,11 @@ class KernelPool:
 
 
 @contextmanager
-def kernel_pool(prepare: Callable[[Kernel], object]) -> Iterator[KernelPool]:
+def kernel_pool(
+    prepare: Callable[[Kernel], object], most: int = MAX_KERNELS
+) -> Iterator[KernelPool]:
     with tempfile.TemporaryDirectory(prefix="nvmelab-") as scratch:
-        pool = KernelPool(Path(scratch), prepare)
+        pool = KernelPool(Path(scratch), prepare, most)
         try:
             yield pool
         finally:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,8 @@ _METADATA = {
     "language_info": {"name": "python"},
 }
 _WIDGET = "application/vnd.jupyter.widget-view+json"
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_FRAME = re.compile(r"^File (.+:\d+), in ([^(\s]+)", re.MULTILINE)
 
 Notebook = Any  # nbformat's NotebookNode, whose fields have no types.
 _nbformat: Any = nbformat
@@ -107,14 +110,21 @@ def _execute(
             coalesce=coalesce,
         )
     except DeadKernelError:
-        raise NotebookError(f"{name}: its kernel died, perhaps for lack of memory.") from None
+        raise NotebookError(f"{name}: its kernel died: {kernel.cause_of_death()}") from None
     except papermill.PapermillExecutionError as error:
         if error.ename == InputError.__name__:
             raise InputError(error.evalue) from None
-        lines = "".join(f"\n    {line}" for line in error.source.splitlines()[:12])
-        raise NotebookError(
-            f"{name} failed with {error.ename}: {error.evalue}\n  in this cell:{lines}"
-        ) from None
+        raise NotebookError(f"{name} failed with {_described(error)}") from None
+
+
+def _described(error: papermill.PapermillExecutionError) -> str:
+    """The exception, the function that raised it, and the cell. Some have no message."""
+    message = error.evalue or ("out of memory" if error.ename == "MemoryError" else "")
+    traceback = _COLOUR.sub("", "\n".join(error.traceback))
+    raised = [f"  raised in {function} ({place})" for place, function in _FRAME.findall(traceback)]
+    cell = [f"    {line}" for line in error.source.splitlines()[:12]]
+    exception = f"{error.ename}: {message}" if message else error.ename
+    return "\n".join([exception, *raised[-1:], "  in this cell:", *cell])
 
 
 def _tidy(notebook: Notebook, parameters: Mapping[str, object]) -> Notebook:

@@ -38,13 +38,22 @@ _OTHER_SCRIPTS = re.compile("[\u0900-\u1cff\u2e80-\ud7ff\U00010000-\U0010ffff]")
 
 def report_pdf(document: Document) -> bytes:
     pdf: bytes = typst.compile(str(_TEMPLATE), **_arguments(document))
+    _free_memory()
     return pdf
 
 
 def count_pages(document: Document) -> float:
     """With the share of the last page that is filled. Blank figures make this quick."""
     arguments = _arguments(document, blank=True)
-    return float(typst.query(str(_TEMPLATE), "<pages>", field="value", one=True, **arguments))
+    pages = typst.query(str(_TEMPLATE), "<pages>", field="value", one=True, **arguments)
+    _free_memory()
+    return float(pages)
+
+
+def _free_memory() -> None:
+    """Typst keeps a document's layout, some 2 MB a page, until it has compiled ten others."""
+    for _ in range(11):
+        typst.compile(b"", format="svg", font_paths=_fonts(with_system=False))
 
 
 def _arguments(document: Document, *, blank: bool = False) -> dict[str, Any]:

@@ -15,11 +15,13 @@ from nvmelab.report.inputs import Request, data_digest, file_digest
 from nvmelab.report.job import Job
 from nvmelab.report.kernels import Kernel, KernelPool, kernel_pool
 
+_KERNELS_PER_REPORT = 2  # With more, a report could take over 1 GB, and be little faster.
+
 
 def rebuild(jobs: Sequence[Job], staging: Path, say: Callable[[str], None]) -> None:
     """A job that fails is given its `error`."""
-    own_modules = any(job.user_notebooks for job in jobs)
-    with kernel_pool(partial(notebooks.warm_up, own_modules=own_modules)) as pool:
+    warm_up = partial(notebooks.warm_up, own_modules=any(job.user_notebooks for job in jobs))
+    with kernel_pool(warm_up, _KERNELS_PER_REPORT * len(jobs)) as pool:
         # The largest first, so that it is bound while the kernels work on the others.
         jobs = sorted(jobs, key=lambda job: -sum(1 for _ in job.request.path.rglob("*")))
         drafts = [_Draft(job, staging / str(number), pool) for number, job in enumerate(jobs)]
@@ -37,9 +39,10 @@ class _Draft:
     def __init__(self, job: Job, staging: Path, pool: KernelPool) -> None:
         self.job = job
         self._staging = staging
-        self._summary = pool.submit(partial(_summarise, request=job.request))
+        submit = partial(pool.submit, dataset=job.folder)
+        self._summary = submit(partial(_summarise, request=job.request))
         self._runs = {
-            path: pool.submit(partial(_run, path=path, request=job.request, staging=staging))
+            path: submit(partial(_run, path=path, request=job.request, staging=staging))
             for path in job.keys
             if path.name not in job.kept
         }
