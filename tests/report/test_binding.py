@@ -213,6 +213,22 @@ def test_what_matters_least_goes_first(tmp_path):
     assert shown(fitted) == ["kept.csv", "printed.csv", "own.csv"]
 
 
+def test_a_sweep_that_the_html_folds_outlasts_diagnostics_and_second_views(tmp_path):
+    notebooks = {
+        "08-depth.ipynb": [figure("random"), figure("sequential", is_extra=True)],
+        "11-time.ipynb": [figure("second view", rank=2), table("ranges", rank=3)],
+        "09-validity.ipynb": [table("checks")],
+    }
+    page, _ = bind(tmp_path, notebooks)
+    assert re.findall(r'"folded">\s*<summary>.*?(\w+)</summary>', page) == ["sequential", "ranges"]
+    document = read_document(tmp_path, ABOUT, sorted(notebooks))
+    for budget, files in [(6, {"ranges.csv", "checks.csv"}), (7, {"ranges.csv"})]:
+        fitted = length.fitted(document, budget, lambda draft: len(shown(draft)))
+        assert set(shown(document)) - set(shown(fitted)) == files
+    fitted = length.fitted(document, 2, lambda draft: len(shown(draft)))
+    assert shown(fitted) == ["random.svg", "sequential.svg"]
+
+
 def test_the_pdf_counts_what_it_leaves_out_and_the_html_has_it_all(tmp_path):
     many = [table(f"Rates{number}", rows=250 if number == 0 else 12) for number in range(20)]
     notebooks = {

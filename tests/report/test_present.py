@@ -173,9 +173,9 @@ def test_groups_after_the_first_are_folded_up_to_a_limit(tmp_path, shown, monkey
     for size, rows in sheet.first(sheet.points.groupby("block_kib"), 1):
         sheet.table(f"{size:g}", rows)
     sheet.table("After", sheet.points)
-    made = [(item["text"], item.get("rank", 1), item.get("left_out")) for item in items(shown)]
-    assert made[:3] == [("4", 1, None), ("32", 4, None), ("16", 4, None)]
-    assert made[3:] == [("Points not drawn", 1, 3), ("After", 1, None)]
+    made = [(item["text"], item.get("is_extra"), item.get("left_out")) for item in items(shown)]
+    assert made[:3] == [("4", None, None), ("32", True, None), ("16", True, None)]
+    assert made[3:] == [("Points not drawn", None, 3), ("After", None, None)]
 
 
 def test_prose_keeps_words_and_drops_links_and_code():

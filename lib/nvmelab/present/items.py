@@ -6,7 +6,7 @@ import msgspec
 
 METADATA_KEY = "nvmelab"  # Of a notebook's output, holding its item as JSON.
 MARK = "†"
-FOLDED_RANK = 3  # From this rank on, the HTML folds an item.
+FOLDED_RANK = 3  # From this rank on, the HTML folds an item and the PDF takes it for a diagnostic.
 
 
 class Mark(msgspec.Struct, frozen=True):
@@ -49,4 +49,5 @@ class Item(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     points: tuple[str, ...] = ()  # The doubted points of a figure or a headline.
     table: str = ""  # The name of the table or the notebook that a headline links to.
     rank: int = 1  # A PDF that is too long leaves out the highest ranks first, and never 0.
+    is_extra: bool = False  # Of a group beyond the first few. The HTML folds it, at any rank.
     left_out: int = 0  # Of a table without a grid: how many figures or tables it stands in for.

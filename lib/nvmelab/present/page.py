@@ -32,7 +32,7 @@ from nvmelab.present import (
     style,
     tables,
 )
-from nvmelab.present.items import FOLDED_RANK, MARK, METADATA_KEY, Grid, Item
+from nvmelab.present.items import MARK, METADATA_KEY, Grid, Item
 from nvmelab.present.sources import (
     checked_points,
     open_datasets,
@@ -306,7 +306,8 @@ class Page:
             x=";".join(dict.fromkeys(each.x for each in drawn)),
             y=";".join(dict.fromkeys(each.y for each in drawn)),
             points=tuple(dict.fromkeys(doubted)),
-            rank=self._ranked("figure", rank),
+            rank=rank,
+            is_extra=self._count_if_extra("figure"),
         )
         png = base64.b64encode(picture.png).decode()
         _display({"image/png": png, "text/plain": _titled(title, item.labels)}, item)
@@ -353,17 +354,16 @@ class Page:
         """Name it, save it and show it."""
         stem = Path(file).stem if file else self._file_stem(item.name or item.text)
         self._save(f"{stem}.csv", tables.as_csv(saved))
-        rank = self._ranked("table", item.rank)
-        item = msgspec.structs.replace(item, name=stem, footer=self._footer, rank=rank)
+        is_extra = self._count_if_extra("table")
+        item = msgspec.structs.replace(item, name=stem, footer=self._footer, is_extra=is_extra)
         _show_table(item, item.labels, record=True)
         return stem
 
-    def _ranked(self, kind: str, rank: int) -> int:
-        """What is made of a group beyond the first few is counted, and is folded."""
-        if not self._in_extra_group:
-            return rank
-        self._extras[kind] += 1
-        return rank + FOLDED_RANK
+    def _count_if_extra(self, kind: str) -> bool:
+        """Whether a figure or a table is being made of a group beyond the first few."""
+        if self._in_extra_group:
+            self._extras[kind] += 1
+        return self._in_extra_group
 
     def _for_reading(
         self, frame: pd.DataFrame, results: Sequence[str]

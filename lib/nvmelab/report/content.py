@@ -48,6 +48,7 @@ class Exhibit(msgspec.Struct, frozen=True, kw_only=True, tag="exhibit", tag_fiel
     y: str = ""
     points: tuple[str, ...] = ()  # Of a figure: those that it marks as doubted.
     rank: int = 1
+    is_extra: bool = False
     beside: bool = False  # Whether it is the table of the figure before it.
     rows: int = 0  # Of the whole table, of which `grid` may hold fewer.
     stands_for: int = 0  # How many figures or tables its notebook saved in it and did not show.
@@ -56,7 +57,7 @@ class Exhibit(msgspec.Struct, frozen=True, kw_only=True, tag="exhibit", tag_fiel
 
     @property
     def is_folded(self) -> bool:
-        return self.rank >= FOLDED_RANK and not self.labels
+        return (self.is_extra or self.rank >= FOLDED_RANK) and not self.labels
 
 
 class Section(msgspec.Struct, frozen=True, kw_only=True):

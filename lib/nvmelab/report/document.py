@@ -149,6 +149,7 @@ def _exhibits(item: Item, folder: Path) -> Iterator[Exhibit]:
         caption=item.caption,
         footer=item.footer,
         rank=item.rank,
+        is_extra=item.is_extra,
     )
     if item.kind == "figure":
         file = f"{item.name}.svg"

@@ -54,6 +54,7 @@ def report_page(document: Document, folder: Path, points: Grid | None = None) ->
         with_their_tables=_with_their_tables,
         marked=partial(_marked, document),
         rows_of=partial(_rows, document),
+        has_sentences=_has_sentences,
         csv_link=partial(_csv_link, folder),
         inline_svg=_inline_svg,
         script=script,
@@ -118,24 +119,31 @@ def _marked(document: Document, text: str, points: Iterable[str]) -> str:
     return escape(text).replace(f" {MARK}", _NO_BREAK + MARK).replace(MARK, mark)
 
 
+def _has_sentences(grid: Grid) -> bool:
+    """Whether it is read row by row, as a table of findings is, and not down its columns."""
+    return any(len(text) > _LONG_TEXT and text.endswith(".") for row in grid.rows for text in row)
+
+
 def _rows(document: Document, grid: Grid) -> Iterator[str]:
     """The cells of each row, as HTML."""
     marks = {(mark.row, mark.column): mark.points for mark in grid.marks}
+    labelled = _has_sentences(grid)
+    tags = [f'td data-heading="{escape(name)}"' if labelled else "td" for name in grid.headings]
     for row, texts in enumerate(grid.rows):
         yield "".join(
-            _cell(document, text, grid.numeric[column], marks.get((row, column), []))
+            _cell(document, tags[column], text, grid.numeric[column], marks.get((row, column), []))
             for column, text in enumerate(texts)
         )
 
 
-def _cell(document: Document, text: str, numeric: bool, points: list[str]) -> str:
+def _cell(document: Document, tag: str, text: str, numeric: bool, points: list[str]) -> str:
     """A number stays on one line with its unit and its marks. Its interval may go under it."""
     if not numeric or len(text) > _LONGEST_NUMBER:
         style = ' class="long"' if len(text) > _LONG_TEXT else ""
-        return f"<td{style}>{_marked(document, text, points)}</td>"
+        return f"<{tag}{style}>{_marked(document, text, points)}</td>"
     value, bracket, interval = text.partition(" [")
     content = _marked(document, value.replace(" ", _NO_BREAK), points)
     if bracket:
         content += f" <span>[{_marked(document, interval, points)}</span>"
     style = "number hanging" if text.endswith(MARK) else "number"
-    return f'<td class="{style}">{content}</td>'
+    return f'<{tag} class="{style}">{content}</td>'

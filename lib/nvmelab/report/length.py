@@ -3,11 +3,12 @@
 import math
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from nvmelab.present.items import Grid
+from nvmelab.present.items import FOLDED_RANK, Grid
 from nvmelab.report.content import REASONS_FILE, RESULTS, Document, Exhibit, Section
 from nvmelab.report.folders import About
 from nvmelab.report.numbering import linked
@@ -43,19 +44,23 @@ def fitted(document: Document, budget: int, count_pages: Callable[[Document], fl
     def draft(count: int) -> list[Section]:
         return [_after(section, cuts[:count]) for section in ours]
 
-    # Setting a draft takes time, so an estimate picks each one, and is corrected by the last.
-    too_few, enough, error = -1, len(cuts), 0.0
+    @cache
+    def estimate(count: int) -> float:
+        return _estimated_pages(draft(count))
+
+    def expected_to_fit(count: int) -> bool:
+        """By the estimate, corrected by how wrong it was for the nearest draft on each side."""
+        ends = [end for end in (too_few, enough) if end in errors]
+        error = sum(errors[end] for end in ends) / len(ends) if ends else 0
+        return estimate(count) + error <= budget
+
+    # Setting a draft takes time, so an estimate picks each one.
+    too_few, enough, errors = -1, len(cuts), dict[int, float]()
     while enough - too_few > 1:
-        count = bisect_left(
-            range(enough),
-            True,
-            too_few + 1,
-            enough - 1,
-            key=lambda count: _estimated_pages(draft(count)) + error <= budget,
-        )
+        count = bisect_left(range(enough), True, too_few + 1, enough - 1, key=expected_to_fit)
         pages = count_pages(linked(replace(document, sections=draft(count))))
         too_few, enough = (too_few, count) if pages <= budget else (count, enough)
-        error = pages - _estimated_pages(draft(count))
+        errors[count] = pages - estimate(count)
     sections = [_after(section, cuts[:enough]) for section in document.sections]
     return linked(replace(document, sections=sections))
 
@@ -63,22 +68,28 @@ def fitted(document: Document, budget: int, count_pages: Callable[[Document], fl
 def _estimated_pages(sections: Sequence[Section]) -> float:
     grids = [exhibit.grid for section in sections for exhibit in section.exhibits]
     tables = sum(0.09 + 0.02 * len(grid.rows) for grid in grids if grid)
-    return 2 + 0.25 * len(sections) + 0.42 * grids.count(None) + tables
+    return 2 + 0.25 * len(sections) + 0.33 * grids.count(None) + tables
 
 
 def _cuts(sections: Sequence[Section]) -> Iterator[_Cut]:
     """Every cut that may be made, from the one that is missed least."""
     results = _least_first([section for section in sections if section.part == RESULTS])
     diagnostics = _least_first([section for section in sections if section.part != RESULTS])
+    diagnostics = [one for one in results if one.rank >= FOLDED_RANK] + diagnostics
+    results = [one for one in results if one.rank < FOLDED_RANK]
     for exhibits in (diagnostics, results):
-        optional = [one for one in exhibits if one.rank]
+        optional = [one for one in exhibits if not _is_needed(one)]
         reasons = [one for one in exhibits if one.file == REASONS_FILE]
         yield from _down_to(_LONG_ROWS, optional + reasons)
         yield from (_Cut(one.file, 0) for one in optional)
         yield from _down_to(_SHORT_ROWS, reasons)
-    needed = [one for one in diagnostics + results if not one.rank and one.file != REASONS_FILE]
+    needed = [one for one in diagnostics + results if _is_needed(one) and one.file != REASONS_FILE]
     yield from _down_to(_LONG_ROWS, needed)
     yield from _down_to(_SHORT_ROWS, needed)
+
+
+def _is_needed(exhibit: Exhibit) -> bool:
+    return exhibit.rank == 0 and not exhibit.is_extra
 
 
 def _down_to(rows: int, exhibits: Sequence[Exhibit]) -> list[_Cut]:
@@ -86,9 +97,9 @@ def _down_to(rows: int, exhibits: Sequence[Exhibit]) -> list[_Cut]:
 
 
 def _least_first(sections: Sequence[Section]) -> list[Exhibit]:
-    """By rank, then tables beside figures, then later items. A published report's own stay."""
+    """By rank, tables beside figures, extras, then later items. A published report's own stay."""
     placed = [
-        ((exhibit.rank, exhibit.beside, place, section.number), exhibit)
+        ((exhibit.rank, exhibit.beside, exhibit.is_extra, place, section.number), exhibit)
         for section in sections
         for place, exhibit in _places(section)
         if not exhibit.labels

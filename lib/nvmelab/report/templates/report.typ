@@ -124,12 +124,13 @@
   footnote-of(exhibit)
 }
 
-// A figure of many panels shrinks to the height that it is given.
+// A figure is drawn for a phone, so its letters can be smaller here. A tall one shrinks further.
 #let figure-of(exhibit, height) = block(above: 1.4em, below: 1.4em, breakable: false, width: 100%, {
   let picture = image.with(bytes(exhibit.svg), format: "svg", alt: exhibit.title)
   title-of(exhibit)
   block(above: 0.6em, below: 0.6em, width: 100%, context align(center,
-    picture(height: calc.min(height, measure(picture(width: column)).height))))
+    picture(height: calc.min(height, 0.85 * measure(picture()).height,
+      measure(picture(width: column)).height))))
   footnote-of(exhibit)
 })
 
