@@ -83,8 +83,10 @@ class Line(NamedTuple):
         return [cell.point for cell in self.cells.values()]
 
     @property
-    def loads(self) -> Sequence[str]:
-        return next(iter(self.cells.values())).curve.loads
+    def has_unequal_loads(self) -> bool:
+        """As far as they are known."""
+        loads, points = next(iter(self.cells.values())).curve.loads, self.points
+        return any(len({p.factors.get(load) for p in points} - {None}) > 1 for load in loads)
 
     @property
     def count_of_ratios(self) -> int:

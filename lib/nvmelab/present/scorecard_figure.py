@@ -1,5 +1,6 @@
 """Page one's figure: a panel for each main workload, with every system and each one's curve."""
 
+from collections import Counter
 from typing import NamedTuple
 
 import pandas as pd
@@ -112,10 +113,15 @@ def _along_load(title: str, rows: pd.DataFrame, loads: list[str], y: str) -> _Pa
         for row in rows.to_dict("records")
     ]
     parted = rows.assign(**{_SYSTEM: labels})
-    if len(set(labels)) <= _MOST_CURVES and count(parted, [_SYSTEM, x]) == len(rows):
+    lengths = Counter(labels).values()
+    if (
+        len(lengths) <= _MOST_CURVES
+        and min(lengths) > 1
+        and count(parted, [_SYSTEM, x]) == len(rows)
+    ):
         return _Panel(Facet(title, parted, x, y, _SYSTEM))
     over = listed([term(load, others.user_columns) for load in others.telling])
-    caption = f"Each point is the best of those that differ in {over}."
+    caption = f"Each point is the best of those that differ in {over or 'their names'}."
     return _Panel(Facet(title, best(rows, y, by=[_SYSTEM, x]), x, y, _SYSTEM), caption)
 
 

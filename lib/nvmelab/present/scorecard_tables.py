@@ -171,7 +171,7 @@ class _Comparison:
     def _entries(self, line: Line, systems: list[System]) -> list[Entry]:
         """Cells that ran at unlike loads, and so have no ratio, each name their load."""
         lacks_ratio = sum(not cell.base for cell in line.cells.values()) > 1
-        names_loads = lacks_ratio and len({p.key(line.loads) for p in line.points}) > 1
+        names_loads = lacks_ratio and line.has_unequal_loads
         cells = [line.cells.get(system.label) for system in systems]
         loads = _unlike_loads(self._experiment, line.points) if names_loads else []
         return [_entry(line, cell, loads) for cell in cells]
@@ -330,7 +330,7 @@ def load_in_words(line: Line) -> str:
         return line.at or "a shared load"
     if line.is_swept and line.load != LIGHT:
         return f"peak ({line.at})" if line.at else "peak"
-    if line.at or len({point.key(line.loads) for point in line.points}) == 1:
+    if line.at or not line.has_unequal_loads:
         return line.at
     return "the lightest load" if line.is_swept else "unequal loads"
 
