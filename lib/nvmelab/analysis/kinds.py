@@ -18,6 +18,7 @@ class Kinds(NamedTuple):
     workload: list[str]
     load: list[str]
     system: list[str]
+    seldom_compared: list[str]  # Those of the workload whose values did meet, on a few workloads.
 
 
 def kinds_of(design: Design, compared: Sequence[str] = ()) -> Kinds:
@@ -27,11 +28,11 @@ def kinds_of(design: Design, compared: Sequence[str] = ()) -> Kinds:
     if it was compared on a few workloads while another factor was compared on most. The `compared`
     factors are of the system in any case.
     """
-    kinds = Kinds([], [], [])
+    kinds = Kinds([], [], [], [])
     for name, each in design.columns.items():
         if name in compared:
             kinds.system.append(name)
-        elif name not in WORKLOAD:
+        elif name not in WORKLOAD and not _says_nothing(design, name):
             getattr(kinds, each.kind).append(name)
     open_to_doubt = [
         name for name in kinds.system if name not in compared and not design.columns[name].settled
@@ -46,7 +47,17 @@ def kinds_of(design: Design, compared: Sequence[str] = ()) -> Kinds:
         [*kinds.workload, *of_workload],
         [*kinds.load, *of_load],
         [name for name in system if name not in of_workload],
+        [name for name in of_workload if shares[name] > 0],
     )
+
+
+def _says_nothing(design: Design, name: str) -> bool:
+    """A run's number within its file, or a standard factor whose one value some rows omit."""
+    each, others = design.columns[name], [other for other in design.codes if other != name]
+    if each.ordinal and not each.settled:
+        return bool(others)
+    is_constant = name in STANDARD and each.kind == "system" and len(stated(design, name)) == 1
+    return is_constant and design.decides(others, name)
 
 
 def _names_a_load(design: Design, name: str, loads: Sequence[str]) -> bool:

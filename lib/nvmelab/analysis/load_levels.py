@@ -46,8 +46,9 @@ def effort(point: Point, loads: Collection[str]) -> Effort:
 class Curve:
     """One system's points on one workload."""
 
-    def __init__(self, points: Sequence[Point], loads: Sequence[str]) -> None:
-        self.loads = loads
+    def __init__(self, points: Sequence[Point], loads: Sequence[str], most_runs: int = 1) -> None:
+        """Each point may be the best of up to `most_runs` that ran at its load."""
+        self.loads, self.most_runs = loads, most_runs
         self.points = list(points)
         if len(points) > 1:
             self.points.sort(key=lambda point: (effort(point, loads), str(point.key(loads))))

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from nvmelab.analysis.best import best_of
 from nvmelab.analysis.conditions import depth, is_sound, kept_up
 from nvmelab.analysis.kinds import Kinds, kinds_of
 from nvmelab.analysis.load_levels import LIGHT, PEAK, SHARED, Curve, Load, LoadMatcher
@@ -123,7 +124,8 @@ class Experiment:
         loads_of_study: Sequence[str],
     ) -> None:
         """The `loads_of_study` vary among the experiments, so each experiment names them."""
-        self.rows, self._base, self._loads_of_study = rows, base, loads_of_study
+        self.rows, self._base, self._result = rows, base, result
+        self._loads_of_study = loads_of_study
         factors = factors_of(rows)
         self._design = design = Design(rows, factors)
         self._by = [factor for factor in by if factor in design.codes]
@@ -179,9 +181,20 @@ class Experiment:
         """
         choices = [[factor] for factor in self._by] or self._choices()
         views = [view for view in dict.fromkeys(map(self.view, choices)) if _compared(view)]
+        if self.main_view in views:
+            return [self.main_view]
         if self._by or set().union(*map(_compared, views)) >= _compared(self.main_view):
             return views
         return [*views, self.main_view] if len(self.systems) > FEW_SYSTEMS else [self.main_view]
+
+    @cached_property
+    def comparisons(self) -> list[tuple["Experiment", View]]:
+        """The `factor_views`, and then one for each factor that only a few workloads compared."""
+        asides = (
+            Experiment(self.rows, [factor], self._base, self._result, self._loads_of_study)
+            for factor in (() if self._by else self.kinds.seldom_compared)
+        )
+        return [(each, view) for each in (self, *asides) for view in each.factor_views]
 
     @cached_property
     def load_names(self) -> list[str]:
@@ -205,10 +218,16 @@ class Experiment:
             self._views[key] = self._new_view(factors)
         return self._views[key]
 
-    def curve(self, points: Sequence[Point], *results: str) -> Curve:
-        """Of the points that have these results. One with an error counts only among its like."""
-        measured = [point for point in points if all(point[each] >= 0 for each in results)]
-        return Curve([point for point in measured if is_sound(point)] or measured, self._loads)
+    def curve(self, points: Sequence[Point], results: Sequence[Column]) -> Curve:
+        """Of the points that have these results. One with an error counts only among its like.
+
+        Of several at one load, as one file's runs may be, it has the best in the last result.
+        """
+        measured = [point for point in points if all(point[each.name] >= 0 for each in results)]
+        usable = [point for point in measured if is_sound(point)] or measured
+        by_load = _grouped(usable, self._loads).values()
+        best = [best_of(each, results[-1]) if len(each) > 1 else each[0] for each in by_load]
+        return Curve(best, self._loads, most_runs=max(map(len, by_load), default=1))
 
     def throughput_of(self, workload: Workload, points: Sequence[Point]) -> Column | None:
         return _most_known(points, _RATES[::-1] if workload.is_bulk else _RATES)
@@ -292,8 +311,8 @@ class Experiment:
         load = LIGHT if result.name.endswith("_us") else PEAK
         if result.name in _RATES or (lead is None and result.better):
             lead = result
-        needed = [result.name, *([lead.name] if lead and load == PEAK else [])]
-        curves = {label: self.curve(side, *needed) for label, side in sides.items()}
+        needed = [result, *([lead] if lead and load == PEAK else [])]
+        curves = {label: self.curve(side, needed) for label, side in sides.items()}
         curves = {label: curve for label, curve in curves.items() if curve.points}
         own = {label: self._cell(curve, curve.at(load, lead)) for label, curve in curves.items()}
         shared: dict[int, dict[str, Cell]] = {}

@@ -33,6 +33,9 @@ class Workload(NamedTuple):
         if pattern and not pattern.endswith("rw"):
             label = " ".join([*words, value_text("pattern", pattern)])
             prose = f"{label}s"
+        elif not pattern and mix in (0, 100):
+            label = " ".join([*words, "read" if mix else "write"])
+            prose = f"{label}s"
         else:
             words += value_text("pattern", pattern).split()[:1]
             label = prose = " ".join([*words, "I/O" if mix >= 0 or not pattern else "mixed I/O"])

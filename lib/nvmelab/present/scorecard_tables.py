@@ -79,9 +79,9 @@ def by_factor(card: Scorecard, say: Speaker) -> list[Table]:
     """The ratios with all else the same, which the sentences on single factors read out."""
     return [
         table
-        for experiment in card.by_size
-        for view in experiment.factor_views
-        if view is not experiment.main_view
+        for whole in card.by_size
+        for experiment, view in whole.comparisons
+        if view is not whole.main_view
         for topic in experiment.topics
         for table in _Comparison(experiment, view, topic, card, say).whole()
     ]
@@ -138,10 +138,10 @@ class _Comparison:
             return self._table(lines, ran)
         if self._view not in self._experiment.factor_views:
             return self._of_factors(lines)
-        base, *rest = ran
+        base, *rest = (system for system in ran if system is ran[0] or self._mean_of(system))
         rest.sort(key=lambda system: self._mean_of(system) or 0, reverse=True)
         half = _MOST_SYSTEMS // 2
-        return self._table(lines, [base, *rest[:half], *rest[-half:]])
+        return self._table(lines, [base, *rest[:half], *rest[half:][-half:]])
 
     def _has_systems_as_rows(self) -> bool:
         return len(self._systems) > min(len(self._lines), _MOST_COLUMNS)
@@ -163,6 +163,7 @@ class _Comparison:
         notes = [f"× is the ratio to {base}." if any(map(self._mean_of, systems)) else ""]
         if any(line.load == SHARED for line in lines):
             notes.append("Where the loads differ, the ratio is taken at one that both systems ran.")
+        notes.append(_best_run_note(lines))
         if len(systems) < len(self._systems):
             notes.append(f"The whole scorecard has all {len(self._systems):,} systems.")
         load = load_in_words(self._lines[0]) if self._has_one_load else ""
@@ -201,7 +202,7 @@ class _Comparison:
 
     def _titled(self, load: str, headings: list[str], rows: list[list[Entry]], note: str) -> Table:
         title = _topic_in_words(self._lines[0]) + (f" at {load}" if load else "")
-        if self._view is not self._experiment.main_view:
+        if self._view.held:
             title += f", by {self._experiment.factors_in_words(self._view)}"
         names = (self._experiment.table_name(self._view, self._topic),)
         return Table(names, title + self._place + self._held, headings, rows, note)
@@ -276,6 +277,7 @@ def _datasheet(experiments: list[Experiment], held: str, most: int | None) -> Ta
     )
     note = "Throughput is the most that was measured, and latency is at the lightest load."
     note = note if {THROUGHPUT, LATENCY} <= set(topics) and any(f.is_swept for f in firsts) else ""
+    note += f" {_best_run_note(firsts)}".rstrip()
     if len(rows) < len(cases):
         note += f" These are {len(rows)} of {counted(len(cases), 'workload')}."
     alike = (load for load in experiments[0].load_names if load not in unlike)
@@ -295,6 +297,11 @@ def _main_lines(lines: Sequence[Line], most: int) -> list[Line]:
     ranked.sort(key=lambda line: not line.count_of_ratios)
     kept = {id(line) for line in ranked[:most]}
     return [line for line in lines if id(line) in kept]
+
+
+def _best_run_note(lines: Sequence[Line]) -> str:
+    most = max(cell.curve.most_runs for line in lines for cell in line.cells.values())
+    return f"A cell is the best of up to {most} runs that nothing tells apart." if most > 1 else ""
 
 
 def _unlike_loads(experiment: Experiment, points: Sequence[Point]) -> list[str]:

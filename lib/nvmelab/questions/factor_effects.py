@@ -36,10 +36,10 @@ def factor_effects(experiment: Experiment, say: Speaker) -> Iterator[Finding]:
     """What each factor does to throughput, and then to latency where that says something else."""
     topics = [topic for topic in experiment.main_topics if topic in (THROUGHPUT, LATENCY)]
     for topic in topics or experiment.main_topics:
-        for view in experiment.factor_views:
+        for its_experiment, view in experiment.comparisons:
             ratios = [(system, _ratios(view, topic, system)) for system in view.systems[1:]]
             if ratios := [(system, its_ratios) for system, its_ratios in ratios if its_ratios]:
-                yield _finding(experiment, view, topic, _on_equal_terms(ratios), say)
+                yield _finding(its_experiment, view, topic, _on_equal_terms(ratios), say)
 
 
 def _ratios(view: View, topic: str, system: System) -> list[Ratio]:
@@ -124,6 +124,8 @@ def _two_ends(ratios: Ratios, what: str, scope: str) -> str:
     means = [(mean_ratio(each), system.label) for system, each in ratios]
     least, most = (f"{ratio_text(mean)} ({label})" for mean, label in (min(means), max(means)))
     how = ", as geometric means" if len(ratios[0][1]) > 1 else ""
+    if ratio_text(min(means)[0]) == (alike := ratio_text(max(means)[0])):
+        return f"{len(ratios)} others each give {alike} times the {what}{how}{scope}"
     return f"{len(ratios)} others give from {least} to {most} times the {what}{how}{scope}"
 
 
@@ -135,6 +137,8 @@ def _subject(topic: str, ratios: Sequence[Ratio]) -> str:
     )
     if len({line.result.name for line in lines}) > 1 and topic != THROUGHPUT:
         what = topic
+    if any(cell.curve.most_runs > 1 for _, cell in ratios):
+        what += " of the best run"
     shared = [line.load == SHARED for line in lines]
     if topic == LATENCY:
         return (

@@ -90,9 +90,8 @@ def _in_detail(peak: _Peak, study: Study) -> Finding:
         share = min(level[result.name] / peak.value, 0.99)
         text += f", and {share:.0%} of that with {peak.experiment.load_of(level, peak.point)}"
         points.append(level)
-    limit = _limit(peak.point, study)
-    # A curve that has levelled off shows that a deeper queue would not help.
-    if limit and not (level and limit == "queue depth"):
+    # The queue depth is only what is left when no other limit is seen, which proves nothing.
+    if (limit := _limit(peak.point, study)) not in ("", "queue depth"):
         text += f"; the limit is the {limit}"
     return peak.finding(text, points)
 

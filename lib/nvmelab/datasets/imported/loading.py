@@ -1,5 +1,6 @@
 """Loads any file or folder of results. docs/existing-results.md gives the rules."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -126,7 +127,7 @@ class ImportedFolder:
         tell_apart(joined := join_points(runs, assembly), assembly, naming.infers)
         points = _add_points(joined, about.origin, assembly)
         caveats = self._caveats(points)
-        _declare_kinds(points.values(), assembly)
+        _declare_kinds(points.values(), runs, assembly)
         self._report_unused(points)
         return assembly.dataset(
             origin=about.origin,
@@ -325,14 +326,23 @@ def _add_points(points: list[Point], origin: str, assembly: Assembly) -> dict[st
     return rows
 
 
-def _declare_kinds(points: Collection[Row], assembly: Assembly) -> None:
+def _declare_kinds(points: Collection[Row], runs: list[ImportedRun], assembly: Assembly) -> None:
     """A count of the user's own, such as `threads`, says how hard the system was driven."""
     for name in workload_factors(points):
         assembly.user_columns.setdefault(name, Column(name, kind="workload", text=True))
+    for name in _ordinals(runs):
+        assembly.user_columns.setdefault(name, Column(name, ordinal=True))
     for point in points:
         for name in LOAD_NAMES.intersection(point):
             if isinstance(point[name], float):
                 assembly.user_columns.setdefault(name, Column(name, kind="load"))
+
+
+def _ordinals(runs: list[ImportedRun]) -> set[str]:
+    """The factors that a template takes from the number of a run within its file."""
+    templates = {named.template for run in runs if (named := run.parts[0].named)}
+    fields = {field for template in templates for field in re.findall(r"#\{(\w+)\}", template)}
+    return {field for field in fields if re.fullmatch(r"number(_\d+)?", field)}
 
 
 def _nothing_to_read(root: Path, folder: Folder) -> str:
