@@ -25,7 +25,7 @@ def kinds_of(design: Design, compared: Sequence[str] = ()) -> Kinds:
     """By each factor's declaration, or else by how it was varied.
 
     A factor that was not stated to be of a system belongs to the workload if it only names one, or
-    if it was compared on a few workloads while another factor was compared on most. The `compared`
+    if a few of the points compare it while most compare another factor. The `compared`
     factors are of the system in any case.
     """
     kinds = Kinds([], [], [], [])
@@ -94,9 +94,14 @@ def _cases(design: Design, kinds: Kinds) -> list[list[list[int]]]:
 
 
 def _share_compared(design: Design, name: str, cases: list[list[list[int]]]) -> float:
-    """The share of the workloads on which two of a factor's values ran at the same load."""
+    """The share of the points that state a factor, on a workload where two of its values met.
+
+    Values meet if they ran at the same load. If there is only one, its absence is the other.
+    """
     codes = design.codes[name].tolist()
-    compared = [
-        any(len({codes[place] for place in places}) > 1 for places in by_load) for by_load in cases
-    ]
-    return sum(compared) / len(compared)
+    unstated = {-1} if max(codes) > 0 else set()
+    compared = 0
+    for by_load in cases:
+        if any(len({codes[place] for place in places} - unstated) > 1 for places in by_load):
+            compared += sum(codes[place] not in unstated for places in by_load for place in places)
+    return compared / len(codes)

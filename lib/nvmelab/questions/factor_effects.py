@@ -19,7 +19,8 @@ from nvmelab.analysis.views import (
     mean_ratio,
 )
 from nvmelab.analysis.workloads import by_importance
-from nvmelab.model.words import counted, listed, ratio_text, term
+from nvmelab.model.names import Among, name
+from nvmelab.model.words import PLAIN, counted, listed, ratio_text, term
 from nvmelab.questions.question import Finding
 from nvmelab.questions.sentences import Speaker, conditions, sentence
 
@@ -32,10 +33,17 @@ Ratio = tuple[Line, Cell]
 Ratios = list[tuple[System, list[Ratio]]]  # Of each system but the base.
 
 
-def factor_effects(experiment: Experiment, say: Speaker) -> Iterator[Finding]:
-    """What each factor does to throughput, and then to latency where that says something else."""
-    topics = [topic for topic in experiment.main_topics if topic in (THROUGHPUT, LATENCY)]
-    for topic in topics or experiment.main_topics:
+def spoken_topics(experiment: Experiment) -> list[str]:
+    """Throughput and latency, the main one first, or else whatever results there are."""
+    topics = experiment.main_topics
+    return [topic for topic in topics if topic in (THROUGHPUT, LATENCY)] or topics
+
+
+def factor_effects(
+    experiment: Experiment, topics: Sequence[str], say: Speaker
+) -> Iterator[Finding]:
+    """What each factor does to each of these topics."""
+    for topic in topics:
         for its_experiment, view in experiment.comparisons:
             ratios = [(system, _ratios(view, topic, system)) for system in view.systems[1:]]
             if ratios := [(system, its_ratios) for system, its_ratios in ratios if its_ratios]:
@@ -66,7 +74,7 @@ def _finding(
     every = [each for _, its_ratios in ratios for each in its_ratios]
     points = [point for _, cell in every for point in (cell.base, cell.point) if point]
     base, what = view.systems[0].called, _subject(topic, every)
-    scope = _scope(view, every) + say.held(*points, but=experiment.kinds.workload)
+    scope = _scope(view, every) + say.held(*points, but=[*view.held, *experiment.kinds.workload])
     unshown = [cell for _, cell in every if cell.weighed["verdict"] == NO_CHANGE]
     others = listed([system.called for system, _ in ratios], "or")
     if len(ratios) >= FEW_SYSTEMS:
@@ -158,16 +166,19 @@ def _scope(view: View, ratios: Sequence[Ratio]) -> str:
     workloads = _workloads(ratios)
     text = f" over {len(workloads)} workloads" if len(workloads) > 1 else f" for {workloads[0]}"
     settings = list({line.held.label: line.held for line, _ in ratios}.values())
-    varied = [name for name in view.held if len({s.point.key([name]) for s in settings}) > 1]
+    varied = [each for each in view.held if len({s.point.key([each]) for s in settings}) > 1]
     pairs = ((cell.point, cell.base) for _, cell in ratios if cell.base)
     both_have = all(point.key(varied) == base.key(varied) for point, base in pairs)
     where = "on both sides" if both_have else "where that applies"
     if len(view.held) == 1 and 1 < len(settings) <= _MOST_SETTINGS_NAMED:
         text += f", with {listed([each.called for each in settings], 'or')} {where}"
     elif varied:
-        terms = listed([term(name, settings[0].point.user_columns) for name in varied])
+        terms = listed([term(each, settings[0].point.user_columns) for each in varied])
         text += f", with {terms} the same {where}"
-    return "" if text == " for I/O" else text
+    point = settings[0].point
+    same = (each for each in view.held if each not in varied and point[each] != PLAIN)
+    aside = name(point, Among(same, point.user_columns), style="aside")
+    return ("" if text == " for I/O" else text) + _in_brackets([aside])
 
 
 def _workloads(ratios: Sequence[Ratio]) -> list[str]:

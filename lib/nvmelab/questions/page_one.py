@@ -11,7 +11,7 @@ from nvmelab.model.dataset import Dataset
 from nvmelab.model.errors import InputError, say_why_empty
 from nvmelab.model.factors import values
 from nvmelab.model.words import as_text
-from nvmelab.questions.factor_effects import factor_effects
+from nvmelab.questions.factor_effects import factor_effects, spoken_topics
 from nvmelab.questions.peaks import peaks
 from nvmelab.questions.question import Finding, Study, questions, unowned
 
@@ -134,12 +134,13 @@ def findings_of(
 
 
 def _of_the_scorecard(study: Study, card: Scorecard, workloads: bool) -> Iterator[Finding]:
-    """The factors of the largest experiment, the peaks, and the factors of the others."""
+    """The largest experiment's factors in its main result, the peaks, and then all the rest."""
     for experiment in card.by_size[:1]:
-        yield from factor_effects(experiment, study.say)
+        yield from factor_effects(experiment, spoken_topics(experiment)[:1], study.say)
     yield from islice(peaks(card, study), None if workloads else 1)
-    for experiment in card.by_size[1:]:
-        yield from factor_effects(experiment, study.say)
+    for place, experiment in enumerate(card.by_size):
+        topics = spoken_topics(experiment)
+        yield from factor_effects(experiment, topics if place else topics[1:], study.say)
 
 
 def _says_it_already(answer: Finding, finding: Finding) -> bool:

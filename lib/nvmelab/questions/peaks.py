@@ -10,7 +10,7 @@ from nvmelab.analysis.conditions import is_sound
 from nvmelab.analysis.load_levels import PEAK, Curve
 from nvmelab.analysis.points import Point
 from nvmelab.analysis.scorecard import Scorecard
-from nvmelab.analysis.views import THROUGHPUT, Experiment, Line
+from nvmelab.analysis.views import FEW_SYSTEMS, THROUGHPUT, Experiment, Line
 from nvmelab.analysis.workloads import Workload, by_importance
 from nvmelab.checks.limits import limits
 from nvmelab.model.words import listed, quantity
@@ -43,13 +43,14 @@ class _Peak(NamedTuple):
 
 
 def peaks(card: Scorecard, study: Study) -> Iterator[Finding]:
-    """The main workload's peak in detail. Then, where one system ran alone, those of the next."""
+    """The main workload's peak in detail. Then those of the next, unless ratios say enough."""
     tops = _highest_of_each_workload(card)
     if not tops:
         return
     first, *rest = tops
     yield _in_detail(first, study)
-    if others := [each for each in rest if len(each.experiment.systems) == 1][:_MOST_OTHERS]:
+    untold = [each for each in rest if not 1 < len(each.experiment.systems) <= FEW_SYSTEMS]
+    if others := untold[:_MOST_OTHERS]:
         points = [each.point for each in others]
         parts = [
             each.in_words + (f" ({side})" if side else "")
