@@ -43,6 +43,10 @@ def kinds_of(design: Design, compared: Sequence[str] = ()) -> Kinds:
     shares = {name: _share_compared(design, name, cases) for name in system}
     least = 0.5 if any(share > 0.5 for share in shares.values()) else 0
     of_workload = [name for name in system if name in open_to_doubt and shares[name] <= least]
+    # Two load generators ask in different ways, so other factors are compared under each.
+    if "tool" in system and "tool" not in (*of_workload, *compared):
+        others = [name for name in system if name not in (*of_workload, "tool")]
+        of_workload += ["tool"] if others and not design.decides(others, "tool") else []
     return Kinds(
         [*kinds.workload, *of_workload],
         [*kinds.load, *of_load],

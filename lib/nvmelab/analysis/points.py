@@ -1,6 +1,7 @@
 """A frame's rows one by one, since slicing a wide frame for each pair would be slow."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -93,3 +94,10 @@ def _as_asked(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.assign(
         offered_iops=frame["offered_iops"].where(values(frame, "offered_by").isna())
     )
+
+
+def grouped(points: Sequence[Point], factors: Sequence[str]) -> dict[tuple[Any, ...], list[Point]]:
+    groups = defaultdict(list)
+    for point in points:
+        groups[point.key(factors)].append(point)
+    return groups

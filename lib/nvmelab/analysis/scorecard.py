@@ -5,9 +5,9 @@ from functools import cached_property
 
 import pandas as pd
 
+from nvmelab.analysis.experiment import Experiment
 from nvmelab.analysis.selection import factor_named, known, require
 from nvmelab.analysis.systems import likeness
-from nvmelab.analysis.views import Experiment
 from nvmelab.model.columns import Row, results_among
 from nvmelab.model.declarations import own_columns
 from nvmelab.model.errors import InputError

@@ -8,9 +8,10 @@ from matplotlib.figure import Figure
 
 from nvmelab.analysis.best import best
 from nvmelab.analysis.curves import is_number
+from nvmelab.analysis.experiment import Experiment
 from nvmelab.analysis.scorecard import Scorecard
 from nvmelab.analysis.selection import stacked
-from nvmelab.analysis.views import LATENCY, Experiment, Line
+from nvmelab.analysis.views import LATENCY, Line
 from nvmelab.analysis.workloads import by_importance
 from nvmelab.model.columns import Column
 from nvmelab.model.declarations import declare

@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from nvmelab.analysis.experiment import Experiment
 from nvmelab.analysis.load_levels import LIGHT, SHARED
 from nvmelab.analysis.points import Point
 from nvmelab.analysis.scorecard import Scorecard
 from nvmelab.analysis.systems import System
 from nvmelab.analysis.verdicts import NO_CHANGE
-from nvmelab.analysis.views import LATENCY, THROUGHPUT, Cell, Experiment, Line, View, mean_ratio
+from nvmelab.analysis.views import LATENCY, THROUGHPUT, Cell, Line, View, mean_ratio
 from nvmelab.analysis.workloads import by_importance
 from nvmelab.model.names import Among, name
 from nvmelab.model.words import capital, counted, label_and_unit, quantity, ratio_text
@@ -80,7 +81,8 @@ def by_factor(card: Scorecard, say: Speaker) -> list[Table]:
     return [
         table
         for whole in card.by_size
-        for experiment, view in whole.comparisons
+        for experiment in (whole, *whole.asides)
+        for view in experiment.factor_views
         if view is not whole.main_view
         for topic in experiment.topics
         for table in _Comparison(experiment, view, topic, card, say).whole()

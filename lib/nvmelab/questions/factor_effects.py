@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from nvmelab.analysis.best import is_near
+from nvmelab.analysis.experiment import Experiment
 from nvmelab.analysis.load_levels import SHARED
 from nvmelab.analysis.systems import System
 from nvmelab.analysis.verdicts import NO_CHANGE
@@ -13,7 +14,6 @@ from nvmelab.analysis.views import (
     LATENCY,
     THROUGHPUT,
     Cell,
-    Experiment,
     Line,
     View,
     mean_ratio,
@@ -44,10 +44,10 @@ def factor_effects(
 ) -> Iterator[Finding]:
     """What each factor does to each of these topics."""
     for topic in topics:
-        for its_experiment, view in experiment.comparisons:
+        for view in experiment.factor_views:
             ratios = [(system, _ratios(view, topic, system)) for system in view.systems[1:]]
             if ratios := [(system, its_ratios) for system, its_ratios in ratios if its_ratios]:
-                yield _finding(its_experiment, view, topic, _on_equal_terms(ratios), say)
+                yield _finding(experiment, view, topic, _on_equal_terms(ratios), say)
 
 
 def _ratios(view: View, topic: str, system: System) -> list[Ratio]:

@@ -140,6 +140,8 @@ def _of_the_scorecard(study: Study, card: Scorecard, workloads: bool) -> Iterato
     yield from islice(peaks(card, study), None if workloads else 1)
     for place, experiment in enumerate(card.by_size):
         topics = spoken_topics(experiment)
+        for aside in experiment.asides:
+            yield from factor_effects(aside, topics[:1], study.say)
         yield from factor_effects(experiment, topics if place else topics[1:], study.say)
 
 

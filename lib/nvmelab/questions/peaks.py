@@ -7,10 +7,11 @@ import pandas as pd
 
 from nvmelab.analysis.best import best_of
 from nvmelab.analysis.conditions import is_sound
+from nvmelab.analysis.experiment import Experiment
 from nvmelab.analysis.load_levels import PEAK, Curve
 from nvmelab.analysis.points import Point
 from nvmelab.analysis.scorecard import Scorecard
-from nvmelab.analysis.views import FEW_SYSTEMS, THROUGHPUT, Experiment, Line
+from nvmelab.analysis.views import FEW_SYSTEMS, THROUGHPUT, Line
 from nvmelab.analysis.workloads import Workload, by_importance
 from nvmelab.checks.limits import limits
 from nvmelab.model.words import listed, quantity
