@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from os import PathLike
 
     from nvmelab.analysis.best import fastest
-    from nvmelab.analysis.curves import along
+    from nvmelab.analysis.curves import along, along_each
     from nvmelab.analysis.effects import effects
     from nvmelab.analysis.naming import apart, subject, terms
     from nvmelab.analysis.ratios import ratio
@@ -54,7 +54,7 @@ _HOMES = {
     "questions.cpu_layers": "cpu_layers",
     "questions.cpu_time": "cpu_time",
     "analysis.best": "fastest",
-    "analysis.curves": "along",
+    "analysis.curves": "along along_each",
     "analysis.effects": "effects",
     "questions.failover": "through_fault",
     "questions.features": "feature_costs",
@@ -84,12 +84,13 @@ _HOMES = {
     "present.verdict_chart": "plot_ratios",
 }
 __all__ = [
-    "Dataset", "Explorer", "InputError", "Page", "PageOne", "along", "answers", "apart", "audit",
-    "brief", "check", "compare", "comparison", "cores_needed", "cpu_layers", "cpu_time", "effects",
-    "fabric_cost", "fastest", "feature_costs", "findings", "flame_graph", "growth", "heading",
-    "interference", "lightest", "limits", "load", "load_curves", "matrix", "over_time", "panels",
-    "plot", "plot_ratios", "ratio", "saturation", "savings", "scorecard", "select", "setup", "size",
-    "stack", "subject", "sweeps", "tails", "terms", "through_fault", "with_doubts",
+    "Dataset", "Explorer", "InputError", "Page", "PageOne", "along", "along_each", "answers",
+    "apart", "audit", "brief", "check", "compare", "comparison", "cores_needed", "cpu_layers",
+    "cpu_time", "effects", "fabric_cost", "fastest", "feature_costs", "findings", "flame_graph",
+    "growth", "heading", "interference", "lightest", "limits", "load", "load_curves", "matrix",
+    "over_time", "panels", "plot", "plot_ratios", "ratio", "saturation", "savings", "scorecard",
+    "select", "setup", "size", "stack", "subject", "sweeps", "tails", "terms", "through_fault",
+    "with_doubts",
 ]  # fmt: skip
 
 

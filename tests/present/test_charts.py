@@ -1,7 +1,9 @@
 """What `plot` and its kin draw."""
 
+import re
 from xml.etree import ElementTree
 
+import pandas as pd
 import pytest
 from matplotlib.colors import to_hex
 
@@ -76,7 +78,7 @@ def test_each_point_has_its_values_for_the_pointer_and_a_users_text_stays_text()
     ax = plot(grid(jobs=[1, 2], own=[name], iops=1500), x="jobs", y="iops", hue="own")
     drawing = ElementTree.fromstring(style.render(ax.figure, "", "").svg)
     titles = [each.text for each in drawing.iter("{http://www.w3.org/2000/svg}title")]
-    assert titles == [f"own={name}, Jobs {n}: 1,500 IOPS" for n in (1, 2)]
+    assert [text.strip() for text in titles] == [f"{name}, Jobs {n}: 1,500 IOPS" for n in (1, 2)]
 
 
 def test_a_matrix_has_a_cell_for_each_point():
@@ -85,3 +87,69 @@ def test_a_matrix_has_a_cell_for_each_point():
     (ax,) = nl.matrix(frame, x="scheduler", y="iops", hue="block_kib").axes
     assert [text.get_text() for text in ax.texts] == [str(100 + n) for n in range(15)]
     assert [tick.get_text() for tick in ax.get_yticklabels()] == list("abcde")
+
+
+def test_panel_gives_axes_for_each_value_and_says_where_the_result_is_missing():
+    rows = grid(jobs=[1, 2], target=["kernel", "spdk"], drive=["a", "b"], iops=5)
+    frame = points([*rows, {"jobs": 1, "target": "spdk", "drive": "c"}])
+    a, b, c = nl.plot(frame, x="jobs", y="iops", hue="target", panel="drive")
+    style.reset()
+    assert [ax.get_title()[-1] for ax in (a, b, c)] == ["a", "b", "c"]
+    assert [len(ax.lines) for ax in (a, b, c)] == [2, 2, 0]
+    assert [text.get_text() for text in c.texts] == ["IOPS: missing"]
+    assert len(a.figure.legends[0].texts) == 2
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"panel": "jobs"}, "both x and panel"),
+        ({"panel": "driev"}, "drive"),
+        ({"panel": "drive"}, "would make 40 panels"),
+        ({"panel": "drive", "ratios": "ratio"}, "neither ax nor ratios"),
+    ],
+)
+def test_a_panel_that_cannot_be_drawn_says_why(options, cause):
+    frame = points(grid(jobs=[1, 2], drive=[f"d{n}" for n in range(40)], iops=5))
+    with pytest.raises(nl.InputError, match=cause):
+        nl.plot(frame, x="jobs", y="iops", **options)
+
+
+@pytest.mark.parametrize(
+    ("lacking", "note"),
+    [([0], "IOPS is missing at 1 of 4 points"), ([0, 1], "IOPS is missing for kernel target")],
+)
+def test_the_legend_says_which_points_of_a_curve_are_missing(lacking, note):
+    rows = grid(target=["kernel", "spdk"], jobs=[1, 2])
+    rows = [row if n in lacking else row | {"iops": 5} for n, row in enumerate(rows)]
+    legend = plot(rows, x="jobs", y="iops", hue="target").get_legend()
+    assert legend.texts[-1].get_text() == note
+
+
+def test_a_bar_that_cannot_be_seen_is_given_in_words():
+    rows = [{"drive": "a", "iops": 1e5}, {"drive": "b", "iops": 312}, {"drive": "c"}]
+    frame = points(rows).assign(doubt=[None, "warning", None])
+    ax = nl.plot(frame, x="drive", y="iops", ax=style.new_figure()[1][0])
+    assert [text.get_text() for text in ax.texts] == ["312†", "missing"]
+
+
+def test_long_names_get_lying_bars():
+    rows = [{"drive": f"{n} drives in a mirrored volume", "iops": 10 * n} for n in range(1, 10)]
+    ax = plot(rows, x="drive", y="iops")
+    assert [bar.get_width() for bar in ax.patches] == [row["iops"] for row in rows]
+
+
+def test_a_number_that_only_changes_with_a_named_case_makes_no_curve():
+    cases = {"pages": 4, "churn": 1, "guests": 64}
+    rows = [{"case": case, "block_kib": size, "iops": 9} for case, size in cases.items()]
+    ax = plot(rows, x="block_kib", y="iops")
+    assert not ax.lines and len(ax.patches) == 3
+    assert re.fullmatch(r"1 KiB,\s.*churn", ax.get_xticklabels()[0].get_text())
+    loads = [{"case": case, "jobs": jobs, "iops": 9} for case, jobs in cases.items()]
+    assert len(plot(loads, x="jobs", y="iops").lines) == 1
+
+
+def test_a_doubted_ratio_is_marked():
+    rows = pd.DataFrame({"where": ["a", "b"], "ratio": [1.0, 2.0], "doubted_by": [None, "noisy"]})
+    figure = nl.plot_ratios(rows.assign(verdict="better", verdict_low=1, verdict_high=3))
+    assert [(text.get_text(), text.xy) for text in figure.axes[0].texts] == [("†", (2, 1))]

@@ -85,6 +85,13 @@ def facets(study):
     return draw_facets(chosen)
 
 
+def unlike_facets(study):
+    """Each panel has systems of its own, and those of the last have short names."""
+    groups = [study.names(8), study.names(4), [f"kernel pair, {n} digests" for n in range(4)]]
+    parts = [study.points(system=names) for names in groups]
+    return draw_facets([Facet(study.name(), rows, "system", "iops", None) for rows in parts])
+
+
 def matrix(study):
     rows = study.points(drive=study.names(12), setup=study.names(8))
     return nl.matrix(rows, x="drive", y=RESULTS[: study.count(3)], hue="setup")
@@ -111,7 +118,7 @@ def layout(study):
     return diagrams.layout(*[study.count(128)] * 3)
 
 
-KINDS = [curves, against_a_result, bars, grouped_bars, facets, matrix, stack, ratios]
+KINDS = [curves, against_a_result, bars, grouped_bars, facets, unlike_facets, matrix, stack, ratios]
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -130,6 +137,14 @@ def test_a_figure_of_plot_alone_is_legible(x, hue, seed):
     study = Study(seed)
     rows = study.points(drive=study.names(12), queue_depth=[1, 8])
     assert faults(nl.plot(rows, x=x, y="iops", hue=hue).figure) == []
+    style.reset()
+
+
+def test_the_panels_of_plot_are_legible():
+    study = Study(0)
+    rows = study.points(drive=study.names(6), queue_depth=[1, 8], setup=study.names(4))
+    first, *_ = nl.plot(rows, x="queue_depth", y="iops", hue="drive", panel="setup")
+    assert faults(first.figure) == []
     style.reset()
 
 

@@ -46,6 +46,20 @@ def test_a_pdf_has_the_width_its_fonts_and_no_title(run, tmp_path, width, points
     assert not re.search("intel|random", words, re.IGNORECASE)
 
 
+def test_panel_gives_each_value_a_titled_panel_in_a_figure_of_the_same_width(run, tmp_path):
+    sweep = ("--where", "experiment=connections", "--x", "connections", "--y", "iops")
+    run("plot", "intel-23.01", *sweep, "--hue", "target", "--panel", "pattern", "--out", "a.pdf")
+    assert b"/MediaBox [ 0 0 239.76 " in (tmp_path / "a.pdf").read_bytes()
+    (words,) = pdf_pages(tmp_path / "a.pdf")
+    assert all(title in words for title in ("random read", "random write", "random mixed"))
+    assert words.count("SPDK target") == 1 and "† has a warning" in words
+
+
+def test_a_result_that_was_not_recorded_is_said_to_be_missing(run):
+    with pytest.raises(InputError, match="watts is missing"):
+        run("plot", "optane-2018", "--x", "initiator", "--y", "watts", "--out", "a.pdf")
+
+
 @pytest.mark.parametrize("ending", ["svg", "png", "pdf"])
 def test_the_same_call_gives_the_same_bytes(run, tmp_path, ending):
     for name in "ab":

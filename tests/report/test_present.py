@@ -254,7 +254,7 @@ def test_exploring_by_any_factor_shows_each_point_that_has_it_once(dataset, monk
         for view in range(len(explorer.view.options)):
             explorer.view.index = view
             seen += shown[-1]
-        assert sorted(seen) == sorted(points.dropna(subset=["iops", factor])["point"]), factor
+        assert sorted(seen) == sorted(points.dropna(subset=factor)["point"]), factor
 
 
 def test_the_explorer_follows_its_widgets_and_survives_a_bad_path():

@@ -1,7 +1,7 @@
 """Arranges the points of a sweep as the curves of figures."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from nvmelab.model.factors import (
     EXPERIMENT,
     Design,
     Key,
+    count,
     declared,
     factors_of,
     groups,
@@ -26,6 +27,7 @@ from nvmelab.model.factors import (
 MAX_CURVES = 10
 MAX_MATRIX_ROWS = 24
 ADDED = ("axis", "figure", "curve", "best_of", "ratio", "levels_off")
+_USUAL_SERIES = ("tool", "engine", "transport", "target", "initiator", "pattern")
 
 
 class _Figure(NamedTuple):
@@ -66,6 +68,40 @@ def along(
     return _frame(measured, figures)
 
 
+def along_each(
+    frame: pd.DataFrame, factors: Iterable[str], *, drawn: Iterable[str] = ()
+) -> pd.DataFrame:
+    """As `along`, for one factor after another.
+
+    A stack or a workload is usually a series in another factor's figure. It is an `axis` only for
+    points that are in no such figure, nor among the ids that are `drawn` elsewhere.
+
+    >>> points = nvmelab.load("intel-23.01").points.query("experiment == 'connections'")
+    >>> list(along_each(points, ["target", "connections"])["axis"].unique())
+    ['connections']
+    """
+    seen, kept, put_off = set(drawn), [], []
+    for x in dict.fromkeys(factors):
+        figures = groups(along(frame, x), ["figure"]) if x not in _USUAL_SERIES else []
+        along_x = [rows for rows in figures if not _is_along_workloads(rows)]
+        kept += along_x
+        seen.update(point for rows in along_x for point in rows["point"])
+        if x in _USUAL_SERIES or len(along_x) < len(figures):
+            put_off.append(x)
+    for x in put_off:
+        if len(rows := along(frame[~frame["point"].isin(seen)], x)):
+            kept.append(rows)
+            seen.update(rows["point"])
+    return pd.concat(kept, ignore_index=True) if kept else along(frame, [])
+
+
+def _is_along_workloads(figure: pd.DataFrame) -> bool:
+    """Whether its axis only names workloads, such as "oltp" and "backup"."""
+    x = figure["axis"].iloc[0]
+    is_one_each = count(figure, [x]) == count(figure, [x, *WORKLOAD])
+    return is_one_each and count(figure, WORKLOAD) > 1 and not is_continuous(figure, x)
+
+
 def arranged(frame: pd.DataFrame, x: str, ignoring: Sequence[str] = ()) -> pd.DataFrame:
     """As `along`, for a column that is known to run through each workload."""
     whole = Design(frame, dict.fromkeys([*(n for n in factors_of(frame) if n not in ignoring), x]))
@@ -77,6 +113,11 @@ def arranged(frame: pd.DataFrame, x: str, ignoring: Sequence[str] = ()) -> pd.Da
 def is_number(frame: pd.DataFrame, name: str) -> bool:
     cells = frame[name]
     return pd.api.types.is_numeric_dtype(cells) and not pd.api.types.is_bool_dtype(cells)
+
+
+def is_continuous(frame: pd.DataFrame, name: str) -> bool:
+    """Whether a line may join its values: it is a number, and not the mark of a few named cases."""
+    return is_number(frame, name) and not naming.case_names(Design(frame), name)
 
 
 def alike(others: pd.DataFrame, rows: pd.DataFrame, x: str) -> pd.DataFrame:

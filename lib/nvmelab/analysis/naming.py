@@ -14,6 +14,7 @@ from nvmelab.model.words import amount, capital, listed, term
 
 UNNAMED = "results"  # The experiment of files that name none.
 _MOST_TERMS = 6
+_MOST_CASES = 8
 
 
 def common(rows: Rows, names: Iterable[str]) -> dict[str, Any]:
@@ -117,14 +118,29 @@ def labels(rows: pd.DataFrame, factors: Iterable[str] | None = None) -> list[str
 
 
 def with_companions(rows: pd.DataFrame, names: Iterable[str]) -> list[str]:
-    """Each factor, followed by those of its kind that change together with it."""
+    """Each factor, followed by those of its kind that change with it, and its `case_names`."""
     design, factors = Design(rows), list[str]()
     for factor in names:
         factors.append(factor)
         if factor in design.independent:
             kind = design.columns[factor].kind
             factors += [n for n in design.together(factor) if design.columns[n].kind == kind]
+            factors += case_names(design, factor)
     return list(dict.fromkeys(factors))
+
+
+def case_names(design: Design, number: str) -> list[str]:
+    """The factors of words that change whenever this number does, so that it is no sweep.
+
+    Three job files may each have a block size and an engine of their own. A load is swept
+    whatever its steps are called, and so is a number with many steps.
+    """
+    if number not in design.independent or design.columns[number].kind == "load":
+        return []
+    steps = stated(design, number)
+    if len(steps) > _MOST_CASES or isinstance(steps[0], str):
+        return []
+    return [name for name in design.together(number) if isinstance(design.cells[name][0], str)]
 
 
 def terms(rows: pd.DataFrame, names: Iterable[str], *, title: bool = True) -> str:

@@ -11,12 +11,13 @@ from matplotlib.axes import Axes
 from nvmelab.analysis.rates import with_traffic
 from nvmelab.model.words import short, value_text
 from nvmelab.present import fitting, legends, style, theme
+from nvmelab.present.items import MARK
 from nvmelab.present.ticks import keep_apart, log_margin
 
 Direction = Literal["x", "y"]
 
 WHISKERS = "95% confidence interval"
-DOUBT = "† has a warning or an error"
+DOUBT = f"{MARK} has a warning or an error"
 LOG_SPAN = 30  # Values that span more than this factor may get a logarithmic axis.
 AROUND = ((6, 5), (-6, 5), (6, -5), (-6, -5))  # Where a † may stand, in points from its own.
 AT_END = ((6, 0), (-6, 0))
@@ -108,9 +109,8 @@ def mark_doubts(ax: Axes, xs: Any, ys: Any, rows: pd.DataFrame, offsets: fitting
 
 def doubts(rows: pd.DataFrame) -> list[str]:
     """For each row, the mark of doubt or nothing."""
-    if "doubt" not in rows:
-        return [""] * len(rows)
-    return ["†" if doubted else "" for doubted in rows["doubt"].notna()]
+    is_doubted = rows.filter(["doubt", "doubted_by"]).notna().any(axis="columns")
+    return [MARK if each else "" for each in is_doubted]
 
 
 def link_ceiling(ax: Axes, along: Direction, rows: pd.DataFrame, result: str) -> None:

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
-from typing import NamedTuple
-from weakref import WeakKeyDictionary
+from typing import overload
 
 import numpy as np
 import pandas as pd
@@ -12,40 +11,19 @@ from matplotlib.figure import Figure
 
 from nvmelab.analysis import naming
 from nvmelab.analysis.curves import is_number
-from nvmelab.analysis.selection import known, main_results, ordered, require
+from nvmelab.analysis.selection import known, main_results, require
 from nvmelab.model.declarations import own_columns
-from nvmelab.model.factors import Key, groups, keys, values
+from nvmelab.model.errors import InputError
+from nvmelab.model.factors import groups
 from nvmelab.model.layers import LAYER_COLUMNS
-from nvmelab.model.words import heading, listed, short
-from nvmelab.present import axes, bars, fitting, legends, lines, style, theme, ticks
-from nvmelab.present.series import (
-    Columns,
-    Series,
-    Style,
-    as_list,
-    missing_note,
-    plottable,
-    styles_of,
-)
+from nvmelab.model.words import heading, short
+from nvmelab.present import axes, fitting, legends, lines, style, theme
+from nvmelab.present.facets import draw_facets, facets_by
+from nvmelab.present.panel import DRAWN, Drawn, Shared, draw, is_curve
+from nvmelab.present.series import Columns, Series, Style, as_list, plottable, styles_of
 
 
-class Shared(NamedTuple):
-    """What the panels of a figure draw alike."""
-
-    styles: dict[Key, Style]  # By the values of `hue`.
-    categories: bars.Categories | None = None
-    colours: dict[Key, str] | None = None  # Of bars, by category.
-
-
-class Drawn(NamedTuple):
-    x: str
-    y: str
-    rows: pd.DataFrame
-
-
-DRAWN: "WeakKeyDictionary[Axes, Drawn]" = WeakKeyDictionary()  # What a `Page` indexes a panel as.
-
-
+@overload
 def plot(
     frame: pd.DataFrame,
     *,
@@ -54,22 +32,61 @@ def plot(
     hue: Columns | None = None,
     ax: Axes | None = None,
     ratios: str = "",
-) -> Axes:
+) -> Axes: ...
+
+
+@overload
+def plot(
+    frame: pd.DataFrame, *, x: Columns, y: str, hue: Columns | None = None, panel: Columns
+) -> list[Axes]: ...
+
+
+def plot(
+    frame: pd.DataFrame,
+    *,
+    x: Columns,
+    y: str,
+    hue: Columns | None = None,
+    panel: Columns | None = None,
+    ax: Axes | None = None,
+    ratios: str = "",
+) -> Axes | list[Axes]:
     """`y` against `x`, with intervals: lines over a number, and bars over a category.
 
-    `x` may be a result, and `x` and `hue` may each be several factors. Rows that share both are an
-    `InputError`. `ratios` names a column to write above the points, as "3.0×".
+    `x` may be a result, and `x`, `hue` and `panel` may each be several factors. Rows that share all
+    three are an `InputError`. With `panel` it gives a list of axes, one for each value. `ratios`
+    names a column to write above the points, as "3.0×".
 
-    >>> points = nvmelab.load("intel-23.01").points
-    >>> reads = points.query("experiment == 'connections' and pattern == 'randread'")
+    >>> points = nvmelab.load("intel-23.01").points.query("experiment == 'connections'")
+    >>> reads = points.query("pattern == 'randread'")
     >>> plot(reads, x="connections", y="iops_per_core", hue="target").get_ylabel()
     'IOPS per busy core'
+    >>> len(plot(points, x="connections", y="iops", hue="target", panel="pattern"))
+    3
     """
     xs = as_list(x)
     hues = [name for name in as_list(hue) if name not in xs]
+    if panel is not None:
+        if ax or ratios:
+            raise InputError("panel makes a figure of its own, which takes neither ax nor ratios.")
+        figure = draw_facets(facets_by(frame, as_list(panel), xs, y, hues), shown=True)
+        fitting.fit(figure)
+        return figure.axes
     rows = plottable(frame, xs, y, hues)
-    is_new = ax is None
-    ax = ax or style.new_axes()
+    if ax:
+        _plot_on(ax, rows, xs, y, hues, ratios)
+        return ax
+    figure, (ax,) = style.new_figure(height_in=3.2, shown=True)
+    _plot_on(ax, rows, xs, y, hues, ratios)
+    if not legends.fits_inside(ax):
+        legends.one_legend(figure)
+    fitting.fit(figure)
+    return ax
+
+
+def _plot_on(
+    ax: Axes, rows: pd.DataFrame, xs: list[str], y: str, hues: list[str], ratios: str
+) -> None:
     # A user's own axes keep the user's settings.
     with theme.applied(ax.figure) if isinstance(ax, theme.ThemedAxes) else nullcontext():
         draw(ax, rows, xs, y, hues, Shared(styles_of(rows, hues)))
@@ -78,50 +95,9 @@ def plot(
             texts = [f"{each:.2f}×" for each in marked[ratios]]
             fitting.mark(ax, marked[xs[0]], marked[y], texts, [(0, 9), (0, -10), (0, 17)])
         entries = legends.entries([ax])
-        fewest_entries = 1 if hues or missing_note(rows, y) else 2  # A lone series needs none.
-        if ax is ax.figure.axes[0] and len(entries) >= fewest_entries:
+        is_lone_series = not hues and len(entries) < 2 and not legends.has_remark(ax)
+        if ax is ax.figure.axes[0] and entries and not is_lone_series:
             ax.legend(entries.values(), entries.keys())
-    if is_new and isinstance(ax.figure, Figure):
-        if not legends.fits_inside(ax):
-            legends.one_legend(ax.figure)
-        fitting.fit(ax.figure)
-    return ax
-
-
-def is_curve(rows: pd.DataFrame, xs: list[str]) -> bool:
-    return len(xs) == 1 and is_number(rows, xs[0])
-
-
-def draw(
-    ax: Axes, rows: pd.DataFrame, xs: list[str], y: str, hues: list[str], shared: Shared
-) -> None:
-    """One panel of `plottable` rows, without its legend."""
-    rows = ordered(rows, [*hues, *xs])
-    series = [Series(part, shared.styles[keys(part, hues)[0]]) for part in groups(rows, hues)]
-    x_factors = naming.with_companions(rows, xs) if len(xs) == 1 else []
-    x_label = axes.literal(listed([heading(name, own_columns(rows)) for name in x_factors]))
-    along: axes.Direction = "y"
-    if is_curve(rows, xs):
-        lines.draw(ax, series, xs[0], y)
-        lines.scale(ax, rows, xs[0], y)
-        if note := missing_note(rows, y):
-            legends.add_key(ax, axes.literal(note))
-    else:
-        colours = shared.colours
-        if not colours and len(shared.styles) == 1:
-            colours = dict(zip(keys(rows, xs), style.stack_colours(rows), strict=True))
-        along = bars.draw(
-            ax, series, shared.categories or bars.categories_of(rows, xs), xs, y, colours
-        )
-        axes.fit(ax, along, rows, y, may_log=False)
-    axes.link_ceiling(ax, along, rows, y)
-    if along == "y":
-        ax.set(xlabel="" if xs == ["system"] else x_label, ylabel=axes.literal(_y_label(rows, y)))
-    else:
-        ax.set_xlabel(axes.literal(_y_label(rows, y)))
-    ticks.make_plain(ax)
-    ticks.allow_log_scales(ax)
-    DRAWN[ax] = Drawn(";".join(xs), y, rows)
 
 
 def panels(
@@ -192,9 +168,3 @@ def drawable(frame: pd.DataFrame, results: Sequence[str] | None) -> list[str]:
     return (
         shown or [name for name in main_results(frame) if frame[name].notna().any()][:1] or ["iops"]
     )
-
-
-def _y_label(rows: pd.DataFrame, y: str) -> str:
-    bounded = (values(rows, f"{y}_interval") == "bounds").any()
-    label = heading(y, own_columns(rows))
-    return f"{label}, at most" if bounded else label

@@ -9,7 +9,8 @@ import ipywidgets as widgets
 import pandas as pd
 
 from nvmelab.analysis import naming
-from nvmelab.analysis.selection import Where, brief, select
+from nvmelab.analysis.selection import Where, brief, known, select
+from nvmelab.checks.doubts import marked
 from nvmelab.datasets.published import published_names
 from nvmelab.model import resources
 from nvmelab.model.columns import WORKLOAD, results_among
@@ -18,7 +19,9 @@ from nvmelab.model.errors import InputError
 from nvmelab.model.factors import count, factors_of, groups, sweeps, varying
 from nvmelab.model.words import heading
 from nvmelab.present import charts, legends, printing, style, tables
-from nvmelab.present.sources import open_datasets, provenance
+from nvmelab.present.items import MARK
+from nvmelab.present.series import missing_note, plottable
+from nvmelab.present.sources import doubts, open_datasets, provenance
 
 _MOST_SERIES = 12
 
@@ -28,7 +31,7 @@ class Explorer:
 
     >>> print(Explorer("optane-2018").code)
     import nvmelab
-    points = nvmelab.load('optane-2018', names='auto').points
+    points = nvmelab.with_doubts(nvmelab.load('optane-2018', names='auto'))
     nvmelab.plot(points, x='initiator', y='iops')
     """
 
@@ -98,26 +101,33 @@ class Explorer:
         self.result.options = self.factor.options = self.view.options = ()
         names, describe, where = self._options.get(self.dataset.value, ((), "", None))
         self._data, _ = open_datasets(self.dataset.value, None, names, describe)
-        self._points = points = select(self._data.points, where)
+        self._doubts = doubts(self._data)
+        self._points = points = select(marked(self._data.points, self._doubts), where)
         path = self.dataset.value if self._data.report else str(self._data.path)
         given = f"{path!r}, names={names or 'auto'!r}"
         if describe:
             given += f", describe={describe!r}"
-        loaded = f"nvmelab.load({given}).points"
+        loaded = f"nvmelab.with_doubts(nvmelab.load({given}))"
         self._loading = f"nvmelab.select({loaded}, {where!r})" if where else loaded
         swept = sorted(sweeps(points)[["factor", "values"]].to_numpy(), key=lambda f: -len(f[1]))
         factors = dict.fromkeys([*(name for name, _ in swept), *factors_of(points)])
-        results = [name for name in results_among(points.columns) if points[name].notna().any()]
+        results = known(points, *results_among(points.columns))
+        if (chosen := self._chosen.get(self.result)) and chosen not in results:
+            results.append(chosen)  # It stays chosen, and is said to be missing.
         for choice, offered in ((self.result, results), (self.factor, list(factors))):
             self._offer(choice, ((heading(name, own_columns(points)), name) for name in offered))
 
     def _select(self) -> None:
         x, y = self.factor.value, self.result.value
-        rows = self._points.dropna(subset=[x, y]) if x and y else self._points[:0]
+        if y and not known(self._points, y):
+            self.view.options = ()
+            result = heading(y, own_columns(self._points))
+            raise InputError(f"{result} is missing: it was recorded for none of these points.")
+        rows = self._points.dropna(subset=x) if x and y else self._points[:0]
         mix = ("pattern", "read_pct") if x in ("pattern", "read_pct") else (x,)
         held = varying(rows, ["experiment", *(name for name in WORKLOAD if name not in mix)])
         views = [view for group in groups(rows, held) for view in _views(group, x, held)]
-        views.sort(key=lambda view: view[0][x].nunique() < 2)
+        views.sort(key=lambda view: (not known(view[0], y), view[0][x].nunique() < 2))
         subjects = [
             naming.subject(view_rows, *(name for name in by if name not in (*held, *WORKLOAD)))
             for view_rows, by in views
@@ -140,12 +150,23 @@ class Explorer:
         hue_argument = f", hue={hue!r}" if hue else ""
         call = f"nvmelab.plot({chosen}, x={x!r}, y={y!r}{hue_argument})"
         self.code = f"import nvmelab\npoints = {self._loading}\n{call}"
-        grid = tables.to_grid(brief(rows, [y]))
+        grid = tables.to_grid(rows, list(brief(rows, [y]).columns))
+        shown = plottable(rows, [x], y, hue)
+        notes = [naming.conditions(rows), missing_note(shown, y, hue), *self._reasons(rows)]
         self.table.value = (
             '<div class="jp-RenderedHTMLCommon tex2jax_ignore mathjax_ignore">'
             f"<pre>{escape(self.code)}</pre>{printing.as_html(grid)}"
-            f"{escape(naming.conditions(rows))}</div>"
+            f"{'<br>'.join(map(escape, filter(None, notes)))}</div>"
         )
+
+    def _reasons(self, rows: pd.DataFrame) -> list[str]:
+        """A line for each reason that a point is doubted."""
+        doubted = zip(naming.labels(rows), rows["point"], strict=True)
+        return [
+            f"{MARK} {label or point}: {finding.message}"
+            for label, point in doubted
+            for finding in self._doubts.get(point, ())
+        ]
 
 
 def _views(rows: pd.DataFrame, x: str, held: list[str]) -> list[tuple[pd.DataFrame, list[str]]]:

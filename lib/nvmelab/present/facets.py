@@ -1,19 +1,22 @@
 """A figure of titled panels that share one legend."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from nvmelab.analysis.selection import known, ordered, require, stacked
+from nvmelab.analysis.selection import known, ordered, stacked
 from nvmelab.model.declarations import own_columns
 from nvmelab.model.errors import InputError
-from nvmelab.model.factors import Key, groups
-from nvmelab.model.words import heading
-from nvmelab.present import axes, bars, charts, legends, lettering, style, theme
+from nvmelab.model.factors import Key, count, groups, keys
+from nvmelab.model.words import heading, listed
+from nvmelab.present import axes, bars, fitting, legends, lettering, panel, style, theme
 from nvmelab.present.series import Columns, Style, as_list, group_labels, plottable, styles_of
+
+MOST_PANELS = 36
+_LEAST_HEIGHT_IN = 1.3
 
 
 class Facet(NamedTuple):
@@ -24,12 +27,22 @@ class Facet(NamedTuple):
     hue: Columns | None
 
 
-def draw_facets(facets: Sequence[Facet]) -> Figure:
+def draw_facets(facets: Sequence[Facet], *, shown: bool = False) -> Figure:
     """A panel for each facet, as `plot` draws it. A value of `hue` looks the same in all."""
     if not facets:
         raise InputError("The selection is empty, so there is nothing to plot.")
-    figure, panels = style.new_panels(len(facets), _columns(facets))
-    fill_panels(panels, facets)
+    columns = style.even_columns(len(facets))
+    lying = [_has_lying_bars(facet, theme.WIDTH_IN / columns) for facet in facets]
+    height_in = None
+    has_own_names = any(lying) and not _list_the_same(list(filter(_has_bars, facets)))
+    if has_own_names:
+        columns, height_in = 1, _LEAST_HEIGHT_IN
+    elif any(lying) and not all(map(_has_bars, facets)):
+        # Lying bars come first, so that they share their names and stretch few curves.
+        facets = [facets[n] for n in sorted(range(len(facets)), key=lambda n: not lying[n])]
+        columns = min(columns, 2)
+    figure, panels = style.new_panels(len(facets), columns, height_in=height_in, shown=shown)
+    fill_panels(panels, facets, lying=has_own_names)
     legends.one_legend(figure)
     return figure
 
@@ -38,20 +51,34 @@ def facets_by(
     points: pd.DataFrame, factors: list[str], xs: list[str], y: str, hues: list[str]
 ) -> list[Facet]:
     """A facet for each combination of the values of `factors`."""
-    require(points, *factors)
+    if twice := [name for name in factors if name in xs]:
+        raise InputError(f"{listed(twice)} cannot be both x and panel.")
     rows = ordered(plottable(points, xs, y, [*hues, *factors]), factors)
+    if (panels := count(rows, factors)) > MOST_PANELS:
+        raise InputError(
+            f"{listed(factors)} would make {panels} panels, and a figure holds {MOST_PANELS}. "
+            "Select fewer values."
+        )
     parts = zip(group_labels(rows, factors), groups(rows, factors), strict=True)
     return [Facet(title, part, xs, y, hues) for title, part in parts]
 
 
-def fill_panels(panels: Sequence[Axes], facets: Sequence[Facet]) -> None:
-    for facet, ax in zip(facets, panels, strict=True):
-        with theme.applied(ax.figure):
+def fill_panels(panels: Sequence[Axes], facets: Sequence[Facet], *, lying: bool = False) -> None:
+    """If any bars lie down, all do: the names beside them take width from the other panels too."""
+    with theme.applied(panels[0].figure):
+        shared = [_shared(facet, facets) for facet in facets]
+        panel_in = fitting.panel_width_in(panels[0])
+        lying = lying or any(
+            not bars.can_stand(each.categories, count(facet.rows, _hues(facet)), panel_in)
+            for facet, each in zip(facets, shared, strict=True)
+            if each.categories
+        )
+        for ax, facet, each in zip(panels, facets, shared, strict=True):
             ax.set_title(axes.literal(facet.title))
             xs, hues = as_list(facet.x), _hues(facet)
             if known(facet.rows, facet.y):
                 rows = plottable(facet.rows, xs, facet.y, hues)
-                charts.draw(ax, rows, xs, facet.y, hues, _shared(facet, facets))
+                panel.draw(ax, rows, xs, facet.y, hues, each._replace(lying=lying))
             else:
                 _say_missing(ax, facet)
 
@@ -61,39 +88,53 @@ def _hues(facet: Facet) -> list[str]:
 
 
 def _has_bars(facet: Facet) -> bool:
-    return not charts.is_curve(facet.rows, as_list(facet.x))
+    return not panel.is_curve(facet.rows, as_list(facet.x))
 
 
-def _shared(facet: Facet, facets: Sequence[Facet]) -> charts.Shared:
+def _shared(facet: Facet, facets: Sequence[Facet]) -> panel.Shared:
     xs, hues = as_list(facet.x), _hues(facet)
     styles = _styles(facets, hues)
     if not _has_bars(facet):
-        return charts.Shared(styles)
-    alike = [other for other in facets if as_list(other.x) == xs]
-    categories = bars.categories_of(stacked(other.rows for other in alike), xs)
-    if hues or not any(_hues(other) == xs for other in facets):
-        return charts.Shared(styles, categories)
-    # Its categories are the series of other panels, and take their colours.
+        return panel.Shared(styles)
+    peers = list(filter(_has_bars, facets))
+    if not _list_the_same(peers):
+        peers = [facet]
+    categories = bars.categories_of(stacked(peer.rows for peer in peers), xs)
+    if hues or not _are_series(facet, facets):
+        return panel.Shared(styles, categories)
     colours = {key: each.look.color for key, each in _styles(facets, xs).items()}
-    return charts.Shared(styles, categories, colours)
+    return panel.Shared(styles, categories, colours)
+
+
+def _values(facets: Iterable[Facet], factors: list[str]) -> set[Key]:
+    return {key for facet in facets for key in keys(facet.rows, factors)}
+
+
+def _list_the_same(facets: Sequence[Facet]) -> bool:
+    """Whether these panels of bars all list all their categories: each has at least half."""
+    xs = as_list(facets[0].x)
+    if any(as_list(facet.x) != xs for facet in facets):
+        return False
+    return all(2 * len(_values([facet], xs)) >= len(_values(facets, xs)) for facet in facets)
+
+
+def _are_series(facet: Facet, facets: Sequence[Facet]) -> bool:
+    """Whether some of its bars are series in other panels, whose colours they then take."""
+    xs = as_list(facet.x)
+    return bool(_values([facet], xs) & _values((f for f in facets if _hues(f) == xs), xs))
 
 
 def _styles(facets: Sequence[Facet], hues: list[str]) -> dict[Key, Style]:
     """Over all the facets that have these series, be it as their hue or as their bars."""
-    alike = (facet for facet in facets if hues in (_hues(facet), as_list(facet.x)))
+    alike = [facet for facet in facets if _hues(facet) == hues]
+    alike += [f for f in facets if as_list(f.x) == hues and _are_series(f, facets)]
     return styles_of(stacked(facet.rows for facet in alike), hues)
 
 
-def _columns(facets: Sequence[Facet]) -> int:
-    """Three, unless panels of lying bars would each need names of their own."""
-    columns = style.even_columns(len(facets))
-    if len({tuple(as_list(facet.x)) for facet in facets}) == 1:
-        return columns
-    for facet in filter(_has_bars, facets):
-        categories = bars.categories_of(facet.rows, as_list(facet.x))
-        if not bars.can_stand(categories, 1, theme.WIDTH_IN / columns):
-            return min(columns, 2)
-    return columns
+def _has_lying_bars(facet: Facet, panel_in: float) -> bool:
+    if not _has_bars(facet):
+        return False
+    return not bars.can_stand(bars.categories_of(facet.rows, as_list(facet.x)), 1, panel_in)
 
 
 def _say_missing(ax: Axes, facet: Facet) -> None:

@@ -25,6 +25,12 @@ def add_key(ax: Axes, label: str, **look: Any) -> None:
     _KEYS.setdefault(ax, {})[label] = Line2D([], [], **look)
 
 
+def has_remark(ax: Axes) -> bool:
+    """Whether the legend has words to say, such as that a result is missing."""
+    keys = _KEYS.get(ax, {}).values()
+    return any(key.get_marker() == key.get_linestyle() == "None" for key in keys)
+
+
 def entries(panels: Sequence[Axes]) -> dict[str, Any]:
     """Each label once, with its handle. A series with both a line and bars is shown as the line."""
     handles: dict[str, Any] = {}

@@ -13,7 +13,8 @@ from nvmelab.present.theme import TEXT_PT
 _LINE_SPACING = 1.25
 _MOST_CHARACTERS = 600
 # A line may break after a space, and after the marks that join the words of a file's name.
-_WORD = re.compile(r"[^ _/=;-]*[_/=;-]* *")
+# A slash before one letter, as in "MiB/s" and "I/O", is part of its word.
+_WORD = re.compile(r"(?:[^ _/=;-]|/(?=[A-Za-z]\b))*[_/=;-]* *")
 
 
 def width_in(text: str, size_pt: float = TEXT_PT, *, bold: bool = False) -> float:

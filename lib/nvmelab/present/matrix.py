@@ -11,7 +11,8 @@ from nvmelab.model.declarations import own_columns
 from nvmelab.model.factors import declared, keys, values
 from nvmelab.model.words import heading, short
 from nvmelab.present import axes, fitting, legends, lettering, style, theme
-from nvmelab.present.charts import DRAWN, Drawn, drawable
+from nvmelab.present.charts import drawable
+from nvmelab.present.panel import DRAWN, Drawn
 from nvmelab.present.series import Columns, as_list, group_labels, plottable
 
 _WIDEST_CELL_IN = 1.1
@@ -22,6 +23,8 @@ _MOST_NAME_LINES = 5
 @theme.applied()
 def matrix(frame: pd.DataFrame, *, x: str, y: Columns | None = None, hue: Columns) -> Figure:
     """Many categories by many cases: a cell for each, darker the nearer to its case's best.
+
+    Without `y`, it has as many of the main results as fit side by side.
 
     >>> points = nvmelab.load("intel-23.01").points.query("experiment == 'latency'")
     >>> len(matrix(points, x="pattern", y="iops", hue=["target", "initiator"]).axes)
@@ -41,13 +44,19 @@ def matrix(frame: pd.DataFrame, *, x: str, y: Columns | None = None, hue: Column
     room_in = theme.WIDTH_IN - names_in - 0.25
     # Columns for which there is no room go on in a further panel.
     parts = np.array_split(range(len(below)), -(-len(below) // max(1, int(room_in / cell_in))))
-    shown = [(result, part) for result in results for part in parts]
     panel_in = max(len(parts[0]) * cell_in, _WIDEST_CELL_IN) + 0.15
-    columns = style.even_columns(len(shown), max(1, int(room_in / panel_in)))
-    figure, panels = style.new_panels(len(shown), columns, height_in=0.9 + 0.2 * len(left))
+    most_columns = max(1, int(room_in / panel_in))
+    if y is None:
+        # Within one case, bandwidth only repeats IOPS, so it is the first to be left out.
+        rest = sorted(results[1:], key=lambda result: result in ("iops", "bw_mibps"))
+        results = [each for each in results if each in [results[0], *rest][:most_columns]]
+    shown = [(result, part) for result in results for part in parts]
+    columns = style.even_columns(len(shown), most_columns)
+    figure, panels = style.new_panels(len(shown), columns, height_in=1.2)
     name_in = (room_in - 0.2 * (columns - 1)) / columns / len(parts[0]) - _CELL_PAD_IN / 2
     for ax, (result, part) in zip(panels, shown, strict=True):
-        shares, texts = (grid[:, part] for grid in grids[result])
+        ran = np.unique(down[np.isin(across, part)])  # A row that is empty here is left out.
+        shares, texts = (grid[ran][:, part] for grid in grids[result])
         look = {"cmap": "Blues", "vmin": 0, "vmax": 1.4, "cbar": False, "linewidths": 1}
         sns.heatmap(shares, ax=ax, xticklabels=False, yticklabels=False, **look)
         for (row, column), text in np.ndenumerate(texts):
@@ -57,7 +66,7 @@ def matrix(frame: pd.DataFrame, *, x: str, y: Columns | None = None, hue: Column
                 ax.text(*at, text, ha="center", va="center", color=ink, in_layout=False)
         names = [lettering.wrap(axes.literal(below[place]), name_in) for place in part]
         ax.set_xticks(np.arange(len(part)) + 0.5, names, rotation=0)
-        fitting.name_rows(ax, [axes.literal(name) for name in left], 0.2, shift=0.5)
+        fitting.name_rows(ax, [axes.literal(left[row]) for row in ran], 0.2, shift=0.5)
         ax.tick_params(labelrotation=0)
         ax.grid(False)
         ax.set_title(axes.literal(heading(result, own_columns(rows))))

@@ -33,6 +33,7 @@ from nvmelab.present import (
     tables,
 )
 from nvmelab.present.items import MARK, METADATA_KEY, Grid, Item
+from nvmelab.present.panel import DRAWN
 from nvmelab.present.sources import (
     checked_points,
     open_datasets,
@@ -273,7 +274,7 @@ class Page:
         """
         if frame.empty:
             return
-        drawn = [charts.DRAWN[ax] for ax in figure.axes if ax in charts.DRAWN]
+        drawn = [DRAWN[ax] for ax in figure.axes if ax in DRAWN]
         if drawn and columns is None:
             caption = f"{caption} {naming.conditions(frame)}".strip()
             if view:
@@ -382,7 +383,7 @@ class Page:
         base = alike(self.baseline.points, rows, x) if self.baseline and x else rows[:0]
         if base.empty:
             return rows
-        for ax in (ax for ax in figure.axes if ax in charts.DRAWN):
+        for ax in (ax for ax in figure.axes if ax in DRAWN):
             charts.underlay(ax, base)
         return pd.concat([rows, base.drop(columns="figure")], ignore_index=True)
 

@@ -19,6 +19,7 @@ from nvmelab.present import axes, style
 Columns = str | Sequence[str]
 
 _HATCHES = ("", "////", "....", "xxxx")
+_MOST_NAMED = 3
 
 
 class Style(NamedTuple):
@@ -45,11 +46,16 @@ def styles_of(rows: pd.DataFrame, hues: list[str]) -> dict[Key, Style]:
     return styles
 
 
-def missing_note(rows: pd.DataFrame, y: str) -> str:
-    """Says how many of the rows of `plottable` lack the result, if any do."""
+def missing_note(rows: pd.DataFrame, y: str, hues: list[str]) -> str:
+    """Says which of the rows of `plottable` lack the result, if any do."""
     if not (missing := int(rows[y].isna().sum())):
         return ""
-    return f"{heading(y, own_columns(rows))}: missing at {missing} of {len(rows)} points"
+    series = zip(group_labels(rows, hues), groups(rows, hues), strict=True)
+    empty = {label: len(part) for label, part in series if part[y].isna().all()}
+    result = heading(y, own_columns(rows))
+    if sum(empty.values()) == missing and len(empty) <= _MOST_NAMED:
+        return f"{result} is missing for {'; '.join(empty)}"
+    return f"{result} is missing at {missing} of {len(rows)} points"
 
 
 def as_list(given: Columns | None) -> list[str]:
@@ -84,7 +90,7 @@ def plottable(frame: pd.DataFrame, xs: list[str], y: str, hues: list[str]) -> pd
             loads = [name for name in apart if declared(rows, name).kind == "load"]
             if apart and apart == loads and xs[0] in results_among(rows.columns):
                 continue
-            remedy = f"They differ in {listed(apart)}: select one value, or add it to hue."
+            remedy = f"They differ in {listed(apart)}: select one value, or add it to hue or panel."
             raise InputError(
                 f"{len(alike)} rows share {listed([*xs, *hues])}, and are never averaged. "
                 + (remedy if apart else "No factor tells them apart.")

@@ -70,9 +70,21 @@ def new_figure(
     height_in: float = 2.6,
     width_in: float = theme.WIDTH_IN,
     settings: dict[Any, Any] = theme.SETTINGS,
+    shown: bool = False,
 ) -> tuple[Figure, list[Axes]]:
-    """A figure as wide as the page, and its panels row by row. `height_in` is of each row."""
-    figure = theme.ThemedFigure(figsize=(width_in, height_in * rows), layout="constrained")
+    """A figure as wide as the page, and its panels row by row. `height_in` is of each row.
+
+    One that is to be `shown` is made by pyplot, so that a notebook shows it after its cell.
+    """
+    options: dict[str, Any] = {"figsize": (width_in, height_in * rows), "layout": "constrained"}
+    if shown:
+        from matplotlib import pyplot
+
+        # Never inside `theme.applied`: pyplot's first figure turns on a notebook's display of
+        # figures, which is a setting too, and would be undone.
+        figure = cast(theme.ThemedFigure, pyplot.figure(FigureClass=theme.ThemedFigure, **options))
+    else:
+        figure = theme.ThemedFigure(**options)
     figure.settings = settings
     panels = figure.add_panels(rows, columns)
     for ax in panels:
@@ -96,17 +108,6 @@ def new_panels(
     for spare in panels[count:]:
         spare.remove()
     return figure, panels[:count]
-
-
-def new_axes() -> Axes:
-    """One panel that pyplot knows of, so that a notebook shows it."""
-    from matplotlib import pyplot
-
-    # Never inside `theme.applied`: pyplot's first figure turns on a notebook's display of figures,
-    # which is a setting too, and would be undone.
-    size = theme.WIDTH_IN, 3.2
-    figure = pyplot.figure(figsize=size, layout="constrained", FigureClass=theme.ThemedFigure)
-    return cast(theme.ThemedFigure, figure).add_panels()[0]
 
 
 def reset() -> None:

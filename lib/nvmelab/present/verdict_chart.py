@@ -4,7 +4,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from nvmelab.analysis.verdicts import BETTER, NO_CHANGE, WORSE
-from nvmelab.present import axes, charts, fitting, style, theme
+from nvmelab.present import axes, fitting, style, theme
+from nvmelab.present.panel import DRAWN, Drawn
 
 MAX_ROWS = 24
 _LOOKS = {WORSE: ("#d55e00", "X"), BETTER: ("#009e73", "D"), NO_CHANGE: (theme.INK, "o")}
@@ -34,8 +35,9 @@ def plot_ratios(rows: pd.DataFrame) -> Figure:
             group[f"verdict_{end}"].astype(float).clip(floor, ceiling) for end in ("low", "high")
         )
         ax.hlines(group.index, low, high, colors=colour, linewidth=1.6)
+    axes.mark_doubts(ax, rows["ratio"], rows.index, rows, [(7, 3), (-7, 3), *axes.AT_END])
     ax.axvline(1, color=style.MUTED, linestyle="--", linewidth=1)
     fitting.name_rows(ax, [axes.literal(name) for name in rows["where"]], 0.22)
     ax.set_xlabel("New ÷ base")
-    charts.DRAWN[ax] = charts.Drawn("where", "ratio", rows)
+    DRAWN[ax] = Drawn("where", "ratio", rows)
     return figure
