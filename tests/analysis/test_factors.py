@@ -129,6 +129,36 @@ def test_a_curve_that_is_too_noisy_is_not_said_to_rise_or_to_level_off(last_runs
 
 
 @pytest.mark.parametrize(
+    ("iops", "trend"),
+    [
+        (range(100, 3100, 100), "still rising"),
+        ([*range(100, 1000, 100), 890], "too short to say"),
+        ([100, 200, 300, 400, 400], "levels off"),
+    ],
+)
+def test_small_steps_at_the_end_of_a_sweep_do_not_show_that_it_levels_off(iops, trend):
+    rows = [{"jobs": jobs, "iops": rate} for jobs, rate in enumerate(iops, start=1)]
+    assert nl.saturation(nl.growth(nl.along(points(rows), "jobs")))["trend"].tolist() == [trend]
+
+
+def test_a_flat_curve_with_one_wide_interval_is_not_rising():
+    runs = {1: [50, 100, 150], 2: [100, 101, 102], 4: [101, 102, 103]}
+    rows = [{"jobs": jobs} | repeated("iops", iops) for jobs, iops in runs.items()]
+    stops = nl.saturation(nl.growth(nl.along(points(rows), "jobs")))
+    assert stops["trend"].tolist() == ["too noisy to say"]
+
+
+def test_an_iodepth_that_changes_no_depth_has_no_trend():
+    rows = [{"iodepth": n, "queue_depth": 1, "iops": iops} for n, iops in ((1, 100), (32, 110))]
+    assert nl.saturation(nl.growth(nl.along(points(rows), "iodepth"))).empty
+
+
+def test_two_drives_at_two_depths_are_no_sweep_of_depth():
+    rows = [{"drive": name, "queue_depth": n, "iops": n} for name, n in (("oak", 8), ("elm", 64))]
+    assert nl.along(points(rows), "queue_depth").empty
+
+
+@pytest.mark.parametrize(
     "where",
     [
         "target == 'spdk' and jobs > 1",

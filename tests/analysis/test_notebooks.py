@@ -131,6 +131,21 @@ def test_connections_can_be_restricted_to_writes(monkeypatch, tmp_path):
     assert all(row[0].endswith("†") for row in table["grid"]["rows"])
 
 
+def test_a_range_over_intels_workloads_has_the_condition_of_its_writes(monkeypatch, tmp_path):
+    (text,) = said(run_notebooks(monkeypatch, tmp_path, "intel-23.01", only="05"), "headline")
+    assert "1.36 to 6.37 times" in text and "Some are of drives not preconditioned." in text
+    assert text.endswith("†")
+
+
+def test_a_doubt_follows_its_point_into_the_limits(monkeypatch, tmp_path):
+    runs = {1: [50, 100, 150], 8: [799, 800, 801]}
+    rows = [{"queue_depth": depth} | repeated("iops", iops) for depth, iops in runs.items()]
+    items = run_notebooks(monkeypatch, tmp_path, dataset(rows), only="09")
+    table = next(item for item in items if item["text"] == "The limit of each point")
+    assert table["grid"]["rows"][0][0].endswith("†")
+    assert said(items, "headline")[-1].endswith("†")
+
+
 def test_jobs_are_called_jobs_and_a_baseline_joins_the_table(monkeypatch, tmp_path):
     rows = [row | repeated("iops", [99, 100, 101]) for row in grid(jobs=[1, 2], own=["=a", "<b>"])]
     items = run_notebooks(monkeypatch, tmp_path, dataset(rows), dataset(rows, name="old"), "03")

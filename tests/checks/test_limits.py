@@ -25,6 +25,8 @@ UNKNOWN = "not known"
         ({"initiator": "spdk", "fill": 0.8}, [cpu(peak=100)], "initiator CPU"),
         ({"fill": 0.1}, IDLE, UNKNOWN),  # As under a rate limit.
         ({"queue_depth": 1}, IDLE, "queue depth"),
+        ({"queue_depth": 1, "block_kib": 1024, "link_gbps": None}, IDLE, UNKNOWN),
+        ({"queue_depth": 1, "pattern": "read"}, IDLE, UNKNOWN),
         ({"queue_depth": 128, "reactor_busy_pct": 40}, IDLE, "drives"),
         ({"queue_depth": 128, "reactor_busy_pct": 40}, [], UNKNOWN),
         ({"queue_depth": 128, "reactor_busy_pct": 40, "backing": "null"}, IDLE, UNKNOWN),
@@ -64,9 +66,21 @@ def test_no_limit_is_named_at_the_end_of_a_curve_that_still_rises(factor):
     data = dataset(*sweep, cpu=IDLE)
     assert tuple(limits(data).iloc[-1][["limit", "evidence"]]) == (
         UNKNOWN,
-        f"still rising: the last step of {factor} gave 100% more IOPS",
+        f"still rising: the highest {factor} gives 100% more IOPS",
     )
     assert "limit-drives" not in set(nvmelab.check(data)["check"])
+
+
+def test_jobs_that_bring_depth_in_small_steps_are_still_rising():
+    local = {"transport": "pcie", "target": None, "devices": 1, "iodepth": 16}
+    sweep = [point(1000 * n, (0,), jobs=n, queue_depth=16 * n, **local) for n in (16, 30, 31)]
+    last = limits(dataset(*sweep, cpu=[cpu("both")])).iloc[-1]
+    assert last["limit"] == UNKNOWN and last["evidence"].startswith("still rising")
+
+
+def test_a_point_in_a_dip_is_not_short_of_depth():
+    sweep = [point(iops, queue_depth=n) for n, iops in {4: 45e3, 8: 33e3, 16: 44e3}.items()]
+    assert set(limits(dataset(*sweep))["limit"]) == {UNKNOWN}
 
 
 def test_depth_is_no_limit_where_more_of_it_gave_nothing():

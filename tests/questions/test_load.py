@@ -112,6 +112,19 @@ def test_page_one_gives_the_cost_of_polling_and_takes_no_offered_rate_for_a_peak
     assert alone.tolist() == ["For 4 KiB random reads, scheduled p99 is 800 µs at 50k IOPS."]
 
 
+def test_a_percentile_that_has_only_bounds_is_given_by_them(monkeypatch, tmp_path):
+    paced = {"offered_iops": 1000, "iops": 1000, "fell_behind": "false"}
+    made = [
+        paced | {"build": build, "scheduled_p99_us_low": low, "scheduled_p99_us_high": high}
+        for build, low, high in (("old", 120, 130), ("new", 8e5, 9e5))
+    ]
+    items = run_notebooks(monkeypatch, tmp_path, dataset(made), only="12-")
+    (text,) = (item["text"] for item in items if item["kind"] == "headline")
+    assert "120 µs to 130 µs at 1,000 IOPS" in text and "800 ms to 900 ms at 1,000 IOPS" in text
+    (table,) = (item for item in items if item["kind"] == "table")
+    assert "900,000" in str(table["grid"]["rows"])
+
+
 def test_the_notebook_draws_latency_beside_cpu_and_no_other_draws_the_loads(monkeypatch, tmp_path):
     items = run_notebooks(monkeypatch, tmp_path, dataset(rows()))
     (figure,) = (one for one in items if "offered" in one.get("x", "") and "load-" in one["name"])

@@ -24,6 +24,9 @@ PUBLISHED = {
     "hitachi-2018": [
         "For 2.14M IOPS of 4 KiB random reads (perf, local drives, filled drives, depth 128), the "
         "SPDK driver needs 1 initiator core where the kernel driver needs 8, of the counts tried.",
+        "On 1 target core and 1 initiator core, SPDK at both ends gives 6.5 times the kernel's "
+        "IOPS for 4 KiB random reads (perf, RDMA, filled drives, one subsystem, depth 128); on any "
+        "cores, the most is 2.15M with SPDK and 1.04M with the kernel.",
         "Against the kernel, SPDK at both ends cuts mean latency for 4 KiB random reads (perf, "
         "RDMA, filled drives, one subsystem) from 98.2 µs to 83 µs.",
         "To a local drive's mean latency for 4 KiB random reads (perf, filled drives, "
@@ -66,6 +69,12 @@ def test_the_case_is_the_usual_one_with_all_that_it_holds_and_not_the_most_extre
 def test_latencies_of_queued_ios_are_no_answer_though_no_depth_is_stated():
     rows = [{"initiator": "kernel", "lat_mean_us": 320}, {"initiator": "spdk", "lat_mean_us": 80}]
     assert said(points(row | {"iops": 32e6 / row["lat_mean_us"]} for row in rows)) == []
+
+
+def test_a_queue_that_only_littles_law_shows_does_not_displace_other_latencies():
+    rows = [{"tool": "fio", "queue_depth": 128}, {"tool": "perf"}]
+    frame = points(row | {"iops": 320_000, "lat_mean_us": 400} for row in rows)
+    assert len(nl.lightest(frame)) == 2
 
 
 def test_every_fabric_is_named_and_a_cost_that_may_be_zero_is_not_claimed():

@@ -9,6 +9,7 @@ import pandas as pd
 
 from nvmelab.analysis import naming
 from nvmelab.analysis.best import fastest
+from nvmelab.analysis.kinds import kinds_of
 from nvmelab.analysis.selection import main_results, ranks, set_apart, single_loads
 from nvmelab.model.columns import WORKLOAD
 from nvmelab.model.factors import (
@@ -63,7 +64,8 @@ def along(
     whole, figures = Design(measured), list[_Figure]()
     for rows in whole.workloads() if by_workload else whole.split(keys(whole, EXPERIMENT)):
         swept = rows.swept if set(axes) & set(rows.codes) else []
-        if (axis := next((name for name in axes if name in swept), "")) and unless not in swept:
+        axis = next((name for name in axes if name in swept), "")
+        if axis and unless not in swept and not _joins_systems(rows, axis):
             figures += _figures(rows.subset(rows.codes[axis] >= 0), axis, most, measured)
     return _frame(measured, figures)
 
@@ -130,6 +132,14 @@ def alike(others: pd.DataFrame, rows: pd.DataFrame, x: str) -> pd.DataFrame:
     figures = [one for one in groups(swept, ["figure"]) if overlap(one, WORKLOAD) == len(WORKLOAD)]
     ranked = (["experiment"], list(naming.common(rows, rows.columns)))
     return max(figures, key=lambda one: [overlap(one, each) for each in ranked], default=swept[:0])
+
+
+def _joins_systems(rows: Design, x: str) -> bool:
+    """Whether each load ran on another system, as with one drive at depth 8 and another at 64."""
+    if rows.columns[x].kind != "load":
+        return False
+    named = {name for name in rows.together(x) if isinstance(rows.cells[name][0], str)}
+    return bool(named and named - set(kinds_of(rows).load))
 
 
 def _frame(frame: pd.DataFrame, figures: list[_Figure]) -> pd.DataFrame:

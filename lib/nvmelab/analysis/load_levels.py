@@ -18,7 +18,7 @@ SHARED: Load = "shared"
 
 _RATES = ("offered_pct", "offered_iops", *JOB_RATES)
 # A curve has levelled off if it came near its peak with no more than this share of its top load.
-_LEVEL_BY = 0.8
+LEVEL_BY = 0.8
 
 
 class Effort(NamedTuple):
@@ -70,7 +70,7 @@ class Curve:
         peak = self.at(PEAK, lead)[lead.name]
         first = next(point for point in self.points if is_near(point[lead.name], peak))
         reached, top = (effort(point, self.loads) for point in (first, self.points[-1]))
-        return first if reached.amount <= _LEVEL_BY * top.amount else None
+        return first if reached.amount <= LEVEL_BY * top.amount else None
 
 
 def peaks_compare(base: Curve, new: Curve, lead: Column | None, ran_the_same_loads: bool) -> bool:

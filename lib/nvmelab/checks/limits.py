@@ -11,7 +11,9 @@ import pandas as pd
 from nvmelab.analysis.best import WITHIN_PCT, is_near
 from nvmelab.analysis.conditions import fell_behind, kept_up
 from nvmelab.analysis.failures import plan_ids, plan_settings
+from nvmelab.analysis.load_levels import LEVEL_BY
 from nvmelab.analysis.naming import point_names
+from nvmelab.analysis.points import Point
 from nvmelab.checks.arithmetic import FULL_QUEUE, queue_not_full
 from nvmelab.checks.evidence import LOCAL, Evidence, link_use_pct, queue_fill
 from nvmelab.model.columns import WORKLOAD
@@ -39,6 +41,7 @@ _MOST_PER_JOB_PCT = 125  # Of a core. A job cannot be what keeps more than that 
 _HEADROOM_PCT = 75
 _RESPONSIVE = 0.3  # The least power of a resource that IOPS must grow with.
 _DEEP = 64
+_LARGE_KIB = 64
 _OFF = ("", "0", "false", "no", "off", "none", "default")
 _LOADS = ("queue_depth", "iodepth", "jobs", "connections", "initiator_cores", "target_cores")
 _RESOURCES = {
@@ -141,11 +144,14 @@ def _rules(points: pd.DataFrame, seen: Evidence) -> Iterator[_Rule]:
         yield _Rule(limit, responds, step["gain_pct"], evidence)
     # A sweep that ends on a rise has not found what stops it.
     for factor, step in steps.items():
-        evidence = f"still rising: the last step of {factor} gave {{value:.0f}}% more IOPS"
+        evidence = f"still rising: the highest {factor} gives {{value:.0f}}% more IOPS"
         yield _Rule(UNKNOWN, step["last_rise_pct"].notna(), step["last_rise_pct"], evidence)
 
     more_gave_nothing = steps["queue_depth"]["gain_pct"] <= WITHIN_PCT
-    serial = (points["queue_depth"] <= 1) & (fill >= 0.5) & ~more_gave_nothing
+    # One large or sequential I/O at a time may be enough to keep a drive busy.
+    is_random = points["pattern"].isin(["randread", "randwrite", "randrw"])
+    is_small = is_random & (points["block_kib"] < _LARGE_KIB)
+    serial = (points["queue_depth"] <= 1) & (fill >= 0.5) & is_small & ~more_gave_nothing
     fill_pct = 100 * fill.clip(upper=1)
     yield _Rule("queue depth", serial, fill_pct, f"one I/O at a time, and {_QUEUE_FILL}")
 
@@ -210,24 +216,32 @@ def _next_steps(seen: Evidence, factor: str) -> pd.DataFrame:
 
     `power` is k in IOPS ∝ factor^k, where the gain is beyond doubt. `flat` says that more of the
     factor gave nothing; for the highest value it speaks of the step that led there.
-    `last_rise_pct` is known only at the highest value, and only if that step was a rise.
+    `last_rise_pct` is known only at the highest value, and only if IOPS still rise there.
     """
     gain_pct, power, last_rise_pct = np.full((3, len(seen.points)), np.nan)
     flat = np.zeros(len(seen.points), bool)
-    sweeps = seen.sweeps(factor)
-    for *earlier, last in sweeps:
-        if not is_near(max(point["iops"] for point in earlier), last["iops"]):
-            last_rise_pct[last.place] = 100 * (last["iops"] / earlier[-1]["iops"] - 1)
-    for less, more in (step for sweep in sweeps for step in pairwise(sweep)):
-        gain = more["iops"] / less["iops"]
-        gain_pct[less.place] = 100 * (gain - 1)
-        flat[less.place] = flat[more.place] = is_near(*sorted([less["iops"], more["iops"]]))
-        is_clear = gain > 1 and not flat[less.place] and not more["iops_low"] <= less["iops_high"]
-        low, high = (float(point.factors[factor]) for point in (less, more))
-        if is_clear and low > 0:
-            power[less.place] = math.log(gain) / math.log(high / low)
+    for sweep in seen.sweeps(factor):
+        last_rise_pct[sweep[-1].place] = _last_rise_pct(sweep, factor)
+        most_so_far = 0.0
+        for less, more in pairwise(sweep):
+            gain, most_so_far = more["iops"] / less["iops"], max(most_so_far, less["iops"])
+            gain_pct[less.place] = 100 * (gain - 1)
+            flat[less.place] = flat[more.place] = is_near(*sorted([less["iops"], more["iops"]]))
+            rises = gain > 1 and not flat[less.place] and not more["iops_low"] <= less["iops_high"]
+            low, high = (float(point.factors[factor]) for point in (less, more))
+            # A point in a dip got more IOPS from less of the factor, so it is not short of that.
+            if rises and low > 0 and is_near(less["iops"], most_so_far):
+                power[less.place] = math.log(gain) / math.log(high / low)
     steps = {"gain_pct": gain_pct, "power": power, "flat": flat, "last_rise_pct": last_rise_pct}
     return pd.DataFrame(steps)
+
+
+def _last_rise_pct(sweep: list[Point], factor: str) -> float:
+    """Over the best point before the sweep's last fifth. Small steps each gain little."""
+    *earlier, last = sweep
+    early = [point for point in earlier if point[factor] <= LEVEL_BY * last[factor]] or earlier
+    most = max(point["iops"] for point in early)
+    return math.nan if is_near(most, last["iops"]) else float(100 * (last["iops"] / most - 1))
 
 
 def _fio_option(points: pd.DataFrame, seen: Evidence, *names: str) -> "pd.Series[bool]":

@@ -220,14 +220,13 @@ class Page:
             frame, columns = self._for_reading(frame, results)
             label = label or numbering.table_label(self.data, frame)
             caption = f"{caption} {naming.conditions(frame)}".strip()
+        shown = frame if shown is None else shown
         item = Item(
             kind="table",
             text=title,
             name=name,
             labels=_labels(numbering.view_label(self.data, view, frame) or label),
-            grid=tables.to_grid(frame if shown is None else shown, columns, ratio_of)
-            if show
-            else None,
+            grid=tables.to_grid(self._marked(shown), columns, ratio_of) if show else None,
             caption=caption,
             rank=rank,
         )

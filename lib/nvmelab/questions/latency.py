@@ -15,7 +15,7 @@ from nvmelab.analysis.selection import known, like, matching, set_apart, single_
 from nvmelab.analysis.weighing import CLEAR, difference_of, ratio_of, weigh
 from nvmelab.model.columns import FACTORS, results_among
 from nvmelab.model.declarations import as_loaded
-from nvmelab.model.factors import EXPERIMENT, declared, factors_of
+from nvmelab.model.factors import EXPERIMENT, declared, factors_of, values
 from nvmelab.model.words import amount, listed, quantity, short, term
 from nvmelab.questions.question import Finding, Question, Study, ids_of
 from nvmelab.questions.sentences import (
@@ -66,7 +66,7 @@ class FabricLatency(Question):
 def lightest(frame: pd.DataFrame) -> pd.DataFrame:
     """Of each stack and workload, the point under the least load that has a mean latency.
 
-    If some of those have no queue, or a depth that is not known, the others are left out.
+    If some of those have no queue, or nothing to show that they have, the others are left out.
 
     >>> lightest(nvmelab.load("intel-23.01").points)["experiment"].unique().tolist()
     ['latency']
@@ -78,7 +78,8 @@ def lightest(frame: pd.DataFrame) -> pd.DataFrame:
     stack = [*EXPERIMENT, *(name for name in factors if name not in loads)]
     numbers = [name for name in loads if is_number(timed, name)]
     least = best(timed.assign(**{" depth": depth(timed)}), " depth", *numbers, by=stack)
-    unqueued = least[~(least.pop(" depth") > 1)]
+    least = least.drop(columns=" depth")
+    unqueued = least[~_is_queued(least)]
     return unqueued if len(unqueued) else least
 
 
@@ -123,7 +124,7 @@ def fabric_cost(frame: pd.DataFrame, printed: pd.DataFrame | None = None) -> pd.
     0.69
     """
     frame = as_loaded(frame)
-    rows = frame[frame[_LATENCY].notna() & ~(depth(frame) > 1)]
+    rows = frame[frame[_LATENCY].notna() & ~_is_queued(frame)]
     pairs = pairs_in(rows, {"transport": ["pcie"]}, {"transport": ["rdma", "tcp"]})
     cost = []
     for pair in pairs:
@@ -178,10 +179,13 @@ def tails(frame: pd.DataFrame, printed: pd.DataFrame | None = None) -> pd.DataFr
 
 
 def _unqueued(points: pd.DataFrame) -> pd.DataFrame:
-    """Where the depth is not stated, Little's law says whether I/Os queued."""
-    in_flight = depth(points).fillna((points["iops"] * points[_LATENCY] / 1e6).round())
-    rows = points[(points[_LATENCY] > 0) & ~(in_flight > 1)]
+    rows = points[(points[_LATENCY] > 0) & ~_is_queued(points)]
     return lightest(rows) if len(rows) else rows
+
+
+def _is_queued(points: pd.DataFrame) -> "pd.Series[bool]":
+    """Where the depth is not stated, Little's law says whether I/Os queued."""
+    return depth(points).fillna((values(points, "iops") * points[_LATENCY] / 1e6).round()) > 1
 
 
 def _cases(rows: pd.DataFrame, frame: pd.DataFrame) -> list[tuple[Pair, AnyRow]]:

@@ -93,9 +93,10 @@ def _of_figure(rows: pd.DataFrame, say: Speaker) -> Iterator[Finding]:
     """`rows` are in the order of their loads."""
     rates, curves = _ways_to_set_the_rate(rows), groups(rows, ["curve"])
     carried = [points for curve in curves if (points := _records(curve[kept_up(curve)]))]
-    latency = next((name for name in LATENCIES if rows[name].notna().all()), "")
+    every = _records(rows)
+    latency = next((name for name in LATENCIES if all(_at_most(p, name) > 0 for p in every)), "")
     if fell_behind(rows).all():
-        yield _none_carried(_records(rows)[0], rates, say)
+        yield _none_carried(every[0], rates, say)
     elif latency and carried and len(curves) == 1:
         yield _one_curve(rows, carried[0], latency, rates, say)
     elif latency and carried:
@@ -117,18 +118,19 @@ def _one_curve(
     text += listed([_at_load(point, latency, say) for point in ends])
     if behind := _records(rows[fell_behind(rows)])[:1]:
         text += f"; at {short(behind[0]['offered_iops'])} the load falls behind"
-    return Finding(sentence(text), ends[-1][latency], ids_of(*ends, *behind), y=[latency])
+    value = _at_most(ends[-1], latency)
+    return Finding(sentence(text), value, ids_of(*ends, *behind), y=[latency])
 
 
 def _highest_loads(tops: list[AnyRow], latency: str, rates: list[str], say: Speaker) -> Finding:
     """Of many stacks, those that keep up furthest and least far."""
-    tops = sorted(tops, key=lambda point: (-point["offered_iops"], point[latency]))
+    tops = sorted(tops, key=lambda point: (-point["offered_iops"], _at_most(point, latency)))
     named = tops if len(tops) <= MOST_SIDES else [tops[0], tops[-1]]
     sides = zip(named, say.sides(*named, but=rates), strict=True)
     text = f"for {say.about(*named, but=rates)}, at the highest load that each kept up with, "
     text += f"{term(latency)} is "
     text += listed([placed(_at_load(point, latency, say), side) for point, side in sides])
-    return Finding(sentence(text), tops[0][latency], ids_of(*named), y=[latency])
+    return Finding(sentence(text), _at_most(tops[0], latency), ids_of(*named), y=[latency])
 
 
 def _light_load_cost(lightest: list[AnyRow], rates: list[str], say: Speaker) -> Iterator[Finding]:
@@ -152,6 +154,11 @@ def _light_load_cost(lightest: list[AnyRow], rates: list[str], say: Speaker) -> 
     text += f"{whose}busy cores are "
     text += listed([placed(_at_load(point, "busy_cores", say), side) for point, side in sides])
     yield Finding(sentence(text), ratio, ids_of(*named), y=["busy_cores"])
+
+
+def _at_most(point: AnyRow, latency: str) -> float:
+    """Its value, or else its upper bound."""
+    return float(point[latency if pd.notna(point[latency]) else f"{latency}_high"])
 
 
 def _at_load(point: AnyRow, result: str, say: Speaker) -> str:

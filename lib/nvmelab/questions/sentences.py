@@ -91,7 +91,11 @@ class Speaker:
         self._points = points
 
     def quantity(self, result: str, point: AnyRow) -> str:
-        return words.quantity(result, point[result], self.user_columns)
+        """A percentile of repeats that could not be pooled has only its bounds."""
+        ends = [point.get(f"{result}_{end}") for end in ("low", "high")]
+        numbers = ends if pd.isna(point[result]) and pd.notna(ends).all() else [point[result]]
+        texts = (words.quantity(result, number, self.user_columns) for number in numbers)
+        return " to ".join(dict.fromkeys(texts))
 
     def workload(self, point: AnyRow, changed: Collection[str] = ()) -> str:
         """As in "128 KiB sequential writes", but without the factors that are `changed`."""
