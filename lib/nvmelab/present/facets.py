@@ -1,6 +1,7 @@
 """A figure of titled panels that share one legend."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import pandas as pd
@@ -66,7 +67,7 @@ def facets_by(
 def fill_panels(panels: Sequence[Axes], facets: Sequence[Facet], *, lying: bool = False) -> None:
     """If any bars lie down, all do: the names beside them take width from the other panels too."""
     with theme.applied(panels[0].figure):
-        shared = [_shared(facet, facets) for facet in facets]
+        shared = list(_shared(facets))
         panel_in = fitting.panel_width_in(panels[0])
         lying = lying or any(
             not bars.can_stand(each.categories, count(facet.rows, _hues(facet)), panel_in)
@@ -91,19 +92,24 @@ def _has_bars(facet: Facet) -> bool:
     return not panel.is_curve(facet.rows, as_list(facet.x))
 
 
-def _shared(facet: Facet, facets: Sequence[Facet]) -> panel.Shared:
-    xs, hues = as_list(facet.x), _hues(facet)
-    styles = _styles(facets, hues)
-    if not _has_bars(facet):
-        return panel.Shared(styles)
-    peers = list(filter(_has_bars, facets))
-    if not _list_the_same(peers):
-        peers = [facet]
-    categories = bars.categories_of(stacked(peer.rows for peer in peers), xs)
-    if hues or not _are_series(facet, facets):
-        return panel.Shared(styles, categories)
-    colours = {key: each.look.color for key, each in _styles(facets, xs).items()}
-    return panel.Shared(styles, categories, colours)
+def _shared(facets: Sequence[Facet]) -> Iterator[panel.Shared]:
+    """For each facet, what it has in common with the others."""
+    styles = {hues: _styles(facets, list(hues)) for hues in {tuple(_hues(f)) for f in facets}}
+    has_bars = list(map(_has_bars, facets))
+    with_bars = list(compress(facets, has_bars))
+    of_all = _categories(with_bars) if with_bars and _list_the_same(with_bars) else None
+    for facet, is_bars in zip(facets, has_bars, strict=True):
+        shared = panel.Shared(styles[tuple(_hues(facet))])
+        if is_bars:
+            shared = shared._replace(categories=of_all or _categories([facet]))
+        if is_bars and not _hues(facet) and _are_series(facet, facets):
+            as_series = styles[tuple(as_list(facet.x))]
+            shared = shared._replace(colours={key: s.look.color for key, s in as_series.items()})
+        yield shared
+
+
+def _categories(facets: Sequence[Facet]) -> bars.Categories:
+    return bars.categories_of(stacked(facet.rows for facet in facets), as_list(facets[0].x))
 
 
 def _values(facets: Iterable[Facet], factors: list[str]) -> set[Key]:
@@ -115,7 +121,8 @@ def _list_the_same(facets: Sequence[Facet]) -> bool:
     xs = as_list(facets[0].x)
     if any(as_list(facet.x) != xs for facet in facets):
         return False
-    return all(2 * len(_values([facet], xs)) >= len(_values(facets, xs)) for facet in facets)
+    total = len(_values(facets, xs))
+    return all(2 * count(facet.rows, xs) >= total for facet in facets)
 
 
 def _are_series(facet: Facet, facets: Sequence[Facet]) -> bool:
@@ -132,9 +139,7 @@ def _styles(facets: Sequence[Facet], hues: list[str]) -> dict[Key, Style]:
 
 
 def _has_lying_bars(facet: Facet, panel_in: float) -> bool:
-    if not _has_bars(facet):
-        return False
-    return not bars.can_stand(bars.categories_of(facet.rows, as_list(facet.x)), 1, panel_in)
+    return _has_bars(facet) and not bars.can_stand(_categories([facet]), 1, panel_in)
 
 
 def _say_missing(ax: Axes, facet: Facet) -> None:
