@@ -13,9 +13,9 @@ from pathlib import Path
 import nbformat
 import pytest
 
+from bench.timing import timed
 from nvmelab.model.errors import InputError
 from nvmelab.report import folders, inputs
-from nvmelab.report.backlog import Backlog
 from nvmelab.report.notebooks import NotebookError
 from tests.report.support import ROOT, read_rows, snapshot, write_notebook, write_results
 
@@ -162,6 +162,18 @@ def test_every_point_of_a_large_dataset_is_in_the_table_of_all_points(tmp_path, 
     assert (job.folder / "report.html").read_text().count("<tr><td") == 3000
 
 
+def test_no_process_of_a_report_on_many_long_names_takes_a_third_of_1_gb(tmp_path):
+    rows = (
+        f"drive-{number * 7919:x}-{'of-a-long-name' * 2},{9000 + number}" for number in range(600)
+    )
+    (tmp_path / "many.csv").write_text("\n".join(["drive,iops", *rows]))
+    done = timed([sys.executable, "-m", "nvmelab", "report", "many.csv"], tmp_path)
+    assert done.peak_mb < 1000 / 3
+    (figure,) = (tmp_path / "figures/many").glob("factors-*.svg")
+    assert "first 40 of 600 rows" in figure.read_text()
+    assert len(read_rows(figure.with_suffix(".csv"))) == 600
+
+
 def test_a_notebook_is_the_users_own_once_its_cells_differ(tmp_path):
     copy = Path(shutil.copy(ROOT / "notebooks/04-latency.ipynb", tmp_path))
     assert not inputs.is_own(copy)
@@ -215,17 +227,6 @@ def test_bad_input_that_a_notebook_meets_is_refused_as_by_any_command(tmp_path):
     assert scorecard.returncode == report.returncode == 2
     assert "colour" in scorecard.stderr and report.stderr.endswith(scorecard.stderr)
     assert not (tmp_path / "figures/lab").exists()
-
-
-def test_a_kernel_stays_with_its_dataset_and_then_helps_with_another():
-    backlog = Backlog()
-    for task in ["a1", "a2", "a3", "a4", "b1", "c1"]:
-        backlog.add(task[0], task)
-    one, two = backlog.for_one_worker(), backlog.for_one_worker()
-    taken = [next(worker) for worker in (one, two, one, two, two, one)]
-    assert taken == ["a1", "b1", "a2", "c1", "a3", "a4"]
-    backlog.close()
-    assert list(one) == []
 
 
 def test_a_users_text_stays_text_and_their_folder_is_untouched(tmp_path, build):

@@ -14,7 +14,6 @@ from nvmelab.model.grid import Grid
 EXPERIMENT = ("dataset", "experiment")
 
 Key = tuple[Any, ...]
-_UNKNOWN: Any = None
 
 
 def declared(rows: "Rows", name: str) -> Column:
@@ -42,7 +41,9 @@ def cells(rows: "Rows", name: str) -> Any:
     """A column as an array of objects, with None for unknown."""
     if isinstance(rows, Design):
         return rows.cells[name] if name in rows.cells else np.full(len(rows), None)
-    return values(rows, name).to_numpy(object, na_value=_UNKNOWN)
+    objects = np.array(values(rows, name).array, object)
+    objects[pd.isna(objects)] = None
+    return objects
 
 
 def keys(rows: "Rows", names: Iterable[str]) -> list[Key]:
@@ -84,8 +85,9 @@ def factors_of(frame: pd.DataFrame) -> list[str]:
     A column that was added after loading counts only if the rows cannot be told apart without it.
     """
     user_columns = own_columns(frame)
-    filled = frame[factors_among(frame.columns, user_columns)].notna().any()
-    candidates = [str(name) for name, has_value in filled.items() if has_value]
+    names = factors_among(frame.columns.tolist(), user_columns)
+    filled = pd.notna(frame[names].to_numpy(object)).any(axis=0)
+    candidates = [str(name) for name, has_value in zip(names, filled, strict=True) if has_value]
     if is_declared(frame):
         added = [name for name in candidates if name not in STANDARD and name not in user_columns]
     else:

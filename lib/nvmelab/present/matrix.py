@@ -18,13 +18,15 @@ from nvmelab.present.series import Columns, as_list, group_labels, plottable
 _WIDEST_CELL_IN = 1.1
 _CELL_PAD_IN = 0.1
 _MOST_NAME_LINES = 5
+_MOST_ROWS = 40  # A taller figure cannot be read, and its image takes hundreds of megabytes.
 
 
 @theme.applied()
 def matrix(frame: pd.DataFrame, *, x: str, y: Columns | None = None, hue: Columns) -> Figure:
     """Many categories by many cases: a cell for each, darker the nearer to its case's best.
 
-    Without `y`, it has as many of the main results as fit side by side.
+    Without `y`, it has as many of the main results as fit side by side. A panel draws its first
+    40 rows, and its title says if there are more.
 
     >>> points = nvmelab.load("intel-23.01").points.query("experiment == 'latency'")
     >>> len(matrix(points, x="pattern", y="iops", hue=["target", "initiator"]).axes)
@@ -56,6 +58,8 @@ def matrix(frame: pd.DataFrame, *, x: str, y: Columns | None = None, hue: Column
     name_in = (room_in - 0.2 * (columns - 1)) / columns / len(parts[0]) - _CELL_PAD_IN / 2
     for ax, (result, part) in zip(panels, shown, strict=True):
         ran = np.unique(down[np.isin(across, part)])  # A row that is empty here is left out.
+        cut = f", first {_MOST_ROWS} of {len(ran):,} rows" if len(ran) > _MOST_ROWS else ""
+        ran = ran[:_MOST_ROWS]
         shares, texts = (grid[ran][:, part] for grid in grids[result])
         look = {"cmap": "Blues", "vmin": 0, "vmax": 1.4, "cbar": False, "linewidths": 1}
         sns.heatmap(shares, ax=ax, xticklabels=False, yticklabels=False, **look)
@@ -69,7 +73,7 @@ def matrix(frame: pd.DataFrame, *, x: str, y: Columns | None = None, hue: Column
         fitting.name_rows(ax, [axes.literal(left[row]) for row in ran], 0.2, shift=0.5)
         ax.tick_params(labelrotation=0)
         ax.grid(False)
-        ax.set_title(axes.literal(heading(result, own_columns(rows))))
+        ax.set_title(axes.literal(heading(result, own_columns(rows)) + cut))
         if any(axes.doubts(rows)):
             legends.add_key(ax, axes.DOUBT)
         DRAWN[ax] = Drawn(x, result, rows)

@@ -1,7 +1,8 @@
 """Opens a notebook's datasets, and says where they came from."""
 
 import copy
-from functools import lru_cache
+from collections.abc import Callable
+from functools import cache, lru_cache
 from pathlib import Path
 
 import pandas as pd
@@ -25,9 +26,24 @@ def _load(
     dataset: str, baseline: str, names: tuple[str, ...], describe: str
 ) -> tuple[Dataset, Dataset | None]:
     if not baseline:
-        return load_dataset(dataset, names=names, describe=describe), None
-    base, data = load_sides([baseline, dataset], names=names, describe=describe)
+        data, base = load_dataset(dataset, names=names, describe=describe), None
+    else:
+        base, data = load_sides([baseline, dataset], names=names, describe=describe)
+    if data.split_tenants:
+        data.split_tenants = _once(data.split_tenants)
     return data, base
+
+
+def _once(split_tenants: Callable[[], Dataset]) -> Callable[[], Dataset]:
+    """Several questions ask for the tenants' rows. They are loaded and checked only once."""
+
+    @cache
+    def checked() -> Dataset:
+        split = split_tenants()
+        split.points = checked_points(split)
+        return split
+
+    return lambda: copy.deepcopy(checked())
 
 
 def keep_datasets() -> None:

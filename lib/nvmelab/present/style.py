@@ -17,6 +17,7 @@ import pandas as pd
 import typst
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from nvmelab.analysis.naming import common
@@ -85,6 +86,7 @@ def new_figure(
         figure = cast(theme.ThemedFigure, pyplot.figure(FigureClass=theme.ThemedFigure, **options))
     else:
         figure = theme.ThemedFigure(**options)
+    FigureCanvasAgg(figure)  # Without it, each text that is measured gets an image of its own.
     figure.settings = settings
     panels = figure.add_panels(rows, columns)
     for ax in panels:
@@ -212,6 +214,6 @@ def _frame(figure: Figure, title: str, footer: str) -> float:
     for legend in figure.legends:
         legend.set_bbox_to_anchor(body.bounds)
     margin = 0.06 / figure.get_figheight()
-    figure.text(0.01, 1 - margin, title, va="top", fontsize=_TITLE_PT, weight="bold")
+    figure.text(0.01, 1 - margin, title, va="top", fontsize=_TITLE_PT, weight="bold", gid="title")
     figure.text(0.01, margin, footer, va="bottom", fontsize=_FOOTER_PT, color=MUTED)
     return round(top_in * 72, 2)

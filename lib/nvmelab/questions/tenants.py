@@ -64,7 +64,7 @@ def tenants_of(data: Dataset, points: pd.DataFrame) -> pd.DataFrame:
     if data.split_tenants:
         split = data.split_tenants()
         files = set(_files(data.runs[data.runs["point"].isin(points["point"])]))
-        rows = with_doubts(split)
+        rows = split.points if "doubted_by" in split.points else with_doubts(split)
         chosen = rows["point"].isin(split.runs.loc[_files(split.runs).isin(files), "point"])
         rows = rows[chosen | (values(rows, "neighbours") == ALONE)]
     rows = rows[is_tenant(rows)]

@@ -1,10 +1,11 @@
 """Kernels that stay warm, since starting one and importing pandas takes longer than a notebook."""
 
 import os
+import queue
 import signal
 import tempfile
 import threading
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,8 +14,6 @@ from typing import Any, TypeVar
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_core.utils import ensure_event_loop, run_sync
-
-from nvmelab.report.backlog import Backlog
 
 MAX_KERNELS = 4  # Each holds its own copy of the data.
 _START_TIMEOUT_S = 300
@@ -93,12 +92,14 @@ class Kernel:
 
 
 class KernelPool:
-    """A thread and a kernel for each core, up to `most`."""
+    """A thread and a kernel for each core, up to `most`. Work is taken in the order given."""
 
     def __init__(self, scratch: Path, prepare: Callable[[Kernel], object], most: int) -> None:
         self._prepare = prepare
-        self._backlog = Backlog[tuple[Callable[[Kernel], Any], Future[Any]]]()
+        self._work: queue.SimpleQueue[tuple[Callable[[Kernel], Any], Future[Any]] | None]
+        self._work = queue.SimpleQueue()
         self._kernels: list[Kernel] = []
+        self._closing = False
         self._threads = [
             threading.Thread(target=self._serve, args=[scratch / str(number)], daemon=True)
             for number in range(min(_cores(), most, MAX_KERNELS))
@@ -106,13 +107,15 @@ class KernelPool:
         for thread in self._threads:
             thread.start()
 
-    def submit(self, job: Callable[[Kernel], T], dataset: Hashable = None) -> Future[T]:
+    def submit(self, job: Callable[[Kernel], T]) -> Future[T]:
         future: Future[T] = Future()
-        self._backlog.add(dataset, (job, future))
+        self._work.put((job, future))
         return future
 
     def close(self) -> None:
-        self._backlog.close()
+        self._closing = True
+        for _ in self._threads:
+            self._work.put(None)
         for thread in self._threads:
             while thread.is_alive():
                 for kernel in list(self._kernels):
@@ -124,7 +127,8 @@ class KernelPool:
         # A failure to start comes again with the first job, which can report it.
         with suppress(Exception):
             kernel = self._start(scratch)
-        for job, future in self._backlog.for_one_worker():
+        while (work := self._work.get()) and not self._closing:
+            job, future = work
             if not future.set_running_or_notify_cancel():
                 continue
             try:

@@ -39,10 +39,9 @@ class _Draft:
     def __init__(self, job: Job, staging: Path, pool: KernelPool) -> None:
         self.job = job
         self._staging = staging
-        submit = partial(pool.submit, dataset=job.folder)
-        self._summary = submit(partial(_summarise, request=job.request))
+        self._summary = pool.submit(partial(_summarise, request=job.request))
         self._runs = {
-            path: submit(partial(_run, path=path, request=job.request, staging=staging))
+            path: pool.submit(partial(_run, path=path, request=job.request, staging=staging))
             for path in job.keys
             if path.name not in job.kept
         }
