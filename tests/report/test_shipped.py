@@ -101,21 +101,32 @@ def test_a_report_is_short_and_keeps_all_that_was_printed(shipped, dataset, most
     assert {label for caption in captions for label in caption.split(", ")} == labels
 
 
+def without_tags(markup):
+    return unescape(re.sub("<[^>]+>", "", markup))
+
+
 @pytest.mark.parametrize("dataset", DATASETS)
 def test_page_one_has_the_findings_and_the_index_has_the_first(shipped, dataset):
     findings = [row["sentence"] for row in read_rows(shipped / dataset / "summary.csv")]
     first, second, *_ = pdf_pages(shipped / dataset / "report.pdf")
     page = (shipped / dataset / "report.html").read_text()
     header = page[page.index("<header") : page.index("</header>")]
-    assert [unescape(text) for text in re.findall('"headline">(.*)</p>', header)] == findings
-    assert header.count("<svg") == 1 and "<table" not in header
-    (caveat,) = map(unescape, re.findall('"caveat">(.*)</p>', header))
+    headlines = re.findall('"headline">(.*?) <a class="see"', header)
+    assert list(map(without_tags, headlines)) == findings
+    assert header.count("<svg") == 1 and header.index("<table") < header.index("<svg")
+    (caveat,) = map(without_tags, re.findall('"caveat">(.*)</p>', header))
     # A line may break within a word, after a hyphen or a slash.
     letters = re.sub(r"\W", "", first)
     assert findings and all(re.sub(r"\W", "", text) in letters for text in [*findings, caveat])
     assert "Contents" in second and "Contents" not in first
     index = unescape((shipped / "index.html").read_text())
-    assert findings[0] in index and caveat in index
+    assert findings[0] in index and caveat.replace("\u00a0", " ") in index
+
+
+@pytest.mark.parametrize("dataset", DATASETS)
+def test_no_heading_leaves_unsaid_what_its_ratio_is_of(shipped, dataset):
+    headings = re.findall(r"<th[^>]*>([^<]*)</th>", (shipped / dataset / "report.html").read_text())
+    assert headings and [text for text in headings if re.search(r"(?i)\bratio\b", text)] == []
 
 
 def test_a_selection_reaches_every_section(cli, tmp_path):

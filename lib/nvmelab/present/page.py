@@ -203,7 +203,7 @@ class Page:
         file: str = "",
         shown: pd.DataFrame | None = None,
         show: bool = True,
-        ratio_of: str = "",
+        ratio_of: tables.RatioOf = "",
         rank: int = 1,
     ) -> str:
         """Show `columns`, and save the whole frame. Returns its name, or "" if it has no rows.
@@ -212,7 +212,8 @@ class Page:
         published report's own number, and `view` looks that up. `file` saves the frame exactly as
         it is, under a fixed name. `shown` stands in for the frame on the page. A PDF that is too
         long leaves out the highest `rank` first, and never 0. The HTML folds rank 3 and above.
-        `ratio_of` is the heading of the column `ratio`, such as "SPDK ÷ kernel".
+        `ratio_of` is the heading of the column `ratio`, such as "SPDK ÷ kernel". For ratios in
+        other columns, it maps each column to its heading.
         """
         if frame.empty:
             return ""
@@ -263,7 +264,7 @@ class Page:
         caption: str = "",
         name: str = "",
         show_table: bool = True,
-        ratio_of: str = "",
+        ratio_of: tables.RatioOf = "",
         rank: int = 1,
     ) -> None:
         """Show a figure beside the table of what it draws. The options are those of `table`.

@@ -1,7 +1,7 @@
 """Frames as a reader sees them: rounded, whole, and with their intervals."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any, TypeGuard
 
@@ -13,6 +13,8 @@ from nvmelab.model.columns import CONTEXT, FACTORS, INTERVAL_PARTS, RESULTS
 from nvmelab.model.declarations import own_columns
 from nvmelab.model.words import heading, value_text
 from nvmelab.present.items import MARK, Grid, Mark
+
+RatioOf = str | Mapping[str, str]  # The heading of the column `ratio`, or of each of several.
 
 UNKNOWN = "–"
 _HIDDEN = frozenset({"dataset", "origin", "point", "doubt", "doubted_by", "differs", *CONTEXT})
@@ -44,9 +46,12 @@ def shown_columns(frame: pd.DataFrame) -> list[str]:
     ]
 
 
-def to_grid(frame: pd.DataFrame, columns: Sequence[str] | None = None, ratio_of: str = "") -> Grid:
+def to_grid(
+    frame: pd.DataFrame, columns: Sequence[str] | None = None, ratio_of: RatioOf = ""
+) -> Grid:
     """Each cell as text. `x_low` and `x_high` follow `x` in brackets. `ratio_of` heads `ratio`."""
     names = shown_columns(frame) if columns is None else list(columns)
+    ratios = {"ratio": ratio_of} if isinstance(ratio_of, str) else ratio_of
     kinds: set[str] = set()
     cells = [_column_text(frame, name, kinds) for name in names]
     meanings = [meaning for kind, meaning in _MEANINGS.items() if kind in kinds]
@@ -57,10 +62,7 @@ def to_grid(frame: pd.DataFrame, columns: Sequence[str] | None = None, ratio_of:
     if marks:
         notes.append(f"{MARK} has a warning or an error.")
     return Grid(
-        headings=[
-            ratio_of if ratio_of and name == "ratio" else heading(str(name), own_columns(frame))
-            for name in names
-        ],
+        headings=[ratios.get(name) or heading(str(name), own_columns(frame)) for name in names],
         numeric=[any(map(_is_number, frame[name])) for name in names],
         rows=[list(row) for row in zip(*cells, strict=True)],
         note=" ".join(notes),
