@@ -104,6 +104,19 @@ def test_page_one_holds_the_summary_and_nothing_else(tmp_path, height_pt):
     assert {"summary.csv", "Best figure.csv"} < set(index)
 
 
+def test_a_crowded_page_one_is_still_one_page_with_its_marks_on_their_lines(tmp_path):
+    cells = [[f"workload {n}", f"{n}.5k IOPS at depth 8, 2 jobs  0.83× ~ †"] for n in range(8)]
+    scores = Grid(["Workload", "TCP"], [False, True], cells)
+    findings = [say("headline", f"Finding {n} " + "of forty words " * 12) for n in range(5)]
+    tables = [table(f"Scores{number}", grid=scores) for number in range(3)]
+    summary = [*tables, figure("Curves"), *findings, say("caveat", "Trust them so far.")]
+    _, (first, second) = bind(tmp_path, {"00-summary.ipynb": summary}, height_pt=450)
+    assert "Finding 4" in first and "Trust them so far." in first and "Contents" in second
+    command = ["pdftotext", "-layout", tmp_path / "report.pdf", "-"]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
+    assert ["0.83" in line for line in lines if "†" in line] == [True] * 24
+
+
 def test_results_lead_and_open_with_their_headlines(tmp_path):
     notebooks = {
         "01-setup.ipynb": [table("Hosts")],

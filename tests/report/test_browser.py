@@ -16,25 +16,35 @@ FLAGS = [
     *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
     *("--disable-background-networking", "--disable-component-update"),
 ]
-# Whatever is wider than its place, and each number that is broken over two lines.
+# Whatever is wider than its place, each number that is broken over two lines, and each † that
+# begins a line. A table may scroll sideways on a phone, and on a desktop it is still a table.
 CLIPPED = """
-const places = [...document.querySelectorAll("html, .table, td, nav, .picture")];
+document.querySelectorAll("details").forEach((fold) => (fold.open = true));
+const all = (selector) => [...document.querySelectorAll(selector)];
+const isPhone = innerWidth < 640;
+const places = all(`html, td, nav, .picture, ${isPhone ? ".sentences" : ".table"}`);
 const wide = places.filter((one) => one.scrollWidth > one.clientWidth + 1);
-const broken = [...document.querySelectorAll("td.number")].filter((cell) => {
-  if (!/^[\\d,.]+ ?$/.test(cell.firstChild?.data)) return false;
+const lines = (node) => {
   const range = document.createRange();
-  range.selectNode(cell.firstChild);
-  return new Set([...range.getClientRects()].map((line) => line.top)).size > 1;
-});
-return [...wide, ...broken].map((one) => [one.closest("[id]")?.id, one.innerText.slice(0, 40)]);
+  range.selectNode(node);
+  return [...range.getClientRects()];
+};
+const broken = all("td.number").filter((cell) => /^[\\d,.]+ ?$/.test(cell.firstChild?.data)
+  && new Set(lines(cell.firstChild).map((line) => line.top)).size > 1);
+const wrapped = all(".mark").filter((mark) => mark.previousSibling
+  && lines(mark.previousSibling).at(-1)?.bottom <= mark.getBoundingClientRect().top + 2);
+const cards = all("td").filter((td) => !isPhone && getComputedStyle(td).display != "table-cell");
+const faults = [...wide, ...broken, ...wrapped, ...cards];
+return faults.map((one) => [one.closest("[id]")?.id, one.innerText.slice(0, 40)]);
 """
 IN_VIEW = """
 const box = arguments[0].getBoundingClientRect();
 return arguments[0].contains(document.elementFromPoint(box.left + 3, box.top + 5));
 """
 COLUMN = """
-const cells = document.querySelectorAll(`#points td[data-heading="${arguments[0]}"]`);
-return [...cells].map((cell) => cell.textContent);
+const table = document.querySelector("#points table");
+const [headings, ...rows] = [...table.rows].map((row) => [...row.cells].map((c) => c.textContent));
+return rows.map((row) => row[headings.indexOf(arguments[0])]);
 """
 
 
@@ -69,9 +79,13 @@ def test_nothing_is_clipped(browser, shipped, page, width):
     assert browser.get_log("browser") == []
 
 
-def test_a_clipped_table_would_be_seen(browser, shipped):
-    visit(browser, shipped / "vm-sample/report.html", 390)
-    browser.execute_script('document.querySelectorAll("table").forEach((t) => (t.className = ""))')
+@pytest.mark.parametrize(
+    ("selector", "style"), [(".table", "overflow: visible"), (".mark", "display: block")]
+)
+def test_a_clipped_table_or_a_wrapped_mark_would_be_seen(browser, shipped, selector, style):
+    visit(browser, shipped / "intel-23.01/report.html", 390)
+    script = "document.querySelectorAll(arguments[0]).forEach((one) => (one.style = arguments[1]))"
+    browser.execute_script(script, selector, style)
     assert browser.execute_script(CLIPPED)
 
 
@@ -107,12 +121,29 @@ def test_the_table_of_all_points_sorts_and_filters(browser, shipped):
     assert iops() == expected(points)[::-1]
     heading.click()
     assert iops() == expected(points)
-    Select(find(browser, 'select[aria-label="Stack"]')).select_by_visible_text("kernel pair")
+    Select(find(browser, 'select[aria-label="System"]')).select_by_visible_text("kernel pair")
     find(browser, "#points input").send_keys("Connections random write")
     wanted = {"target": "kernel", "experiment": "connections", "pattern": "randwrite"}
     chosen = [row for row in points if wanted.items() <= row.items()]
     assert chosen and iops() == expected(chosen)
     assert find(browser, "#points output").text.startswith(f"{len(chosen)} of {len(points)} points")
+
+
+@pytest.mark.parametrize("width", WIDTHS)
+def test_the_marked_points_can_be_chosen_and_each_leads_to_its_reason(browser, shipped, width):
+    visit(browser, shipped / "intel-23.01/report.html", width)
+    doubted = [row for row in read_rows(shipped / "intel-23.01/points.csv") if row["doubt"]]
+    reasons = {row["point"]: row for row in read_rows(shipped / "intel-23.01/doubts.csv")}
+    Select(find(browser, 'select[aria-label="Doubts"]')).select_by_visible_text("Marked †")
+    marks = browser.find_elements(By.CSS_SELECTOR, "#points .mark")
+    assert len(marks) == len(browser.execute_script(COLUMN, "IOPS")) == len(doubted) > 1
+    for place in (0, -1):
+        browser.execute_script("arguments[0].scrollIntoView({block: 'center'})", marks[place])
+        marks[place].click()
+        about, _, message, _ = browser.find_elements(By.CSS_SELECTOR, "tr:target td")
+        reason = reasons[doubted[place]["point"]]
+        assert (about.text, message.text) == (reason["about"], reason["message"])
+        assert browser.execute_script(IN_VIEW, message)
 
 
 def test_a_marker_gives_its_values_and_a_mark_its_reason(browser, shipped):

@@ -168,4 +168,5 @@ def _cropped(svg: str, top_pt: float) -> str:
         return f'height="{height:g}pt" viewBox="0 {top_pt:g} {size["width"]} {height:g}"'
 
     pattern = r'height="\S+" viewBox="0 0 (?P<width>\S+) (?P<height>\S+)"'
+    svg = re.sub(r'(?s)<g id="title">.*?</g>', "", svg, count=1)
     return re.sub(pattern, shorter, svg, count=1)

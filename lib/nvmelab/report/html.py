@@ -25,6 +25,7 @@ from nvmelab.report.content import (
     undrawn,
 )
 from nvmelab.report.folders import State
+from nvmelab.report.line_breaks import NO_BREAK, unbroken
 from nvmelab.report.prose import Prose
 
 _MAX_EMBEDDED_CSV_BYTES = 1 << 20
@@ -38,9 +39,7 @@ _TEMPLATES = jinja2.Environment(
 )
 _TEMPLATES.globals.update(extent=extent, footnote=footnote, selection=selection, undrawn=undrawn)
 
-_NO_BREAK = "\u00a0"
 _LONG_TEXT = 24  # A cell with more characters than this may break anywhere.
-_LONGEST_NUMBER = 60  # A longer cell in a column of numbers is prose.
 
 
 def report_page(document: Document, folder: Path, points: Grid | None = None) -> str:
@@ -116,7 +115,7 @@ def _marked(document: Document, text: str, points: Iterable[str]) -> str:
         mark = f'<a class="mark" {places} {about}>{MARK}</a>'
     elif table := document.links.get(Path(REASONS_FILE).stem):
         mark = f'<a class="mark" href="#{table.anchor}">{MARK}</a>'
-    return escape(text).replace(f" {MARK}", _NO_BREAK + MARK).replace(MARK, mark)
+    return escape(text).replace(f" {MARK}", NO_BREAK + MARK).replace(MARK, mark)
 
 
 def _has_sentences(grid: Grid) -> bool:
@@ -137,12 +136,11 @@ def _rows(document: Document, grid: Grid) -> Iterator[str]:
 
 
 def _cell(document: Document, tag: str, text: str, numeric: bool, points: list[str]) -> str:
-    """A number stays on one line with its unit and its marks. Its interval may go under it."""
-    if not numeric or len(text) > _LONGEST_NUMBER:
+    if not numeric:
         style = ' class="long"' if len(text) > _LONG_TEXT else ""
         return f"<{tag}{style}>{_marked(document, text, points)}</td>"
     value, bracket, interval = text.partition(" [")
-    content = _marked(document, value.replace(" ", _NO_BREAK), points)
+    content = _marked(document, unbroken(value), points)
     if bracket:
         content += f" <span>[{_marked(document, interval, points)}</span>"
     style = "number hanging" if text.endswith(MARK) else "number"

@@ -20,6 +20,7 @@ from nvmelab.report.content import (
     selection,
     undrawn,
 )
+from nvmelab.report.line_breaks import BEFORE_RATIO, NO_BREAK, unbroken
 
 _TEMPLATE = Path(__file__).with_name("templates") / "report.typ"
 _UPRIGHT_PT, _SIDEWAYS_PT = 482, 728  # A4 less the template's margins.
@@ -30,7 +31,6 @@ _HALF = 0.6  # Of a heading's width, in which it takes two lines.
 _EAGERNESS = 0.75
 _NARROW, _WIDE = re.compile(r"[\s.,:;()\[\]fijlt]"), re.compile("[A-Zmw%\u2e80-\uffff]")
 _ITEM_COLUMN_EM = 14.0  # So that tables of facts line up with each other.
-_LONGEST_NUMBER = 32  # A longer cell in a column of numbers is prose.
 _BREAK = "\u200b"
 # Scripts that neither of the two built-in fonts has.
 _OTHER_SCRIPTS = re.compile("[\u0900-\u1cff\u2e80-\ud7ff\U00010000-\U0010ffff]")
@@ -61,6 +61,7 @@ def _arguments(document: Document, *, blank: bool = False) -> dict[str, Any]:
         "selection": selection(document.about),
         "omissions": omissions(*document.parts),
         "reasons": None,
+        "is_draft": blank,
         "reasons_file": REASONS_FILE,
     }
     for section, plain in zip(
@@ -76,6 +77,9 @@ def _arguments(document: Document, *, blank: bool = False) -> dict[str, Any]:
                     target["svg"] = (
                         block.svg[: block.svg.index(">", block.svg.index("<svg"))] + "/>"
                     )
+    # Page one has no room to name the source under each table.
+    for table in [block for block in content["page_one"]["blocks"] if block.get("grid")][:-1]:
+        table["footer"] = ""
     text = msgspec.json.encode(content).decode()
     return {
         "font_paths": _fonts(with_system=bool(_OTHER_SCRIPTS.search(text))),
@@ -138,10 +142,8 @@ def _shares(least: list[float], wanted: list[float], room: float) -> list[float]
 
 
 def _unbroken(text: str, numeric: bool) -> str:
-    """A number stays on one line with its unit, its ratio and its marks, and keeps its spaces."""
-    if not numeric or len(text) > _LONGEST_NUMBER:
-        return text
-    return re.sub(r" (?!\[)", "\u00a0", text)
+    """A page is wide enough to keep a ratio beside its value."""
+    return unbroken(text).replace(BEFORE_RATIO, 2 * NO_BREAK) if numeric else text
 
 
 def _breakable(text: str) -> str:

@@ -31,7 +31,8 @@ function sortAndFilter(section) {
     const parts = (row) => row.cells[column].split(", ");
     const values = [...new Set(rows.flatMap(parts))].sort(order(column, 1));
     // A column whose values repeat is a factor, and gets a list.
-    if (values.length > 1 && values.length <= Math.min(MOST_CHOICES, rows.length / 2)) {
+    const known = rows.filter((row) => !isUnknown(row.cells[column]));
+    if (values.length > 1 && values.length <= Math.min(MOST_CHOICES, known.length / 2)) {
       const list = make("select");
       list.setAttribute("aria-label", name);
       list.append(new Option(`${name}: all`), ...values.map((value) => new Option(value)));

@@ -91,7 +91,7 @@
     if stacked { linebreak() } else { " " }
     text(fill: muted, marked(value.slice(at + 1)))
   }
-  if hangs { sym.wj + box(width: 0pt, h(0.15em) + mark-of(points)) }
+  if hangs { sym.wj + box(width: 0pt, move(dx: 0.15em, align(left, mark-of(points)))) }
 }
 
 #let cells-of(exhibit) = {
@@ -128,9 +128,11 @@
 #let figure-of(exhibit, height) = block(above: 1.4em, below: 1.4em, breakable: false, width: 100%, {
   let picture = image.with(bytes(exhibit.svg), format: "svg", alt: exhibit.title)
   title-of(exhibit)
-  block(above: 0.6em, below: 0.6em, width: 100%, context align(center,
-    picture(height: calc.min(height, 0.85 * measure(picture()).height,
-      measure(picture(width: column)).height))))
+  block(above: 0.6em, below: 0.6em, width: 100%, layout(room => {
+    let natural = measure(picture())
+    let zoom = calc.min(0.85, height / natural.height, room.width / natural.width)
+    align(center, picture(width: zoom * natural.width))
+  }))
   footnote-of(exhibit)
 })
 
@@ -156,18 +158,36 @@
   if section.undrawn != "" { block(above: 0.8em, small(section.undrawn)) }
 }
 
-#let page-one(figure-height) = {
+// With `beside`, the sentences stand to the right of the figure.
+#let page-one(beside) = {
   // A long name without spaces may break anywhere.
   let title = about.title.replace(regex("\\S{30,}"), word => word.text.clusters().join("\u{200b}"))
   text(font: sans, size: 8pt, fill: muted, tracking: 0.6pt, upper("nvmelab report · " + about.origin + " data"))
-  block(above: 0.9em, below: 0.9em, text(font: sans, size: 17pt, weight: "bold", title))
+  block(above: 0.9em, below: 0.9em, text(font: sans, size: 16pt, weight: "bold", title))
   line(length: 100%, stroke: 1.2pt + accent)
   if report.selection != "" { caveat(report.selection) }
-  set text(size: 11.5pt)
-  blocks-of(report.page_one, figure-height: figure-height)
+  set text(size: 10pt)
+  set par(leading: 0.5em)
+  let blocks = report.page_one.blocks
+  let part(start, end) = blocks-of(report.page_one + (blocks: blocks.slice(start, end)), figure-height: 130mm)
+  let figure = blocks.position(item => item.kind == "exhibit" and item.grid == none)
+  if figure == none or not beside { part(0, none) } else {
+    let end = blocks.len() - int(blocks.last().at("form", default: "") == "caveat")
+    part(0, figure)
+    grid(columns: (55%, 1fr), gutter: 1em, part(figure, figure + 1), pad(top: 3pt, part(figure + 1, end)))
+    part(end, none)
+  }
 }
-// Its figure takes the room that the words leave.
-#context page-one(calc.max(60mm, 250mm - measure(page-one(1mm), width: column).height))
+// The largest setting that fits on one page. If none does, it runs on.
+#if report.is_draft {
+  for item in report.page_one.blocks.filter(item => item.kind == "exhibit") [#metadata(none)#label(item.anchor)]
+  [Page one, which a count of pages need not set.]
+} else { context {
+  let settings = ((1, false), (0.9, false), (1, true), (0.9, true), (0.8, true), (0.72, true))
+  let set-in((zoom, beside)) = scale(zoom * 100%, reflow: true, block(width: column / zoom, page-one(beside)))
+  let fitting = settings.find(setting => measure(set-in(setting)).height < 254mm)
+  if fitting == none { page-one(false) } else { set-in(fitting) }
+} }
 #pagebreak(weak: true)
 
 #if about.caveats.len() > 0 {
