@@ -336,3 +336,11 @@ def test_a_table_of_points_shows_the_same_spread_as_its_runs():
     without_runs = replace(whole, runs=whole.runs.iloc[:0])
     ours, theirs = (BY_NAME["spread"].findings(Evidence(data)) for data in (whole, without_runs))
     assert len(ours) == 1 and ours[0].message == theirs[0].message
+
+
+@pytest.mark.parametrize(("first", "last"), [(2400, 450), (0, 900)])
+def test_drift_gives_the_measured_ends_of_a_run(first, last):
+    findings = nvmelab.check(over_time([first] * 10 + [last] * 20)).set_index("check")
+    assert findings.loc["drift", "message"].startswith(f"IOPS went from {first:,} in the first")
+    assert f"to {last} in the last" in findings.loc["drift", "message"]
+    assert 0 < findings.loc["drift", "value"] <= 100

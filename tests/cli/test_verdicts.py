@@ -6,6 +6,7 @@ import json
 
 import pytest
 
+import nvmelab
 from nvmelab.datasets.loading import load_sides
 from nvmelab.model.errors import InputError
 
@@ -70,9 +71,17 @@ def test_a_result_that_was_asked_for_and_not_recorded_is_said_to_be_missing(cli,
     (tmp_path / "mine.csv").write_text("drive,iops,p99_us\noak,1000,90\nelm,2000,\n")
     assert "p99_9_us is missing" in cli("table", "mine.csv", "--columns", "p99_9_us").stderr
     sized = cli("size", "mine.csv", "--at-most", "p99_us=100").stdout.splitlines()
-    assert "yes" in sized[1] and "not known: p99_us is missing" in sized[2]
+    assert "yes" in sized[1] and "not known (missing: p99_us)" in sized[2]
     done = cli("compare", "mine.csv", "--factor", "drive", "oak", "elm", "--metric", "p99_us")
     assert "a result is missing: the new side has no p99_us" in done.stderr
+
+
+def test_a_damaged_file_is_laid_to_neither_value_of_a_factor(tmp_path):
+    (tmp_path / "mine.csv").write_text("drive,iops\noak,1000\nelm,2000\n")
+    (tmp_path / "lost.txt").touch()
+    needs = nvmelab.comparison(tmp_path, factor=("drive", "oak", "elm")).needs
+    (damaged,) = (text for text in needs if "lost.txt" in text)
+    assert damaged.startswith("1 of the dataset's files")
 
 
 def test_a_table_of_runs_shows_the_range_of_percentiles_that_cannot_be_pooled(cli, tmp_path):

@@ -49,7 +49,8 @@ def unequal_initiators(seen: Evidence) -> pd.DataFrame:
 @check(
     "drift",
     "warning",
-    "IOPS {direction} by {value:.0f}% from the first quarter of the run's {seconds} s to the last.",
+    "IOPS went from {first:,.0f} in the first quarter of the run's {seconds} s to {last:,.0f} in "
+    "the last.",
     "The run was not steady. Lengthen ramp_s, set precision_pct so that warm-up ends when it is "
     'steady, or prepare the drives with drive_state = "steady".',
 )
@@ -78,8 +79,9 @@ def drift(seen: Evidence) -> pd.DataFrame:
     return hits(
         sums.assign(where=sums.index),
         (seconds >= _MIN_SECONDS) & is_clear & (trend_pct > 10),
-        100 * (last / first - 1).abs(),
-        direction=(last > first).map({True: "rose", False: "fell"}),
+        100 * (last - first).abs() / first.clip(lower=last),
+        first=first,
+        last=last,
         seconds=seconds + 1,
     )
 

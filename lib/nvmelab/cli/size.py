@@ -73,7 +73,7 @@ def _bounds(texts: Sequence[str], stricter: Callable[[float, float], float]) -> 
 
 def _outcome(row: dict[Any, Any]) -> str:
     if isinstance(row["missing"], str):
-        return f"not known: {row['missing']} is missing"
+        return f"not known (missing: {row['missing']})"
     return "yes" if row["met"] else f"no, by {short(row['miss_pct'], 2)}%"
 
 

@@ -104,6 +104,9 @@ def compare(
     rows, holds = _rows(pairs, *sides, metrics, fail_over_pct, by_round=bool(factor))
     # Once every new point has its match, the rest of a longer baseline is of no concern.
     needs = sides[0].needs(only_matched=sides[1].unmatched().empty) + sides[1].needs()
+    # Nothing shows which value of a factor a damaged file had.
+    for side in sides[:1] if factor else sides:
+        needs += _damaged(side.data, "dataset's" if factor else f"{side.role} side's")
     needs += _needs(rows, holds, fail_over_pct)
     # A campaign lists what it was to measure. Other results leave no trace of a run that died.
     if pairs and not (factor or new.campaigns) and len(absent := sides[0].unmatched()):
@@ -173,6 +176,17 @@ def _check(metrics: Sequence[str], fail_over_pct: float | None, *sides: Dataset)
         raise InputError(f"The limit is a percentage of 0 or more, not {fail_over_pct:g}.")
 
 
+def _damaged(data: Dataset, whose: str) -> list[str]:
+    findings = data.findings
+    # A loose file that cannot be read may be all that is left of a failed point.
+    lost = (findings["check"] == "damaged-file") & (data.origin == "imported")
+    unread = findings[lost | (findings["severity"] == "error")]
+    return [
+        f"{len(unread)} of the {whose} files are damaged, such as '{where}'. {message}"
+        for where, message in unread[["where", "message"]].to_numpy()[:1]
+    ]
+
+
 class _Side:
     """One dataset, and which of its points have a match."""
 
@@ -202,15 +216,6 @@ class _Side:
             needs.append(
                 f"{len(failed)} of the {self.role} side's points failed or are unfinished, such as "
                 f"'{failed.iloc[0]}'. {remedy}, or leave them out with --where."
-            )
-        findings = self.data.findings
-        # A loose file that cannot be read may be all that is left of a failed point.
-        lost = (findings["check"] == "damaged-file") & (self.data.origin == "imported")
-        if len(unread := findings[lost | (findings["severity"] == "error")]):
-            first = unread.iloc[0]
-            needs.append(
-                f"{len(unread)} of the {self.role} side's files are damaged, such as "
-                f"'{first['where']}'. {first['message']}"
             )
         if mixed := setup_differences.mixed_pools(self.data, self.frame["point"][self.matched]):
             changed = next(iter(mixed.values()))
