@@ -43,14 +43,14 @@ def test_unlike_workloads_are_never_compared():
     ("base", "new", "expected"),
     [
         ({8: 80}, {64: 640}, {}),
-        ({1: 10, 8: 80}, {1: 10, 8: 80, 64: 640}, {("b", "shared"): 1}),
-        ({1: 10, 8: 90, 64: 80}, {1: 10, 8: 80, 64: 180}, {("b", "peak"): 2}),
-        ({1: 10, 8: 90, 16: 89}, {1: 10, 8: 80, 32: 179, 64: 180}, {("b", "peak"): 2}),
+        ({1: 10, 8: 80}, {1: 10, 8: 80, 64: 640}, {("oak", "shared"): 1}),
+        ({1: 10, 8: 90, 64: 80}, {1: 10, 8: 80, 64: 180}, {("oak", "peak"): 2}),
+        ({1: 10, 8: 90, 16: 89}, {1: 10, 8: 80, 32: 179, 64: 180}, {("oak", "peak"): 2}),
     ],
     ids=["no shared load", "a sweep cut short", "the same loads", "both level off"],
 )
 def test_peaks_at_different_loads_are_compared_only_where_that_is_fair(base, new, expected):
-    rows = curve("a", base) + curve("b", new)
+    rows = curve("elm", base) + curve("oak", new)
     assert ratios(rows) == expected
     peaks = cells(rows).query("load == 'peak'")
     assert list(peaks["value"]) == [max(base.values()), max(new.values())]

@@ -32,8 +32,8 @@ CAMPAIGNS = ["data/vm-sample", "tests/datasets/released/format-1"]
         ),
         (
             {"transport": "pcie", "target": float("nan"), "initiator": "spdk"},
-            "PCIe, SPDK driver",
-            "PCIe with SPDK driver",
+            "local, SPDK driver",
+            "the local drive with SPDK driver",
             "transport=pcie initiator=spdk",
         ),
         (
@@ -43,7 +43,12 @@ CAMPAIGNS = ["data/vm-sample", "tests/datasets/released/format-1"]
             "pattern=randread read_pct=100 target_cores=1",
         ),
         # Prose leaves a user's own words alone.
-        ({"os": "kernel pair, new"}, *["os=kernel pair, new"] * 3),
+        ({"os": "kernel pair, new"}, "kernel pair, new", "kernel pair, new", "os=kernel pair, new"),
+        (
+            {"zone": 2, "rack": "b", "gc": "on"},
+            *["zone=2, rack=b, gc=on"] * 2,
+            "zone=2 rack=b gc=on",
+        ),
         ({"target": None}, "", "", ""),
     ],
 )
@@ -55,7 +60,7 @@ def test_a_point_in_each_style(factors, label, prose, query):
 
 def test_an_aside_rewords_the_stack_and_not_the_users_own_values():
     point = {"transport": "pcie", "initiator": "spdk", "slot": "PCIe pair"}
-    assert name(point, Among(point), style="aside") == "local drives, SPDK driver, slot=PCIe pair"
+    assert name(point, Among(point), style="aside") == "local drives, SPDK driver, PCIe pair"
     point = {"target": "kernel", "initiator": "kernel"}
     assert name(point, Among(point), style="aside") == "kernel at both ends"
 

@@ -70,8 +70,8 @@ def test_many_systems_are_ranked_only_on_what_they_all_ran():
     rows = [{"drive": drive, "iops": 100 + 10 * n} for n, drive in enumerate("abcde")]
     rows += [{"drive": drive, "iops": iops} | WRITES for drive, iops in [("a", 10), ("b", 90)]]
     assert sentences(points(rows))[0] == (
-        "Against a, 4 others give from 1.10 (b) to 1.40 (e) times the throughput for 4 KiB random "
-        "reads."
+        "Against drive=a, 4 others give from 1.10 (drive=b) to 1.40 (drive=e) times the throughput "
+        "for 4 KiB random reads."
     )
 
 

@@ -211,22 +211,25 @@ def check_case(sentence, case, pair):
 
 
 def check_peak_sentence(sentence, points, curves):
-    ((printed, prefix, unit),) = sentence.take(
-        rf"most measured is ({NUMBER})([kM]?) (IOPS|[MG]iB/s) for \d+ [KM]iB"
+    shared = "".join(text for (text,) in sentence.take(r"; all with (.*)"))
+    shares = sentence.take(r"(\d+)% of that with depth (\d+)")
+    peaks = sentence.take(
+        rf"({NUMBER})([kM]?) (IOPS|[MG]iB/s) for (\d+ [KM]iB \w+ [\w/]+)(?: \(([^)]*)\))?"
     )
-    alike = [point for point in points if point.prose in sentence.whole]
-    top = peak(alike)
-    scale = {"k": 1e3, "M": 1e6, "": 1}[prefix] * (1024 if unit == "GiB/s" else 1)
-    sentence.says(printed, top[top.throughput] / scale)
-    assert top.system <= words_of(sentence.whole)
+    assert peaks
+    for printed, prefix, unit, workload, aside in peaks:
+        top = peak([point for point in points if point.prose.startswith(workload)])
+        scale = {"k": 1e3, "M": 1e6, "": 1}[prefix] * (1024 if unit == "GiB/s" else 1)
+        sentence.says(printed, top[top.throughput] / scale)
+        named = f"{aside} {shared}"
+        assert words_of(named) & SYSTEM_WORDS == top.system, sentence.whole
+        assert re.findall(r"depth (\d+)", named) == [str(top.depth)], sentence.whole
     curve = curves[top.workload, top.system]
-    for share, depth in sentence.take(r"(\d+)% of that with depth (\d+)"):
+    for share, depth in shares:
         (other,) = (point for point in curve if point.depth == int(depth))
         sentence.says(share, min(99, 100 * other[top.throughput] / top[top.throughput]))
-    assert all(int(depth) == top.depth for (depth,) in sentence.take(r"depth (\d+)"))
     if "highest load tried" in sentence.whole:
         assert top is curve[-1] and not has_levelled_off(curve)
-    sentence.take(r"70% reads")
 
 
 @pytest.fixture(scope="module", params=range(40))

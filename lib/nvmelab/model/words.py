@@ -40,7 +40,7 @@ _UNITS = {
 }
 PLAIN = "plain"  # The value of a factor from paths, where a path lacks that part.
 SWITCHES = frozenset({"on", "off", "yes", "no", "true", "false", "enabled", "disabled", "default"})
-_BARE_NUMBER = re.compile(r"[-+.,:_\d]+ ?[a-z%]{0,3}", re.IGNORECASE)
+_NUMBER_OR_LETTER = re.compile(r"[a-z]|[-+.,:_\d]+ ?[a-z%]{0,3}", re.IGNORECASE)
 _WORDS = {
     **{word: word.upper() for word in ("iops", "spdk", "cpu", "irq", "numa", "mtu")},
     "kiops": "kIOPS",
@@ -107,7 +107,7 @@ def amount(
 ) -> str:
     """One factor's value: "4 target cores", "depth 32", "xfs", "compression=on".
 
-    A user's factor is named only beside a bare number or a switch, or if it is to be `spelt_out`.
+    A user's factor is named only beside a number, a letter or a switch, or if it is `spelt_out`.
     """
     each = column(name, user_columns)
     if name == "block_kib" and isinstance(value, Real):
@@ -121,7 +121,7 @@ def amount(
         return _NAMES_ITSELF[name].get(text, text)
     if each.phrase:
         return each.phrase.format(text)
-    says_little = text.lower() in (*SWITCHES, "none") or _BARE_NUMBER.fullmatch(text)
+    says_little = text.lower() in (*SWITCHES, "none") or _NUMBER_OR_LETTER.fullmatch(text)
     return f"{clipped(name)}={text}" if spelt_out or says_little else text
 
 

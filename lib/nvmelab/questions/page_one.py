@@ -75,7 +75,7 @@ def findings(
     from `with_doubts`, and no evidence but the tables that are given: those of `limits`,
     `over_time`, `Page.tenants` and `cpu_layers`.
 
-    >>> findings(nvmelab.load("optane-2018"))["value"].round(2).tolist()
+    >>> findings(nvmelab.load("optane-2018"), 2)["value"].round(2).tolist()
     [0.44, 2.27]
     """
     tables = {"limits": limits, "seconds": seconds, "tenants": tenants, "layers": layers}
