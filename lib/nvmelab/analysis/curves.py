@@ -84,11 +84,15 @@ def along_each(
     """
     seen, kept, put_off = set(drawn), [], []
     for x in dict.fromkeys(factors):
-        figures = groups(along(frame, x), ["figure"]) if x not in _USUAL_SERIES else []
-        along_x = [rows for rows in figures if not _is_along_workloads(rows)]
-        kept += along_x
-        seen.update(point for rows in along_x for point in rows["point"])
-        if x in _USUAL_SERIES or len(along_x) < len(figures):
+        if x in _USUAL_SERIES:
+            put_off.append(x)
+            continue
+        swept = along(frame, x)
+        later = [name for name, rows in swept.groupby("figure") if _is_along_workloads(rows)]
+        if len(rows := swept[~swept["figure"].isin(later)]):
+            kept.append(rows)
+            seen.update(rows["point"])
+        if later:
             put_off.append(x)
     for x in put_off:
         if len(rows := along(frame[~frame["point"].isin(seen)], x)):

@@ -2,10 +2,11 @@
 
 import base64
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from html import escape
+from itertools import islice
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -169,21 +170,27 @@ class Page:
         The fullest and fastest groups come first. When a notebook has drawn 12 folded figures, the
         remaining groups are only counted and saved. Nothing is folded in a published report.
         """
-        all_groups = list(groups)
-        if self._full or self.data.report or len(all_groups) <= most:
-            yield from all_groups
+        # Each small frame takes some 100 kB, so thousands of groups are gone through and not kept.
+        groups = list(groups) if isinstance(groups, Iterator) else groups
+        if self._full or self.data.report or not any(islice(groups, most, None)):
+            yield from groups
             return
-        places = _by_turns([rows for _, rows in all_groups])
-        yield from (all_groups[place] for place in sorted(places[:most]))
-        rest = [all_groups[place] for place in places[most:]]
-        while rest and all(self._extras[kind] < limit for kind, limit in _MOST_EXTRA.items()):
+        places = _by_turns(rows for _, rows in groups)
+        extra = deque(places[most : most + sum(_MOST_EXTRA.values())])
+        wanted = {*places[:most], *extra}
+        kept = {place: group for place, group in enumerate(groups) if place in wanted}
+        yield from (kept[place] for place in sorted(places[:most]))
+        rest = set(places[most:])
+        while extra and all(self._extras[kind] < limit for kind, limit in _MOST_EXTRA.items()):
+            rest.remove(place := extra.popleft())
             self._in_extra_group = True
             try:
-                yield rest.pop(0)
+                yield kept[place]
             finally:
                 self._in_extra_group = False
         if rest:
-            stem, points = self._file_stem("left out"), stacked([rows for _, rows in rest])
+            stem = self._file_stem("left out")
+            points = _in_one(rows for place, (_, rows) in enumerate(groups) if place in rest)
             self._save(f"{stem}.csv", tables.as_csv(self._sourced(points, ())))
             item = Item(kind="table", text="Points not drawn", name=stem, left_out=len(rest))
             text = f"{len(rest)} more are not drawn. Set full = True to see them."
@@ -423,14 +430,20 @@ class Page:
             _say(None, moved_note(self._out / file, moved), "<small>{}</small>")
 
 
-def _by_turns(groups: list[pd.DataFrame]) -> list[int]:
+def _by_turns(groups: Iterable[pd.DataFrame]) -> list[int]:
     """Their places. Each experiment, axis and pattern gets a turn before any gets a second."""
     turns, ranks = Counter[Any](), dict[int, Any]()
-    for place in sorted(range(len(groups)), key=lambda place: _worth(groups[place])):
-        experiment, axis, pattern = keys(groups[place][:1], ["experiment", "axis", "pattern"])[0]
+    about = [(_worth(rows), keys(rows, ["experiment", "axis", "pattern"])[0]) for rows in groups]
+    for place in sorted(range(len(about)), key=lambda place: about[place][0]):
+        _, (experiment, axis, pattern) = about[place]
         ranks[place] = turns[experiment, axis, pattern], pattern != "randread", len(ranks)
         turns[experiment, axis, pattern] += 1
     return sorted(ranks, key=ranks.__getitem__)
+
+
+def _in_one(frames: Iterator[pd.DataFrame]) -> pd.DataFrame:
+    """Stacked a hundred at a time, so that no more are in memory at once."""
+    return stacked(map(stacked, iter(lambda: list(islice(frames, 100)), [])))
 
 
 def _worth(rows: pd.DataFrame) -> tuple[int, bool, float]:

@@ -114,7 +114,8 @@ def as_csv(frame: pd.DataFrame) -> bytes:
 def _column_text(frame: pd.DataFrame, name: str, kinds_shown: set[str]) -> list[str]:
     values = list(frame[name])
     if any(isinstance(value, str) for value in values):  # Words have no interval.
-        return [_cell_text(name, value, _decimals(values)) for value in values]
+        decimals = _decimals(values)
+        return [_cell_text(name, value, decimals) for value in values]
     lows, highs, kinds = (
         list(frame.get(f"{name}{part}", [None] * len(values))) for part in INTERVAL_PARTS
     )
