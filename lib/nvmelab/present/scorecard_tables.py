@@ -1,6 +1,7 @@
 """Lays the scorecard out as tables, and picks those that fit on page one."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from nvmelab.analysis.experiment import Experiment
@@ -126,7 +127,14 @@ class _Comparison:
         if self._has_systems_as_rows():
             for start in range(0, len(self._lines), _MOST_COLUMNS):
                 is_last = start + _MOST_COLUMNS >= len(self._lines)
-                yield self._table(self._lines[start : start + _MOST_COLUMNS], mean=is_last)
+                lines = self._lines[start : start + _MOST_COLUMNS]
+                ran = {label for line in lines for label in line.cells}
+                systems = [
+                    system
+                    for system in self._systems
+                    if system.label in ran or (is_last and self._ratios[system.label])
+                ]
+                yield self._table(lines, systems, mean=is_last)
         elif self._lines:
             yield self._table(self._lines)
 
@@ -217,22 +225,27 @@ class _Comparison:
         return ", ".join(filter(None, parts))
 
     def _mean_of(self, system: System) -> float | None:
-        ratios = self._view.ratios(self._topic, system)
+        ratios = self._ratios[system.label]
         return mean_ratio(ratios) if ratios else None
 
     def _mean(self, system: System) -> Entry:
-        ratios = self._view.ratios(self._topic, system)
-        if self._cases_compared() < 2:
+        ratios = self._ratios[system.label]
+        if self._cases_compared < 2:
             return Entry()
         entry = _mean_entry(ratios)
-        if ratios and len(ratios) < self._cases_compared():
+        if ratios and len(ratios) < self._cases_compared:
             return entry._replace(text=f"{entry.text} (of {len(ratios)})")
         return entry
 
     def _mean_name(self, lines: list[Line]) -> str:
         is_partial = len(lines) < len(self._lines)
-        return f"Geometric mean of all {self._cases_compared()}" if is_partial else "Geometric mean"
+        return f"Geometric mean of all {self._cases_compared}" if is_partial else "Geometric mean"
 
+    @cached_property
+    def _ratios(self) -> dict[str, list[tuple[Line, Cell]]]:
+        return {system.label: self._view.ratios(self._topic, system) for system in self._systems}
+
+    @cached_property
     def _cases_compared(self) -> int:
         return len({line.case for line in self._lines if line.count_of_ratios})
 
