@@ -180,3 +180,9 @@ def test_two_load_generators_are_not_set_against_each_other_beside_another_facto
     tools = dict(zip((f"p{n}" for n in range(4)), (row["tool"] for row in rows), strict=True))
     pairs = cells(rows).dropna(subset="ratio")[["base_point", "point"]].map(tools.get)
     assert pairs.to_numpy().tolist() == [["fio", "fio"], ["perf", "perf"]]
+
+
+def test_a_side_test_that_would_part_the_systems_stays_with_them():
+    rows = grid(drive=["ash", "elm"], block_kib=[4, 8, 16, 32], engine="libaio", iops=100)
+    rows += grid(drive="oak", block_kib=4, engine="mmap", iops=50)
+    assert ratios(rows)["mmap, oak", "peak"] == 0.5

@@ -42,7 +42,9 @@ def kinds_of(design: Design, compared: Sequence[str] = ()) -> Kinds:
     cases = _cases(design, kinds)
     shares = {name: _share_compared(design, name, cases) for name in system}
     least = 0.5 if any(share > 0.5 for share in shares.values()) else 0
-    of_workload = [name for name in system if name in open_to_doubt and shares[name] <= least]
+    seldom = [name for name in system if name in open_to_doubt and shares[name] <= least]
+    usual = [name for name in system if name not in seldom]
+    of_workload = [n for n in seldom if not shares[n] or _has_a_value_for_all(design, n, usual)]
     # Two load generators ask in different ways, so other factors are compared under each.
     if "tool" in system and "tool" not in (*of_workload, *compared):
         others = [name for name in system if name not in (*of_workload, "tool")]
@@ -62,6 +64,13 @@ def _says_nothing(design: Design, name: str) -> bool:
         return bool(others)
     is_constant = name in STANDARD and each.kind == "system" and len(stated(design, name)) == 1
     return is_constant and design.decides(others, name)
+
+
+def _has_a_value_for_all(design: Design, name: str, system: Sequence[str]) -> bool:
+    """Whether every system ran with one same value of a factor, and so can be compared under it."""
+    systems = design.numbers(system)
+    codes = design.codes[name]
+    return any(set(systems[codes == value]) == set(systems) for value in set(codes))
 
 
 def _names_a_load(design: Design, name: str, loads: Sequence[str]) -> bool:

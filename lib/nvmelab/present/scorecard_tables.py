@@ -114,7 +114,8 @@ class _Comparison:
         self, experiment: Experiment, view: View, topic: str, card: Scorecard, say: Speaker
     ) -> None:
         self._experiment, self._view, self._topic = experiment, view, topic
-        self._lines = [line for line in view.lines if line.topic == topic]
+        lines = (line for line in view.lines if line.topic == topic)
+        self._lines = sorted(lines, key=lambda line: len(line.cells) < 2)
         self._systems = [s for s in view.systems if any(s.label in n.cells for n in self._lines)]
         points = [point for line in self._lines for point in line.points]
         self._held = say.held(*points, but=_named_elsewhere(experiment, card)) if points else ""
@@ -142,7 +143,6 @@ class _Comparison:
         """The main workloads. Of too many systems, each factor's effect or else the best."""
         most = _MOST_COLUMNS if self._has_systems_as_rows() else _MOST_WORKLOADS
         lines = self._lines if len(self._lines) <= most else _main_lines(self._lines, most - 1)
-        lines = sorted(lines, key=lambda line: len(line.cells) < 2)
         ran = [system for system in self._systems if any(system.label in n.cells for n in lines)]
         if len(ran) <= _MOST_SYSTEMS:
             return self._table(lines, ran)
