@@ -303,13 +303,14 @@ def _datasheet(experiments: list[Experiment], held: str, most: int | None) -> Ta
 
 
 def _main_lines(lines: Sequence[Line], most: int) -> list[Line]:
-    """Of the most usual workloads, in their order: for each, the line with the most ratios."""
+    """Of the usual workloads that many systems ran: for each, the line with the most ratios."""
     cases: dict[tuple[str, str], list[Line]] = {}
     for line in lines:
         cases.setdefault(line.case, []).append(line)
     chosen = [max(each, key=lambda line: line.count_of_ratios) for each in cases.values()]
     ranked = [chosen[place] for place in by_importance([line.workload for line in chosen])]
-    ranked.sort(key=lambda line: not line.count_of_ratios)
+    most_cells = max(len(line.cells) for line in chosen)
+    ranked.sort(key=lambda line: (not line.count_of_ratios, 2 * len(line.cells) < most_cells))
     kept = {id(line) for line in ranked[:most]}
     return [line for line in lines if id(line) in kept]
 
