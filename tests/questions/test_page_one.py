@@ -137,5 +137,5 @@ def test_the_readme_shows_intels_page_one_as_it_is():
     said = pd.read_csv(ROOT / "figures/intel-23.01/summary.csv")["sentence"]
     readme = (ROOT / "README.md").read_text()
     assert [line[4:] for line in readme.splitlines() if line[:4] == "> - "] == list(said)
-    for row in pd.read_csv(ROOT / "figures/intel-23.01/scorecard-1.csv").to_numpy():
+    for row in pd.read_csv(ROOT / "figures/intel-23.01/scorecard-1.csv").fillna("").to_numpy():
         assert f"> | {' | '.join(' '.join(cell.split()) for cell in row)} |" in readme
