@@ -13,6 +13,7 @@ from nvmelab.report import assembly, length
 from nvmelab.report.content import Reason
 from nvmelab.report.document import read_document
 from nvmelab.report.folders import About
+from nvmelab.report.line_breaks import NO_BREAK, unbroken
 from tests.report.support import pdf_pages, read_rows, require
 
 ABOUT = About(
@@ -115,6 +116,18 @@ def test_a_crowded_page_one_is_still_one_page_with_its_marks_on_their_lines(tmp_
     command = ["pdftotext", "-layout", tmp_path / "report.pdf", "-"]
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
     assert ["0.83" in line for line in lines if "†" in line] == [True] * 24
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "2.1M_IOPS at_depth_8, 2_jobs_ 0.83×_~_†",
+        "1,613 [776,_2,449]_†",
+        "a remark that is far too long for a number",
+    ],
+)
+def test_a_number_breaks_only_before_its_load_its_ratio_or_its_interval(cell):
+    assert unbroken(cell.replace("_", " ")) == cell.replace("_", NO_BREAK)
 
 
 def test_results_lead_and_open_with_their_headlines(tmp_path):
