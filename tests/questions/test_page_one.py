@@ -81,8 +81,8 @@ def test_no_sentence_rests_on_an_error_and_a_warning_leaves_its_mark():
         doubt=[None, "warning", "error"], doubted_by=[None, "other-work", "littles-law (error)"]
     )
     assert sentences(frame) == [
-        "The most measured is 20 IOPS for 4 KiB random reads (2 jobs), at the highest load tried."
-        "\N{NO-BREAK SPACE}†"
+        "The most measured is 20 IOPS for 4 KiB random reads (2 jobs), at the highest load "
+        "with a result.\N{NO-BREAK SPACE}†"
     ]
     assert "No ratio or sentence rests on the 1 point in most doubt." in framing.trust(frame)
 
@@ -139,3 +139,18 @@ def test_the_readme_shows_intels_page_one_as_it_is():
     assert [line[4:] for line in readme.splitlines() if line[:4] == "> - "] == list(said)
     for row in pd.read_csv(ROOT / "figures/intel-23.01/scorecard-1.csv").fillna("").to_numpy():
         assert f"> | {' | '.join(' '.join(cell.split()) for cell in row)} |" in readme
+
+
+def test_many_systems_are_ranked_at_one_load():
+    rows = [{"drive": "ash", "queue_depth": n, "iops": 100 * n} for n in (1, 8)]
+    rows += [{"drive": "elm", "queue_depth": 1, "iops": 900}]
+    rows += grid(drive=["fir", "oak", "yew"], queue_depth=8, iops=1600)
+    rows[-1]["iops"] = 2400
+    first = sentences(points(rows))[0]
+    assert "elm" not in first and "yew 3.00 times" in first and "depth 8" in first
+
+
+def test_a_sweep_of_block_sizes_gives_the_most_bandwidth():
+    rates = {4: 100, 64: 900, 1024: 3000, 8192: 2000}
+    rows = [{"block_kib": kib, "bw_mibps": n, "iops": 1024 * n / kib} for kib, n in rates.items()]
+    assert "The most bandwidth is 3,000 MiB/s for 1 MiB random reads." in sentences(points(rows))

@@ -228,7 +228,7 @@ def check_peak_sentence(sentence, points, curves):
     for share, depth in shares:
         (other,) = (point for point in curve if point.depth == int(depth))
         sentence.says(share, min(99, 100 * other[top.throughput] / top[top.throughput]))
-    if "highest load tried" in sentence.whole:
+    if "highest load with" in sentence.whole:
         assert top is curve[-1] and not has_levelled_off(curve)
 
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import pandas as pd
@@ -118,9 +118,11 @@ class Experiment:
     def load_names(self) -> list[str]:
         """The loads that were varied, or else the depth."""
         declared_loads = [n for n in self.kinds.load if declared(self._design, n).kind == "load"]
-        varied = self._design.fewest(declared_loads)
+        # A depth for each device that is no whole number says less than the iodepth does.
+        unsaid = ["queue_depth"] if self._has_a_split_queue() else []
+        varied = self._design.fewest([n for n in declared_loads if n not in unsaid])
         fixed = (n for n in self._loads_of_study if n in self._loads and n not in self.kinds.load)
-        depth = [name for name in ("queue_depth", "iodepth") if name in self._loads][:1]
+        depth = [n for n in ("queue_depth", "iodepth") if n in self._loads and n not in unsaid][:1]
         return [*varied, *fixed] or depth
 
     @cached_property
@@ -135,6 +137,10 @@ class Experiment:
         if (key := tuple(factors)) not in self._views:
             self._views[key] = self._new_view(factors)
         return self._views[key]
+
+    def _has_a_split_queue(self) -> bool:
+        is_split = bool((self.rows["queue_depth"] % 1 > 0).any())
+        return is_split and "iodepth" in self._loads and "devices" not in self.kinds.system
 
     def _choices(self) -> list[list[str]]:
         """Each system factor by itself, but the two ends of a fabric as one."""
@@ -186,15 +192,21 @@ class Experiment:
     def _base_of(
         self, choices: dict[Key, System], factors: list[str], cases: list[dict[Key, list[Point]]]
     ) -> Key:
-        """As asked, or else the most usual, which ran beside others the most often."""
-        beside_others: dict[Key, int] = defaultdict(int)
-        for key in (key for case in cases if len(case) > 1 for key in case):
-            beside_others[key] += 1
+        """As asked, or else the most usual, which ran beside the most others the most often."""
+        cases_of: dict[Key, list[int]] = defaultdict(list)  # In which it ran beside others.
+        for number, case in enumerate(cases):
+            for key in case if len(case) > 1 else ():
+                cases_of[key].append(number)
+
+        @cache
+        def systems_in(numbers: tuple[int, ...]) -> int:
+            return len({key for number in numbers for key in cases[number]})
 
         def merit(key: Key) -> tuple[int, ...]:
             asked = likeness(choices[key], factors, self._base) if self._base else 0
             usual = usualness(choices[key].point, factors)
-            return asked, beside_others[key] > 0, usual, beside_others[key]
+            numbers = tuple(cases_of[key])
+            return asked, bool(numbers), usual, systems_in(numbers), len(numbers)
 
         return max(choices, key=merit)
 

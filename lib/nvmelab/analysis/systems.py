@@ -11,8 +11,8 @@ from nvmelab.model.ordering import natural_order
 from nvmelab.model.words import PLAIN, amount, as_text, listed, term
 
 _USUAL_BASES = frozenset(
-    """0 off false no none disabled default plain vanilla stock base baseline before old
-    kernel local native host bare baremetal raw""".split()  # noqa: SIM905
+    """0 off false no none without disabled default plain vanilla stock base baseline before old
+    kernel local native host bare metal baremetal raw""".split()  # noqa: SIM905
 )
 
 

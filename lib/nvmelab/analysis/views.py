@@ -1,6 +1,7 @@
 """One experiment's systems side by side on each workload: the cells of a scorecard."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import geometric_mean
@@ -9,7 +10,7 @@ from typing import NamedTuple
 from nvmelab.analysis.load_levels import Curve, Load
 from nvmelab.analysis.points import Point
 from nvmelab.analysis.systems import System
-from nvmelab.analysis.workloads import Workload
+from nvmelab.analysis.workloads import Workload, by_importance
 from nvmelab.model.columns import Column, Row
 
 THROUGHPUT, LATENCY = "throughput", "latency"
@@ -73,6 +74,10 @@ class Line(NamedTuple):
         return sum(bool(cell.base) for cell in self.cells.values())
 
 
+Ratio = tuple[Line, Cell]
+Ratios = list[tuple[System, list[Ratio]]]  # Of each system but the base.
+
+
 @dataclass(eq=False)
 class View:
     """Some factors' values side by side, with all else the same."""
@@ -82,7 +87,7 @@ class View:
     systems: list[System]  # The base is first.
     lines: list[Line]
 
-    def ratios(self, topic: str, system: System) -> list[tuple[Line, Cell]]:
+    def ratios(self, topic: str, system: System) -> list[Ratio]:
         cells = ((line, line.cells.get(system.label)) for line in self.lines if line.topic == topic)
         return [(line, cell) for line, cell in cells if cell and cell.ratio > 0]
 
@@ -96,5 +101,20 @@ class View:
         return labels
 
 
-def mean_ratio(ratios: Sequence[tuple[Line, Cell]]) -> float:
+def mean_ratio(ratios: Sequence[Ratio]) -> float:
     return geometric_mean(cell.ratio for _, cell in ratios)
+
+
+def on_equal_terms(ratios: Ratios) -> Ratios:
+    """Only the ratios to base points that every system has, so that they can be ranked.
+
+    If there is no such point, it is the usual workload's that the most systems have.
+    """
+    lines = {id(cell.base): line for _, each in ratios for line, cell in each}
+    uses = Counter(id(cell.base) for _, each in ratios for _, cell in each)
+    bases = list(lines)
+    if not (kept := {base for base in bases if uses[base] == len(ratios)}):
+        ranked = by_importance([line.workload for line in lines.values()])
+        kept = {max((bases[place] for place in ranked), key=uses.__getitem__)}
+    fair = ((system, [one for one in each if id(one[1].base) in kept]) for system, each in ratios)
+    return [(system, each) for system, each in fair if each]

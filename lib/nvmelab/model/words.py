@@ -39,7 +39,9 @@ _UNITS = {
     "gbps": "Gb/s",
 }
 PLAIN = "plain"  # The value of a factor from paths, where a path lacks that part.
-SWITCHES = frozenset({"on", "off", "yes", "no", "true", "false", "enabled", "disabled", "default"})
+SWITCHES = frozenset(
+    {"on", "off", "yes", "no", "true", "false", "enabled", "disabled", "default", "with", "without"}
+)
 _NUMBER_OR_LETTER = re.compile(r"[a-z]|[-+.,:_\d]+ ?[a-z%]{0,3}", re.IGNORECASE)
 _WORDS = {
     **{word: word.upper() for word in ("iops", "spdk", "cpu", "irq", "numa", "mtu")},

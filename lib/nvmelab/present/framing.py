@@ -15,7 +15,7 @@ from nvmelab.checks.causes import cause
 from nvmelab.model.columns import STANDARD, WORKLOAD
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.declarations import own_columns
-from nvmelab.model.factors import factors_of, stated, sweeps, values
+from nvmelab.model.factors import factors_of, stated, sweeps, values, varying
 from nvmelab.model.ordering import natural_order
 from nvmelab.model.words import amount, as_text, counted, first_few, listed, short, term
 
@@ -123,6 +123,7 @@ def _varied(points: pd.DataFrame) -> list[str]:
     """The user's own factors come first. The workloads have been named."""
     swept = sweeps(points)[["factor", "together"]].to_numpy()
     factors = dict.fromkeys(name for factor, together in swept for name in (factor, *together))
+    factors |= dict.fromkeys(varying(points, (n for n in factors_of(points) if n not in STANDARD)))
     ordered = sorted((name for name in factors if name not in WORKLOAD), key=STANDARD.__contains__)
     names = [term(name, own_columns(points)) for name in ordered]
     if len(names) > _MOST_FACTORS + 1:

@@ -194,21 +194,22 @@ class _Comparison:
             workloads["All workloads"] = every
         rows, loads = [], set()
         for view in self._experiment.factor_views:
-            for system in view.systems[1:]:
-                if ratios := view.ratios(self._topic, system):
-                    loads |= {load_in_words(line) for line, _ in ratios}
-                    parts = (
-                        [(line, cell) for line, cell in ratios if line.workload.label in labels]
-                        for labels in workloads.values()
-                    )
-                    label = Entry(f"{system.called} ÷ {view.systems[0].called}")
-                    rows.append([label, *map(_mean_entry, parts)])
+            known = [(s, each) for s in view.systems[1:] if (each := view.ratios(self._topic, s))]
+            for system, ratios in known:
+                loads |= {load_in_words(line) for line, _ in ratios}
+                parts = (
+                    [(line, cell) for line, cell in ratios if line.workload.label in labels]
+                    for labels in workloads.values()
+                )
+                label = Entry(f"{system.called} ÷ {view.systems[0].called}")
+                rows.append([label, *map(_mean_entry, parts), Entry(f"{len(ratios):,}")])
         note = (
-            "Each is the geometric mean of the ratios with all else the same. The whole scorecard "
-            f"has all {len(self._systems):,} systems."
+            "Each is a geometric mean over pairs with all else the same. Two rows may rest on "
+            f"different settings and loads. The whole scorecard has all {len(self._systems):,} "
+            "systems."
         )
         load = loads.pop() if len(loads) == 1 else ""
-        return self._titled(load, ["Change", *workloads], rows, note)._replace(names=())
+        return self._titled(load, ["Change", *workloads, "Pairs"], rows, note)._replace(names=())
 
     def _titled(self, load: str, headings: list[str], rows: list[list[Entry]], note: str) -> Table:
         title = _topic_in_words(self._lines[0]) + (f" at {load}" if load else "")

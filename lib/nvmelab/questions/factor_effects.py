@@ -1,7 +1,6 @@
 """One sentence for each system factor. It only reads out ratios that stand in a table."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from nvmelab.analysis.best import is_near
@@ -15,10 +14,12 @@ from nvmelab.analysis.views import (
     THROUGHPUT,
     Cell,
     Line,
+    Ratio,
+    Ratios,
     View,
     mean_ratio,
+    on_equal_terms,
 )
-from nvmelab.analysis.workloads import by_importance
 from nvmelab.model.names import Among, name
 from nvmelab.model.words import PLAIN, counted, listed, ratio_text, term
 from nvmelab.questions.question import Finding
@@ -28,9 +29,6 @@ _MOST_SETTINGS_NAMED = 4
 _MOST_WITHOUT_MEAN = 3  # Ratios of one system.
 _SAME_WITHIN = 0.05
 _WIDE_RANGE = 1.1  # Where ratios differ by this much, the sentence says where its ends are.
-
-Ratio = tuple[Line, Cell]
-Ratios = list[tuple[System, list[Ratio]]]  # Of each system but the base.
 
 
 def spoken_topics(experiment: Experiment) -> list[str]:
@@ -42,30 +40,27 @@ def spoken_topics(experiment: Experiment) -> list[str]:
 def factor_effects(
     experiment: Experiment, topics: Sequence[str], say: Speaker
 ) -> Iterator[Finding]:
-    """What each factor does to each of these topics."""
+    """What each factor does to each of these topics, the largest effect first."""
     for topic in topics:
+        effects = []
         for view in experiment.factor_views:
             ratios = [(system, _ratios(view, topic, system)) for system in view.systems[1:]]
             if ratios := [(system, its_ratios) for system, its_ratios in ratios if its_ratios]:
-                yield _finding(experiment, view, topic, _on_equal_terms(ratios), say)
+                ratios = ratios if len(ratios) < FEW_SYSTEMS else on_equal_terms(ratios)
+                size = max(abs(math.log(mean_ratio(each))) for _, each in ratios)
+                effects.append(((view is experiment.main_view, -size), view, ratios))
+        # Two factors may compare just the same pairs.
+        by_pairs: dict[object, tuple[View, Ratios]] = {}
+        for _, view, ratios in sorted(effects, key=lambda each: each[0]):
+            cells = (cell for _, each in ratios for _, cell in each)
+            by_pairs.setdefault(frozenset((id(c.base), id(c.point)) for c in cells), (view, ratios))
+        for view, ratios in by_pairs.values():
+            yield _finding(experiment, view, topic, ratios, say)
 
 
 def _ratios(view: View, topic: str, system: System) -> list[Ratio]:
     ratios = view.ratios(topic, system)
     return [(line, cell) for line, cell in ratios if topic != LATENCY or cell.is_unqueued]
-
-
-def _on_equal_terms(ratios: Ratios) -> Ratios:
-    """Many systems are ranked over all cases if each ran all, or else on the one that most ran."""
-    cases = [{line.case for line, _ in each} for _, each in ratios]
-    if len(ratios) < FEW_SYSTEMS or all(each == cases[0] for each in cases):
-        return ratios
-    uses = Counter(case for each in cases for case in each)
-    lines = list({line.case: line for _, each in ratios for line, _ in each}.values())
-    ranked = (lines[place].case for place in by_importance([line.workload for line in lines]))
-    case = max(ranked, key=uses.__getitem__)
-    kept = ((system, [one for one in each if one[0].case == case]) for system, each in ratios)
-    return [(system, each) for system, each in kept if each]
 
 
 def _finding(

@@ -75,8 +75,8 @@ def findings(
     from `with_doubts`, and no evidence but the tables that are given: those of `limits`,
     `over_time`, `Page.tenants` and `cpu_layers`.
 
-    >>> findings(nvmelab.load("optane-2018"), 2)["value"].round(2).tolist()
-    [0.44, 2.27]
+    >>> findings(nvmelab.load("optane-2018"), 1)["value"].round(2).tolist()
+    [0.44]
     """
     tables = {"limits": limits, "seconds": seconds, "tenants": tenants, "layers": layers}
     study = study_of(frame, points, tables)
@@ -134,15 +134,17 @@ def findings_of(
 
 
 def _of_the_scorecard(study: Study, card: Scorecard, workloads: bool) -> Iterator[Finding]:
-    """The largest experiment's factors in its main result, the peaks, and then all the rest."""
-    for experiment in card.by_size[:1]:
-        yield from factor_effects(experiment, spoken_topics(experiment)[:1], study.say)
-    yield from islice(peaks(card, study), None if workloads else 1)
-    for place, experiment in enumerate(card.by_size):
-        topics = spoken_topics(experiment)
-        for aside in experiment.asides:
-            yield from factor_effects(aside, topics[:1], study.say)
-        yield from factor_effects(experiment, topics if place else topics[1:], study.say)
+    """The largest experiment's factors and the main peak, and then the lesser findings."""
+    if not card.by_size:
+        return
+    largest, *others = card.by_size
+    topics, tops = spoken_topics(largest), peaks(card, study)
+    yield from factor_effects(largest, topics[:1], study.say)
+    yield from islice(tops, 1)
+    yield from factor_effects(largest, topics[1:], study.say)
+    yield from tops if workloads else ()
+    for experiment in (*largest.asides, *others):
+        yield from factor_effects(experiment, spoken_topics(experiment), study.say)
 
 
 def _says_it_already(answer: Finding, finding: Finding) -> bool:

@@ -19,6 +19,7 @@ from nvmelab.questions.question import Finding, Study
 from nvmelab.questions.sentences import sentence
 
 _MOST_OTHERS = 3
+_SWEPT_SIZES = 4
 
 
 class _Peak(NamedTuple):
@@ -50,6 +51,7 @@ def peaks(card: Scorecard, study: Study) -> Iterator[Finding]:
         return
     first, *rest = tops
     yield _in_detail(first, study)
+    yield from _most_bandwidth(tops, study)
     untold = [each for each in rest if not 1 < len(each.experiment.systems) <= FEW_SYSTEMS]
     if others := untold[:_MOST_OTHERS]:
         points = [each.point for each in others]
@@ -62,6 +64,15 @@ def peaks(card: Scorecard, study: Study) -> Iterator[Finding]:
             held = f"; all with {held.removeprefix(' (').removesuffix(')')}"
         text = f"the most measured is {listed(parts)}{held}"
         yield others[0].finding(text, points)
+
+
+def _most_bandwidth(tops: list[_Peak], study: Study) -> Iterator[Finding]:
+    """Where the block size was swept: over all the workloads, if it is not the first one's."""
+    sizes = {each.line.workload.block_kib for each in tops if each.line.workload.block_kib > 0}
+    top = max(tops, key=lambda each: each.point["bw_mibps"] if each.point["bw_mibps"] > 0 else 0)
+    if len(sizes) >= _SWEPT_SIZES and top is not tops[0] and top.line.result.name == "bw_mibps":
+        text = f"the most bandwidth is {top.in_words}{study.say.held(top.point)}"
+        yield top.finding(text, [top.point])
 
 
 def _highest_of_each_workload(card: Scorecard) -> list[_Peak]:
@@ -87,7 +98,7 @@ def _in_detail(peak: _Peak, study: Study) -> Finding:
     text = f"the most measured is {peak.in_words}{study.say.held(peak.point)}"
     level = peak.curve.levelled_at(result)
     if level is None and len(peak.curve.points) > 1 and peak.point is peak.curve.points[-1]:
-        text += ", at the highest load tried"
+        text += ", at the highest load with a result"
     elif level is not None and level is not peak.point:
         share = min(level[result.name] / peak.value, 0.99)
         text += f", and {share:.0%} of that with {peak.experiment.load_of(level, peak.point)}"

@@ -297,3 +297,25 @@ def test_several_processes_give_the_same_table(tmp_path):
     done = subprocess.run([sys.executable, "-c", script, tmp_path], capture_output=True, text=True)
     assert done.stdout == nvmelab.load(tmp_path).runs.to_csv()
     assert done.stderr == "forked\n" * 2
+
+
+@pytest.mark.parametrize(("size", "kib"), [("4Ki", 4), ("4k", 4), ("4KiB", 3.90625)])
+def test_only_the_ending_ib_makes_a_block_size_decimal_as_in_fio(tmp_path, size, kib):
+    write(tmp_path, {"a.json": report(job({100_000: 1000}, options={"bs": size}))})
+    assert nvmelab.load(tmp_path).points["block_kib"].tolist() == [kib]
+
+
+@pytest.mark.parametrize(("lat_ns", "engine"), [(100_000, "psync"), (800_000, None)])
+def test_an_unstated_engine_is_psync_only_if_nothing_queued(tmp_path, lat_ns, engine):
+    ran = job({lat_ns: 100_000})
+    del ran["job options"]["ioengine"]
+    points = nvmelab.load(write(tmp_path, {"a.json": report(ran)})).points
+    assert points["engine"].dropna().tolist() == ([engine] if engine else [])
+
+
+def test_with_and_without_are_a_switch_of_the_next_word_and_pm_is_part_of_a_time(tmp_path):
+    names = ["2022_03_04_07_58_PM/with_append.json", "2022_03_05_11_02_AM/with_append.json"]
+    names += [name.replace("with", "without") for name in names]
+    files = {name: report(job({100_000: 1000 * 2**n})) for n, name in enumerate(names)}
+    data = nvmelab.load(write(tmp_path, files))
+    assert {each.name for each in data.columns} == {"append", "date"}

@@ -21,6 +21,7 @@ START = re.compile(r'\{\s*"(?:fio version|disk_util|global options|client_stats|
 
 NOT_A_NUMBER = re.compile(r'(?<=" : )-?(?:nan|inf)\b')
 _MAX_DAMAGED = 100
+_QUEUED = 1.5  # I/Os in flight for each job, which no synchronous engine reaches.
 _DEFAULTS = {"rw": "read", "bs": "4k", "iodepth": "1", "ioengine": "psync"}
 _NONE = Raw(b"null")
 
@@ -204,6 +205,7 @@ def _job(entry: _Job, shared: list[dict[str, str]], twins: int) -> Job:
     if options:
         _count_members(job, entry, twins)
         _drop_contradicted_pattern(job)
+        _drop_contradicted_engine(job, entry, shared)
         if not RATES.isdisjoint(options):
             add_paces(job, {name for table in _options(entry.options) for name in table})
     return job
@@ -228,6 +230,16 @@ def _drop_contradicted_pattern(job: Job) -> None:
         name.startswith("verify") for name in job.options
     ):
         job.options.pop("rw", None)
+
+
+def _drop_contradicted_engine(job: Job, entry: _Job, shared: list[dict[str, str]]) -> None:
+    """The default engine is not psync everywhere. On Windows it keeps a queue."""
+    if job.options.get("ioengine") != _DEFAULTS["ioengine"] or not job.members:
+        return
+    in_flight = sum((flow.iops or 0) * (flow.lat_mean_us or 0) / 1e6 for flow in job.flows)
+    is_stated = any("ioengine" in table for table in (*shared, *_options(entry.options)))
+    if in_flight > _QUEUED * job.members and not is_stated:
+        del job.options["ioengine"]
 
 
 def _count_members(job: Job, entry: _Job, twins: int) -> None:

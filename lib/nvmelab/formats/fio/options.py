@@ -25,8 +25,8 @@ def whole(text: str | None) -> int | None:
 
 
 def fio_number(text: str, kb_base: str | None) -> float | None:
-    """To fio, 1M is 1024² and 1MiB is 1000², unless kb_base=1000 puts that right."""
-    return size_bytes(text, 1000 if ("i" in text.lower()) != (kb_base == "1000") else 1024)
+    """To fio, 1M and 1Mi are 1024² and 1MiB is 1000², unless kb_base=1000 puts that right."""
+    return size_bytes(text, 1000 if ("ib" in text.lower()) != (kb_base == "1000") else 1024)
 
 
 def block_bytes(job: Job) -> float | None:

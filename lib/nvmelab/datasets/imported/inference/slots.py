@@ -289,8 +289,10 @@ def _key_beside(runs: list[Run]) -> str:
         for run in runs
     }
     values = {value.lower() for run in runs for value in set(_values(run))}
-    if len(before) == 1 and values <= SWITCHES and min(before).isalpha():
-        return min(before)
+    following = {run[-1].family.atom(run[-1].end + 1) for run in runs}
+    switched = following if "without" in values else before
+    if len(switched) == 1 and values <= SWITCHES and min(switched).isalpha():
+        return min(switched)
     for beside in (before, after):
         if len(beside) == 1 and (word := beside.pop()) in words.NOUNS:
             return word
