@@ -7,7 +7,7 @@ import csv
 import io
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from statistics import geometric_mean
 from typing import NamedTuple
 
@@ -131,7 +131,7 @@ class Sentence:
         assert not re.search(r"(?<![a-z])\d", self.left), (self.left, self.whole)
 
 
-def check_factor_sentence(sentence, curves):
+def check_factor_sentence(sentence, curves, named_ids):
     is_latency = "latency" in sentence.whole
     ((base,),) = sentence.take(rf"^Against ({NAME}),")
     changed = [values for values in FACTORS if words_of(base) & set(values)]
@@ -141,8 +141,8 @@ def check_factor_sentence(sentence, curves):
         for choice in choices - {words_of(base)}
         if (found := pairs_between(curves, base, " ".join(choice), is_latency))
     }
-    if len(pairs) > 3 and "geometric means" not in sentence.whole:
-        pairs = in_one_case(sentence, pairs, changed)
+    if len(pairs) > 3:
+        pairs = on_the_same_bases(pairs, named_ids)
     every = [pair for found in pairs.values() for pair in found]
     if "others give" in sentence.whole:
         check_two_ends(sentence, pairs, is_latency)
@@ -158,16 +158,14 @@ def check_factor_sentence(sentence, curves):
     return {point.id for pair in every for point in pair}
 
 
-def in_one_case(sentence, pairs, changed):
-    """Many systems that ran different cases are ranked on the one that the sentence names."""
-    varied = {word for values in changed for word in values}
-
-    def is_named(point):
-        is_of_workload = point.prose.removesuffix(")") in sentence.whole
-        return is_of_workload and point.system - varied <= words_of(sentence.whole)
-
-    kept = {choice: [one for one in found if is_named(one[0])] for choice, found in pairs.items()}
-    return {choice: found for choice, found in kept.items() if found}
+def on_the_same_bases(pairs, named_ids):
+    """Many systems are ranked on the base points that all have, or else on one that most have."""
+    uses = Counter(old.id for found in pairs.values() for old, _ in found)
+    if not (bases := {base for base, count in uses.items() if count == len(pairs)}):
+        (base,) = bases = uses.keys() & named_ids
+        assert uses[base] == max(uses.values())
+    kept = {name: [one for one in found if one[0].id in bases] for name, found in pairs.items()}
+    return {name: found for name, found in kept.items() if found}
 
 
 def check_each_choice(sentence, pairs, is_latency):
@@ -281,9 +279,9 @@ def test_every_number_in_a_sentence(study):
     findings = list(nl.findings(data, 20).itertuples())
     assert findings[0].sentence.startswith("Against")
     for finding in findings:
-        sentence = Sentence(finding.sentence)
+        sentence, ids = Sentence(finding.sentence), set(finding.points)
         if finding.sentence.startswith("Against"):
-            assert set(finding.points) == check_factor_sentence(sentence, curves)
+            assert ids == check_factor_sentence(sentence, curves, ids)
         else:
             check_peak_sentence(sentence, points, curves)
         sentence.has_no_number_left()
