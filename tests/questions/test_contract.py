@@ -74,7 +74,8 @@ def test_each_question_answers_once_before_any_answers_twice():
     data, points = loaded("vm-sample")
     firsts = [each[0].sentence for q in questions() if (each := answers(q, points, data))]
     assert len(firsts) >= 5
-    assert list(nl.findings(data, len(firsts))["sentence"]) == firsts
+    said = nl.findings(data, len(firsts))["sentence"]
+    assert all(each.startswith(first) for each, first in zip(said, firsts, strict=True))
 
 
 def test_the_manuals_example_answers():

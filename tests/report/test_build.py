@@ -13,7 +13,6 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from bench.timing import timed
 from nvmelab.model.errors import InputError
 from nvmelab.report import folders, inputs
 from nvmelab.report.notebooks import NotebookError
@@ -167,8 +166,14 @@ def test_no_process_of_a_report_on_many_long_names_takes_a_third_of_1_gb(tmp_pat
         f"drive-{number * 7919:x}-{'of-a-long-name' * 2},{9000 + number}" for number in range(600)
     )
     (tmp_path / "many.csv").write_text("\n".join(["drive,iops", *rows]))
-    done = timed([sys.executable, "-m", "nvmelab", "report", "many.csv"], tmp_path)
-    assert done.peak_mb < 1000 / 3
+    # A child's peak starts from its parent's size, so a small process must be the parent.
+    measure = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    command = [sys.executable, "-c", measure, sys.executable, "-m", "nvmelab", "report", "many.csv"]
+    peak_kib = int(subprocess.check_output(command, cwd=tmp_path).split()[-1])
+    assert peak_kib * 1024 < 1e9 / 3
     (figure,) = (tmp_path / "figures/many").glob("factors-*.svg")
     assert "first 40 of 600 rows" in figure.read_text()
     assert len(read_rows(figure.with_suffix(".csv"))) == 600

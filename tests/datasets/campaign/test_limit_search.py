@@ -41,4 +41,5 @@ def test_an_answer_that_leaves_out_a_stall_says_so(tmp_path):
     (warning,) = data.findings.query("check == 'limit-stalls'").itertuples()
     assert warning.where == "peak" and "1 of 4 runs stalled" in warning.message
     sentence = nvmelab.findings(with_doubts(data))["sentence"][0]
-    assert sentence.startswith("Within p99") and sentence.endswith("leaves out runs that stalled.")
+    assert "within p99 ≤ 500 µs is 1,000 IOPS" in sentence
+    assert "leaves out runs that stalled" in sentence

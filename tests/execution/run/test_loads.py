@@ -98,7 +98,7 @@ def test_a_limit_that_no_load_or_every_load_keeps_says_so(cli, tmp_path, limit_u
     peak = points.iloc[0]
     assert peak["limit_verdict"] == verdict
     assert (peak["iops_at_limit"] == peak["iops"]) == (len(points) == 1) == (verdict == "peak")
-    said = {"none": "keeps p99 ≤ 0.01 µs, not even ", "peak": "even the peak keeps"}
+    said = {"none": "no load that was tried keeps p99 ≤ 0.01 µs", "peak": "IOPS (full speed)"}
     assert said[verdict] in nvmelab.findings(points)["sentence"][0]
     said = {"none": "no load keeps the limit", "peak": f"peak of {peak['iops']:,.0f} IOPS keeps"}
     assert said[verdict] in cli("status", "out").stdout
