@@ -215,10 +215,11 @@ def _topics(rows: pd.DataFrame, result: str) -> dict[str, list[str]]:
     """Each table's subject, with the results that may stand for it."""
     if result:
         return {result: [result]}
-    latencies = [name for name in main_results(rows) if name.endswith("_us")][:1]
+    main = main_results(rows)
+    latencies = [name for name in main if name.endswith("_us")][:1]
     topics = {THROUGHPUT: known(rows, *RATES), LATENCY: latencies}
     cpu = known(rows, "iops_per_core", "busy_cores")[:1]
-    users = [name for name in main_results(rows) if name not in STANDARD and name[-3:] != "_us"]
+    users = [name for name in main if name not in STANDARD and name[-3:] != "_us"]
     topics |= {name: [name] for name in (*cpu, *users)}
     return {topic: results for topic, results in topics.items() if results}
 

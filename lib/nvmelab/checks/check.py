@@ -25,6 +25,8 @@ class Check:
     find: Finder
 
     def findings(self, seen: Evidence) -> list[Finding]:
+        if (places := self.find(seen)).empty:
+            return []
         return [
             Finding(
                 severity="error" if hit.get("grave") else self.severity,
@@ -34,7 +36,7 @@ class Check:
                 value=None if pd.isna(hit["value"]) else float(hit["value"]),
                 advice=self.advice,
             )
-            for hit in self.find(seen).rename(columns=str).to_dict("records")
+            for hit in places.rename(columns=str).to_dict("records")
         ]
 
 
