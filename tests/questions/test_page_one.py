@@ -81,8 +81,8 @@ def test_no_sentence_rests_on_an_error_and_a_warning_leaves_its_mark():
         doubt=[None, "warning", "error"], doubted_by=[None, "other-work", "littles-law (error)"]
     )
     assert sentences(frame) == [
-        "The most measured is 20 IOPS for 4 KiB random reads (2 jobs), at the highest load "
-        "with a result.\N{NO-BREAK SPACE}†"
+        "For 4 KiB random reads, the most measured is 20 IOPS (2 jobs), at the highest load with a "
+        "result; a point that the checks rule out is higher.\N{NO-BREAK SPACE}†"
     ]
     assert "No ratio or sentence rests on the 1 point in most doubt." in framing.trust(frame)
 

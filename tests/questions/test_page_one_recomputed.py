@@ -209,6 +209,12 @@ def check_case(sentence, case, pair):
 
 
 def check_peak_sentence(sentence, points, curves):
+    # The sentence on one workload names it first.
+    sentence.left = re.sub(
+        r"^For (.*?)(?: \(70% reads\))?, the most measured is (\S+ \S+)",
+        r"\2 for \1",
+        sentence.left,
+    )
     shared = "".join(text for (text,) in sentence.take(r"; all with (.*)"))
     shares = sentence.take(r"(\d+)% of that with depth (\d+)")
     peaks = sentence.take(

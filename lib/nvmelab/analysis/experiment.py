@@ -175,7 +175,8 @@ class Experiment:
             cases += [
                 (workload, settings[key], by_setting[key]) for key in settings if key in by_setting
             ]
-        base = self._base_of(choices, factors, [case for *_, case in cases])
+        main_base = None if is_whole or self._by else self.main_view.systems[0].point.key(factors)
+        base = self._base_of(choices, factors, [case for *_, case in cases], main_base)
         order = [base, *(key for key in choices if key != base)]
         places = {key: place for place, key in enumerate(order)}
         named_cases = [
@@ -190,9 +191,13 @@ class Experiment:
         return View(factors, held, [choices[key] for key in order], lines)
 
     def _base_of(
-        self, choices: dict[Key, System], factors: list[str], cases: list[dict[Key, list[Point]]]
+        self,
+        choices: dict[Key, System],
+        factors: list[str],
+        cases: list[dict[Key, list[Point]]],
+        main_base: Key | None,
     ) -> Key:
-        """As asked, or else the most usual, which ran beside the most others the most often."""
+        """As asked, or as in the main view, or else the most usual, beside the most others."""
         cases_of: dict[Key, list[int]] = defaultdict(list)  # In which it ran beside others.
         for number, case in enumerate(cases):
             for key in case if len(case) > 1 else ():
@@ -206,7 +211,7 @@ class Experiment:
             asked = likeness(choices[key], factors, self._base) if self._base else 0
             usual = usualness(choices[key].point, factors)
             numbers = tuple(cases_of[key])
-            return asked, bool(numbers), usual, systems_in(numbers), len(numbers)
+            return asked, bool(numbers), key == main_base, usual, systems_in(numbers), len(numbers)
 
         return max(choices, key=merit)
 

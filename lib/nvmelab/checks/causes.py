@@ -57,7 +57,7 @@ CAUSES = {
     "lines-together": "A log's parts were taken to be jobs that ran together at {}.",
     "mix-missed": "The share of reads was not as asked at {}.",
     "idle-device": "A core completed no I/O on one of its namespaces at {}.",
-    "look-alike": "Nothing says how results with the same factors relate at {}.",
+    "look-alike": "Some results have the same factors, and nothing says how they relate.",
     "short-row": "A row of a table lacks cells at {}.",
     "column-name": "A column's name could be misread in the table of {}.",
     "ambiguous-template": "A template fits the path in two ways at {}.",

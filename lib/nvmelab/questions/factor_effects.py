@@ -126,7 +126,7 @@ def _two_ends(ratios: Ratios, what: str, scope: str) -> str:
     """The lowest and the highest of many systems, which all ran the same cases."""
     means = [(mean_ratio(each), system.label) for system, each in ratios]
     least, most = (f"{ratio_text(mean)} ({label})" for mean, label in (min(means), max(means)))
-    how = ", as geometric means" if len(ratios[0][1]) > 1 else ""
+    how = ", as geometric means of what all ran" if len(ratios[0][1]) > 1 else ""
     if ratio_text(min(means)[0]) == (alike := ratio_text(max(means)[0])):
         return f"{len(ratios)} others each give {alike} times the {what}{how}{scope}"
     return f"{len(ratios)} others give from {least} to {most} times the {what}{how}{scope}"
@@ -153,7 +153,7 @@ def _subject(topic: str, ratios: Sequence[Ratio]) -> str:
         return f"{what} at the highest shared load"
     if any(shared):
         return f"{what} at comparable loads"
-    return f"peak {what}" if any(line.is_swept for line in lines) else what
+    return f"peak {what}" if all(line.is_swept for line in lines) else what
 
 
 def _scope(view: View, ratios: Sequence[Ratio]) -> str:

@@ -14,11 +14,13 @@ from nvmelab.analysis.scorecard import Scorecard
 from nvmelab.analysis.views import FEW_SYSTEMS, THROUGHPUT, Line
 from nvmelab.analysis.workloads import Workload, by_importance
 from nvmelab.checks.limits import limits
+from nvmelab.model.columns import WORKLOAD
 from nvmelab.model.words import listed, quantity
 from nvmelab.questions.question import Finding, Study
 from nvmelab.questions.sentences import sentence
 
 _MOST_OTHERS = 3
+_LEFT_OUT = "; a point that the checks rule out is higher"
 _SWEPT_SIZES = 4
 
 
@@ -27,6 +29,7 @@ class _Peak(NamedTuple):
     line: Line
     experiment: Experiment
     curve: Curve
+    is_beaten: bool = False  # By a point with an error.
 
     @property
     def value(self) -> float:
@@ -38,6 +41,7 @@ class _Peak(NamedTuple):
         return f"{quantity(self.line.result.name, self.value)} for {Workload.of(self.point).prose}"
 
     def finding(self, text: str, points: list[Point]) -> Finding:
+        text += _LEFT_OUT if self.is_beaten else ""
         ids, around = ([each["point"] for each in part] for part in (points, self.curve.points))
         table = self.experiment.table_name(self.experiment.main_view, THROUGHPUT)
         figure = around, self.experiment.kinds.load, [self.line.result.name]
@@ -62,8 +66,9 @@ def peaks(card: Scorecard, study: Study) -> Iterator[Finding]:
         held = study.say.held(*points)
         if held and len(points) > 1:
             held = f"; all with {held.removeprefix(' (').removesuffix(')')}"
-        text = f"the most measured is {listed(parts)}{held}"
-        yield others[0].finding(text, points)
+        text = f"by workload, the most measured is {listed(parts)}{held}"
+        is_beaten = any(each.is_beaten for each in others)
+        yield others[0]._replace(is_beaten=is_beaten).finding(text, points)
 
 
 def _most_bandwidth(tops: list[_Peak], study: Study) -> Iterator[Finding]:
@@ -88,14 +93,23 @@ def _highest_of_each_workload(card: Scorecard) -> list[_Peak]:
                 )
     tops = []
     for alike in filter(None, cases.values()):
-        top = best_of((each.point for each in alike), alike[0].line.result)
-        tops.append(next(each for each in alike if each.point is top))
+        point = best_of((each.point for each in alike), alike[0].line.result)
+        top = next(each for each in alike if each.point is point)
+        tops.append(top._replace(is_beaten=_is_beaten(top, card)))
     return [tops[place] for place in by_importance([Workload.of(each.point) for each in tops])]
+
+
+def _is_beaten(top: _Peak, card: Scorecard) -> bool:
+    """Whether a point on which no sentence may rest has more, on the same workload."""
+    result, workload = top.line.result.name, top.point.key(WORKLOAD)
+    unsound = (point for each in card.experiments for point in each.points if not is_sound(point))
+    return any(point[result] > top.value and point.key(WORKLOAD) == workload for point in unsound)
 
 
 def _in_detail(peak: _Peak, study: Study) -> Finding:
     result, points = peak.line.result, [peak.point]
-    text = f"the most measured is {peak.in_words}{study.say.held(peak.point)}"
+    text = f"for {Workload.of(peak.point).prose}, the most measured is "
+    text += quantity(result.name, peak.value) + study.say.held(peak.point)
     level = peak.curve.levelled_at(result)
     if level is None and len(peak.curve.points) > 1 and peak.point is peak.curve.points[-1]:
         text += ", at the highest load with a result"
