@@ -186,3 +186,9 @@ def test_a_side_test_that_would_part_the_systems_stays_with_them():
     rows = grid(drive=["ash", "elm"], block_kib=[4, 8, 16, 32], engine="libaio", iops=100)
     rows += grid(drive="oak", block_kib=4, engine="mmap", iops=50)
     assert ratios(rows)["mmap, oak", "peak"] == 0.5
+
+
+def test_systems_that_share_no_load_still_stand_side_by_side():
+    rows = [{"build": "old", "jobs": 1, "iops": 10}, {"build": "new", "jobs": 4, "iops": 40}]
+    found = cells(rows)
+    assert list(found["system"]) == ["old", "new"] and found["ratio"].isna().all()

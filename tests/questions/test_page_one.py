@@ -9,6 +9,8 @@ import pytest
 import nvmelab as nl
 from nvmelab.checks.causes import CAUSES
 from nvmelab.present import framing
+from nvmelab.present.scorecard_tables import first_page
+from nvmelab.questions.page_one import scorecard_of, study_of
 from tests.analysis.made import dataset, grid, points, repeated
 from tests.project.checkout import ROOT
 
@@ -120,6 +122,7 @@ def test_what_was_tested_names_the_hardware_and_the_date():
         ("intel-23.01", ["from 12.3 µs to 4.77 µs", "null device", "p99.999 is 1.7 times"]),
         ("intel-23.01", ["10.8M IOPS", "96% of that with 6 target cores", "limit is the link"]),
         ("intel-23.01", ["10.5M IOPS for 4 KiB random writes", "not preconditioned", "43 GiB/s"]),
+        ("intel-23.01", ["0.96 to 1.00", "drives not preconditioned for 4 KiB random writes"]),
         ("hitachi-2018", ["6.5 times", "2.15M", "1.04M"]),
         ("hitachi-2018", ["from 98.2 µs to 83 µs"]),
         ("hitachi-2018", ["RDMA adds 0.69 µs", "16.2 µs"]),
@@ -154,3 +157,20 @@ def test_a_sweep_of_block_sizes_gives_the_most_bandwidth():
     rates = {4: 100, 64: 900, 1024: 3000, 8192: 2000}
     rows = [{"block_kib": kib, "bw_mibps": n, "iops": 1024 * n / kib} for kib, n in rates.items()]
     assert "The most bandwidth is 3,000 MiB/s for 1 MiB random reads." in sentences(points(rows))
+
+
+def first_table(rows):
+    study = study_of(points(rows))
+    return first_page(scorecard_of(study), study.say)[0].grid()
+
+
+def test_page_one_keeps_a_system_that_ran_only_an_unusual_workload():
+    rows = grid(drive=["ash", "elm", "fir", "oak", "yew"], block_kib=[1, 2, 4, 8, 16, 32], iops=9)
+    rows.append({"drive": "pine", "block_kib": 24, "iops": 5})
+    assert "pine" in [row[0] for row in first_table(rows).rows]
+
+
+def test_a_system_that_ran_and_lacks_the_result_is_called_missing():
+    rows = [{"drive": "elm", "bw_mibps": 900}, {"drive": "oak", "iops": 8000}]
+    rows += [{"drive": drive, "iops": 100} | WRITES for drive in ("elm", "oak")]
+    assert first_table(rows).rows[1][1:] == ["missing", "8,000 IOPS"]

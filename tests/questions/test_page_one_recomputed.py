@@ -159,9 +159,10 @@ def check_factor_sentence(sentence, curves, named_ids):
 
 
 def on_the_same_bases(pairs, named_ids):
-    """Many systems are ranked on the base points that all have, or else on one that most have."""
+    """Many systems are ranked on all base points if each has all, or else on one that most have."""
     uses = Counter(old.id for found in pairs.values() for old, _ in found)
-    if not (bases := {base for base, count in uses.items() if count == len(pairs)}):
+    bases = set(uses)
+    if set(uses.values()) != {len(pairs)}:
         (base,) = bases = uses.keys() & named_ids
         assert uses[base] == max(uses.values())
     kept = {name: [one for one in found if one[0].id in bases] for name, found in pairs.items()}

@@ -44,7 +44,12 @@ def kinds_of(design: Design, compared: Sequence[str] = ()) -> Kinds:
     least = 0.5 if any(share > 0.5 for share in shares.values()) else 0
     seldom = [name for name in system if name in open_to_doubt and shares[name] <= least]
     usual = [name for name in system if name not in seldom]
-    of_workload = [n for n in seldom if not shares[n] or _has_a_value_for_all(design, n, usual)]
+    of_workload = [
+        name
+        for name in seldom
+        if design.decides([*WORKLOAD, *kinds.workload], name)
+        or (usual and _has_a_value_for_all(design, name, usual))
+    ]
     # Two load generators ask in different ways, so other factors are compared under each.
     if "tool" in system and "tool" not in (*of_workload, *compared):
         others = [name for name in system if name not in (*of_workload, "tool")]

@@ -81,7 +81,8 @@ class LineMaker:
                     own[label].base = old
         is_swept = any(len(curve.points) > 1 for curve in curves.values())
         if own:
-            yield Line(topic, result, workload, held, load, self._at(own), is_swept, own)
+            lacking = frozenset(sides.keys() - own.keys())
+            yield Line(topic, result, workload, held, load, self._at(own), is_swept, own, lacking)
         for cells in shared.values():
             yield Line(topic, result, workload, held, SHARED, self._at(cells), True, cells)
 

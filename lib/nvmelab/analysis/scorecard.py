@@ -6,7 +6,7 @@ from functools import cached_property
 import pandas as pd
 
 from nvmelab.analysis.experiment import Experiment
-from nvmelab.analysis.selection import factor_named, known, require
+from nvmelab.analysis.selection import factor_named, known
 from nvmelab.analysis.systems import likeness
 from nvmelab.model.columns import Row, results_among
 from nvmelab.model.declarations import own_columns
@@ -16,7 +16,7 @@ from nvmelab.model.words import first_few, listed
 
 COLUMNS = (
     *("experiment", "workload", "system", "load", "at", "result", "value", "point", "base_point"),
-    *("ratio", "ratio_low", "ratio_high", "verdict", "doubted"),
+    *("ratio", "ratio_low", "ratio_high", "ratio_interval", "verdict", "doubted"),
 )
 _MOST_SYSTEMS_NAMED = 12
 
@@ -94,9 +94,12 @@ def _compared_factor(points: pd.DataFrame, name: str) -> str:
 
 
 def _require_result(points: pd.DataFrame, result: str) -> None:
-    if declared(points, result).role != "result":
-        require(points, result)
-    recorded = [n for n in results_among(points.columns, own_columns(points)) if points[n].count()]
-    if result not in recorded:
+    results = results_among(points.columns, own_columns(points))
+    recorded = [name for name in results if points[name].count()]
+    if result in recorded:
+        return
+    if result not in results:
+        how = "is no result"
+    else:
         how = "has only bounds" if known(points, result) else "is missing"
-        raise InputError(f"The result {result} {how}. These were recorded: {listed(recorded)}.")
+    raise InputError(f"{result} {how} in the scorecard's points. They have {listed(recorded)}.")

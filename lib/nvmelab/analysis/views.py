@@ -54,6 +54,7 @@ class Line(NamedTuple):
     at: str  # The load in words, or empty if the cells ran at different loads.
     is_swept: bool  # Whether its cells were picked from several loads.
     cells: dict[str, Cell]  # By the label of the system's values that are compared.
+    lacking: frozenset[str] = frozenset()  # The labels of those that ran, but lack the result.
 
     @property
     def case(self) -> tuple[str, str]:
@@ -106,15 +107,15 @@ def mean_ratio(ratios: Sequence[Ratio]) -> float:
 
 
 def on_equal_terms(ratios: Ratios) -> Ratios:
-    """Only the ratios to base points that every system has, so that they can be ranked.
+    """So that they can be ranked: all the ratios, if all systems have the same base points.
 
-    If there is no such point, it is the usual workload's that the most systems have.
+    Otherwise only those to one point: the usual workload's that the most systems have.
     """
     lines = {id(cell.base): line for _, each in ratios for line, cell in each}
     uses = Counter(id(cell.base) for _, each in ratios for _, cell in each)
-    bases = list(lines)
-    if not (kept := {base for base in bases if uses[base] == len(ratios)}):
-        ranked = by_importance([line.workload for line in lines.values()])
-        kept = {max((bases[place] for place in ranked), key=uses.__getitem__)}
-    fair = ((system, [one for one in each if id(one[1].base) in kept]) for system, each in ratios)
+    if set(uses.values()) == {len(ratios)}:
+        return ratios
+    bases, ranked = list(lines), by_importance([line.workload for line in lines.values()])
+    base = max((bases[place] for place in ranked), key=uses.__getitem__)
+    fair = ((system, [one for one in each if id(one[1].base) == base]) for system, each in ratios)
     return [(system, each) for system, each in fair if each]

@@ -59,7 +59,6 @@ CAUSES = {
     "idle-device": "A core completed no I/O on one of its namespaces at {}.",
     "look-alike": "Some results have the same factors, and nothing says how they relate.",
     "short-row": "A row of a table lacks cells at {}.",
-    "column-name": "A column's name could be misread in the table of {}.",
     "ambiguous-template": "A template fits the path in two ways at {}.",
     "jobs-as-cores": "Polling threads are not counted as cores at {}.",
     "no-capture": "No CPU capture was found for {}.",

@@ -63,7 +63,10 @@ def doubts_of(data: Dataset) -> dict[str, list[Finding]]:
     """For each doubted point, by its id, the findings that doubt it."""
     seen = Evidence(data)
     findings = [
-        one for one in findings_of(seen, folded=False, limits=False) if one.severity != "note"
+        one
+        for one in findings_of(seen, folded=False, limits=False)
+        # How a column is taken bears on no point's numbers.
+        if one.severity != "note" and one.check != "column-name"
     ]
     findings += _caveats(seen)
     doubts = defaultdict(list)

@@ -42,7 +42,7 @@ def draw(ax: Axes, series: Sequence[Series], x: str, y: str) -> None:
             rows[x].to_numpy(), rows[y].to_numpy(), label=label, ms=size, **line_style
         )
         at = [
-            f"{heading(x, own_columns(rows))} {short(each, 6 if each < 100 else 3)}"
+            f"{heading(x, own_columns(rows))} {short(each, 3 if column(x, own_columns(rows)).role == 'result' else 9)}"
             for each in rows[x]
         ]
         style.HOVER[line] = hover_texts(rows, at, label, y)

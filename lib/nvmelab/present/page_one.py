@@ -64,8 +64,8 @@ class PageOne:
         if self._rest:
             self._page.section("The whole scorecard")
         for table, is_by_factor in self._rest:
-            is_folded = is_by_factor and self._name(table) not in linked
-            self._show(table, rank=FOLDED_RANK if is_folded else 1)
+            rank = FOLDED_RANK if is_by_factor else 1
+            self._show(table, rank=0 if self._name(table) in linked else rank)
 
     @cached_property
     def _findings(self) -> list[Finding]:

@@ -183,9 +183,13 @@ class _Comparison:
         """Cells that ran at unlike loads, and so have no ratio, each name their load."""
         lacks_ratio = sum(not cell.base for cell in line.cells.values()) > 1
         names_loads = lacks_ratio and line.has_unequal_loads
-        cells = [line.cells.get(system.label) for system in systems]
         loads = _unlike_loads(self._experiment, line.points) if names_loads else []
-        return [_entry(line, cell, loads) for cell in cells]
+        return [
+            Entry("missing")
+            if each.label in line.lacking
+            else _entry(line, line.cells.get(each.label), loads)
+            for each in systems
+        ]
 
     def _of_factors(self, lines: list[Line]) -> Table:
         """Each value of each factor over its base, as geometric means over the matched pairs."""
@@ -312,7 +316,13 @@ def _main_lines(lines: Sequence[Line], most: int) -> list[Line]:
     ranked = [chosen[place] for place in by_importance([line.workload for line in chosen])]
     most_cells = max(len(line.cells) for line in chosen)
     ranked.sort(key=lambda line: (not line.count_of_ratios, 2 * len(line.cells) < most_cells))
-    kept = {id(line) for line in ranked[:most]}
+    # No system is left out for the sake of a more usual workload.
+    first: list[Line] = []
+    unseen = {label for line in ranked for label in line.cells}
+    while unseen and len(first) < most:
+        first.append(max(ranked, key=lambda line: len(unseen & line.cells.keys())))
+        unseen -= first[-1].cells.keys()
+    kept = list(dict.fromkeys(map(id, [*first, *ranked])))[:most]
     return [line for line in lines if id(line) in kept]
 
 

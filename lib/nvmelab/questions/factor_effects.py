@@ -70,6 +70,7 @@ def _finding(
     points = [point for _, cell in every for point in (cell.base, cell.point) if point]
     base, what = view.systems[0].called, _subject(topic, every)
     scope = _scope(view, every) + say.held(*points, but=[*view.held, *experiment.kinds.workload])
+    scope += _conditions_of_some(every)
     unshown = [cell for _, cell in every if cell.weighed["verdict"] == NO_CHANGE]
     others = listed([system.called for system, _ in ratios], "or")
     if len(ratios) >= FEW_SYSTEMS:
@@ -126,7 +127,7 @@ def _two_ends(ratios: Ratios, what: str, scope: str) -> str:
     """The lowest and the highest of many systems, which all ran the same cases."""
     means = [(mean_ratio(each), system.label) for system, each in ratios]
     least, most = (f"{ratio_text(mean)} ({label})" for mean, label in (min(means), max(means)))
-    how = ", as geometric means of what all ran" if len(ratios[0][1]) > 1 else ""
+    how = ", as geometric means" if len(ratios[0][1]) > 1 else ""
     if ratio_text(min(means)[0]) == (alike := ratio_text(max(means)[0])):
         return f"{len(ratios)} others each give {alike} times the {what}{how}{scope}"
     return f"{len(ratios)} others give from {least} to {most} times the {what}{how}{scope}"
@@ -176,6 +177,15 @@ def _scope(view: View, ratios: Sequence[Ratio]) -> str:
     return ("" if text == " for I/O" else text) + _in_brackets([aside])
 
 
+def _conditions_of_some(ratios: Sequence[Ratio]) -> str:
+    """What changes the meaning of only some of the ratios, and on which workloads."""
+    workloads: dict[str, dict[str, None]] = {}
+    for line, cell in ratios:
+        workloads.setdefault(conditions(cell.point), {})[line.workload.prose] = None
+    notes = [f"{note} for {listed(list(each))}" for note, each in workloads.items() if note]
+    return _in_brackets(notes) if len(workloads) > 1 else ""
+
+
 def _workloads(ratios: Sequence[Ratio]) -> list[str]:
     return list(dict.fromkeys(line.workload.prose for line, _ in ratios))
 
@@ -189,9 +199,7 @@ def _case(ratios: Ratios, system: System, line: Line) -> str:
         settings.append(line.held.called)
     if settings:
         parts.append(f"with {listed(settings)}")
-    notes = {conditions(cell.point) for _, cell in every}
-    note = conditions(line.cells[system.label].point) if len(notes) > 1 else ""
-    return " ".join(parts) + _in_brackets([note])
+    return " ".join(parts)
 
 
 def _in_brackets(asides: Sequence[str]) -> str:
