@@ -41,10 +41,8 @@ def draw(ax: Axes, series: Sequence[Series], x: str, y: str) -> None:
         (line,) = ax.plot(
             rows[x].to_numpy(), rows[y].to_numpy(), label=label, ms=size, **line_style
         )
-        at = [
-            f"{heading(x, own_columns(rows))} {short(each, 3 if column(x, own_columns(rows)).role == 'result' else 9)}"
-            for each in rows[x]
-        ]
+        digits = 3 if against_result else 9  # A factor's value is exact.
+        at = [f"{heading(x, own_columns(rows))} {short(each, digits)}" for each in rows[x]]
         style.HOVER[line] = hover_texts(rows, at, label, y)
         axes.whiskers(ax, "y", rows[x], rows, y, look.color)
         if against_result:
