@@ -6,6 +6,7 @@ from nvmelab.analysis.points import AnyRow
 from nvmelab.model.factors import values
 
 DOUBTS = ("error", "caveat", "warning")  # The gravest first.
+DEPTH = " depth"  # A column for what `depth` gives. No user's column starts with a space.
 _UNSOUND = ("error", "caveat")
 
 

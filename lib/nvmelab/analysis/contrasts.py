@@ -10,19 +10,16 @@ from typing import NamedTuple
 import pandas as pd
 
 from nvmelab.analysis.best import best_of, is_near
-from nvmelab.analysis.conditions import depth, sound
+from nvmelab.analysis.conditions import DEPTH, depth, sound
 from nvmelab.analysis.load_levels import LIGHT, PEAK, SHARED, Curve, effort, peaks_compare
 from nvmelab.analysis.pairing import Curves, Pair, pair_curves
-from nvmelab.analysis.points import Point, points_in
+from nvmelab.analysis.points import Point, grouped, points_in
 from nvmelab.analysis.selection import main_results
 from nvmelab.analysis.systems import base_first
-from nvmelab.model.columns import Column, column
+from nvmelab.model.columns import ENDS, Column, column
 from nvmelab.model.factors import Design, Key, declared, studies
 
-DEPTH = " depth"  # Of a contrast's points. No column's name starts with a space.
-
 _ALL_PAIRS = 4  # A factor with more values than this is judged by its best and its worst.
-_ENDS = ("target", "initiator")
 
 Levels = dict[Key, list[Point]]  # The points at each value of a factor.
 
@@ -41,8 +38,8 @@ class Contrast(NamedTuple):
     def fewest_jobs(self) -> Pair | None:
         """What the fewest jobs or cores can do, each side at whichever depth suits it."""
         counts = [name for name in self.loads if column(name).noun]
-        steps = len(_by_value(self.new, counts))
-        is_depth_swept_too = 1 < steps < len(_by_value(self.new, self.loads))
+        steps = len(grouped(self.new, counts))
+        is_depth_swept_too = 1 < steps < len(grouped(self.new, self.loads))
         return next(iter(self._at_each(counts)), None) if is_depth_swept_too else None
 
     def pairs(self) -> dict[str, Pair]:
@@ -65,7 +62,7 @@ class Contrast(NamedTuple):
 
     def _at_each(self, loads: Sequence[str]) -> list[Pair]:
         """Each side's best at the values of these loads that both ran, the lightest first."""
-        base, new = (_by_value(side, loads) for side in (self.base, self.new))
+        base, new = (grouped(side, loads) for side in (self.base, self.new))
         shared = sorted(base.keys() & new.keys(), key=lambda n: (effort(new[n][0], loads), str(n)))
         return [self._best(base[load], new[load]) for load in shared]
 
@@ -82,8 +79,8 @@ def contrasts(frame: pd.DataFrame) -> list[Contrast]:
         factors = dict.fromkeys([*design.independent, *({"queue_depth"} & design.codes.keys())])
         points = points_in(rows.assign(**{DEPTH: depth(rows)}), list(factors))
         changes: list[tuple[str, ...]] = [(name,) for name in design.swept]
-        if set(_ENDS) <= set(design.independent) and _ENDS[1] not in design.together(_ENDS[0]):
-            changes.append(_ENDS)
+        if set(ENDS) <= set(design.independent) and ENDS[1] not in design.together(ENDS[0]):
+            changes.append(ENDS)
         for names in changes:
             by_bandwidth = "block_kib" in names and "bw_mibps" in results
             lead = declared(rows, "bw_mibps" if by_bandwidth else results[0])
@@ -95,8 +92,8 @@ def contrasts(frame: pd.DataFrame) -> list[Contrast]:
 def _of_factor(
     points: list[Point], names: tuple[str, ...], design: Design, lead: Column
 ) -> Iterator[Contrast]:
-    levels = {value: at for value, at in _by_value(points, names).items() if None not in value}
-    if names == _ENDS:
+    levels = {value: at for value, at in grouped(points, names).items() if None not in value}
+    if names == ENDS:
         levels = {value: at for value, at in levels.items() if value[0] == value[1]}
     if len(levels) < 2:
         return
@@ -176,16 +173,9 @@ def _roles(
 def _case_names(cases: list[Curves], held: Sequence[str], workload: list[str]) -> tuple[str, ...]:
     """A case is named by its workload, its stack, and what tells it from others of its workload."""
     firsts = [case.base[0] for case in cases]
-    workloads = len(_by_value(firsts, workload))
+    workloads = len(grouped(firsts, workload))
     return tuple(
         name
         for name in held
-        if name in (*workload, *_ENDS) or len(_by_value(firsts, [*workload, name])) > workloads
+        if name in (*workload, *ENDS) or len(grouped(firsts, [*workload, name])) > workloads
     )
-
-
-def _by_value(points: Sequence[Point], names: Sequence[str]) -> Levels:
-    levels = defaultdict(list)
-    for point in points:
-        levels[point.key(names)].append(point)
-    return levels

@@ -7,21 +7,20 @@ from typing import Any
 
 import pandas as pd
 
-from nvmelab.analysis.conditions import depth, kept_up
+from nvmelab.analysis.conditions import DEPTH, depth, kept_up
 from nvmelab.analysis.kinds import Kinds, kinds_of
 from nvmelab.analysis.lines import Case, LineMaker
 from nvmelab.analysis.naming import common
 from nvmelab.analysis.points import Point, grouped, points_in
 from nvmelab.analysis.selection import known, main_results
 from nvmelab.analysis.systems import System, likeness, systems_of, usualness
-from nvmelab.analysis.views import DEPTH, FEW_SYSTEMS, LATENCY, RATES, THROUGHPUT, View
+from nvmelab.analysis.views import FEW_SYSTEMS, LATENCY, RATES, THROUGHPUT, View
 from nvmelab.analysis.workloads import Workload, named_apart
-from nvmelab.model.columns import BOOKKEEPING, STANDARD, WORKLOAD, with_interval
+from nvmelab.model.columns import BOOKKEEPING, ENDS, STANDARD, WORKLOAD, with_interval
 from nvmelab.model.factors import EXPERIMENT, Design, declared, factors_of
 from nvmelab.model.names import Among, name
 from nvmelab.model.words import listed, term
 
-_ENDS = ("target", "initiator")
 _CONTEXT = (
     *("point", "repeats", "doubt", "drive_note"),
     *("percentile_of", "planned_queue_depth", "offered_by"),
@@ -145,7 +144,7 @@ class Experiment:
     def _choices(self) -> list[list[str]]:
         """Each system factor by itself, but the two ends of a fabric as one."""
         factors = self.kinds.system
-        ends = [end for end in _ENDS if end in factors]
+        ends = [end for end in ENDS if end in factors]
         return [ends if name in ends else [name] for name in factors]
 
     def _with_companions(self, factors: Sequence[str]) -> list[str]:

@@ -85,10 +85,6 @@ def _trend(curve: pd.DataFrame, counts: Any) -> str:
     return "too noisy to say" if _unsure(curve).any() else "too short to say"
 
 
-def is_sure(rows: pd.DataFrame) -> bool:
-    return not _unsure(rows).any()
-
-
 def _unsure(rows: pd.DataFrame) -> Any:
     wide = rows["iops_high"] > rows["iops"] * (1 + SURE_PCT / 100)
     return (wide & (rows["iops_interval"] == "ci95")).to_numpy()

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from nvmelab.analysis.points import Point
+from nvmelab.analysis.points import Point, grouped
 from nvmelab.model.columns import STANDARD, Column
 from nvmelab.model.names import Among, Style, name
 from nvmelab.model.ordering import natural_order
@@ -31,9 +31,7 @@ class System(NamedTuple):
 
 def systems_of(points: Sequence[Point], factors: Sequence[str]) -> dict[tuple[Any, ...], System]:
     """By their values of the factors, the usual bases first and then in natural order."""
-    firsts: dict[tuple[Any, ...], Point] = {}
-    for point in points:
-        firsts.setdefault(point.key(factors), point)
+    firsts = {key: alike[0] for key, alike in grouped(points, factors).items()}
     values = {
         factor: {point.factors.get(factor) for point in firsts.values()} for factor in factors
     }

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from statistics import geometric_mean
 from typing import NamedTuple
 
+from nvmelab.analysis.conditions import DEPTH
 from nvmelab.analysis.load_levels import Curve, Load
 from nvmelab.analysis.points import Point
 from nvmelab.analysis.systems import System
@@ -16,7 +17,6 @@ from nvmelab.model.columns import Column, Row
 THROUGHPUT, LATENCY = "throughput", "latency"
 FEW_SYSTEMS = 4  # One sentence can name so many.
 RATES = ("iops", "bw_mibps")
-DEPTH = " depth"  # No column's name starts with a space.
 
 
 @dataclass

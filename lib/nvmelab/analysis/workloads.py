@@ -13,7 +13,7 @@ from nvmelab.model.ordering import natural_order
 from nvmelab.model.words import PLAIN, amount, names_a_pattern, value_text
 
 BULK_KIB = 64  # From this block size up, throughput is bandwidth and not IOPS.
-_USUAL_KIB = 4
+USUAL_KIB = 4
 _PATTERNS = ("randread", "randwrite", "read", "write", "randrw", "rw")
 
 
@@ -88,7 +88,7 @@ def by_importance(workloads: Sequence[Workload]) -> list[int]:
 
     def unusualness(place: int) -> tuple[Any, ...]:
         each = workloads[place]
-        size = math.log(each.block_kib / _USUAL_KIB) if each.block_kib > 0 else 0
+        size = math.log(each.block_kib / USUAL_KIB) if each.block_kib > 0 else 0
         return -size if each.pattern in ("read", "write", "rw") else abs(size), each.order
 
     turns: dict[int, int] = {}

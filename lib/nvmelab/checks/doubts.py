@@ -5,6 +5,7 @@ from collections import defaultdict
 
 import pandas as pd
 
+from nvmelab.analysis.conditions import DOUBTS
 from nvmelab.analysis.naming import point_names
 from nvmelab.analysis.selection import Where, matching, narrowed, select, set_apart
 from nvmelab.checks.evidence import Evidence
@@ -14,10 +15,9 @@ from nvmelab.model.finding import Finding
 from nvmelab.model.words import cut_short
 
 CAVEAT = "caveat"
-_GRAVEST_FIRST = ("error", CAVEAT, "warning")
 # Checks whose doubt is not their severity. An impossible completion latency is dropped as its run
 # is loaded, so the point's other results can be used.
-_DOUBTS = {CAVEAT: CAVEAT, "impossible-clat": "warning"}
+_DOUBT_BY_CHECK = {CAVEAT: CAVEAT, "impossible-clat": "warning"}
 _NAMED = 2
 _DOUBTED = (
     "The report gives cause to doubt this row. Its caveats say why.",
@@ -80,8 +80,8 @@ def marked(points: pd.DataFrame, doubts: dict[str, list[Finding]]) -> pd.DataFra
     """The points, with what `doubts_of` found in the columns `doubt` and `doubted_by`."""
     gravest, named = {}, {}
     for point, findings in doubts.items():
-        kinds = (_DOUBTS.get(one.check, one.severity) for one in findings)
-        gravest[point] = min(kinds, key=_GRAVEST_FIRST.index)
+        kinds = (_DOUBT_BY_CHECK.get(one.check, one.severity) for one in findings)
+        gravest[point] = min(kinds, key=DOUBTS.index)
         named[point] = ";".join(dict.fromkeys(reason_name(f.check, f.severity) for f in findings))
     points = set_apart(points, ["doubt", "doubted_by"])
     return points.assign(

@@ -14,6 +14,7 @@ from nvmelab.analysis.failures import plan_ids, plan_settings
 from nvmelab.analysis.load_levels import LEVEL_BY
 from nvmelab.analysis.naming import point_names
 from nvmelab.analysis.points import Point
+from nvmelab.analysis.workloads import BULK_KIB
 from nvmelab.checks.arithmetic import FULL_QUEUE, queue_not_full
 from nvmelab.checks.evidence import LOCAL, Evidence, link_use_pct, queue_fill
 from nvmelab.model.columns import WORKLOAD
@@ -41,7 +42,6 @@ _MOST_PER_JOB_PCT = 125  # Of a core. A job cannot be what keeps more than that 
 _HEADROOM_PCT = 75
 _RESPONSIVE = 0.3  # The least power of a resource that IOPS must grow with.
 _DEEP = 64
-_LARGE_KIB = 64
 _OFF = ("", "0", "false", "no", "off", "none", "default")
 _LOADS = ("queue_depth", "iodepth", "jobs", "connections", "initiator_cores", "target_cores")
 _RESOURCES = {
@@ -150,7 +150,7 @@ def _rules(points: pd.DataFrame, seen: Evidence) -> Iterator[_Rule]:
     more_gave_nothing = steps["queue_depth"]["gain_pct"] <= WITHIN_PCT
     # One large or sequential I/O at a time may be enough to keep a drive busy.
     is_random = points["pattern"].isin(["randread", "randwrite", "randrw"])
-    is_small = is_random & (points["block_kib"] < _LARGE_KIB)
+    is_small = is_random & (points["block_kib"] < BULK_KIB)
     serial = (points["queue_depth"] <= 1) & (fill >= 0.5) & is_small & ~more_gave_nothing
     fill_pct = 100 * fill.clip(upper=1)
     yield _Rule("queue depth", serial, fill_pct, f"one I/O at a time, and {_QUEUE_FILL}")

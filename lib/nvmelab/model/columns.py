@@ -246,6 +246,7 @@ CHOICES = {name: tuple(each.values) for name, each in STANDARD.items() if each.c
 TEXT = frozenset(
     {name for name, each in STANDARD.items() if each.text} | {f"{n}_interval" for n in RESULTS}
 )
+ENDS = ("target", "initiator")  # The factors for the stack at each end of a fabric.
 FABRICS = ("tcp", "rdma")  # The transports that have a target.
 
 

@@ -35,6 +35,7 @@ from nvmelab.present import (
 )
 from nvmelab.present.items import MARK, METADATA_KEY, Grid, Item
 from nvmelab.present.panel import DRAWN
+from nvmelab.present.priority import by_turns
 from nvmelab.present.sources import (
     checked_points,
     open_datasets,
@@ -47,7 +48,6 @@ Labels = str | Iterable[str]
 
 EMPTY = "The selection is empty: no point is left to show."
 _MAX_NAME = 90
-_USUAL_KIB = 4
 # Of one notebook, beyond those that `first` puts first. Each takes up to a second to draw.
 _MOST_EXTRA = {"figure": 12, "table": 100}
 
@@ -175,7 +175,7 @@ class Page:
         if self._full or self.data.report or not any(islice(groups, most, None)):
             yield from groups
             return
-        places = _by_turns(rows for _, rows in groups)
+        places = by_turns(rows for _, rows in groups)
         extra = deque(places[most : most + sum(_MOST_EXTRA.values())])
         wanted = {*places[:most], *extra}
         kept = {place: group for place, group in enumerate(groups) if place in wanted}
@@ -430,25 +430,9 @@ class Page:
             _say(None, moved_note(self._out / file, moved), "<small>{}</small>")
 
 
-def _by_turns(groups: Iterable[pd.DataFrame]) -> list[int]:
-    """Their places. Each experiment, axis and pattern gets a turn before any gets a second."""
-    turns, ranks = Counter[Any](), dict[int, Any]()
-    about = [(_worth(rows), keys(rows, ["experiment", "axis", "pattern"])[0]) for rows in groups]
-    for place in sorted(range(len(about)), key=lambda place: about[place][0]):
-        _, (experiment, axis, pattern) = about[place]
-        ranks[place] = turns[experiment, axis, pattern], pattern != "randread", len(ranks)
-        turns[experiment, axis, pattern] += 1
-    return sorted(ranks, key=ranks.__getitem__)
-
-
 def _in_one(frames: Iterator[pd.DataFrame]) -> pd.DataFrame:
     """Stacked a hundred at a time, so that no more are in memory at once."""
     return stacked(map(stacked, iter(lambda: list(islice(frames, 100)), [])))
-
-
-def _worth(rows: pd.DataFrame) -> tuple[int, bool, float]:
-    rates = (rows[name].mean() for name in known(rows, "bw_mibps", "iops")[:1])
-    return -len(rows), set(keys(rows, ["block_kib"])) != {(_USUAL_KIB,)}, -max(rates, default=0)
 
 
 def _labels(label: Labels) -> tuple[str, ...]:

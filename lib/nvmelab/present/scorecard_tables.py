@@ -10,7 +10,7 @@ from nvmelab.analysis.points import Point
 from nvmelab.analysis.scorecard import Scorecard
 from nvmelab.analysis.systems import System
 from nvmelab.analysis.verdicts import NO_CHANGE
-from nvmelab.analysis.views import LATENCY, THROUGHPUT, Cell, Line, View, mean_ratio
+from nvmelab.analysis.views import LATENCY, THROUGHPUT, Cell, Line, Ratio, View, mean_ratio
 from nvmelab.analysis.workloads import by_importance
 from nvmelab.model.names import Among, name
 from nvmelab.model.words import capital, counted, label_and_unit, quantity, ratio_text
@@ -198,8 +198,9 @@ class _Comparison:
             workloads["All workloads"] = every
         rows, loads = [], set()
         for view in self._experiment.factor_views:
-            known = [(s, each) for s in view.systems[1:] if (each := view.ratios(self._topic, s))]
-            for system, ratios in known:
+            for system in view.systems[1:]:
+                if not (ratios := view.ratios(self._topic, system)):
+                    continue
                 loads |= {load_in_words(line) for line, _ in ratios}
                 parts = (
                     [(line, cell) for line, cell in ratios if line.workload.label in labels]
@@ -247,7 +248,7 @@ class _Comparison:
         return f"Geometric mean of all {self._cases_compared}" if is_partial else "Geometric mean"
 
     @cached_property
-    def _ratios(self) -> dict[str, list[tuple[Line, Cell]]]:
+    def _ratios(self) -> dict[str, list[Ratio]]:
         return {system.label: self._view.ratios(self._topic, system) for system in self._systems}
 
     @cached_property
@@ -349,7 +350,7 @@ def _entry(line: Line, cell: Cell | None, loads: Sequence[str]) -> Entry:
     return Entry(f"{text}  {ratio_text(cell.ratio)}×{mark}", (cell.point, cell.base))
 
 
-def _mean_entry(ratios: Sequence[tuple[Line, Cell]]) -> Entry:
+def _mean_entry(ratios: Sequence[Ratio]) -> Entry:
     if not ratios:
         return Entry()
     points = tuple(point for _, cell in ratios for point in (cell.point, cell.base) if point)

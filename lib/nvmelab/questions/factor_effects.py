@@ -22,7 +22,7 @@ from nvmelab.analysis.views import (
 )
 from nvmelab.model.names import Among, name
 from nvmelab.model.words import PLAIN, counted, listed, ratio_text, term
-from nvmelab.questions.question import Finding
+from nvmelab.questions.question import Finding, ids_of
 from nvmelab.questions.sentences import Speaker, conditions, sentence
 
 _MOST_SETTINGS_NAMED = 4
@@ -86,7 +86,7 @@ def _finding(
         if unshown:
             text += f"; in {len(unshown)} of the {len(every)} ratios no difference was shown "
             text += f"({_interval(unshown)})"
-    ids = list(dict.fromkeys(point["point"] for point in points))
+    ids = ids_of(*points)
     results = list(dict.fromkeys(line.result.name for line, _ in every))
     table = experiment.table_name(view, topic)
     return Finding(sentence(text), mean_ratio(every), ids, ids, view.factors, results, table=table)

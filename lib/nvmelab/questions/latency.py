@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from nvmelab.analysis.best import best
-from nvmelab.analysis.conditions import depth
+from nvmelab.analysis.conditions import DEPTH, depth
 from nvmelab.analysis.curves import arranged, is_number
 from nvmelab.analysis.pairing import Pair
 from nvmelab.analysis.points import AnyRow, Estimate, Point, points_in
@@ -77,8 +77,8 @@ def lightest(frame: pd.DataFrame) -> pd.DataFrame:
     loads = [name for name in factors if declared(timed, name).kind == "load"]
     stack = [*EXPERIMENT, *(name for name in factors if name not in loads)]
     numbers = [name for name in loads if is_number(timed, name)]
-    least = best(timed.assign(**{" depth": depth(timed)}), " depth", *numbers, by=stack)
-    least = least.drop(columns=" depth")
+    least = best(timed.assign(**{DEPTH: depth(timed)}), DEPTH, *numbers, by=stack)
+    least = least.drop(columns=DEPTH)
     unqueued = least[~_is_queued(least)]
     return unqueued if len(unqueued) else least
 

@@ -11,13 +11,12 @@ from nvmelab.analysis.points import AnyRow
 from nvmelab.analysis.verdicts import NO_CHANGE
 from nvmelab.analysis.weighing import stands_out
 from nvmelab.model import words
-from nvmelab.model.columns import FACTORS, WORKLOAD, column
+from nvmelab.model.columns import ENDS, FACTORS, WORKLOAD, column
 from nvmelab.model.declarations import own_columns
 from nvmelab.model.factors import EXPERIMENT, Design, factors_of, keys, stated, varying
 from nvmelab.model.names import Among, name
 from nvmelab.model.words import amount, as_text, capital, short, value_text
 
-_ENDS = ("target", "initiator")
 _NOT_A_DRIVE = {"null": "null device", "ram": "RAM disk", "file": "on a file"}
 # What a reader takes for granted, unless the experiment itself also tried something else.
 _PLAIN: dict[str, list[object]] = {
@@ -135,7 +134,7 @@ class Speaker:
     def sides(self, *points: AnyRow, but: Collection[str] = ()) -> list[str]:
         """Each point by all that tells it from the others, which is what `held` leaves out."""
         names = [name for name in self._to_name(points, but) if not _agree(points, name)]
-        ends = [name for name in names if name in _ENDS]
+        ends = [name for name in names if name in ENDS]
         notes_differ = len(set(map(conditions, points))) > 1
         sides = []
         for point in points:
@@ -181,7 +180,7 @@ class Speaker:
     def _varied(self) -> list[str]:
         """The factors that vary, less the workload and those that follow from the rest."""
         design = Design(self._points)
-        needed = {*design.independent, *_ENDS, "transport"} - {*WORKLOAD}
+        needed = {*design.independent, *ENDS, "transport"} - {*WORKLOAD}
         # A standard factor with one value was only not stated everywhere. A user's may be a switch.
         needed -= {name for name in FACTORS if len(stated(design, name)) < 2} - {"offered_iops"}
         return [name for name in design.codes if name in needed]
