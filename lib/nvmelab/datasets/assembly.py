@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 
 from nvmelab.datasets.pooling import PooledRun, pool_flows, pool_runs
 from nvmelab.datasets.table import TEXT, standard_frame
-from nvmelab.formats.records import Flow
+from nvmelab.formats.records import Flow, Load
 from nvmelab.model.columns import BOOKKEEPING, DECLARATIONS, OF_TENANTS, Column, Row, factors_among
 from nvmelab.model.dataset import Dataset, findings_frame
 from nvmelab.model.finding import Finding, Severity
+from nvmelab.model.fio_run import FioRun
 from nvmelab.model.offered import JOB_RATES
 from nvmelab.model.repeats import with_repeats
 
@@ -38,6 +39,7 @@ class Assembly:
         self._points: list[Row] = []
         self._runs: list[PooledRun] = []
         self._running_order: list[int] = []  # Places in `_runs`, point by point.
+        self._fio_runs: dict[str, list[FioRun]] = {}
         self._timelines: list[tuple[str, NDArray[np.float64]]] = []
 
     def find(
@@ -69,6 +71,10 @@ class Assembly:
         results = {"iops": row["iops"], "lat_mean_us": row["lat_mean_us"], "devices": devices}
         self.evidence["parts"].append({"source": source, "host": host} | results)
 
+    def add_fio_runs(self, source: str, loads: Iterable[Load]) -> None:
+        if fio_runs := [load.fio_run for load in loads if load.fio_run]:
+            self._fio_runs[source] = fio_runs
+
     def add_timeline(self, source: str, iops: Iterable[float]) -> None:
         if len(values := np.fromiter(iops, np.float64)):
             self._timelines.append((source, values))
@@ -93,6 +99,7 @@ class Assembly:
             findings=findings_frame(self.findings),
             columns=tuple(each for name, each in declared.items() if name in points),
             has_tenants=self.has_tenants,
+            fio_runs=self._fio_runs,
             period=self._period(),
             **frames | self._histograms() | self._timeline() | about,
         )

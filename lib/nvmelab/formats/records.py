@@ -6,6 +6,7 @@ import msgspec
 
 from nvmelab.model.campaign import Status
 from nvmelab.model.finding import Finding, Severity
+from nvmelab.model.fio_run import FioRun, Section
 from nvmelab.stats.histogram import Histogram
 
 DAY_S = 86_400
@@ -57,6 +58,7 @@ class Job(msgspec.Struct, gc=False, kw_only=True):
     members: int | None = None
     flows: list[Flow]
     options: dict[str, str] = {}
+    sections: tuple[Section, ...] = ()  # The jobs that text announced for these results.
     devices: tuple[str, ...] = ()  # Empty where the report does not name them all.
     error: str = ""
     start_s: float | None = None
@@ -78,6 +80,7 @@ class Load(msgspec.Struct, gc=False, kw_only=True):
     flows: list[Flow] = []
     factors: dict[str, Any] = {}
     options: dict[str, str] = {}  # The first job's, where the file gives them.
+    fio_run: FioRun | None = None
     in_flight: int | None = None  # I/Os kept in flight over all devices.
     status: Status = "ok"
     reason: str = ""

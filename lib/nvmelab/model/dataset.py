@@ -17,6 +17,7 @@ from nvmelab.model.columns import ROW_NUMBER, Column
 from nvmelab.model.declarations import declare, own_columns
 from nvmelab.model.factors import sweeps
 from nvmelab.model.finding import Finding
+from nvmelab.model.fio_run import FioRun
 from nvmelab.model.published import Report
 from nvmelab.model.words import cut_short
 
@@ -65,6 +66,8 @@ class Dataset:
     stack: pd.DataFrame = _frame("source", *FACT_COLUMNS)  # The set-up in effect during the run.
     messages: pd.DataFrame = _frame("source", "host", "level", "text")
     invocations: pd.DataFrame = _frame("source", "invocation")
+    # By a run's source, with an entry for each file or host that is in the run.
+    fio_runs: dict[str, list[FioRun]] = field(default_factory=dict)
 
     # IOPS around a fault. The path broke at `second` 0, and was mended after `outage_s`.
     faults: pd.DataFrame = _frame("source", "second", "iops", "outage_s")

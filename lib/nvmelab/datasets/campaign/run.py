@@ -22,6 +22,7 @@ from nvmelab.datasets.tenants import TENANT_FACTORS
 from nvmelab.formats import monitors
 from nvmelab.formats.facts import Fact, read_facts
 from nvmelab.formats.files import read_bytes
+from nvmelab.formats.fio.fio_runs import hide_secrets
 from nvmelab.formats.fio.log import iops_by_second, read_log
 from nvmelab.formats.records import Flow, Load
 from nvmelab.formats.sysstat.json_capture import read_sysstat_json
@@ -108,6 +109,9 @@ class RunReader:
             return PooledRun(row)
         for name, load in self._loads.items():
             self.assembly.add_part(self.source, name, load.flows, run.hosts[name].devices or None)
+        if self._secrets:
+            hide_secrets(self._loads.values(), self._secrets)
+        self.assembly.add_fio_runs(self.source, self._loads.values())
         if timeline:
             self._read_timeline(list(self._loads))
         pooled = pool_loads(self._loads.values())

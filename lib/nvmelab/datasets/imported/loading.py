@@ -228,6 +228,7 @@ def _complete(run: ImportedRun, logs: dict[str, list[Log]], assembly: Assembly) 
         return
     add_ratios(row)
     _remark_on_load(run, assembly)
+    assembly.add_fio_runs(row["source"], [part.load for part in run.parts])
     if logs and all(part.source in logs for part in run.parts):
         assembly.add_timeline(
             row["source"], iops_by_second([log for part in run.parts for log in logs[part.source]])

@@ -6,10 +6,12 @@ from collections import defaultdict
 
 import msgspec
 
+from nvmelab.formats.fio.fio_runs import add_fio_runs
 from nvmelab.formats.fio.options import describe_jobs, workload_of
 from nvmelab.formats.records import Flow, Job, Load, Reading, remark
 from nvmelab.formats.units import duration_s
 from nvmelab.model.finding import Finding
+from nvmelab.model.fio_run import Disk
 
 SUMMARY_JOB = "All clients"
 
@@ -29,6 +31,7 @@ class Report(msgspec.Struct, gc=False, kw_only=True):
     printed_s: float | None = None  # Epoch seconds.
     printed_at: str = ""  # The same moment on the host's clock.
     messages: str = ""  # What fio printed before it.
+    disks: tuple[Disk, ...] = ()
 
 
 def without_summary(flows: list[Flow]) -> list[Flow]:
@@ -48,6 +51,7 @@ def read_reports(reports: list[Report]) -> Reading:
         if len(jobs) > 1:
             for load, stage in zip(loads, stages, strict=True):
                 _add_tenants(load, stage)
+        add_fio_runs(loads, stages, report.disks)
         reading.loads += loads
     return reading
 

@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Raw, field
 
 from nvmelab.formats.fio.direction import Direction, read_flow
+from nvmelab.formats.fio.disk_stats import disks_in_json
 from nvmelab.formats.fio.jobs import Report, read_reports, without_summary
 from nvmelab.formats.fio.options import ALIASES, named_devices, whole
 from nvmelab.formats.fio.rates import RATES, add_paces
@@ -52,6 +53,7 @@ class _Document(msgspec.Struct, gc=False):
     options: Raw = field(default=_NONE, name="global options")
     jobs: list[_Job] = []
     client_stats: list[_Job] = []
+    disk_util: Raw = Raw(b"[]")
 
 
 _decode = msgspec.json.Decoder(_Document).decode
@@ -149,6 +151,7 @@ def _report(data: bytes) -> Report:
         elapsed_s=entries[-1].elapsed or None,
         printed_s=document.timestamp_ms / 1000 or document.timestamp or None,
         printed_at=document.time,
+        disks=disks_in_json(document.disk_util),
     )
 
 

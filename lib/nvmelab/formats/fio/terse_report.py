@@ -4,10 +4,12 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+from nvmelab.formats.fio.disk_stats import disks_in_terse
 from nvmelab.formats.fio.jobs import SUMMARY_JOB, Report, read_reports
 from nvmelab.formats.records import Flow, Job, Reading, Tail, remark
 from nvmelab.formats.units import NUMBER
 from nvmelab.model.errors import InputError
+from nvmelab.model.fio_run import Disk
 
 MARK = re.compile(r"^[345];fio-?[^;\n]*;", re.M)
 
@@ -29,6 +31,7 @@ class _Line(NamedTuple):
     kib: float
     share_pct: float  # Of its group's bandwidth.
     disks: tuple[str, ...]  # The same on all lines of one printing.
+    counts: tuple[Disk, ...]
 
 
 def read_fio_terse(text: str) -> Reading:
@@ -46,7 +49,8 @@ def read_fio_terse(text: str) -> Reading:
         raise InputError("it holds no line of terse output")
     printings = _without_interim(_printings(_without_ramp(lines)))
     reports = [
-        Report(jobs=[line.job for line in each], version=each[0].version) for each in printings
+        Report(jobs=[line.job for line in each], version=each[0].version, disks=each[-1].counts)
+        for each in printings
     ]
     reports[-1].messages = "\n".join(messages)
     reading = read_reports(reports)
@@ -94,7 +98,8 @@ def _line(text: str) -> _Line | None:
     job = Job(name=match[1], group=int(match[2]), flows=flows, error=match[3].lstrip("0"))
     disk = tuple(fields[_JOB_FIELDS : _JOB_FIELDS + _DISK_FIELDS])
     used = len(disk) == _DISK_FIELDS and disk[-1].endswith("%") and set(disk[1:-1]) != {"0"}
-    return _Line(job, version, kib, share_pct, disk if used else ())
+    counts = disks_in_terse(fields[_JOB_FIELDS:])
+    return _Line(job, version, kib, share_pct, disk if used else (), counts)
 
 
 def _flow(direction: str, fields: list[str]) -> Flow | None:

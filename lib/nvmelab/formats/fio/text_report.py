@@ -6,7 +6,9 @@ import time
 from calendar import timegm
 from dataclasses import dataclass, field
 
+from nvmelab.formats.fio.disk_stats import disks_in_text
 from nvmelab.formats.fio.jobs import SUMMARY_JOB, Report, read_reports, without_summary
+from nvmelab.formats.fio.pasted_jobs import announced_sections, pasted_jobs
 from nvmelab.formats.records import Flow, Job, Reading, Tail, remark
 from nvmelab.formats.units import NUMBER, size_bytes
 from nvmelab.model.errors import InputError
@@ -60,11 +62,13 @@ class _Printed:
 
 def read_fio_text(text: str) -> Reading:
     reports, damaged = [], []
+    above: list[str] = []  # What stands between two printings is among the lines of the first.
     for printed in _printings(text):
         try:
-            reports.append(_report(printed))
+            reports.append(_report(printed, above))
         except InputError as error:
             damaged.append(str(error))
+        above = printed.foot or (printed.blocks[-1].lines if printed.blocks else printed.head)
     if not reports:
         raise InputError(damaged[0])
     reading = read_reports(reports)
@@ -145,7 +149,7 @@ def _next_printing(printings: list[_Printed], block: _Block) -> _Printed:
     return printings[-1]
 
 
-def _report(printed: _Printed) -> Report:
+def _report(printed: _Printed, above: list[str]) -> Report:
     head = "\n".join(printed.head)
     if not printed.blocks:
         complaint = next((line for line in printed.head if line.startswith("fio: ")), "")
@@ -161,12 +165,14 @@ def _report(printed: _Printed) -> Report:
     disks = _disks(printed.foot)
     version = _VERSION.search(head)
     may_lose_carry = not version or bool(_LOSES_CARRY.match(version[0]))
+    pasted = pasted_jobs(above + printed.head)
     for block in printed.blocks:
         job = block.job
         group = by_group.get(job.group, [])
-        job.options = _options(
-            group if job.members != 1 else [match for match in group if match[1] == job.name]
-        )
+        announced = group if job.members != 1 else [each for each in group if each[1] == job.name]
+        job.options = _options(announced)
+        tables = [(each[1], _options([each])) for each in announced]
+        job.sections = announced_sections(tables or [(job.name, {})], pasted)
         job.flows = _flows(block.lines, size_bytes(job.options.get("bs", "")), may_lose_carry)
         # The disks are listed for the whole report, whichever group used them.
         job.devices = disks if len(by_group) <= 1 or len(disks) == 1 else ()
@@ -175,6 +181,7 @@ def _report(printed: _Printed) -> Report:
         version=version[0] if version else "",
         printed_at=printed.blocks[-1].printed_at,
         messages=head,
+        disks=disks_in_text(printed.foot),
     )
 
 
