@@ -13,12 +13,13 @@ from nvmelab.analysis.points import Point
 from nvmelab.model.columns import STANDARD, followers
 from nvmelab.model.errors import InputError
 from nvmelab.model.factors import EXPERIMENT
+from nvmelab.model.flushes import NO_FLUSH
 from nvmelab.model.words import as_text, listed
 
 Side = Sequence[Point]
 
-# Unknown here means full speed. Like any other unknown, it would agree with every rate.
-_FULL_SPEED = dict.fromkeys(("offered_pct", "offered_iops"), "full speed")
+# What an empty cell means here. Like any other unknown, it would agree with every value.
+_WHEN_EMPTY = {"offered_pct": "full speed", "offered_iops": "full speed", "flush": NO_FLUSH}
 _MOST_TO_EXPLAIN = 200  # Of each side's points.
 
 
@@ -260,7 +261,7 @@ class _Matcher:
 
 
 def _as_matched(point: Point, free: Collection[str]) -> dict[str, str]:
-    factors = _FULL_SPEED | point.factors
+    factors = _WHEN_EMPTY | point.factors
     # When `read_pct` changes, randread, randrw and randwrite are alike, and none is sequential.
     if "read_pct" in free and "pattern" in factors:
         factors["pattern"] = re.sub("(read|write|rw)$", "rw", factors["pattern"])

@@ -7,7 +7,7 @@ from statistics import fmean
 
 import msgspec
 
-from nvmelab.formats.records import Flow, Tail
+from nvmelab.formats.records import Flow, Flushes, Tail
 from nvmelab.model.columns import (
     MEASURES,
     PERCENTILES,
@@ -24,15 +24,15 @@ from nvmelab.stats.intervals import Interval, paired_ratio, pooled_interval, t_i
 
 RATIOS = {"iops_per_core": "busy_cores", "iops_per_watt": "watts"}
 
-_MEANS = tuple(name for name in RESULTS if name in Flow.__struct_fields__ and name.endswith("_us"))
+_MEANS = tuple(name for name in Flow.__struct_fields__ if name.endswith("_mean_us"))
 _SIDES = ("read", "write")
-_SCHEDULED = "scheduled"
-# The percentiles of all I/O, of each direction in a mix, and those counted from the schedule.
+_SCHEDULED, _FLUSH = "scheduled", "flush"
+# The percentiles of all I/O, of each direction in a mix, counted from the schedule, and of flushes.
 _TAILS = {
     side: {
         name: pct for name in RESULTS if name.startswith(start) and (pct := column(name).percentile)
     }
-    for side, start in (("", "p"), *((side, f"{side}_") for side in (*_SIDES, _SCHEDULED)))
+    for side, start in (("", "p"), *((side, f"{side}_") for side in (*_SIDES, _SCHEDULED, _FLUSH)))
 }
 _POOLED_CONTEXT: dict[str, Callable[[list[float]], float]] = {
     "total_ios": math.fsum,
@@ -66,19 +66,33 @@ def pool_flows(flows: Sequence[Flow]) -> PooledRun:
     weights = _weights(flows) if len(flows) > 1 else [1.0]
     for name in _MEANS:
         row[name] = _weighted_mean([getattr(flow, name) for flow in flows], weights)
+    row["max_us"] = _longest([flow.max_us for flow in flows])
     run = PooledRun(row)
-    run.bins = _add_percentiles(row, flows, "")
+    run.bins = _add_percentiles(row, [flow.tail for flow in flows], "")
     if row.get("read_iops") and row.get("write_iops"):
         run.side_bins = {}
         for side in _SIDES:
             side_flows = [flow for flow in flows if flow.direction == side]
             latencies = [flow.lat_mean_us for flow in side_flows]
             row[f"{side}_lat_mean_us"] = _weighted_mean(latencies, _weights(side_flows))
-            if bins := _add_percentiles(row, side_flows, side):
+            if bins := _add_percentiles(row, [flow.tail for flow in side_flows], side):
                 run.side_bins[side] = bins
     if flows and all(flow.pace for flow in flows):
         _add_offered(run, flows)
+    if flushed := [flow for flow in flows if flow.flushes]:
+        _add_flushes(run, flushed)
     return run
+
+
+def _add_flushes(run: PooledRun, flows: Sequence[Flow]) -> None:
+    flushes: list[Flushes] = [flow.flushes for flow in flows if flow.flushes]
+    row, counts = run.row, [each.count or 0 for each in flushes]
+    if not all(counts) and len({each.kind for each in flushes}) == 1:
+        counts = _weights(flows)
+    row["flush_mean_us"] = _weighted_mean([each.mean_us for each in flushes], counts)
+    row["max_us"] = _longest([row["max_us"], *(each.max_us for each in flushes)])
+    if bins := _add_percentiles(row, [each.tail for each in flushes], _FLUSH):
+        run.side_bins = (run.side_bins or {}) | {_FLUSH: bins}
 
 
 def _add_offered(run: PooledRun, flows: Sequence[Flow]) -> None:
@@ -135,7 +149,9 @@ def pool_runs(runs: Sequence[PooledRun], confidence: float = 0.95) -> Row:
     if kinds := {row["busy_cores_of"] for row in rows if row.get("busy_cores_of")}:
         point["busy_cores_of"] = min(kinds)  # The least certain sorts first.
     for name in (each.name for each in results if each.percentile is None):
-        if name not in RATIOS and (values := _known(rows, name)):
+        if name == "max_us":
+            point[name] = _longest([row.get(name) for row in rows])
+        elif name not in RATIOS and (values := _known(rows, name)):
             put_interval(point, name, _mean_interval(values, confidence), "ci95")
     for name, bottom in RATIOS.items():
         if both := [row for row in rows if row.get("iops") and row.get(bottom)]:
@@ -175,6 +191,10 @@ def _total(values: list[float | None]) -> float | None:
     return None if None in values or not values else math.fsum(filter(None, values))
 
 
+def _longest(values: list[float | None]) -> float | None:
+    return None if None in values or not values else max(filter(None, values), default=None)
+
+
 def _weights(flows: Sequence[Flow]) -> list[float]:
     """I/O counts, or the nearest thing to them that all flows have."""
     counts = [flow.ios or (flow.iops or 0) * (flow.runtime_s or 0) for flow in flows]
@@ -189,12 +209,14 @@ def _weighted_mean(values: list[float | None], weights: list[float]) -> float | 
     return fmean(list(filter(None, values)), weights)
 
 
-def _add_percentiles(row: Row, flows: Sequence[Flow], side: str) -> Histogram | None:
+def _add_percentiles(row: Row, of_flows: Sequence[Tail | None], side: str) -> Histogram | None:
     """Returns the histogram that they came from, if there is one."""
-    tails: list[Tail] = [flow.tail for flow in flows if flow.tail]
-    if not tails or len(tails) < len(flows) or any(tail.of != tails[0].of for tail in tails):
+    tails = [tail for tail in of_flows if tail]
+    if not tails or len(tails) < len(of_flows) or any(tail.of != tails[0].of for tail in tails):
         return None
-    row["percentile_of"], wanted = tails[0].of, _TAILS[side]
+    if side != _FLUSH:
+        row["percentile_of"] = tails[0].of
+    wanted = _TAILS[side]
     histograms = [tail.bins for tail in tails if tail.bins]
     if len(histograms) == len(tails):
         bins = merge(histograms)

@@ -32,6 +32,16 @@ class Pace(msgspec.Struct, gc=False):
     period_ms: int  # Of that log.
 
 
+class Flushes(msgspec.Struct, gc=False, kw_only=True):
+    """The flushes that followed the writes of a flow."""
+
+    kind: str = ""  # As the factor `flush` words it.
+    count: float | None = None
+    mean_us: float | None = None
+    max_us: float | None = None
+    tail: Tail | None = None
+
+
 class Flow(msgspec.Struct, gc=False, kw_only=True):
     """The I/O of one job or device in one direction."""
 
@@ -44,7 +54,9 @@ class Flow(msgspec.Struct, gc=False, kw_only=True):
     lat_mean_us: float | None = None
     slat_mean_us: float | None = None
     clat_mean_us: float | None = None
+    max_us: float | None = None
     tail: Tail | None = None
+    flushes: Flushes | None = None
     pace: Pace | None = None
     scheduled: Histogram | None = None  # Latencies counted from when each I/O was due.
 

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from nvmelab.model.flushes import NO_FLUSH
 from nvmelab.model.offered import JOB_RATES
 
 Row = dict[str, Any]  # Of the table.
@@ -73,7 +74,7 @@ def percentile_column(name: str) -> Column | None:
     label = f"{(parts[1] or '').capitalize()} p{percent:.10g}".strip()
     if percent > 100:
         return None
-    watched = percent == 99 and parts[1] in (None, "scheduled")
+    watched = percent == 99 and parts[1] in (None, "scheduled", "flush")
     return _result(name, label, "µs", "lower", percentile=percent, watched=watched)
 
 
@@ -115,6 +116,7 @@ _DECLARED = (
         follows=("pattern",),
     ),
     Column("block_kib", "factor", "Block size", "KiB", kind="workload", phrase="{} KiB"),
+    _text("flush", "factor", kind="workload", phrase="{}", values={NO_FLUSH: "no flush"}),
     _load("queue_depth", "Queue depth per device", phrase="depth {}", follows=("jobs", "iodepth")),
     Column("devices", noun="device"),
     Column("initiators", noun="initiator host"),
@@ -146,6 +148,7 @@ _DECLARED = (
     _result("slat_mean_us", "Mean submission latency", "µs", "lower"),
     _result("clat_mean_us", "Mean completion latency", "µs", "lower"),
     *filter(None, map(percentile_column, _PERCENTILES)),
+    _result("max_us", "Longest latency", "µs", "lower"),
     _result("busy_cores", "Busy cores", "", "lower"),
     _result("initiator_busy_cores", "Initiator busy cores", "", "lower"),
     _result("iops_per_core", "IOPS per busy core", "", "higher"),
@@ -156,6 +159,8 @@ _DECLARED = (
     _result("write_lat_mean_us", "Mean write latency", "µs", "lower"),
     *filter(None, map(percentile_column, ("read_p99_us", "write_p99_us"))),
     *filter(None, (percentile_column(f"scheduled_{name}") for name in _PERCENTILES)),
+    _result("flush_mean_us", "Mean flush latency", "µs", "lower"),
+    *filter(None, (percentile_column(f"flush_{name}") for name in _PERCENTILES)),
     _result("iops_at_limit", "IOPS within the limit", "", "higher", watched=True),
     # What was observed beside the results. docs/table.md explains each.
     _text("label", "context"),

@@ -128,8 +128,8 @@ def amount(
 
 
 def _block_size(kib: float) -> str:
-    if kib < 1:
-        return f"{kib * 1024:.0f} B"
+    if kib < 1 or (kib < 1024 and kib % 0.5 and (kib * 1024).is_integer()):
+        return f"{kib * 1024:,.0f} B"
     return f"{kib / 1024:g} MiB" if kib % 1024 == 0 else f"{kib:g} KiB"
 
 

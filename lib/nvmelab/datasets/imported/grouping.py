@@ -16,7 +16,7 @@ from nvmelab.model.offered import BY_FIO_OPTIONS, shortfall_mark
 from nvmelab.model.words import as_text
 
 # The tools state these for certain, so a name cannot overrule them.
-_CERTAIN = frozenset({"tool", "pattern", "read_pct", "block_kib", "jobs", "iodepth"})
+_CERTAIN = frozenset({"tool", "pattern", "read_pct", "block_kib", "flush", "jobs", "iodepth"})
 _ADDED = ("jobs", "devices", "initiators", "initiator_cores")
 
 

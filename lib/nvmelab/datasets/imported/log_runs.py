@@ -192,5 +192,6 @@ def _set_unit(flows: list[Flow], unit_us: float | None) -> None:
             )
         if unit_us and flow.tail and (bins := flow.tail.bins):
             flow.tail.bins = Histogram(bins.lat_us / round(1 / unit_us), bins.counts)
+            flow.max_us = float(flow.tail.bins.lat_us[-1])
         else:
             flow.tail = None

@@ -4,7 +4,7 @@ import msgspec
 import numpy as np
 
 from nvmelab.formats.fio.options import whole
-from nvmelab.formats.records import Amount, Count, Flow, Tail
+from nvmelab.formats.records import Amount, Count, Flow, Flushes, Tail
 from nvmelab.stats.histogram import Histogram, histogram
 
 _decode_percentiles = msgspec.json.Decoder(dict[float, Amount]).decode
@@ -15,6 +15,8 @@ _COLON_TO_COMMA = bytes.maketrans(b":", b",")
 
 class _Latency(msgspec.Struct, gc=False):
     mean: Amount = 0.0
+    max: float = 0.0  # Under sqthread_poll, clat's can be beyond any bound.
+    N: Amount = 0.0
     # These are most of a file, and only one of them is decoded, for one latency.
     percentile: msgspec.Raw = _EMPTY
     bins: msgspec.Raw = _EMPTY
@@ -35,6 +37,24 @@ class Direction(msgspec.Struct, gc=False):
     lat: _Latency | None = None
 
 
+class Sync(msgspec.Struct, gc=False):
+    """A job's flushes, from version 3.5 on."""
+
+    total_ios: Amount = 0.0  # Counts fsync alone, and in the ramp too.
+    lat_ns: _Latency | None = None
+
+
+def read_flushes(sync: Sync | None) -> Flushes:
+    if not (sync and (lat := sync.lat_ns) and lat.mean):
+        return Flushes()
+    return Flushes(
+        count=lat.N or None,
+        mean_us=lat.mean / 1000,
+        max_us=_max_us(lat, 1000),
+        tail=_tail("sync", lat, 1000),
+    )
+
+
 def read_flow(name: str, part: Direction, host: str, total: bool) -> Flow:
     """`total` is whether the job set lat_percentiles."""
     per_us = 1000 if part.clat_ns or part.lat_ns else 1
@@ -51,9 +71,14 @@ def read_flow(name: str, part: Direction, host: str, total: bool) -> Flow:
         lat_mean_us=lat.mean / per_us if lat and lat.mean else None,
         slat_mean_us=slat.mean / per_us if slat and slat.mean else None,
         clat_mean_us=clat.mean / per_us if clat and clat.mean else None,
+        max_us=_max_us(lat, per_us) or _max_us(clat, per_us),
         # Early versions of lat_percentiles put total latency under clat.
         tail=_tail("lat", lat, per_us) or _tail("lat" if total else "clat", clat, per_us),
     )
+
+
+def _max_us(latency: _Latency | None, per_us: int) -> float | None:
+    return latency.max / per_us if latency and 0 < latency.max < _MAX_COUNT else None
 
 
 def _tail(of: str, latency: _Latency | None, per_us: int) -> Tail | None:

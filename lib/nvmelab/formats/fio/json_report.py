@@ -9,14 +9,16 @@ from typing import Any
 import msgspec
 from msgspec import Raw, field
 
-from nvmelab.formats.fio.direction import Direction, read_flow
+from nvmelab.formats.fio.direction import Direction, Sync, read_flow, read_flushes
 from nvmelab.formats.fio.disk_stats import disks_in_json
+from nvmelab.formats.fio.flushes import add_flushes
 from nvmelab.formats.fio.jobs import Report, read_reports, without_summary
 from nvmelab.formats.fio.options import ALIASES, named_devices, whole
 from nvmelab.formats.fio.rates import RATES, add_paces
 from nvmelab.formats.nesting import TOO_DEEP, check_nesting
 from nvmelab.formats.records import Amount, Job, Reading, remark
 from nvmelab.model.errors import InputError
+from nvmelab.model.flushes import CALLS
 
 START = re.compile(r'\{\s*"(?:fio version|disk_util|global options|client_stats|jobs)"\s*:')
 
@@ -43,6 +45,7 @@ class _Job(msgspec.Struct, gc=False):
     write: Direction | None = None
     trim: Direction | None = None
     mixed: Direction | None = None
+    sync: Sync | None = None
 
 
 class _Document(msgspec.Struct, gc=False):
@@ -211,7 +214,15 @@ def _job(entry: _Job, shared: list[dict[str, str]], twins: int) -> Job:
         _drop_contradicted_engine(job, entry, shared)
         if not RATES.isdisjoint(options):
             add_paces(job, {name for table in _options(entry.options) for name in table})
+    is_timed = entry.sync and entry.sync.lat_ns and entry.sync.lat_ns.mean
+    if is_timed or not options.keys().isdisjoint(CALLS):
+        _add_flushes(job, entry.sync)
     return job
+
+
+def _add_flushes(job: Job, sync: Sync | None) -> None:
+    flushes, fsyncs = read_flushes(sync), sync.total_ios if sync else 0
+    add_flushes(job, flushes, {"fsync" if fsyncs else "fdatasync": flushes.count or fsyncs})
 
 
 def _options_in_force(entry: _Job, shared: list[dict[str, str]]) -> dict[str, str]:

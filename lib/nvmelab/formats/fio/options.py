@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
+from nvmelab.formats.fio.flushes import flush_factor
 from nvmelab.formats.records import Flow, Job
 from nvmelab.formats.units import likely_block_kib, size_bytes
 from nvmelab.model.columns import WORKLOAD, canonical_pattern
@@ -51,6 +52,8 @@ def describe_jobs(jobs: list[Job], flows: list[Flow]) -> tuple[dict[str, Any], i
         stated = _stated(job)
         factors = {name: value for name, value in factors.items() if stated.get(name) == value}
     _correct_by_counts(factors, flows)
+    if any(flow.flushes for flow in flows):
+        factors["flush"] = flush_factor(flows)
     if any(map(varies_in_size, jobs)):
         factors["block_kib"] = None
     depths = [_depth(job) for job in jobs]
@@ -64,7 +67,7 @@ def describe_jobs(jobs: list[Job], flows: list[Flow]) -> tuple[dict[str, Any], i
 
 
 def workload_of(job: Job) -> tuple[object, ...]:
-    stated = _stated(job)
+    stated = _stated(job) | {"flush": flush_factor(job.flows)}
     return tuple(map(stated.get, (*WORKLOAD, "iodepth")))
 
 

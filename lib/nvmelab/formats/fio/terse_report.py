@@ -115,6 +115,8 @@ def _flow(direction: str, fields: list[str]) -> Flow | None:
         slat_mean_us=float(fields[_SLAT]) or None,
         clat_mean_us=float(fields[_CLAT]) or None,
         lat_mean_us=float(fields[_LAT]) or None,
+        # Each maximum stands just before its mean.
+        max_us=float(fields[_LAT - 1]) or float(fields[_CLAT - 1]) or None,
         tail=Tail("clat", printed) if printed else None,
     )
 

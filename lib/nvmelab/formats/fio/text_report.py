@@ -7,11 +7,13 @@ from calendar import timegm
 from dataclasses import dataclass, field
 
 from nvmelab.formats.fio.disk_stats import disks_in_text
+from nvmelab.formats.fio.flushes import add_flushes
 from nvmelab.formats.fio.jobs import SUMMARY_JOB, Report, read_reports, without_summary
 from nvmelab.formats.fio.pasted_jobs import announced_sections, pasted_jobs
-from nvmelab.formats.records import Flow, Job, Reading, Tail, remark
+from nvmelab.formats.records import Flow, Flushes, Job, Reading, Tail, remark
 from nvmelab.formats.units import NUMBER, size_bytes
 from nvmelab.model.errors import InputError
+from nvmelab.model.flushes import CALLS
 
 MARK = re.compile(r": \(groupid=\d+, jobs=\d+\): err=|: \(g=\d+\): rw=")
 
@@ -26,10 +28,12 @@ _NEW_RATE = re.compile(rf"\s*([\w ]+): IOPS=({_AMOUNT}), BW=({_AMOUNT})(.*?)/(\d
 _OLD_RATE = re.compile(
     rf"\s*(\w+) ?: io=[^,]+, bw=({_AMOUNT})(/s), iops= ?({_AMOUNT}) ?, runt= *(\d{{1,15}}) ?msec"
 )
-_MEAN = re.compile(rf"\s*(slat|clat|lat) \(([num])sec\): min=.*avg= *({NUMBER})")
+_LATENCY = re.compile(
+    rf"\s*(slat|clat|lat|sync) \(([num])sec\): min=.*?(?:max= *({_AMOUNT}) *, *)?avg= *({NUMBER})"
+)
 _PERCENTILES = re.compile(r"\s*(\S.*?) percentiles \(([num])sec\)")
 _PERCENTILE = re.compile(rf"({NUMBER})th=\[ *({NUMBER})\]")
-_ISSUED = re.compile(r"\s*issued.*?total=(\S+)")
+_ISSUED = re.compile(r"\s*issued.*?total=(\S+)(?: +short=(\S+))?")
 _DISK = re.compile(r"\s*(\S+): ios=\d")
 _STARTING = re.compile(r"Starting (\d{1,9}) (?:thread|process)\w*(?: and (\d{1,9}))?")
 _VERSION = re.compile(r"\bfio-\d[\w.-]*")
@@ -173,7 +177,7 @@ def _report(printed: _Printed, above: list[str]) -> Report:
         job.options = _options(announced)
         tables = [(each[1], _options([each])) for each in announced]
         job.sections = announced_sections(tables or [(job.name, {})], pasted)
-        job.flows = _flows(block.lines, size_bytes(job.options.get("bs", "")), may_lose_carry)
+        _read_results(job, block.lines, may_lose_carry)
         # The disks are listed for the whole report, whichever group used them.
         job.devices = disks if len(by_group) <= 1 or len(disks) == 1 else ()
     return Report(
@@ -222,8 +226,10 @@ def _disks(foot: list[str]) -> tuple[str, ...]:
     return tuple(line.split(":")[0].strip() for line in stacked or lines)
 
 
-def _flows(lines: list[str], block_bytes: float | None, may_lose_carry: bool) -> list[Flow]:
+def _read_results(job: Job, lines: list[str], may_lose_carry: bool) -> None:
     flows: list[Flow] = []
+    block_bytes = size_bytes(job.options.get("bs", ""))
+    flushes, flush_counts = Flushes(), {}
     flow, tail, per_unit = None, None, 1.0
     for line in lines:
         if rate := _rate(line):
@@ -231,21 +237,44 @@ def _flows(lines: list[str], block_bytes: float | None, may_lose_carry: bool) ->
             if may_lose_carry and (printed := _NEW_RATE.match(line)):
                 _restore_carry(flow, printed, block_bytes)
         elif issued := _ISSUED.match(line):
-            _use_counts(flows, [int(count) for count in re.findall(r"\d{1,18}", issued[1])])
+            total, short = (
+                [int(count) for count in re.findall(r"\d{1,18}", text)]
+                for text in issued.groups("")
+            )
+            _use_counts(flows, total)
+            flush_counts = _flush_counts(total, short, is_timed=bool(flushes.mean_us))
         elif "fsync/fdatasync" in line:
             flow = None
         elif heading := _PERCENTILES.match(line):
             tail, per_unit = Tail(heading[1], {}), _US[heading[2]]
             if flow and tail.of in ("clat", "lat"):
                 flow.tail = tail
+            elif tail.of == "sync":
+                flushes.tail = tail
         elif tail and "th=[" in line:
             percentiles = _PERCENTILE.findall(line)
             tail.printed_us |= {
                 float(pct): float(value) * per_unit for pct, value in percentiles if float(value)
             }
-        elif flow and "stdev" in line and (mean := _MEAN.match(line)):
-            setattr(flow, f"{mean[1]}_mean_us", float(mean[3]) * _US[mean[2]] or None)
-    return without_summary(flows)
+        elif "stdev" in line and (latency := _LATENCY.match(line)):
+            kind, unit, longest, mean = latency.groups("")
+            mean_us = float(mean) * _US[unit] or None
+            max_us = (size_bytes(longest, 1000) or 0) * _US[unit] or None
+            if kind == "sync":
+                flushes.mean_us, flushes.max_us = mean_us, max_us
+            elif flow:
+                setattr(flow, f"{kind}_mean_us", mean_us)
+                if kind != "slat":  # The total latency comes last.
+                    flow.max_us = max_us
+    job.flows = without_summary(flows)
+    add_flushes(job, flushes, flush_counts)
+
+
+def _flush_counts(total: list[int], short: list[int], *, is_timed: bool) -> dict[str, int]:
+    """fio counts the kinds of flush after the trims, past the end of `total` into `short`."""
+    if not is_timed:  # Then only short reads in a job that read nothing are sure to be flushes.
+        short = [] if not total or total[0] else short[:1]
+    return dict(zip(CALLS, [*total, *short][len(_ISSUED_ORDER) :], strict=False))
 
 
 def _rate(line: str) -> Flow | None:

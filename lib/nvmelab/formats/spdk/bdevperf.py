@@ -23,7 +23,7 @@ _START = re.compile(r"Running I/O for (\d{1,9}) seconds")
 _JSON = re.compile(r'\{\s*"results" *: *\[')
 _JOB = re.compile(r"Job: .*\(Core Mask (\w+)(.*)|(?:Logical core|Core Mask): (\w+)()")
 _SETTING = re.compile(r"(workload|percentage|depth|IO size): (\w{1,12})")
-_ROW = re.compile(rf"\s*(\S.{{0,200}}?) *: +((?:{NUMBER} +){{5,6}})\S+ +\S+\s*")
+_ROW = re.compile(rf"\s*(\S.{{0,200}}?) *: +((?:{NUMBER} +){{5,6}})\S+ +(?:({NUMBER})|\S+)\s*")
 _OLD_ROW = re.compile(rf"\s*(\S.{{0,200}}?) *: +({NUMBER}) IO(?:/s|PS) +({NUMBER}) Mi?B/s")
 _OLD_FAILURES = re.compile(rf" +({NUMBER}) Fail/s")
 _TOTAL = re.compile(r"\s*Total +:")
@@ -41,6 +41,7 @@ class _Job(msgspec.Struct):
     runtime: Amount = 0
     io_failed: Amount = 0
     avg_latency_us: Amount = 0
+    max_latency_us: Amount = 0
     status: str = ""
 
 
@@ -87,6 +88,7 @@ def _last_table(text: str) -> list[_Job]:
                 "runtime": runtime,
                 "io_failed": failed,
                 "avg_latency_us": lat_us,
+                "max_latency_us": float(row[3] or 0),
             }
             rows.append(_Job(row[1], iops, mibps, **heading | counts))
         elif row := _OLD_ROW.match(line):
@@ -144,6 +146,7 @@ def _load(jobs: list[_Job], planned_s: int) -> Load:
             bw_mibps=job.mibps,
             runtime_s=job.runtime or None,
             lat_mean_us=job.avg_latency_us or None,
+            max_us=job.max_latency_us or None,
         )
         for job in jobs
     ]

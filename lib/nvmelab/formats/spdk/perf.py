@@ -14,7 +14,7 @@ from nvmelab.model.errors import InputError
 MARK = re.compile(r"Device Information *: +IOPS|Launching workers|Initializing NVMe Controllers")
 
 HEADER = re.compile(r"^ *Device Information *: +IOPS(?!.*Fail/s).*", re.M)
-_NUMBERS = rf": *({NUMBER}) +({NUMBER}) +({NUMBER}) +{NUMBER} +{NUMBER}"
+_NUMBERS = rf": *({NUMBER}) +({NUMBER}) +({NUMBER}) +{NUMBER} +({NUMBER})"
 _ROW = re.compile(rf"^(.{{1,1100}}) from core +(\d{{1,5}}){_NUMBERS}", re.M)
 _TOTAL = re.compile(rf"^ *Total *{_NUMBERS}", re.M)
 _SECTION = re.compile(r"Summary latency data for |Latency histogram for ")
@@ -69,8 +69,8 @@ def _load(before: str, after: str, reading: Reading) -> Load:
         return Load(factors={"tool": "perf"}, status="failed", reason=reason)
     # Total is only a check: old versions give it an unweighted mean. Their MB/s is MiB/s.
     flows = [
-        Flow(iops=float(iops), bw_mibps=float(bw), lat_mean_us=float(lat_us) or None)
-        for _, _, iops, bw, lat_us in rows
+        Flow(iops=iops, bw_mibps=bw, lat_mean_us=mean_us or None, max_us=max_us or None)
+        for iops, bw, mean_us, max_us in (map(float, row[2:]) for row in rows)
     ]
     reading.findings += add_tails(flows, _SECTION.split(after)[1:])
     for flow in flows:
