@@ -159,7 +159,8 @@ def test_templates_reach_the_baseline(monkeypatch, tmp_path):
     sample = ROOT / "tests/formats/samples/fio-3.41.txt"
     for number, (side, build) in enumerate(product(["old", "new"], ["a", "b"])):
         (tmp_path / side).mkdir(exist_ok=True)
-        (tmp_path / side / f"{build}.txt").write_text(sample.read_text() + "\n" * number)
+        another_run = sample.read_text().replace(" 2026\n", f" {2022 + number}\n")
+        (tmp_path / side / f"{build}.txt").write_text(another_run)
     sides = [str(tmp_path / side) for side in ("new", "old")]
     compare = [ROOT / "notebooks/compare.ipynb"]
     items = run_notebooks(monkeypatch, tmp_path, *sides, among=compare, names="{build}.txt")

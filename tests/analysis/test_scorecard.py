@@ -4,7 +4,6 @@ import pytest
 
 import nvmelab as nl
 from tests.analysis.made import grid, points, repeated
-from tests.formats.made import START_S, job, report, write
 
 
 def cells(rows, result="iops", **options):
@@ -154,17 +153,6 @@ def test_a_question_that_cannot_be_answered_is_refused(options, message):
     rows = grid(drive=["elm", "oak"], queue_depth=[1, 8], iops=100)
     with pytest.raises(nl.InputError, match=message):
         nl.scorecard(points(rows), **options)
-
-
-def test_runs_that_one_file_holds_are_no_systems(tmp_path):
-    def runs(*rates):
-        return "".join(report(job({100_000: 10 * iops}), end_s=START_S + iops) for iops in rates)
-
-    write(tmp_path, {"elm/all.json": runs(900, 300, 1000), "oak/all.json": runs(100, 500, 450)})
-    data = nl.load(tmp_path)
-    found = nl.scorecard(data, result="iops")
-    assert list(zip(found["system"], found["value"], strict=True)) == [("elm", 1000), ("oak", 500)]
-    assert "0.50 times the throughput of the best run" in nl.findings(data)["sentence"][0]
 
 
 def test_a_side_test_does_not_split_the_systems_and_still_gets_its_sentence():

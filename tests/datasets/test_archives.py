@@ -66,7 +66,11 @@ def test_links_are_not_followed(tmp_path):
     (outside := tmp_path / "outside").mkdir()
     members = {"link": (tarfile.SYMTYPE, str(outside)), "link/a.json": FILES["study/a.json"]}
     members |= {"link/copy.json": (tarfile.LNKTYPE, "link/a.json")}
-    assert len(nvmelab.load(pack(tmp_path / "a.tar", members)).points) == 2
+    data = nvmelab.load(pack(tmp_path / "a.tar", members))
+    assert data.runs["source"].tolist() == ["a.json"]
+    assert data.findings[["where", "check"]].to_numpy().tolist() == [
+        ["copy.json", "duplicate-file"]
+    ]
     assert not list(outside.iterdir())
 
 

@@ -1,5 +1,6 @@
 """Small files in the tools' formats, with numbers that are easy to pool by hand."""
 
+import itertools
 import json
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,6 +10,7 @@ from nvmelab.formats.detect import read_content
 
 SAMPLES = Path(__file__).parent / "samples"
 START_S = 1_700_000_000
+_SEEDS = itertools.count()
 
 
 def sample(name):
@@ -52,7 +54,9 @@ def job(read, write=None, *, options=None, runtime_s=10, histogram=True, **field
 
 
 def report(*jobs, end_s=START_S + 10, key="jobs", **fields):
+    """Each has a seed of its own, so that none is taken for a copy of another."""
     head = {"fio version": "fio-3.41", "timestamp": end_s}
+    head["global options"] = {"randseed": str(next(_SEEDS))}
     head["time"] = datetime.fromtimestamp(end_s, UTC).ctime()
     return json.dumps(head | fields | {key: jobs}, indent=2, separators=(",", " : ")) + "\n"
 

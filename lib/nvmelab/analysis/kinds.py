@@ -63,10 +63,8 @@ def kinds_of(design: Design, compared: Sequence[str] = ()) -> Kinds:
 
 
 def _says_nothing(design: Design, name: str) -> bool:
-    """A run's number within its file, or a standard factor whose one value some rows omit."""
+    """A standard factor whose one value some rows omit."""
     each, others = design.columns[name], [other for other in design.codes if other != name]
-    if each.ordinal and not each.settled:
-        return bool(others)
     is_constant = name in STANDARD and each.kind == "system" and len(stated(design, name)) == 1
     return is_constant and design.decides(others, name)
 

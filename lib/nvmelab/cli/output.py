@@ -10,6 +10,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
 from nvmelab.formats.tables.spreadsheet import guard_cell
+from nvmelab.model.words import first_few
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from nvmelab.model.finding import Finding
     from nvmelab.present.items import Grid
 
+_PLACES_NAMED = 10
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -57,9 +59,14 @@ def print_grid(grid: Grid, form: Format, *, title: str = "") -> None:
 
 
 def print_findings(findings: Iterable[Finding] | pd.DataFrame) -> None:
+    """What is said of several places is said once."""
     listed: Any = findings.itertuples() if hasattr(findings, "itertuples") else findings
+    places: dict[tuple[str, str], list[str]] = {}
     for finding in listed:
-        parts = (finding.severity, finding.where, f"{finding.message} {finding.advice}".strip())
+        text = f"{finding.message} {finding.advice}".strip()
+        places.setdefault((finding.severity, text), []).append(finding.where)
+    for (severity, text), wheres in places.items():
+        parts = (severity, first_few(list(dict.fromkeys(wheres)), _PLACES_NAMED), text)
         print(printable(": ".join(filter(None, parts))), file=sys.stderr)
 
 

@@ -1,13 +1,11 @@
 """Tells a file's format by its content, and reads it."""
 
-import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 
-from nvmelab.formats.fio import json_report, log, terse_report, text_report
+from nvmelab.formats.fio import json_report, log
+from nvmelab.formats.load_reports import read_loads
 from nvmelab.formats.pastes import as_printed, undecorated
-from nvmelab.formats.records import Load, Reading, remark
-from nvmelab.formats.spdk import bdevperf
-from nvmelab.formats.spdk import perf as spdk_perf
+from nvmelab.formats.records import Reading, remark
 from nvmelab.formats.sysstat import json_capture, text_capture
 from nvmelab.formats.sysstat.capture import Capture
 from nvmelab.formats.tables import csv_file, markdown, workbook
@@ -17,7 +15,6 @@ from nvmelab.model.errors import InputError
 from nvmelab.model.text import decode_text
 
 Content = Reading | Capture | log.Log | TypedTable
-Reader = Callable[[str], Reading]
 
 _START_BYTES = 4096
 
@@ -47,8 +44,7 @@ def read_content(data: bytes, user_columns: Mapping[str, Column] | None = None) 
 
 
 def _read_output(text: str) -> Reading | Capture | None:
-    if readers := list(_load_readers(text)):
-        reading = _read_loads(text, readers)
+    if reading := read_loads(text):
         if "%idle" in text:
             message = "It also holds a CPU capture, which is used only from a file of its own."
             reading.findings.append(remark("note", "unused-capture", message))
@@ -58,70 +54,6 @@ def _read_output(text: str) -> Reading | Capture | None:
     if text_capture.MARK.search(text):
         return text_capture.read_sysstat_text(text)
     return None
-
-
-def _load_readers(text: str) -> Iterator[tuple[int, Reader]]:
-    """Each format that the text holds, with where it begins. Those that say most come first."""
-    start = json_report.START.search(text)
-    in_json = '"fio version"' in text or ('"jobname"' in text and start)
-    if in_json:
-        yield start.start() if start else 0, json_report.read_fio_json
-    terse = terse_report.MARK.search(text)
-    # fio announces its jobs in the same way whatever the format of their results.
-    if (plain := text_report.MARK.search(text)) and ("(groupid=" in text or not (terse or in_json)):
-        yield plain.start(), text_report.read_fio_text
-    if terse:
-        yield terse.start(), terse_report.read_fio_terse
-    if spdk := bdevperf.MARK.search(text):
-        yield spdk.start(), bdevperf.read_bdevperf
-    alone = not (in_json or terse or plain or spdk)
-    if perf := (spdk_perf.MARK if alone else spdk_perf.HEADER).search(text):
-        yield perf.start(), spdk_perf.read_perf
-
-
-def _read_loads(text: str, readers: list[tuple[int, Reader]]) -> Reading:
-    readings: list[tuple[int, Reading]] = []
-    errors = []
-    for start, read in readers:
-        try:
-            reading = read(text)
-        except InputError as error:
-            errors.append(error)
-            continue
-        # fio can print one run in several formats at once.
-        earlier = [load for _, each in readings for load in each.loads]
-        reading.loads = [
-            load for load in reading.loads if not any(_is_same(load, each) for each in earlier)
-        ]
-        if reading.loads:
-            readings.append((start, reading))
-    if not readings:
-        raise errors[0]
-    whole, *others = (reading for _, reading in sorted(readings, key=lambda pair: pair[0]))
-    for other in others:
-        whole.loads += other.loads
-        whole.findings += other.findings
-        whole.version = whole.version or other.version
-    whole.findings += [
-        remark("warning", "damaged-file", f"A report is left out: {error}.") for error in errors
-    ]
-    return whole
-
-
-def _is_same(load: Load, other: Load) -> bool:
-    """Whether `load` is `other`, or a part of it that a poorer format shows on its own."""
-    if not load.factors.get("tool") == other.factors.get("tool") == "fio":
-        return False
-    if not load.flows:
-        return load.name == other.name and not other.flows
-    return all(
-        any(
-            flow.runtime_s == each.runtime_s
-            and math.isclose(flow.iops or 0, each.iops or 0, rel_tol=0.005, abs_tol=1)
-            for each in other.flows
-        )
-        for flow in load.flows
-    )
 
 
 def _read_table(text: str, user_columns: Mapping[str, Column]) -> TypedTable:

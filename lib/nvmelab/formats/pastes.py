@@ -7,7 +7,7 @@ from collections import defaultdict
 _DECORATION = re.compile(
     r"\x1b\[[\d;?]*[A-Za-z]|\x00|^\d\d:\d\d:\d\d\.\d{3} |^\d{4}-\d\d-\d\dT[\d:.]+Z ", re.M
 )
-_BOLD = re.compile(r"\*\*(?<!\*\*\*)(?!\*)")
+_BOLD = re.compile(r"(?<!\*)(?:(?<!\S)\*\*_|_\*\*(?!\w)|\*\*)(?!\*)|</?(?:b|strong|mark)>")
 _SPACES = dict.fromkeys(map(ord, "\u00a0\u2007\u202f"), " ") | {0x200B: None}
 # What the tools print at the start of a line, so that anything before it was added.
 _LINE_START = re.compile(
@@ -55,11 +55,13 @@ def _source(prefix: str) -> str:
 
 
 def _by_source(text: str, prefixes: re.Pattern[str]) -> str:
-    """pdsh and Compose mix the lines of several hosts, so each one's are put together."""
+    """pdsh and Compose mix the lines of several hosts. Each one's are put under its name."""
     lines: dict[str, list[str]] = defaultdict(list)
     source = ""
     for line in text.split("\n"):
         if prefix := prefixes.match(line):
             source = _source(prefix[0])
         lines[source].append(line[prefix.end() :] if prefix else line)
-    return "\n".join(line for source_lines in lines.values() for line in source_lines)
+    return "\n".join(
+        line for source, its in lines.items() for line in (f"+++ {source.strip(':|[]')}", *its)
+    )

@@ -89,6 +89,8 @@ class Load(msgspec.Struct, gc=False, kw_only=True):
     """All the I/O in a file that ran at one time."""
 
     name: str = ""
+    form: str = ""  # Of fio's report: "json", "text" or "terse".
+    headings: tuple[str, ...] = ()  # Those above it in its file, from the outermost.
     flows: list[Flow] = []
     factors: dict[str, Any] = {}
     options: dict[str, str] = {}  # The first job's, where the file gives them.
@@ -99,6 +101,8 @@ class Load(msgspec.Struct, gc=False, kw_only=True):
     start_s: float | None = None  # Epoch seconds, where the tool states the start.
     end_s: float | None = None
     local_end_s: float | None = None  # The same moment, as the second of the host's day.
+    # When it ended, well enough to tell which runs overlapped. Text gives it in an unknown zone.
+    clock_s: float | None = None
     user_cpu_s: float | None = None  # The generator's own CPU time outside the kernel.
     tenants: "tuple[Load, ...]" = ()  # Its parts, where different workloads ran side by side.
     mix_is_a_result: bool = False  # Readers ran beside writers, and no mix was asked for.

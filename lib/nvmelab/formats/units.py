@@ -2,6 +2,8 @@
 
 import math
 import re
+import time
+from calendar import timegm
 from functools import lru_cache
 
 # Short enough that no sum or product of such numbers overflows.
@@ -39,6 +41,14 @@ def second_of_day(text: str) -> int | None:
     elif _MORNING.search(text):
         hour %= 12
     return hour * 3600 + minute * 60 + second
+
+
+def clock_seconds(text: str) -> float | None:
+    """From "Thu Dec 31 06:59:25 2026", as though it were in UTC."""
+    try:
+        return timegm(time.strptime(text.strip(": ")))
+    except ValueError:
+        return None
 
 
 def likely_block_kib(bw_mibps: float, iops: float) -> float | None:

@@ -31,7 +31,6 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True):
     better: Better | None = None
     follows: tuple[str, ...] = ()  # The factors whose change may take this one with it.
     kind: Kind = "system"
-    ordinal: bool = False  # It only numbers the runs within a file.
     settled: bool = False  # The user stated its kind, so none is inferred from how it varies.
     text: bool = False
     values: dict[str, str] = {}  # In words. An earlier one is the base of a ratio to a later.

@@ -118,8 +118,9 @@ def test_serial_numbers_and_times_do_not_tear_a_curve(tmp_path, run, name):
 
 
 def test_names_give_what_perf_does_not_print(tmp_path):
-    names = [f"randread_4k_qd{depth}.txt" for depth in (8, 32)]
-    points = auto(tmp_path, dict.fromkeys(names, sample("perf-17.txt"))).points
+    text = sample("perf-17.txt")
+    files = {"randread_4k_qd8.txt": text, "randread_4k_qd32.txt": text.replace(".00 ", ".50 ")}
+    points = auto(tmp_path, files).points
     assert points[["pattern", "iodepth"]].to_numpy().tolist() == [["randread", 8], ["randread", 32]]
 
 
@@ -217,14 +218,6 @@ def test_one_long_capture_is_cut_to_each_run(tmp_path, run):
     files = {f"qd{depth}.json": run(iodepth=depth) for depth in (1, 4)}
     files["sar.json"] = sadf([25] * 12 + [50] * 12)
     assert auto(tmp_path, files).points["busy_cores"].tolist() == [1, 2]
-
-
-def test_a_summary_and_a_second_format_do_not_count_again(tmp_path):
-    files = {"a.txt": sample("fio-3.41.txt"), "a.log": sample("fio-3.41.txt")}
-    iops = nvmelab.load(write(tmp_path, files), names="none").points["iops"]
-    data = nvmelab.load(write(tmp_path, {"all.csv": f"qd,iops\n1,{iops[0]:.0f}\n"}), names="auto")
-    assert len(data.points) == len(iops) / 2
-    assert (data.findings["check"] == "duplicate-file").sum() == 2
 
 
 def test_studies_that_are_named_in_their_own_ways_are_experiments(tmp_path, run):

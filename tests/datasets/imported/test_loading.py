@@ -75,7 +75,10 @@ def test_repeats_in_different_folders_are_not_pooled(tmp_path, template):
 
 
 def test_runs_appended_to_one_file_can_be_named_as_repeats(tmp_path):
-    write(tmp_path, {"all.txt": sample("fio-2.1.txt") * 3})
+    write(
+        tmp_path,
+        {"all.txt": "".join(report(job({1000: 10**n}), end_s=START_S + 60 * n) for n in (3, 4, 5))},
+    )
     assert nvmelab.load(tmp_path, names="all.txt#{repeat}").points["repeats"].tolist() == [3]
 
 
@@ -299,10 +302,27 @@ def test_several_processes_give_the_same_table(tmp_path):
     assert done.stderr == "forked\n" * 2
 
 
-@pytest.mark.parametrize(("size", "kib"), [("4Ki", 4), ("4k", 4), ("4KiB", 3.90625)])
-def test_only_the_ending_ib_makes_a_block_size_decimal_as_in_fio(tmp_path, size, kib):
-    write(tmp_path, {"a.json": report(job({100_000: 1000}, options={"bs": size}))})
+@pytest.mark.parametrize(
+    ("size", "counted", "kib"),
+    [
+        ("4Ki", 4096, 4),
+        ("4KiB", 4000, 3.90625),
+        ("4KiB", 4096, 4),
+        ("4k", 4300, 4),
+        ("4k", 8192, 8),
+    ],
+)
+def test_bytes_over_ios_decide_the_block_size(tmp_path, size, counted, kib):
+    ran = job({100_000: 1000}, options={"bs": size})
+    ran["read"]["bw_bytes"] = counted * ran["read"]["iops"]
+    write(tmp_path, {"a.json": report(ran)})
     assert nvmelab.load(tmp_path).points["block_kib"].tolist() == [kib]
+
+
+def test_the_mean_of_a_shown_size_and_hidden_ones_is_no_block_size(tmp_path):
+    group = job({100_000: 1000}, options={"bs": "4k"}, job_runtime=20_000)
+    group["read"]["bw_bytes"] *= 4
+    assert nvmelab.load(write(tmp_path, {"a": report(group)})).points["block_kib"].isna().all()
 
 
 @pytest.mark.parametrize(("lat_ns", "engine"), [(100_000, "psync"), (800_000, None)])

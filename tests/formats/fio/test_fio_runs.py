@@ -66,6 +66,7 @@ def test_a_command_that_fio_contradicts_is_not_believed():
 
 def test_a_dataset_shares_equal_options_and_holds_no_secret(tmp_path):
     options = {"http_pass": "QQQQ", "filename": "traddr=a psk=QQQQ", "exec_prerun": "login QQQQ"}
+    options["randseed"] = "1"
     for count in (10, 20):
         (tmp_path / f"{count}.json").write_text(report(job({1000: count}, options=options)))
     (one,), (other,) = nl.load(tmp_path).fio_runs.values()

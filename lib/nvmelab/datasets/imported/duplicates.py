@@ -1,79 +1,96 @@
 """Leaves out what a folder holds twice, so that no run counts twice."""
 
-from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Hashable
+import math
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator
 from posixpath import basename, splitext
 
+from nvmelab.datasets.imported.inference.families import masked
 from nvmelab.datasets.imported.parts import Folder, Part
+from nvmelab.formats.load_reports import is_shown_by
+from nvmelab.formats.records import Load
 
-# Fewer I/Os than this can be the same by chance.
-_TELLING_IOS = 1000
-_ROUNDED = 0.005
-
-
-def drop_prose(folder: Folder) -> None:
-    """Beside a tool's own output, the tables of a README are a summary of it."""
-    if folder.in_prose and any(part.typed is None for part in folder.parts):
-        _drop(folder, folder.in_prose, "its tables are taken to sum up the other files")
+_FORMS = ("json", "text", "terse")  # Of fio's reports, from the one that says most.
+_ROUNDED = 0.01
 
 
 def drop_copies(folder: Folder) -> None:
-    """One run in two formats, and a table whose IOPS are those of the tools' files."""
-    _drop_other_formats(folder)
+    """Identical runs and tables, and one run in a second format."""
+    causes = {
+        copy.source: f"it is the same as {kept.source if kept.typed is None else kept.path}"
+        for kept, copy in _identical(folder.parts)
+    }
+    folder.drop(causes)
+    causes = {
+        copy.source: f"it holds the run of {kept.source} in another format"
+        for kept, copy in _in_other_formats(folder.parts)
+    }
+    folder.drop(causes)
+
+
+def _identical(parts: list[Part]) -> Iterator[tuple[Part, Part]]:
+    """Each copy with its original."""
     tables = defaultdict(list)
-    for part in folder.parts:
-        if part.typed and part.typed.get("iops"):
-            tables[part.path].append(part.typed["iops"])
-    if tables:
-        rates = sorted(_iops(part) for part in folder.parts if part.typed is None)
-        summaries = {
-            path
-            for path, typed in tables.items()
-            if 2 * sum(_is_among(iops, rates) for iops in typed) > len(typed)
-        }
-        _drop(folder, summaries, "its IOPS are those of the other files, so it sums them up")
+    alike: dict[Hashable, list[list[Part]]] = defaultdict(list)
+    for part in parts:
+        if part.typed is not None:
+            tables[part.path].append(part)
+        elif fingerprint := _fingerprint(part):
+            alike[fingerprint].append([part])
+    for rows in tables.values():
+        alike[tuple(str(part.typed) for part in rows)].append(rows)
+    repeated = [copies for copies in alike.values() if len(copies) > 1]
+    shapes = Counter(masked(part.path) for part in parts) if repeated else Counter()
+    for copies in repeated:
+        originals: dict[Hashable, list[Part]] = {}
+        for copy in sorted(copies, key=lambda copy: _copy_rank(copy[0], shapes)):
+            kept = originals.setdefault(_settings(copy[0]), copy)
+            yield from zip(kept, copy, strict=True) if kept is not copy else ()
 
 
-def _drop_other_formats(folder: Folder) -> None:
-    by_stem = defaultdict(list)
-    for part in folder.parts:
-        if part.typed is None:
-            by_stem[splitext(basename(part.path))[0], part.place].append(part)
-    copies = set()
-    for parts in (parts for parts in by_stem.values() if len(parts) > 1):
-        most_detailed: dict[Hashable, Part] = {}
-        for part in sorted(parts, key=_detail, reverse=True):
-            counts = tuple((flow.ios, flow.runtime_s) for flow in part.load.flows)
-            if sum(ios or 0 for ios, _ in counts) < _TELLING_IOS:
-                continue
-            kept = most_detailed.setdefault((counts, part.load.local_end_s), part)
-            extension = splitext(part.path)[1]
-            # In log.1 and log.2, the ending counts runs and names no format.
-            if extension != splitext(kept.path)[1] and not extension[1:].isdigit():
-                copies.add(part.path)
-    _drop(folder, copies, "it holds the same run as a file of the same name in another format")
+def _fingerprint(part: Part) -> Hashable:
+    """What two runs would not have in common by chance. None for an excerpt with only its rates."""
+    load = part.load
+    flows = [(f.iops, f.bw_mibps, f.runtime_s, f.lat_mean_us, f.clat_mean_us) for f in load.flows]
+    if not flows or (part.place and not load.clock_s and not any(flows[0][3:])):
+        return None
+    return load.name, load.clock_s, *flows
 
 
-def _detail(part: Part) -> tuple[bool, int]:
-    return any(flow.tail and flow.tail.bins for flow in part.load.flows), len(part.load.options)
+def _settings(part: Part) -> Hashable:
+    return part.load.status, frozenset(part.load.options.items())
 
 
-def _iops(part: Part) -> float:
-    return sum(flow.iops or 0 for flow in part.load.flows)
+def _copy_rank(part: Part, shapes: Counter[str]) -> tuple[bool, int, int]:
+    """The original has a file to itself, is named as most others are, and has the shorter path."""
+    return part.typed is None and bool(part.place), -shapes[masked(part.path)], len(part.path)
 
 
-def _is_among(iops: float, rates: list[float]) -> bool:
-    at = bisect_left(rates, iops * (1 - _ROUNDED))
-    return at < len(rates) and rates[at] <= iops * (1 + _ROUNDED)
-
-
-def _drop(folder: Folder, paths: set[str], cause: str) -> None:
-    if not paths:
+def _in_other_formats(parts: list[Part]) -> Iterator[tuple[Part, Part]]:
+    if len({part.load.form for part in parts} - {""}) < 2:
         return
-    folder.parts[:] = [part for part in folder.parts if part.path not in paths]
-    findings = folder.assembly.findings
-    findings[:] = [finding for finding in findings if finding.where not in paths]
-    for path in sorted(paths):
-        advice = "To read it, load it as a dataset of its own."
-        folder.assembly.find("note", "duplicate-file", path, f"Left out: {cause}.", advice)
+    alike = defaultdict(list)
+    for part in parts:
+        if part.load.form and part.load.flows:
+            alike[part.load.name, part.load.runtime_s].append(part)
+    for group in alike.values():
+        for poorer in (part for part in group if part.load.form != _FORMS[0]):
+            if kept := next((part for part in group if _says_more(part, poorer)), None):
+                yield kept, poorer
+
+
+def _says_more(part: Part, other: Part) -> bool:
+    """Whether the two are one run, of which the first has the richer report."""
+    load, poorer = part.load, other.load
+    if _FORMS.index(load.form) >= _FORMS.index(poorer.form):
+        return False
+    if load.local_end_s is not None and poorer.local_end_s is not None:
+        is_same_time = abs(load.local_end_s - poorer.local_end_s) <= 2
+    else:
+        is_same_time = splitext(basename(part.path))[0] == splitext(basename(other.path))[0]
+    is_same_latency = math.isclose(_latency(load), _latency(poorer), rel_tol=_ROUNDED)
+    return is_same_time and is_same_latency and is_shown_by(poorer, load.flows)
+
+
+def _latency(load: Load) -> float:
+    return load.flows[0].lat_mean_us or 0

@@ -1,9 +1,10 @@
-"""Joins parts into runs, and runs into points, only where their names say so."""
+"""Joins parts into runs, and runs into points, only where their names or their file say so."""
 
 import math
 from collections import defaultdict
 from collections.abc import Hashable
 from functools import cache
+from string import digits
 from typing import Any, TypeVar
 
 import msgspec
@@ -32,11 +33,10 @@ def join_runs(parts: list[Part], constants: Row, assembly: Assembly) -> list[Imp
     """Parts whose names differ only in {host} ran together."""
     together: dict[Hashable, list[Part]] = defaultdict(list)
     for part in parts:
-        joins = part.named and part.named.host and part.typed is None
-        together[(_name_key(part), part.repeat) if joins else part.source].append(part)
+        together[_run_key(part)].append(part)
     runs = []
     for group in together.values():
-        for hosts in _split_clashes(group, [part.named and part.named.host for part in group]):
+        for hosts in _split_clashes(group, [_host_label(part) for part in group]):
             runs.append(ImportedRun(hosts, _pool(hosts, constants, assembly)))
     return runs
 
@@ -51,7 +51,7 @@ def join_points(runs: list[ImportedRun], assembly: Assembly) -> list[list[Import
         if len(group) == 1:
             points.append(group)
             continue
-        labels = [run.parts[0].repeat or run.parts[0].source for run in group]
+        labels = [_repeat_label(run.parts[0]) for run in group]
         for repeats in _split_clashes(group, labels):
             points += _split_by_factors(repeats, assembly)
     for repeats in points:
@@ -71,16 +71,34 @@ def _factor_names(names: tuple[str, ...]) -> list[str]:
     return [*factors_among(names), "experiment"] if "experiment" in names else factors_among(names)
 
 
-def _name_key(part: Part) -> Hashable:
-    assert part.named
-    place = part.named.pattern.partition("#")[2]
-    return part.named.template, part.named.folder, place, *part.named.fields.items()
+def _name_key(part: Part, first_place: str) -> Hashable:
+    """`first_place` stands for the part's own, where it is joined with others of its file."""
+    if not (named := part.named):
+        return part.path, first_place or part.place
+    place = first_place or named.pattern.partition("#")[2]
+    if "*" in place:  # Its job's name numbers it, so its place in the file adds nothing.
+        place = place.lstrip(digits)
+    return named.template, named.folder, place, *named.fields.items()
+
+
+def _run_key(part: Part) -> Hashable:
+    if part.typed is None and (part.run_place or (part.named and part.named.host)):
+        return _name_key(part, part.run_place), part.repeat
+    return part.source
+
+
+def _host_label(part: Part) -> Hashable:
+    return part.named and part.named.host, part.run_place and part.place
+
+
+def _repeat_label(part: Part) -> Hashable:
+    return part.repeat or part.source, part.point_place and part.place
 
 
 def _point_key(run: ImportedRun) -> Hashable:
     part = run.parts[0]
-    if part.repeat:
-        return _name_key(part)
+    if part.repeat or part.point_place:
+        return _name_key(part, part.point_place)
     if part.typed and ("repeat" in part.typed or "source" in part.typed):
         return part.path, part.typed.get("point"), factor_key(run.pooled.row)
     return part.source
@@ -124,11 +142,12 @@ def _split_by_factors(repeats: list[ImportedRun], assembly: Assembly) -> list[li
 
 
 def _number_repeats(repeats: list[ImportedRun]) -> None:
+    if repeats[0].parts[0].point_place and all(run.parts[0].load.clock_s for run in repeats):
+        repeats.sort(key=lambda run: run.parts[0].load.clock_s or 0)
     for number, run in enumerate(repeats, start=1):
-        label = run.parts[0].repeat
-        run.pooled.row.setdefault(
-            "repeat", int(label) if label.isdecimal() and len(label) < 15 else number
-        )
+        part = run.parts[0]
+        is_numbered = part.repeat.isdecimal() and len(part.repeat) < 15 and not part.point_place
+        run.pooled.row.setdefault("repeat", int(part.repeat) if is_numbered else number)
     repeats.sort(key=lambda run: run.pooled.row["repeat"])
 
 
@@ -168,7 +187,7 @@ def _pool_loads(parts: list[Part]) -> PooledRun:
 
 def _factors(parts: list[Part]) -> Row:
     tables = [part.load.factors for part in parts]
-    if not (parts[0].named and parts[0].named.host):
+    if len(parts) == 1 and not (parts[0].named and parts[0].named.host):
         return tables[0]
     tables = [{"initiators": 1} | table for table in tables]
     factors = {
@@ -201,6 +220,8 @@ def _add_stated(row: Row, part: Part, constants: Row, assembly: Assembly) -> Non
         row |= {"offered_by": None, "fell_behind": None}
     for name, value in stated.items():
         known = row.get(name)
+        if name in _ADDED and name in _CERTAIN and part.load.factors.get(name) == value:
+            continue  # The name counts those of one initiator.
         if known is None or (part.typed is None and name not in _CERTAIN):
             row[name] = value
         elif part.typed is None and not _agrees(name, known, value):

@@ -1,6 +1,5 @@
 """Loads any file or folder of results. docs/existing-results.md gives the rules."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -10,14 +9,18 @@ from msgspec.structs import replace
 from nvmelab.datasets.assembly import Assembly
 from nvmelab.datasets.description import DESCRIPTION_FILE, Description
 from nvmelab.datasets.imported import bench_fio, spdk_harness
+from nvmelab.datasets.imported.appended import relate_appended
 from nvmelab.datasets.imported.captures import attach_captures, lone_parts
-from nvmelab.datasets.imported.duplicates import drop_copies, drop_prose
+from nvmelab.datasets.imported.duplicates import drop_copies
 from nvmelab.datasets.imported.grouping import ImportedRun, join_points, join_runs
+from nvmelab.datasets.imported.headings import name_by_headings
 from nvmelab.datasets.imported.inference.infer import Inferred, infer
 from nvmelab.datasets.imported.inference.vocabulary import LOAD_NAMES
 from nvmelab.datasets.imported.logs import read_logs
 from nvmelab.datasets.imported.option_factors import name_differing_options
 from nvmelab.datasets.imported.parts import Folder, Naming, Part
+from nvmelab.datasets.imported.rounds import settled_points
+from nvmelab.datasets.imported.summaries import drop_summaries
 from nvmelab.datasets.imported.variants import Point, point_id, tell_apart
 from nvmelab.datasets.imported.workload_names import warn_of_misnamed_files, workload_factors
 from nvmelab.datasets.pooling import RATIOS, add_ratios, put_interval
@@ -58,13 +61,14 @@ class ImportedFolder:
         paths = folder.paths(about.ignore)
         self._harness = spdk_harness.Harness(folder, paths)
         self._logs = _read_files(folder, [p for p in paths if p not in self._harness.side_files])
-        drop_prose(folder)
-        if self.naming.infers:
-            drop_copies(folder)
+        drop_copies(folder)
+        drop_summaries(folder)
         if per_tenant:
             name_lone_tenants([part.load for part in folder.parts if part.typed is None])
         for part in folder.parts:
             bench_fio.add_folder_factors(part.load)
+        name_by_headings(files := folder.files())
+        relate_appended(files)
         self._damaged = [
             Part(path, path, Load(status="failed", reason=str(error)))
             for path, error in folder.unread.items()
@@ -123,11 +127,13 @@ class ImportedFolder:
             _complete(run, self._logs, assembly)
         _add_versions(runs, assembly)
         warn_of_misnamed_files(runs, assembly)
+        settled, runs = settled_points(runs, assembly)
         name_differing_options(runs)
-        tell_apart(joined := join_points(runs, assembly), assembly, naming.infers)
+        joined = join_points(runs, assembly) + settled
+        tell_apart(joined, assembly, naming.infers)
         points = _add_points(joined, about.origin, assembly)
         caveats = self._caveats(points)
-        _declare_kinds(points.values(), runs, assembly)
+        _declare_kinds(points.values(), assembly)
         self._report_unused(points)
         return assembly.dataset(
             origin=about.origin,
@@ -327,23 +333,14 @@ def _add_points(points: list[Point], origin: str, assembly: Assembly) -> dict[st
     return rows
 
 
-def _declare_kinds(points: Collection[Row], runs: list[ImportedRun], assembly: Assembly) -> None:
+def _declare_kinds(points: Collection[Row], assembly: Assembly) -> None:
     """A count of the user's own, such as `threads`, says how hard the system was driven."""
     for name in workload_factors(points):
         assembly.user_columns.setdefault(name, Column(name, kind="workload", text=True))
-    for name in _ordinals(runs):
-        assembly.user_columns.setdefault(name, Column(name, ordinal=True))
     for point in points:
         for name in LOAD_NAMES.intersection(point):
             if isinstance(point[name], float):
                 assembly.user_columns.setdefault(name, Column(name, kind="load"))
-
-
-def _ordinals(runs: list[ImportedRun]) -> set[str]:
-    """The factors that a template takes from the number of a run within its file."""
-    templates = {named.template for run in runs if (named := run.parts[0].named)}
-    fields = {field for template in templates for field in re.findall(r"#\{(\w+)\}", template)}
-    return {field for field in fields if re.fullmatch(r"number(_\d+)?", field)}
 
 
 def _nothing_to_read(root: Path, folder: Folder) -> str:

@@ -1,6 +1,7 @@
 """Reads a folder's files into parts: each a load, or a typed row, with what its name says."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -33,6 +34,10 @@ class Part(msgspec.Struct, gc=False):
     version: str = ""
     named: Named | None = None
     rule: Files | None = None
+    counter: str = ""  # The word with which its heading numbers it, as in "Run 2".
+    # Where it is joined with others of its file, the place of the first in its run and its point.
+    run_place: str = ""
+    point_place: str = ""
 
     @property
     def repeat(self) -> str:
@@ -155,6 +160,27 @@ class Folder:
     def read_all(self, paths: list[str]) -> Iterator[tuple[str, Content | None]]:
         ahead = read_ahead(list(map(self._on_disk, paths)))
         return ((path, self.read(path, known)) for known, path in zip(ahead, paths, strict=True))
+
+    def files(self) -> list[list[Part]]:
+        """The runs of each file that has several, or a heading."""
+        by_path = defaultdict(list)
+        for part in self.parts:
+            if part.typed is None and (part.source != part.path or part.load.headings):
+                by_path[part.path].append(part)
+        return list(by_path.values())
+
+    def drop(self, causes: dict[str, str]) -> None:
+        """Leaves out parts, by their source, with a note on each file that says why."""
+        if not causes:
+            return
+        dropped = {part.path: part for part in reversed(self.parts) if part.source in causes}
+        self.parts[:] = [part for part in self.parts if part.source not in causes]
+        gone = dropped.keys() - {part.path for part in self.parts}
+        findings = self.assembly.findings
+        findings[:] = [finding for finding in findings if finding.where not in gone]
+        for path, part in reversed(dropped.items()):
+            where = path if path in gone else part.source
+            self.assembly.find("note", "duplicate-file", where, f"Left out: {causes[part.source]}.")
 
     def place_findings(self, path: str, findings: Sequence[Finding]) -> None:
         for finding in dict.fromkeys(findings) if findings else ():

@@ -70,7 +70,7 @@ def _variants(groups: list[list[Point]]) -> list[list[str]]:
         # A time or a serial number differs at every point of a curve.
         never_recurs = len(alike) > 1 and sum(map(len, seen)) == len(set().union(*seen))
         is_serial = slot.kind in ("stamp", "number") and never_recurs
-        if any(len(values) > 1 for values in seen) and not is_serial:
+        if any(len(values) > 1 for values in seen) and not is_serial and slot.kind != "place":
             telling.append(slot.values)
     variants = [
         [" ".join([as_text(each[at]) or "" for each in telling if at in each]) for at in indexes]

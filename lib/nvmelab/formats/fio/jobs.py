@@ -9,7 +9,7 @@ import msgspec
 from nvmelab.formats.fio.fio_runs import add_fio_runs
 from nvmelab.formats.fio.options import describe_jobs, workload_of
 from nvmelab.formats.records import Flow, Job, Load, Reading, remark
-from nvmelab.formats.units import duration_s
+from nvmelab.formats.units import clock_seconds, duration_s
 from nvmelab.model.finding import Finding
 from nvmelab.model.fio_run import Disk
 
@@ -26,6 +26,7 @@ _TIME = re.compile(r"(\d\d):(\d\d):(\d\d)")
 
 class Report(msgspec.Struct, gc=False, kw_only=True):
     jobs: list[Job]
+    form: str
     version: str = ""
     elapsed_s: float | None = None
     printed_s: float | None = None  # Epoch seconds.
@@ -46,6 +47,8 @@ def read_reports(reports: list[Report]) -> Reading:
         stages = _stages(jobs, report.elapsed_s, reading.findings) if len(jobs) > 1 else [jobs]
         loads = [_load(stage, reading.findings) for stage in stages]
         _set_ends(loads, report)
+        for load in loads:
+            load.form = report.form
         if report.messages:
             _heed_messages(report.messages, loads, reading.findings)
         if len(jobs) > 1:
@@ -142,6 +145,7 @@ def _add_tenants(load: Load, jobs: list[Job]) -> None:
             tenant.name += f" {number}"
         tenant.factors["tenant"] = tenant.name
         tenant.end_s, tenant.local_end_s = load.end_s, load.local_end_s
+        tenant.clock_s = load.clock_s
         if load.status != "ok":
             tenant.status, tenant.reason = load.status, load.reason
     load.has_one_tail = any(len(set(side)) == 1 for side in zip(*tenants, strict=True))
@@ -198,6 +202,10 @@ def _set_ends(loads: list[Load], report: Report) -> None:
                 load.local_end_s = local_s + load.end_s - int(report.printed_s)
         elif load is loads[-1]:
             load.end_s, load.local_end_s = report.printed_s, local_s
+    clock_s = report.printed_s or clock_seconds(report.printed_at)
+    for load in reversed(loads):
+        load.clock_s = load.end_s or clock_s
+        clock_s = clock_s and clock_s - (load.runtime_s or 0)
 
 
 def _heed_messages(text: str, loads: list[Load], findings: list[Finding]) -> None:

@@ -13,7 +13,7 @@ from nvmelab.formats.fio.direction import Direction, Sync, read_flow, read_flush
 from nvmelab.formats.fio.disk_stats import disks_in_json
 from nvmelab.formats.fio.flushes import add_flushes
 from nvmelab.formats.fio.jobs import Report, read_reports, without_summary
-from nvmelab.formats.fio.options import ALIASES, named_devices, whole
+from nvmelab.formats.fio.options import ALIASES, drop_contradicted_pattern, named_devices, whole
 from nvmelab.formats.fio.rates import RATES, add_paces
 from nvmelab.formats.nesting import TOO_DEEP, check_nesting
 from nvmelab.formats.records import Amount, Job, Reading, remark
@@ -121,8 +121,9 @@ def _continues(report: Report, later: Report) -> bool:
     """Whether `later` is the same invocation, as --status-interval prints it again."""
     if [job.name for job in report.jobs] != [job.name for job in later.jobs]:
         return False
-    if report.jobs[0].start_s and report.jobs[0].start_s == later.jobs[0].start_s:
-        return True
+    first, later_first = report.jobs[0], later.jobs[0]
+    if first.start_s and later_first.start_s and first.is_timed:
+        return first.start_s == later_first.start_s
     runtime_s = max(job.runtime_s for job in later.jobs)
     if not (report.printed_s and later.printed_s):
         return runtime_s > max(job.runtime_s for job in report.jobs) + 0.5
@@ -150,6 +151,7 @@ def _report(data: bytes) -> Report:
         _add_renamed_directions(data, jobs)
     return Report(
         jobs=jobs,
+        form="json",
         version=document.version,
         elapsed_s=entries[-1].elapsed or None,
         printed_s=document.timestamp_ms / 1000 or document.timestamp or None,
@@ -210,7 +212,7 @@ def _job(entry: _Job, shared: list[dict[str, str]], twins: int) -> Job:
         job.user_cpu_s = entry.usr_cpu / 100 * entry.job_runtime / 1000
     if options:
         _count_members(job, entry, twins)
-        _drop_contradicted_pattern(job)
+        drop_contradicted_pattern(job)
         _drop_contradicted_engine(job, entry, shared)
         if not RATES.isdisjoint(options):
             add_paces(job, {name for table in _options(entry.options) for name in table})
@@ -235,15 +237,6 @@ def _options_in_force(entry: _Job, shared: list[dict[str, str]]) -> dict[str, st
             options = (options or defaults) | table
             options |= {name: table[alias] for alias, name in ALIASES.items() if alias in table}
     return options
-
-
-def _drop_contradicted_pattern(job: Job) -> None:
-    """Sections whose options are not shown may have read where the shown one wrote."""
-    allowed = job.options.get("rw", "").replace("rw", "readwrite")
-    if any(flow.direction not in f"{allowed} mixed" for flow in job.flows) and not any(
-        name.startswith("verify") for name in job.options
-    ):
-        job.options.pop("rw", None)
 
 
 def _drop_contradicted_engine(job: Job, entry: _Job, shared: list[dict[str, str]]) -> None:

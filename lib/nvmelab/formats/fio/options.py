@@ -1,5 +1,6 @@
 """The factors that fio's options, and the I/O that it counted, give."""
 
+import math
 import re
 from functools import lru_cache
 from typing import Any
@@ -14,6 +15,7 @@ ALIASES = {"readwrite": "rw", "blocksize": "bs"}
 # These keep one I/O in flight whatever iodepth says.
 _SYNC_ENGINES = frozenset({"sync", "psync", "vsync", "pvsync", "pvsync2", "mmap"})
 _KERNEL_ENGINES = _SYNC_ENGINES | {"libaio", "aio", "posixaio", "io_uring", "io_uring_cmd"}
+_SAME_SIZE = 0.002
 _SEPARATOR = re.compile(r"(?<!\\):")
 _TRANSPORT = re.compile(r"trtype=((?ai:pcie|tcp|rdma))\b")
 _SIZE = re.compile(r"(?:^|[-:,])(\w+)")  # In "4k-64k" or "4k/90:64k/10".
@@ -51,7 +53,8 @@ def describe_jobs(jobs: list[Job], flows: list[Flow]) -> tuple[dict[str, Any], i
     for job in jobs[1:]:
         stated = _stated(job)
         factors = {name: value for name, value in factors.items() if stated.get(name) == value}
-    _correct_by_counts(factors, flows)
+    _settle_block_size(factors, flows, any(map(_hides_sections, jobs)))
+    _settle_mix(factors, flows)
     if any(flow.flushes for flow in flows):
         factors["flush"] = flush_factor(flows)
     if any(map(varies_in_size, jobs)):
@@ -64,6 +67,20 @@ def describe_jobs(jobs: list[Job], flows: list[Flow]) -> tuple[dict[str, Any], i
     if jobs[0].host:
         factors["initiators"] = len({job.host for job in jobs})
     return factors, sum(depths) if all(depths) else None
+
+
+def drop_contradicted_pattern(job: Job) -> None:
+    """Sections whose options are not shown may have read where the shown one wrote."""
+    allowed = job.options.get("rw", "").replace("rw", "readwrite")
+    if any(flow.direction not in f"{allowed} mixed" for flow in job.flows) and not any(
+        name.startswith("verify") for name in job.options
+    ):
+        job.options.pop("rw", None)
+
+
+def workload_options(pasted: dict[str, str]) -> dict[str, str]:
+    """Those of a pasted command that give factors. A shell variable gives none."""
+    return {name: pasted[name] for name in _FACTOR_OPTIONS if "$" not in pasted.get(name, "$")}
 
 
 def workload_of(job: Job) -> tuple[object, ...]:
@@ -109,21 +126,38 @@ def _factors(*options: str | None) -> dict[str, Any]:
     return {name: value for name, value in factors.items() if value is not None}
 
 
-def _correct_by_counts(factors: dict[str, Any], flows: list[Flow]) -> None:
-    """Options can be absent, or overridden in sections that the report does not show."""
-    iops = reads = bw_mibps = 0.0
-    for flow in flows:
-        iops += flow.iops or 0
-        bw_mibps += flow.bw_mibps or 0
-        if flow.direction == "read":
-            reads += flow.iops or 0
-    if not iops:
+def _hides_sections(job: Job) -> bool:
+    """Under group_reporting, JSON shows the options of only one of a group's sections."""
+    return bool(job.options) and not job.sections and not job.devices
+
+
+def _settle_block_size(factors: dict[str, Any], flows: list[Flow], is_partial: bool) -> None:
+    """Bytes over I/Os decide. `is_partial` is whether some jobs' options are not shown."""
+    iops = sum([flow.iops or 0 for flow in flows])
+    bw_mibps = sum([flow.bw_mibps or 0 for flow in flows])
+    if not (iops and bw_mibps):
         return
-    # The bounds are wide since bytes, unlike counts, include what the ramp left in flight.
-    if not 0.7 < factors.get("block_kib", 0) * iops / (bw_mibps * 1024 or 1) < 1.4:
-        sizes = {likely_block_kib(flow.bw_mibps or 0, flow.iops or 0) for flow in flows}
-        factors["block_kib"] = likely_block_kib(bw_mibps, iops) if len(sizes - {None}) < 2 else None
-    if "read_pct" not in factors and all(flow.direction in ("read", "write") for flow in flows):
+    stated, counted = factors.get("block_kib"), bw_mibps * 1024 / iops
+    if stated and abs(counted / stated - 1) < _SAME_SIZE:
+        return
+    likely = likely_block_kib(bw_mibps, iops)
+    # Bytes, unlike counts, include what the ramp left in flight, and text rounds both.
+    if stated and 0.7 < counted / stated < 1.4:
+        is_exact = likely and math.log2(likely).is_integer() and flows[0].ios
+        if is_exact and abs(counted / (likely or 1) - 1) < _SAME_SIZE:
+            factors["block_kib"] = likely
+        return
+    sizes = {likely_block_kib(flow.bw_mibps or 0, flow.iops or 0) for flow in flows} - {None}
+    # The mean of a shown size and hidden ones is the size of no I/O.
+    factors["block_kib"] = None if len(sizes) > 1 or (stated and is_partial) else likely
+
+
+def _settle_mix(factors: dict[str, Any], flows: list[Flow]) -> None:
+    """Options can be absent, or overridden in sections that the report does not show."""
+    if "read_pct" in factors or not (iops := sum(flow.iops or 0 for flow in flows)):
+        return
+    reads = sum(flow.iops or 0 for flow in flows if flow.direction == "read")
+    if all(flow.direction in ("read", "write") for flow in flows):
         read_pct = 100 * reads / iops
         # The mix achieved is within chance of the one asked for, which is nearly always round.
         rounded = 5 * round(read_pct / 5)

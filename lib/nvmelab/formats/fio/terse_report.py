@@ -49,7 +49,12 @@ def read_fio_terse(text: str) -> Reading:
         raise InputError("it holds no line of terse output")
     printings = _without_interim(_printings(_without_ramp(lines)))
     reports = [
-        Report(jobs=[line.job for line in each], version=each[0].version, disks=each[-1].counts)
+        Report(
+            jobs=[line.job for line in each],
+            form="terse",
+            version=each[0].version,
+            disks=each[-1].counts,
+        )
         for each in printings
     ]
     reports[-1].messages = "\n".join(messages)

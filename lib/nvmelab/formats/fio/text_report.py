@@ -2,16 +2,15 @@
 
 import math
 import re
-import time
-from calendar import timegm
 from dataclasses import dataclass, field
 
 from nvmelab.formats.fio.disk_stats import disks_in_text
 from nvmelab.formats.fio.flushes import add_flushes
 from nvmelab.formats.fio.jobs import SUMMARY_JOB, Report, read_reports, without_summary
+from nvmelab.formats.fio.options import drop_contradicted_pattern, workload_options
 from nvmelab.formats.fio.pasted_jobs import announced_sections, pasted_jobs
 from nvmelab.formats.records import Flow, Flushes, Job, Reading, Tail, remark
-from nvmelab.formats.units import NUMBER, size_bytes
+from nvmelab.formats.units import NUMBER, clock_seconds, size_bytes
 from nvmelab.model.errors import InputError
 from nvmelab.model.flushes import CALLS
 
@@ -24,7 +23,9 @@ _RANGE = re.compile(rf"({_AMOUNT})-({_AMOUNT})")
 _JOB = re.compile(
     r"\s*(.*?): \(groupid=(\d{1,9}), jobs=(\d{1,9})\): err= ?(-?\d+.*?)(?:: pid=(\d+)(.*))?"
 )
-_NEW_RATE = re.compile(rf"\s*([\w ]+): IOPS=({_AMOUNT}), BW=({_AMOUNT})(.*?)/(\d{{1,15}})msec\)")
+_NEW_RATE = re.compile(
+    rf"\s*([\w ]+?) *: *IOPS=({_AMOUNT}) *, *BW=({_AMOUNT})(.*?)/(\d{{1,15}})msec\)"
+)
 _OLD_RATE = re.compile(
     rf"\s*(\w+) ?: io=[^,]+, bw=({_AMOUNT})(/s), iops= ?({_AMOUNT}) ?, runt= *(\d{{1,15}}) ?msec"
 )
@@ -33,6 +34,7 @@ _LATENCY = re.compile(
 )
 _PERCENTILES = re.compile(r"\s*(\S.*?) percentiles \(([num])sec\)")
 _PERCENTILE = re.compile(rf"({NUMBER})th=\[ *({NUMBER})\]")
+_RUNTIME = re.compile(r"(?:B/|runt= *)(\d{1,15}) ?msec")
 _ISSUED = re.compile(r"\s*issued.*?total=(\S+)(?: +short=(\S+))?")
 _DISK = re.compile(r"\s*(\S+): ios=\d")
 _STARTING = re.compile(r"Starting (\d{1,9}) (?:thread|process)\w*(?: and (\d{1,9}))?")
@@ -67,7 +69,9 @@ class _Printed:
 def read_fio_text(text: str) -> Reading:
     reports, damaged = [], []
     above: list[str] = []  # What stands between two printings is among the lines of the first.
-    for printed in _printings(text):
+    printings = _printings(text)
+    _pair_with_announcements(printings)
+    for printed in printings:
         try:
             reports.append(_report(printed, above))
         except InputError as error:
@@ -91,12 +95,7 @@ def _printings(text: str) -> list[_Printed]:
         if len(line) > 2000:
             line = line[-2000:]  # Progress lines that were joined.
         if "(groupid=" in line and (block := _block(line)):
-            is_later = not clients and now.blocks and _is_later(block, now.blocks[-1])
-            if (
-                is_later
-                or (now.foot and not clients)
-                or (now.blocks and _is_again(block, now.blocks[0]))
-            ):
+            if now.blocks and not _is_printed_with(block, now, clients):
                 now = _next_printing(printings, block)
             now.blocks.append(block)
         elif (
@@ -112,6 +111,26 @@ def _printings(text: str) -> list[_Printed]:
     return printings
 
 
+def _pair_with_announcements(printings: list[_Printed]) -> None:
+    """Several fio processes that write to one log all announce their jobs before any reports."""
+    waiting = [each for each in printings if not each.blocks and not _complaint(each)]
+    unannounced = [each for each in printings if each.blocks and not each.head]
+    is_crowded = any(0 < _started(each) < _reported(each) for each in printings)
+    if not (waiting and (unannounced or is_crowded)):
+        return
+    for announced, printed in zip(waiting, unannounced, strict=False):
+        printed.head = announced.head
+        printings.remove(announced)
+    for printed in printings:
+        ends = [sum("IO depths" in line for line in block.lines) for block in printed.blocks]
+        if _reported(printed) != _started(printed) or set(ends) != {1}:
+            raise InputError("several fio processes wrote to it, and lines are mixed or missing")
+
+
+def _complaint(printed: _Printed) -> str:
+    return next((line.strip() for line in printed.head if line.startswith("fio: ")), "")
+
+
 def _block(line: str) -> _Block | None:
     if not (match := _JOB.fullmatch(line.rstrip())):
         return None
@@ -122,18 +141,36 @@ def _block(line: str) -> _Block | None:
     return _Block(job, match[5] or "", match[6] or "")
 
 
-def _is_again(block: _Block, first: _Block) -> bool:
-    same_job = (first.job.name, first.job.group) == (block.job.name, block.job.group)
-    return same_job and first.pid == block.pid and first.printed_at != block.printed_at
-
-
-def _is_later(block: _Block, last: _Block) -> bool:
-    """fio stamps the jobs of one report as it prints them, so within a moment of each other."""
-    try:
-        now, before = (time.strptime(each.printed_at.strip(": ")) for each in (block, last))
-    except ValueError:
+def _is_printed_with(block: _Block, printed: _Printed, clients: bool) -> bool:
+    """Whether a job's results are of the same report as those above them."""
+    first, last = printed.blocks[0], printed.blocks[-1]
+    is_same_job = (first.job.name, first.job.group, first.pid) == (
+        block.job.name,
+        block.job.group,
+        block.pid,
+    )
+    if is_same_job and first.printed_at != block.printed_at:
         return False
-    return block.job.group <= last.job.group and not 0 <= timegm(now) - timegm(before) <= 1
+    if last.job.name == SUMMARY_JOB or (printed.foot and not clients):
+        return False
+    if block.job.group > last.job.group:
+        return True
+    now_s, before_s = clock_seconds(block.printed_at), clock_seconds(last.printed_at)
+    if not (now_s and before_s):
+        return clients or _started(printed) > _reported(printed)
+    # fio stamps the jobs of one report within a moment, and each client's as that ends.
+    runtimes_ms = _RUNTIME.findall("\n".join(last.lines)) if clients else []
+    return 0 <= now_s - before_s <= max([1000, *map(int, runtimes_ms)]) / 1000
+
+
+def _started(printed: _Printed) -> int:
+    """The jobs that fio said it was starting."""
+    counts = _STARTING.findall("\n".join(printed.head))
+    return sum(int(count or 0) for pair in counts for count in pair)
+
+
+def _reported(printed: _Printed) -> int:
+    return sum(block.job.members or 0 for block in printed.blocks)
 
 
 def _began(printed: _Printed) -> bool:
@@ -156,11 +193,9 @@ def _next_printing(printings: list[_Printed], block: _Block) -> _Printed:
 def _report(printed: _Printed, above: list[str]) -> Report:
     head = "\n".join(printed.head)
     if not printed.blocks:
-        complaint = next((line for line in printed.head if line.startswith("fio: ")), "")
-        raise InputError(
-            f"fio printed no results{f' ({complaint.strip()[:200]})' if complaint else ''}"
-        )
-    if not printed.foot and _is_cut(printed, head):
+        complaint = _complaint(printed)[:200]
+        raise InputError(f"fio printed no results{f' ({complaint})' if complaint else ''}")
+    if not printed.foot and _is_cut(printed):
         raise InputError("the fio text is cut short")
     planned = [match for line in printed.head if (match := _PLANNED.match(line))]
     by_group: dict[int, list[re.Match[str]]] = {}
@@ -177,11 +212,16 @@ def _report(printed: _Printed, above: list[str]) -> Report:
         job.options = _options(announced)
         tables = [(each[1], _options([each])) for each in announced]
         job.sections = announced_sections(tables or [(job.name, {})], pasted)
+        if not announced:  # An excerpt, perhaps below its command.
+            job.options = workload_options(job.sections[0].options)
         _read_results(job, block.lines, may_lose_carry)
+        if not announced:
+            drop_contradicted_pattern(job)
         # The disks are listed for the whole report, whichever group used them.
         job.devices = disks if len(by_group) <= 1 or len(disks) == 1 else ()
     return Report(
         jobs=[block.job for block in printed.blocks],
+        form="text",
         version=version[0] if version else "",
         printed_at=printed.blocks[-1].printed_at,
         messages=head,
@@ -189,13 +229,12 @@ def _report(printed: _Printed, above: list[str]) -> Report:
     )
 
 
-def _is_cut(printed: _Printed, head: str) -> bool:
+def _is_cut(printed: _Printed) -> bool:
     """Without its foot, a report is whole only if its last job is, and none is missing."""
-    started = sum(int(count or 0) for counts in _STARTING.findall(head) for count in counts)
-    if not started:
-        return len(printed.blocks[-1].lines) < 2  # An excerpt is read as far as it goes.
-    reported = sum(block.job.members or 0 for block in printed.blocks)
-    return reported < started or not any("IO depths" in line for line in printed.blocks[-1].lines)
+    last_lines = printed.blocks[-1].lines
+    if not (started := _started(printed)):
+        return len(last_lines) < 2  # An excerpt is read as far as it goes.
+    return _reported(printed) < started or not any("IO depths" in line for line in last_lines)
 
 
 def _options(planned: list[re.Match[str]]) -> dict[str, str]:
@@ -212,11 +251,14 @@ def _options(planned: list[re.Match[str]]) -> dict[str, str]:
         elif size := size_bytes(low):
             table["bs"] = str(round(size))
         tables.append(table)
-    return {
+    agreed = {
         key: value
         for key, value in (tables[0] if tables else {}).items()
         if all(table.get(key) == value for table in tables)
     }
+    if len(sizes := {table.get("bs") or table.get("bsrange", "") for table in tables}) > 1:
+        agreed["bssplit"] = ":".join(sorted(sizes))
+    return agreed
 
 
 def _disks(foot: list[str]) -> tuple[str, ...]:
@@ -233,6 +275,8 @@ def _read_results(job: Job, lines: list[str], may_lose_carry: bool) -> None:
     flow, tail, per_unit = None, None, 1.0
     for line in lines:
         if rate := _rate(line):
+            if any(each.direction == rate.direction for each in flows):
+                break  # It is quoted from another run, whose heading is missing.
             flows.append(flow := rate)
             if may_lose_carry and (printed := _NEW_RATE.match(line)):
                 _restore_carry(flow, printed, block_bytes)
@@ -284,7 +328,11 @@ def _rate(line: str) -> Flow | None:
     elif match := _OLD_RATE.match(line):
         direction, bw, rest, iops, runtime_ms = match.groups()
         base = 1024  # Its KB is a KiB.
-    elif ": IOPS=" in line or (": io=" in line and "runt=" in line):
+    elif (
+        ("IOPS=" in line and "msec)" in line)
+        or ": IOPS=" in line
+        or (": io=" in line and "runt=" in line)
+    ):
         raise InputError(f"a rate cannot be read in '{line.strip()[:100]}'")
     else:
         return None

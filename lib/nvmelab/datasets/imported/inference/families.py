@@ -19,15 +19,15 @@ _ATOM = re.compile(
     r"(?<=0)[km](?:i?b)?(?=q|rand|seq|read|write)|(?:(?!0)[^\W_])+|.", re.IGNORECASE | re.DOTALL
 )
 
-Kind = Literal["word", "number", "column", "echo", "pair", "stamp", "filler"]
+Kind = Literal["word", "number", "column", "echo", "pair", "stamp", "place", "filler"]
 
 
 @dataclass(eq=False)
 class Piece:
     """Some atoms of a family that mean one thing.
 
-    An `echo` repeats what the file says, a `column` is the value of one of the table's, and a
-    `pair` is the text after `key=`.
+    An `echo` repeats what the file says, a `column` is the value of one of the table's, a `pair`
+    is the text after `key=`, and a `place` is the number of a run within its file.
     """
 
     family: "Family"

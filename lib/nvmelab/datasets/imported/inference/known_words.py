@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from nvmelab.datasets.imported.inference import vocabulary as words
-from nvmelab.datasets.imported.inference.families import NUMBER, STAMP, Family, Piece
+from nvmelab.datasets.imported.inference.families import NUMBER, PLACE, STAMP, Family, Piece
 from nvmelab.datasets.imported.inference.numbers import key_start
 from nvmelab.datasets.imported.inference.results import Results, mostly
 
@@ -86,10 +86,13 @@ def _ends_value(family: Family, at: int) -> bool:
     return column in ("pattern", "transport") and after not in words.PATTERN_PARTS
 
 
-def find_stamps(family: Family) -> None:
+def find_stamps_and_places(family: Family) -> None:
     for at, atom in enumerate(family.atoms):
         if atom == STAMP:
             family.add(Piece(family, at, at + 1, "stamp"))
+    if PLACE in family.levels:
+        at = family.levels.index(PLACE) + 1  # After the "#".
+        family.add(Piece(family, at, at + 1, "place"))
 
 
 def _is_a_label(pieces: list[Piece], families: list[Family], results: Results) -> bool:

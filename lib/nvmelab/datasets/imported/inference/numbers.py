@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
 from nvmelab.datasets.imported.inference import vocabulary as words
-from nvmelab.datasets.imported.inference.families import NUMBER, PLACE, Family, Piece
+from nvmelab.datasets.imported.inference.families import NUMBER, Family, Piece
 from nvmelab.datasets.imported.inference.results import Results, mostly
 from nvmelab.formats.units import size_bytes
 
@@ -154,7 +154,9 @@ def _take_if_stated(pieces: list[Piece], results: Results) -> None:
     units = {piece.family.atoms[piece.end - 1] for piece in pieces} - {NUMBER}
     if units - words.SIZE_UNITS or max(map(len, texts)) > _MAX_DIGITS:
         return
-    hinted = {"block_kib"} if units else {named, *map(words.LOOSE_KEYS.get, keys)}
+    # The 1 in "ssd-1" numbers a drive, although the file has one device.
+    loose = [words.LOOSE_KEYS.get(key) for key in keys if texts != {"1"} or key not in words.NOUNS]
+    hinted = {"block_kib"} if units else {named, *loose}
     # Too many things are numbered 1 and 2 for that to show anything.
     telling = len(texts) > 1 and not units and (texts - {"0", "1", "2"} or not keys)
 
@@ -212,8 +214,6 @@ def _name(piece: Piece) -> bool:
             break
         piece.end += 2  # A version, or a fraction.
     keys = list(_keys(piece))
-    if piece.level == PLACE and family.atom(piece.start - 1) == "#":
-        return True
     glued = [at for _, at in keys if len(at) == 1 and at[0] in (piece.start - 1, piece.end)]
     known = [(key, at) for key, at in keys if key in words.KEYS]
     if len(glued) < 2:

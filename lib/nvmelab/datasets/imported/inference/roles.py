@@ -29,7 +29,7 @@ def assign_roles(slots: list[Slot], results: Results, stated: Container[str]) ->
     live = [
         slot
         for slot in slots
-        if slot.kind not in ("echo", "filler") and (slot.varies or len(slot.values) < size)
+        if slot.kind not in ("echo", "filler", "place") and (slot.varies or len(slot.values) < size)
     ]
     serials = []
     for slot in reversed(live.copy()):

@@ -17,7 +17,7 @@ from nvmelab.datasets.imported.inference.families import (
 from nvmelab.datasets.imported.inference.known_words import (
     find_known_words,
     find_pairs,
-    find_stamps,
+    find_stamps_and_places,
 )
 from nvmelab.datasets.imported.inference.numbers import (
     block_kib,
@@ -62,7 +62,7 @@ def find_slots(results: Results) -> tuple[list[Family], list[Slot]]:
     """The slots, from the first folder to the place within a file."""
     families = families_of(results.labels)
     for family in families:
-        find_stamps(family)
+        find_stamps_and_places(family)
     find_stated_numbers(families, results)
     find_pairs(families)
     find_known_words(families, results)
@@ -104,8 +104,7 @@ def _identities(family: Family) -> Iterator[tuple[Hashable, Piece]]:
     seen: dict[Hashable, int] = defaultdict(int)
     for piece in sorted(family.pieces, key=lambda piece: -piece.start):
         if piece.kind not in ("word", "filler"):
-            ordinal = piece.level == PLACE and family.atom(piece.start - 1) == "#"
-            identity = (piece.kind, piece.key or piece.level, piece.level == PLACE, ordinal)
+            identity = (piece.kind, piece.key or piece.level, piece.level == PLACE)
             seen[identity] += 1
             yield (*identity, seen[identity]), piece
 
@@ -143,7 +142,7 @@ def _free_rare_numbers(families: list[Family]) -> None:
     """The numbers in "r7525" and "980_pro" belong to their words."""
     for runs in _by_identity(families):
         pieces = [run[0] for run in runs]
-        if pieces[0].kind != "number" or pieces[0].family.atom(pieces[0].start - 1) == "#":
+        if pieces[0].kind != "number":
             continue
         count = len({text for piece in pieces for text in piece.texts()})
         level = pieces[0].level

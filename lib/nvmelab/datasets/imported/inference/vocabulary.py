@@ -86,7 +86,11 @@ REPEAT_KEYS = frozenset(
 INITIATOR_KEYS = frozenset({"initiator", "init", "client"})
 HOST_KEYS = frozenset({"host", "node", "vm"})
 # These only count, and do not say what.
-COUNTING_KEYS = frozenset({"round", "pass", "index", "idx", "sample", "no", "take", "r", "i"})
+COUNTING_KEYS = frozenset(
+    {"round", "pass", "loop", "cycle", "index", "idx", "sample", "no", "take", "r", "i"}
+)
+# These may count the rounds towards a steady state.
+ROUND_KEYS = frozenset({"round", "pass", "loop", "cycle", "iter", "iteration"})
 RELATION_KEYS = REPEAT_KEYS | INITIATOR_KEYS | HOST_KEYS | COUNTING_KEYS
 LOAD_NAMES = frozenset({"cores", "cpu_cores", "cpus", "threads", "procs", "qd", "depth", "rate"})
 NVME = re.compile(r"nvm(?:e|f|e[-_]?of)", re.IGNORECASE)
@@ -108,6 +112,9 @@ FOLDER_FILLERS = frozenset(EXTENSIONS).union(
     )
 )
 FILLERS = FOLDER_FILLERS | {"iops", "bw", "lat", "clat", "slat"}
+HEADING_FILLERS = FILLERS | {"throughput", "bandwidth", "latency", "running", "testing", "starting"}
+# fio's options that change no result.
+IDLE_OPTIONS = re.compile(r"name|description|output.*|write_\w+_log|randseed")
 
 # A factor's name, from the word beside its values, or else from most of those values.
 NOUNS: dict[str, str] = _each(

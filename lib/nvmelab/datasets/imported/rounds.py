@@ -1,0 +1,57 @@
+"""Finds the points that were run in rounds until they settled, and keeps their steady rounds."""
+
+import re
+from functools import cache
+
+from nvmelab.datasets.assembly import Assembly
+from nvmelab.datasets.imported.grouping import ImportedRun, join_points
+from nvmelab.datasets.imported.inference import vocabulary as words
+from nvmelab.datasets.imported.parts import Part
+from nvmelab.datasets.imported.series import warm_up_rounds
+from nvmelab.model.words import listed
+
+_NAMED_ROUND = re.compile(r"([a-z]+)[ _.=-]?\{repeat\}", re.IGNORECASE)
+
+
+def settled_points(
+    runs: list[ImportedRun], assembly: Assembly
+) -> tuple[list[list[ImportedRun]], list[ImportedRun]]:
+    """Each such point's steady rounds, and the runs of all other points."""
+    rounds = [run for run in runs if _may_be_a_round(run.parts[0])]
+    points = []
+    taken: set[int] = set()
+    for point in join_points(rounds, Assembly(assembly.name)):
+        if count := warm_up_rounds([run.pooled.row.get("iops") or 0 for run in point]):
+            _note(point, count, assembly)
+            points.append(point[count:])
+            taken.update(map(id, point))
+    for run in rounds:
+        if id(run) not in taken:
+            del run.pooled.row["repeat"]  # They are joined again, by all their factors.
+    return points, [run for run in runs if id(run) not in taken]
+
+
+def _may_be_a_round(part: Part) -> bool:
+    if part.named and part.repeat:
+        return part.typed is None and _counts_rounds(part.named.template)
+    is_called_a_repeat = part.counter in words.REPEAT_KEYS - words.ROUND_KEYS
+    return bool(part.point_place) and not is_called_a_repeat
+
+
+@cache
+def _counts_rounds(template: str) -> bool:
+    word = _NAMED_ROUND.search(template)
+    return bool(word and word[1].lower() in words.ROUND_KEYS)
+
+
+def _note(point: list[ImportedRun], warm_up: int, assembly: Assembly) -> None:
+    first, steady, last = (point[at].pooled.row for at in (0, warm_up, -1))
+    message = (
+        f"By SNIA's rule its point is steady over rounds {steady['repeat']} to {last['repeat']}, "
+        f"so only those count. The first gave {first.get('iops') or 0:,.0f} IOPS."
+    )
+    tables = [run.parts[0].load.options for run in point]
+    differing = {name for table in tables for name, _ in table.items() ^ tables[0].items()}
+    if names := sorted(name for name in differing if not words.IDLE_OPTIONS.fullmatch(name)):
+        message += f" The rounds differ in fio's {listed(names)}."
+    assembly.find("note", "steady-rounds", steady["source"], message)
