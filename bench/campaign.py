@@ -17,7 +17,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from bench.timing import NVMELAB, Bench, Row, mean_row, ratio_row, timed
-from nvmelab.datasets.campaign.cache import SETTLED_S
+from nvmelab.datasets.cache import SETTLED_S
 from nvmelab.execution.run.folder import encode_record
 from nvmelab.model import resources
 from nvmelab.model.campaign import Campaign, HostRecord, Run

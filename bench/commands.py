@@ -1,12 +1,14 @@
 """How long the commands take that measure nothing."""
 
 import json
-import os
+import shutil
 import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.timing import NVMELAB, Bench, Command, Row, mean_row, ratio_row, timed
+from bench.timing import NVMELAB, Bench, Command, Row, Timed, mean_row, ratio_row, timed
+from nvmelab.datasets.cache import SETTLED_S
 
 _BARE_LOOP = """
 import json, pathlib, sys
@@ -32,26 +34,34 @@ def table(bench: Bench) -> Iterator[Row]:
     sample = _fio_output(bench.folder)
     few, many = bench.folder / "few", bench.folder / "many"
     _write_copies(sample, few, count)
-    for part in range(10):
-        _link_copies(few, many / f"part{part}")
+    _write_copies(sample, many, 10 * count)
+    time.sleep(SETTLED_S)
+    cache = bench.folder / "cache"
 
-    def tabulate(folder: Path, files: int, *options: str) -> tuple[float, float]:
-        done = timed([NVMELAB, "table", folder, "--format", "csv", *options], bench.folder)
+    def tabulate(folder: Path, files: int, *options: str, fresh: bool = True) -> Timed:
+        if fresh:
+            shutil.rmtree(cache, ignore_errors=True)
+        command: Command = ["env", f"XDG_CACHE_HOME={cache}", NVMELAB, "table", folder]
+        done = timed([*command, "--format", "csv", *options], bench.folder)
         if (rows := done.output.count(b"\n") - 1) != files:
             sys.exit(f"nvmelab table gave {rows} rows for {files} files.")
-        return done.seconds, done.peak_mb
+        return done
 
-    ours, uninferred, base = [], [], []
+    first, again, other, uninferred, base = [], [], [], [], []
     for _ in range(bench.repeats(4)):
-        ours.append(tabulate(few, count))
-        uninferred.append(tabulate(few, count, "--names", "none")[0])
+        first.append(tabulate(few, count))
+        again.append(tabulate(few, count, fresh=False).seconds)
+        other.append(tabulate(few, count, "--columns", "point,iops", fresh=False).seconds)
+        uninferred.append(tabulate(few, count, "--names", "none").seconds)
         base.append(timed([sys.executable, "-c", _BARE_LOOP, few], bench.folder).seconds)
-    seconds, peaks_mb = zip(*ours, strict=True)
-    tenfold = [tabulate(many, 10 * count)[0] for _ in range(bench.repeats(1))]
+    seconds = [done.seconds for done in first]
+    tenfold = [tabulate(many, 10 * count).seconds for _ in range(bench.repeats(1))]
     work = f"`nvmelab table` on {count:,} files of {len(sample) / 1000:.0f} kB"
     yield ratio_row(f"{work}, against `json.load`", seconds, base, 1.3)
-    yield ratio_row("The same, against `--names none`", seconds, uninferred, 1.25)
-    yield mean_row("Its peak memory", peaks_mb, " MB", 500)
+    yield ratio_row("The same command again, from the cache", again, base, 0.5)
+    yield ratio_row("With other options, from the cache", other, base, 0.5)
+    yield ratio_row("The first command, against `--names none`", seconds, uninferred, 1.25)
+    yield mean_row("Its peak memory", [done.peak_mb for done in first], " MB", 500)
     yield ratio_row("Ten times the files, against that", tenfold, seconds, 12)
 
 
@@ -72,9 +82,3 @@ def _write_copies(sample: str, folder: Path, count: int) -> None:
     for number in range(count):
         renamed = sample.replace('"sample"', json.dumps(f"job{number}"))
         (folder / f"job{number}.json").write_text(renamed)
-
-
-def _link_copies(source: Path, folder: Path) -> None:
-    folder.mkdir(parents=True)
-    for path in source.iterdir():
-        os.link(path, folder / path.name)

@@ -3,6 +3,10 @@
 from __future__ import annotations
 
 import gc
+import io
+import sys
+from collections.abc import Callable
+from contextlib import redirect_stderr, redirect_stdout
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -47,6 +51,45 @@ def table(
     """Print the results of datasets, a row for each point."""
     # The command is short-lived, and collecting garbage would take a tenth of its time.
     gc.disable()
+    from nvmelab.datasets.cache import cached
+    from nvmelab.datasets.locating import locate
+
+    # The text is cached too, since importing pandas would be most of what is left to do.
+    places = [locate(dataset, describe) for dataset in datasets]
+    options = per_run, form, names, describe, per_tenant, chosen, where
+    notes, rows = cached(
+        [place.path for place in places],
+        (places, options),
+        lambda: _captured(lambda: _print_table(datasets, *options)),
+    )
+    sys.stderr.write(notes)
+    sys.stdout.write(rows)
+    gc.freeze()
+    gc.enable()
+
+
+def _captured(printing: Callable[[], None]) -> tuple[str, str]:
+    """What it prints on standard error and on standard output."""
+    notes, rows = io.StringIO(), io.StringIO()
+    try:
+        with redirect_stderr(notes), redirect_stdout(rows):
+            printing()
+    except BaseException:
+        sys.stderr.write(notes.getvalue())
+        raise
+    return notes.getvalue(), rows.getvalue()
+
+
+def _print_table(
+    datasets: list[str],
+    per_run: bool,
+    form: Format,
+    names: Names,
+    describe: Describe,
+    per_tenant: bool,
+    chosen: list[str] | None,
+    where: Where,
+) -> None:
     import pandas as pd
 
     from nvmelab.datasets.loading import load_dataset
@@ -93,8 +136,6 @@ def table(
         print_rows(rows[shown] if shown else rows, form)
     else:
         _print_readable(rows, form, per_run)
-    gc.freeze()
-    gc.enable()
 
 
 def _print_for_a_paper(rows: pd.DataFrame, shown: list[str], per_run: bool) -> None:

@@ -11,6 +11,7 @@ import pandas as pd
 from msgspec.structs import replace
 
 from nvmelab.datasets.archives import is_archive, unpacked
+from nvmelab.datasets.cache import cached
 from nvmelab.datasets.description import Description
 from nvmelab.datasets.imported.loading import ImportedFolder
 from nvmelab.datasets.imported.two_sides import infer_alike
@@ -74,7 +75,12 @@ def load_dataset(
     templates = templates_in(names)
     with _opened(dataset, describe) as source:
         if not source.states_its_factors:
-            data = _read(source, templates, per_tenant, histograms).dataset()
+            options = templates, per_tenant, histograms
+            data = cached(
+                [source.place.path],
+                (source.place, options),
+                lambda: _read(source, *options).dataset(),
+            )
         elif source.has_templates or _has_template(templates):
             raise InputError(f"{dataset} states its own factors, so it takes no templates.")
         else:

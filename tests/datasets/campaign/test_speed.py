@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nvmelab
-from nvmelab.datasets.campaign import cache, loading
+from nvmelab.datasets import cache
+from nvmelab.datasets.campaign import loading
 from nvmelab.datasets.campaign.cpu_columns import quick_usage
 from nvmelab.datasets.cpu import in_window, usage
 from nvmelab.formats.sysstat.json_capture import read_sysstat_json

@@ -11,7 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from nvmelab.datasets.assembly import Assembly
-from nvmelab.datasets.campaign.cache import cached
+from nvmelab.datasets.cache import cached
 from nvmelab.datasets.campaign.checksums import changed_files
 from nvmelab.datasets.campaign.limit_search import limit_of, limited_of
 from nvmelab.datasets.campaign.profiles import Profile, add_profile, find_profile
@@ -50,7 +50,7 @@ class _Measured:
 
 def load_campaigns(root: Path, folders: Sequence[Path], name: str, about: Description) -> Dataset:
     """Campaigns that measured the same point on the same rig add to its repeats."""
-    return cached(root, folders, (root, name, about), lambda: _load(root, folders, name, about))
+    return cached(folders, (root, name, about), lambda: _load(root, folders, name, about))
 
 
 def _load(root: Path, folders: Sequence[Path], name: str, about: Description) -> Dataset:

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from pathlib import PurePosixPath
+from posixpath import basename
 
 from nvmelab.datasets.assembly import Assembly
 from nvmelab.datasets.imported.grouping import ImportedRun
@@ -35,7 +35,7 @@ def warn_of_misnamed_files(runs: Sequence[ImportedRun], assembly: Assembly) -> N
     by_word: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for run in runs:
         part, pattern = run.parts[0], run.pooled.row.get("pattern") or ""
-        said = set(_DIRECTION.findall(PurePosixPath(part.path).name.lower()))
+        said = set(_DIRECTION.findall(basename(part.path).lower()))
         held = pattern.removeprefix("rand")
         if len(said) == 1 and held in ("read", "write") and part.source == part.path:
             by_word[said.pop()].append((part.source, held))
