@@ -12,12 +12,22 @@ from nvmelab.analysis.kinds import Kinds, kinds_of
 from nvmelab.analysis.lines import Case, LineMaker
 from nvmelab.analysis.naming import common
 from nvmelab.analysis.points import Point, grouped, points_in
-from nvmelab.analysis.selection import known, main_results
+from nvmelab.analysis.selection import known, main_results, results_for_rows
 from nvmelab.analysis.systems import System, likeness, systems_of, usualness
-from nvmelab.analysis.views import FEW_SYSTEMS, LATENCY, RATES, THROUGHPUT, View
+from nvmelab.analysis.views import (
+    FEW_SYSTEMS,
+    FLUSH,
+    FLUSH_TAIL,
+    LATENCIES,
+    LATENCY,
+    RATES,
+    THROUGHPUT,
+    View,
+)
 from nvmelab.analysis.workloads import Workload, named_apart
 from nvmelab.model.columns import BOOKKEEPING, ENDS, STANDARD, WORKLOAD, with_interval
 from nvmelab.model.factors import EXPERIMENT, Design, declared, factors_of
+from nvmelab.model.flushes import is_flushed, is_of_flush
 from nvmelab.model.names import Among, name
 from nvmelab.model.words import listed, term
 
@@ -86,7 +96,7 @@ class Experiment:
         topics = list(dict.fromkeys(line.topic for line in lines))
         cells = (cell for line in lines for cell in line.cells.values())
         if not any(line.is_swept for line in lines) and all(cell.is_unqueued for cell in cells):
-            topics.sort(key=lambda topic: topic != LATENCY)
+            topics.sort(key=lambda topic: topic not in LATENCIES)
         return topics
 
     @cached_property
@@ -218,10 +228,13 @@ class Experiment:
 def _topics(rows: pd.DataFrame, result: str) -> dict[str, list[str]]:
     """Each table's subject, with the results that may stand for it."""
     if result:
-        return {result: [result]}
+        return {name: [name] for name in results_for_rows(rows, [result])}
     main = main_results(rows)
-    latencies = [name for name in main if name.endswith("_us")][:1]
+    latencies = [name for name in main if name.endswith("_us") and not is_of_flush(name)][:1]
     topics = {THROUGHPUT: known(rows, *RATES), LATENCY: latencies}
+    of_flushes = {name: known(rows, name) for name in (FLUSH, FLUSH_TAIL)}
+    all_flushed = all(map(is_flushed, rows["flush"]))
+    topics = of_flushes | topics if all_flushed else topics | of_flushes
     cpu = known(rows, "iops_per_core", "busy_cores")[:1]
     users = [name for name in main if name not in STANDARD and name[-3:] != "_us"]
     topics |= {name: [name] for name in (*cpu, *users)}

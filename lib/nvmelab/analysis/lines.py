@@ -14,6 +14,7 @@ from nvmelab.analysis.views import RATES, THROUGHPUT, Cell, Line
 from nvmelab.analysis.weighing import weigh
 from nvmelab.analysis.workloads import Workload
 from nvmelab.model.columns import Column
+from nvmelab.model.flushes import results_for
 from nvmelab.model.names import Among, name
 
 
@@ -61,7 +62,7 @@ class LineMaker:
         points = [point for side in sides.values() for point in side]
         lead = _most_known(points, RATES[::-1] if workload.is_bulk else RATES)
         result = lead if topic == THROUGHPUT else _most_known(points, results)
-        if result is None:
+        if result is None or result.name not in results_for(points[0], result.name):
             return
         load = LIGHT if result.name.endswith("_us") else PEAK
         if result.name in RATES or (lead is None and result.better):

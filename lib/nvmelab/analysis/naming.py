@@ -9,6 +9,7 @@ import pandas as pd
 from nvmelab.model.columns import FABRICS, WORKLOAD
 from nvmelab.model.declarations import own_columns
 from nvmelab.model.factors import EXPERIMENT, Design, Rows, cells, factors_of, own_of, stated
+from nvmelab.model.flushes import NO_FLUSH, flush_in_words, is_flushed
 from nvmelab.model.names import NOT_FACTORS, Among, Style, full_names, name
 from nvmelab.model.words import amount, capital, listed, term
 
@@ -53,10 +54,13 @@ def _workload(rows: Rows, *, with_order: bool) -> str:
     if "pattern" not in row:
         if (with_order or not words) and (order := _order(rows)):
             words.append(order)
-        return " ".join([*words, "I/O"]) if words else ""
-    if 0 < row.get("read_pct", 0) < 100:
-        return f"{' '.join(words)}, {amount('read_pct', row['read_pct'])}"
-    return " ".join(words)
+        words += ["I/O"] if words else []
+    parts = [" ".join(words)]
+    if "pattern" in row and 0 < row.get("read_pct", 0) < 100:
+        parts.append(amount("read_pct", row["read_pct"]))
+    if row.get("flush", NO_FLUSH) != NO_FLUSH:
+        parts.append(flush_in_words(row["flush"]))
+    return ", ".join(filter(None, parts))
 
 
 def subject(rows: Rows, *names: str) -> str:
@@ -88,7 +92,7 @@ def conditions(rows: pd.DataFrame) -> str:
         over = ", ".join(term(name, own_columns(rows)) for name in best_of.split(";"))
         sentences.append(f"Each point is the fastest of those that differ in {over}.")
     kinds = set(rows["percentile_of"].dropna()) if "percentile_of" in rows else set()
-    if "clat" in kinds:
+    if "clat" in kinds and not all(map(is_flushed, cells(rows, "flush"))):
         which = "Percentiles" if len(kinds) == 1 else "Some percentiles"
         sentences.append(f"{which} are of completion latency, without submission.")
     return " ".join(sentences)

@@ -1,7 +1,12 @@
 """What follows from a point's IOPS: the traffic on its link, and the I/Os in flight."""
 
+import math
+
 import numpy as np
 import pandas as pd
+
+from nvmelab.model.factors import values
+from nvmelab.model.flushes import is_flushed, writes_per_flush
 
 ENDS = ("", "_low", "_high")
 
@@ -16,6 +21,20 @@ def with_traffic(points: pd.DataFrame) -> pd.DataFrame:
         **scaled(points, "iops", io_gbits, "payload_gbps"),
         **scaled(points, "iops", 100 / link_iops, "link_pct"),
     )
+
+
+def flushes_per_io(flush: object, read_pct: float) -> float:
+    """NaN where writes were flushed, but it is not known how often."""
+    if not is_flushed(flush):
+        return 0.0
+    return (1 - read_pct / 100) / (writes_per_flush(str(flush)) or math.nan)
+
+
+def flushing_us(points: pd.DataFrame) -> "pd.Series[float]":
+    """The time spent in flushes, for each I/O. A flush takes a place in the queue as I/O does."""
+    shares = map(flushes_per_io, values(points, "flush"), values(points, "read_pct"))
+    share = pd.Series(list(shares), points.index, float)
+    return (share * values(points, "flush_mean_us")).mask(share == 0, 0)
 
 
 def with_in_flight(points: pd.DataFrame) -> pd.DataFrame:

@@ -37,7 +37,17 @@ from nvmelab.model.declarations import (
     with_declarations,
 )
 from nvmelab.model.errors import InputError, say_why_empty, suggestion
-from nvmelab.model.factors import EXPERIMENT, Rows, cells, declared, factors_of, stated, values
+from nvmelab.model.factors import (
+    EXPERIMENT,
+    Rows,
+    cells,
+    declared,
+    factors_of,
+    keys,
+    stated,
+    values,
+)
+from nvmelab.model.flushes import results_for
 from nvmelab.model.words import as_text, cut_short
 
 Where = str | Sequence[str] | Mapping[str, Any] | None
@@ -201,14 +211,22 @@ def has_fault(frame: pd.DataFrame) -> "pd.Series[bool]":
     return values(frame, "fault").isin(list(FAULTS)) & ("pause_ms" in frame)
 
 
+def results_for_rows(frame: pd.DataFrame, results: Iterable[str]) -> list[str]:
+    """These results, with the flush's latency in the place of the I/O's where the rows flushed."""
+    kinds = dict.fromkeys(keys(frame, ["flush", "read_pct"])) or [(None, None)]
+    points = [{"flush": flush, "read_pct": read_pct} for flush, read_pct in kinds]
+    names = (each for name in results for point in points for each in results_for(point, name))
+    return list(dict.fromkeys(names))
+
+
 def main_results(frame: pd.DataFrame) -> list[str]:
     """Throughput, latency and CPU where they are known, then the dataset's own results."""
     user_results = [name for name, each in own_columns(frame).items() if each.role == "result"]
-    tails = known(
-        frame, "p99_us", *(name for name in user_results if declared(frame, name).percentile)
-    )
+    user_tails = (name for name in user_results if declared(frame, name).percentile)
+    means = results_for_rows(frame, ["lat_mean_us"])
+    tails = known(frame, *results_for_rows(frame, ["p99_us"])) or known(frame, *user_tails)[:1]
     rest = [name for name in user_results if not declared(frame, name).percentile]
-    main = known(frame, "iops", "bw_mibps", "lat_mean_us", *tails[:1], "busy_cores", *rest)
+    main = known(frame, "iops", "bw_mibps", *means, *tails, "busy_cores", *rest)
     return main or known(frame, *results_among(frame.columns))[:3]
 
 

@@ -15,6 +15,8 @@ from nvmelab.analysis.workloads import Workload, by_importance
 from nvmelab.model.columns import Column, Row
 
 THROUGHPUT, LATENCY = "throughput", "latency"
+FLUSH, FLUSH_TAIL = "flush_mean_us", "flush_p99_us"
+LATENCIES = (FLUSH, FLUSH_TAIL, LATENCY)  # The topics that are taken at the lightest load.
 FEW_SYSTEMS = 4  # One sentence can name so many.
 RATES = ("iops", "bw_mibps")
 

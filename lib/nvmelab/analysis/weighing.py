@@ -11,6 +11,7 @@ from nvmelab.analysis.pairing import Pair
 from nvmelab.analysis.points import AnyRow, Estimate, Point, require_within
 from nvmelab.analysis.verdicts import NO_CHANGE, judge
 from nvmelab.model.columns import Column, Row, with_interval
+from nvmelab.model.flushes import is_of_flush
 from nvmelab.stats.intervals import deviation_behind
 from nvmelab.stats.ratios import Ratio, Sample, welch_half_width
 
@@ -166,7 +167,7 @@ def _plain_ratio(pair: Pair, result: Column) -> Estimate:
 
 def _are_unlike(pair: Pair, result: Column) -> bool:
     kinds = {point["percentile_of"] for point in pair} & {"lat", "clat"}
-    return result.percentile is not None and len(kinds) > 1
+    return result.percentile is not None and len(kinds) > 1 and not is_of_flush(result.name)
 
 
 def _was_searched(pair: Pair, result: str) -> bool:

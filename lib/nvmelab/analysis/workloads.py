@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from nvmelab.analysis.points import Point
 from nvmelab.model.columns import STANDARD
-from nvmelab.model.flushes import NO_FLUSH
+from nvmelab.model.flushes import NO_FLUSH, flush_in_words
 from nvmelab.model.names import Among, name
 from nvmelab.model.ordering import natural_order
 from nvmelab.model.words import PLAIN, amount, names_a_pattern, value_text
@@ -30,11 +30,7 @@ class Workload(NamedTuple):
         """The `others` are the factors that belong to it beside pattern, mix and block size."""
         pattern, size, mix = point.factors.get("pattern", ""), point["block_kib"], point["read_pct"]
         words = [amount("block_kib", size)] if size > 0 else []
-        flush = point.factors.get("flush", NO_FLUSH)
-        asides = [
-            flush if flush != NO_FLUSH else "",
-            name(point, Among(others, point.user_columns)),
-        ]
+        asides = [name(point, Among(others, point.user_columns))]
         if pattern and not pattern.endswith("rw"):
             label = " ".join([*words, value_text("pattern", pattern)])
             prose = f"{label}s"
@@ -45,6 +41,11 @@ class Workload(NamedTuple):
             words += value_text("pattern", pattern).split()[:1]
             label = prose = " ".join([*words, "I/O" if mix >= 0 or not pattern else "mixed I/O"])
             asides.insert(0, amount("read_pct", mix) if mix >= 0 else "")
+        if (flush := point.factors.get("flush", NO_FLUSH)) != NO_FLUSH:
+            label, prose = (
+                f"{label}, {flush_in_words(flush)}",
+                f"{prose} with {flush_in_words(flush)}",
+            )
         if aside := ", ".join(filter(None, asides)):
             is_bare = label == "I/O"
             label, prose = (

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from nvmelab.analysis.rates import flushing_us
 from nvmelab.checks.check import check, hits
 from nvmelab.checks.evidence import Evidence, bound, link_use_pct, queue_fill, slots
 from nvmelab.model.factors import values
@@ -68,7 +69,8 @@ def queue_not_full(seen: Evidence) -> pd.DataFrame:
     # At depth 1 the gap is only the generator's untimed work between two I/Os.
     deep = slots(rows) > rows["jobs"].fillna(rows["devices"])
     # Under an offered load the depth is only a limit, and `fell-behind` says if the rate was met.
-    closed = rows["offered_iops"].isna()
+    # So it is with flushes, for which an engine may empty its queue.
+    closed = rows["offered_iops"].isna() & (flushing_us(rows) == 0)
     timed = ~(values(rows, "io_errors").astype(float) > 0)  # An I/O that fails has no latency.
     tripped = deep & closed & timed & (queue_fill(rows, "high") + _edge_error(rows) < FULL_QUEUE)
     return hits(rows, tripped, queue_fill(rows), slots=slots(rows), lowest_first=True)

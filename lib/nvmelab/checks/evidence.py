@@ -9,7 +9,7 @@ from nvmelab.analysis.failures import plan_ids, plan_settings
 from nvmelab.analysis.naming import point_names
 from nvmelab.analysis.pairing import sweeps_along
 from nvmelab.analysis.points import Point, points_in
-from nvmelab.analysis.rates import with_traffic
+from nvmelab.analysis.rates import flushing_us, with_traffic
 from nvmelab.analysis.selection import set_apart
 from nvmelab.model.columns import with_interval
 from nvmelab.model.dataset import Dataset
@@ -171,7 +171,7 @@ def queue_fill(rows: pd.DataFrame, end: str | None = None) -> "pd.Series[float]"
     iops, lat_us = (
         bound(rows, name, end) if end else rows[name] for name in ("iops", "lat_mean_us")
     )
-    return iops * lat_us / 1e6 / slots(rows)
+    return iops * (lat_us + flushing_us(rows)) / 1e6 / slots(rows)
 
 
 def link_use_pct(rows: pd.DataFrame, end: str | None = None) -> "pd.Series[float]":

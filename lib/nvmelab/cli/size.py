@@ -22,6 +22,11 @@ if TYPE_CHECKING:
 
 _BOUND = re.compile(r"\s*([^=<>]+?)\s*=\s*(-?\d*\.?\d+(?:[eE][-+]?\d{1,2})?)\s*([kKM]?)\s*")
 _SCALES = {"": 1, "k": 10**3, "K": 10**3, "M": 10**6}
+_STALL_NOTE = (
+    "Under a rate limit fio times an I/O from when it was issued, and not from when it was due. "
+    "Stalls up to the longest latency may have held up enough I/Os to break the bound. Run a plan "
+    "with offered_iops and bound scheduled_p99_us, which counts that wait."
+)
 
 
 def _bound(flag: str, example: str) -> Any:
@@ -45,6 +50,7 @@ def size(
     if not lower and not upper:
         raise InputError("Give a bound to size for, as in --at-least iops=5M.")
     from nvmelab.model.declarations import own_columns
+    from nvmelab.questions.sizing import results_to_show
 
     points = doubted_points(dataset, names, describe, where)
     results = results_among(points.columns, own_columns(points))
@@ -54,8 +60,9 @@ def size(
     if form in (Format.CSV, Format.JSON):
         print_rows(rows.drop(columns=DECLARATIONS), form)
     else:
-        shown = ["iops", "lat_mean_us", *lower, *upper, "scheduled_p99_us"]
-        _print_readable(rows, points, shown, form)
+        _print_readable(rows, points, results_to_show(rows, [*lower, *upper]), form)
+    if rows["stall_hides"].notna().any():
+        print_note(_STALL_NOTE)
 
 
 def _bounds(texts: Sequence[str], stricter: Callable[[float, float], float]) -> dict[str, float]:
@@ -74,6 +81,8 @@ def _bounds(texts: Sequence[str], stricter: Callable[[float, float], float]) -> 
 def _outcome(row: dict[Any, Any]) -> str:
     if isinstance(row["missing"], str):
         return f"not known (missing: {row['missing']})"
+    if isinstance(row["stall_hides"], str):
+        return "not known (a stall may be hidden)"
     return "yes" if row["met"] else f"no, by {short(row['miss_pct'], 2)}%"
 
 

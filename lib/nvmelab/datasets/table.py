@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from nvmelab.model import columns
+from nvmelab.model.declarations import is_partly_flushed
 from nvmelab.model.flushes import NO_FLUSH
 from nvmelab.model.words import as_text
 
@@ -42,8 +43,7 @@ def standard_frame(
         else pd.Series(np.nan, index, TEXT if name in texts else np.float64)
         for name in names
     }
-    if "flush" in given and data["flush"].count():
-        # Left empty, it would be taken for the flush that the other rows have.
+    if "flush" in given and is_partly_flushed(data["flush"]):
         data["flush"] = data["flush"].fillna(NO_FLUSH)
     return pd.DataFrame(data, index)
 

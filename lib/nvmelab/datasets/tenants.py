@@ -5,6 +5,7 @@ from typing import Any
 
 from nvmelab.formats.records import Load
 from nvmelab.model.columns import ALONE, LOAD, STANDARD, Row
+from nvmelab.model.flushes import is_flushed
 
 Factors = Mapping[str, Any]
 
@@ -40,6 +41,8 @@ def in_words(name: str, factors: Factors) -> str:
     parts = [" ".join(filter(None, kind))]
     if pattern.endswith("rw") and factors.get("read_pct"):
         parts.append(f"{factors['read_pct']:g}% reads")
+    if is_flushed(factors.get("flush")):
+        parts.append(factors["flush"])
     if depth := factors.get("queue_depth"):
         parts.append(f"depth {depth:g}")
     if (jobs := factors.get("jobs") or 0) > (factors.get("devices") or 1):

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from nvmelab.model.flushes import NO_FLUSH
+from nvmelab.model.flushes import CALLS, NO_FLUSH
 from nvmelab.model.offered import JOB_RATES
 
 Row = dict[str, Any]  # Of the table.
@@ -73,7 +73,7 @@ def percentile_column(name: str) -> Column | None:
     label = f"{(parts[1] or '').capitalize()} p{percent:.10g}".strip()
     if percent > 100:
         return None
-    watched = percent == 99 and parts[1] in (None, "scheduled", "flush")
+    watched = percent == 99 and parts[1] in (None, "scheduled")
     return _result(name, label, "µs", "lower", percentile=percent, watched=watched)
 
 
@@ -115,7 +115,14 @@ _DECLARED = (
         follows=("pattern",),
     ),
     Column("block_kib", "factor", "Block size", "KiB", kind="workload", phrase="{} KiB"),
-    _text("flush", "factor", kind="workload", phrase="{}", values={NO_FLUSH: "no flush"}),
+    _text(
+        "flush",
+        "factor",
+        kind="workload",
+        phrase="{}",
+        values={NO_FLUSH: "no flush", "fsync": "fsync", "fdatasync": "fdatasync"},
+        follows=tuple(f"fio_{call}" for call in CALLS),
+    ),
     _load("queue_depth", "Queue depth per device", phrase="depth {}", follows=("jobs", "iodepth")),
     Column("devices", noun="device"),
     Column("initiators", noun="initiator host"),

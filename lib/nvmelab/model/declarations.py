@@ -24,6 +24,7 @@ from nvmelab.model.columns import (
     results_among,
 )
 from nvmelab.model.errors import InputError
+from nvmelab.model.flushes import NO_FLUSH, is_flushed
 from nvmelab.model.words import as_text
 
 # `pandas.read_csv` takes these for missing values, though a null device is a known backing.
@@ -97,8 +98,15 @@ def as_loaded(frame: pd.DataFrame) -> pd.DataFrame:
         for name, word in _decoded(cell).words.items():
             if name in frame and (cells := restored.get(name, frame[name])).hasnans:
                 restored[name] = cells.mask(cells.isna() & frame[DECLARATIONS].isin([cell]), word)
+    if "flush" in frame and is_partly_flushed(flush := restored.get("flush", frame["flush"])):
+        restored["flush"] = flush.fillna(NO_FLUSH)  # As after `concat` with rows that had none.
     # The copy joins the columns again, or pandas warns of a fragmented frame.
     return frame.assign(**restored).copy() if restored else frame
+
+
+def is_partly_flushed(flush: "pd.Series[Any]") -> bool:
+    """Whether some rows flush and others are empty, which would be taken for the same flush."""
+    return flush.hasnans and any(map(is_flushed, flush.unique()))
 
 
 def _text_factors(frame: pd.DataFrame, user_columns: Mapping[str, Column]) -> list[str]:

@@ -17,6 +17,7 @@ from typing import Any, Literal
 import numpy as np
 
 from nvmelab.model.columns import FABRICS, FACTORS, column
+from nvmelab.model.flushes import NO_FLUSH
 from nvmelab.model.grid import Grid
 from nvmelab.model.words import UserColumns, amount, as_text, value_text
 
@@ -77,6 +78,8 @@ def name(factors: Factors, among: Among, *, style: Style = "label") -> str:
     }
     if "pattern" in phrases and factors.get("read_pct") in (0, 100):
         phrases.pop("read_pct", None)  # "Random read" says it already.
+    if len(phrases) > 1 and factors.get("flush") == NO_FLUSH:
+        phrases.pop("flush", None)  # It goes without saying.
     if style != "label" and "transport" in phrases and factors["transport"] == "pcie":
         phrases["transport"] = "local drives" if style == "aside" else "the local drive"
     if stack := [factor for factor in known if factor in _STACK]:

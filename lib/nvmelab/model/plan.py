@@ -8,6 +8,7 @@ from msgspec.structs import asdict, replace
 
 from nvmelab.model.campaign import Value
 from nvmelab.model.columns import canonical_pattern
+from nvmelab.model.flushes import is_flushed
 from nvmelab.model.job_file import JobFile, LoadName, Section
 from nvmelab.model.rig import Name
 
@@ -19,6 +20,7 @@ Word = Annotated[str, Meta(pattern=r"^[a-z][a-z0-9_-]*\Z", description="one word
 Options = dict[str, Value]
 DriveState = Literal["purged", "filled", "steady"]
 Pattern = Literal["randread", "randwrite", "randrw", "read", "write", "rw"]
+Flush = Literal["none", "fsync", "fdatasync"]
 Percent = Annotated[int, Meta(ge=0, le=100)]
 BlockKib = Annotated[float, Meta(ge=0.5, le=65536, multiple_of=0.5)]
 Rate = Annotated[int, Meta(ge=1, le=10**9)]
@@ -57,6 +59,7 @@ class Tenant(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     pattern: Pattern | None = None
     read_pct: Percent | None = None
     block_kib: BlockKib | None = None
+    flush: Flush | None = None
     jobs: Count | None = None
     queue_depth: Depth | None = None
     iodepth: Depth | None = None
@@ -118,6 +121,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     pattern: Pattern = "randread"
     read_pct: Percent | None = None
     block_kib: BlockKib = 4
+    flush: Flush | None = None
     initiator_cores: Count | None = None
     connections: Count | None = None
     jobs: Count | None = None
@@ -206,6 +210,19 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def writes(self) -> bool:
         return any(each.pattern not in ("read", "randread") for each in self.workloads.values())
+
+    @property
+    def flushes(self) -> bool:
+        """Whether the key `flush` takes effect in any of its loads."""
+        return any(
+            is_flushed(each.flush) and each.pattern.endswith(("write", "rw"))
+            for each in self.workloads.values()
+        )
+
+    @property
+    def asks_for_flush(self) -> bool:
+        """Whether the plan gives the key `flush` at all, even as `none`."""
+        return any(each.flush for each in self.workloads.values())
 
     @property
     def in_order(self) -> bool:

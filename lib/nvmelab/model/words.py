@@ -7,6 +7,7 @@ from numbers import Real
 from typing import Any
 
 from nvmelab.model.columns import STANDARD, Column, column
+from nvmelab.model.flushes import NO_FLUSH, flush_in_words
 
 UserColumns = Mapping[str, Column] | None
 
@@ -115,6 +116,8 @@ def amount(
     if name == "block_kib" and isinstance(value, Real):
         return _block_size(float(value))
     text = each.values.get(str(value)) or clipped(value_text(name, value))
+    if name == "flush" and value != NO_FLUSH:
+        return flush_in_words(text)
     if each.noun:
         return f"{text} {each.noun}{'' if value == 1 else 's'}"
     if name.startswith("base_") and name[5:] in STANDARD and name not in (user_columns or {}):

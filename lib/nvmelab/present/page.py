@@ -13,11 +13,12 @@ from typing import Any, NoReturn
 import msgspec
 import pandas as pd
 from IPython.display import display
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from nvmelab.analysis import naming
 from nvmelab.analysis.curves import alike
-from nvmelab.analysis.selection import brief, known, ordered, stacked
+from nvmelab.analysis.selection import brief, known, ordered, results_for_rows, stacked
 from nvmelab.datasets.loading import Place
 from nvmelab.model.columns import BOOKKEEPING
 from nvmelab.model.dataset import Dataset
@@ -109,6 +110,10 @@ class Page:
     def unowned(self, points: pd.DataFrame) -> pd.DataFrame:
         """Without the points that ran only to answer one question, such as tenants or a fault."""
         return unowned(points)
+
+    def panels(self, rows: pd.DataFrame, results: Sequence[str]) -> tuple[Figure, dict[str, Axes]]:
+        """As `nl.panels`, with the flush's latency in the place of the I/O's where rows flushed."""
+        return charts.panels(rows, results_for_rows(rows, results))
 
     def title(self, text: str) -> None:
         """The section's title, in place of the notebook's own."""
@@ -225,7 +230,7 @@ class Page:
         if frame.empty:
             return ""
         if results is not None:
-            frame, columns = self._for_reading(frame, results)
+            frame, columns = self._for_reading(frame, results_for_rows(frame, results))
             label = label or numbering.table_label(self.data, frame)
             caption = f"{caption} {naming.conditions(frame)}".strip()
         shown = frame if shown is None else shown
@@ -290,7 +295,8 @@ class Page:
             frame = self._with_baseline(figure, self._marked(frame))
             ys = [y for each in drawn for y in each.y.split(";")]
             if show_table:
-                frame, columns = self._for_reading(frame, [*ys, *(results or ())])
+                more = results_for_rows(frame, results or ())
+                frame, columns = self._for_reading(frame, [*ys, *more])
         if drawn:
             legends.one_legend(figure)
         stem = self._file_stem(name or title)

@@ -11,7 +11,7 @@ from nvmelab.analysis.curves import is_number
 from nvmelab.analysis.experiment import Experiment
 from nvmelab.analysis.scorecard import Scorecard
 from nvmelab.analysis.selection import stacked
-from nvmelab.analysis.views import LATENCY, Line
+from nvmelab.analysis.views import LATENCIES, THROUGHPUT, Line
 from nvmelab.analysis.workloads import by_importance
 from nvmelab.model.columns import Column
 from nvmelab.model.declarations import declare
@@ -67,6 +67,8 @@ def _main_lines(experiment: Experiment) -> list[Line]:
     """Of the main result, one for each workload. Those that most systems ran come first."""
     view = experiment.view(experiment.kinds.system)
     topic = experiment.main_topics[:1]
+    if len(experiment.systems) == 1 and THROUGHPUT in experiment.main_topics:
+        topic = [THROUGHPUT]  # Its latency at the lightest load would be a lone bar.
     lines = list({n.case: n for n in reversed(view.lines) if [n.topic] == topic}.values())
     ranked = [lines[place] for place in by_importance([line.workload for line in lines])]
     ranked.sort(key=lambda line: len(line.cells) < 2)
@@ -79,7 +81,7 @@ def _panel(experiment: Experiment, line: Line, *, named: bool) -> _Panel:
     curves = _rows(experiment, line, whole_curves=True)
     design = Design(curves)
     loads = design.fewest([name for name in experiment.kinds.load if is_number(curves, name)])
-    if line.is_swept and loads and len(line.cells) <= _MOST_CURVES and line.topic != LATENCY:
+    if line.is_swept and loads and len(line.cells) <= _MOST_CURVES and line.topic not in LATENCIES:
         return _along_load(title, curves, loads, y)
     rows = _rows(experiment, line, whole_curves=False)
     title += f", at {load}" if (load := load_in_words(line)) else ""

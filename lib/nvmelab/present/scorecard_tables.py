@@ -10,7 +10,7 @@ from nvmelab.analysis.points import Point
 from nvmelab.analysis.scorecard import Scorecard
 from nvmelab.analysis.systems import System
 from nvmelab.analysis.verdicts import NO_CHANGE
-from nvmelab.analysis.views import LATENCY, THROUGHPUT, Cell, Line, Ratio, View, mean_ratio
+from nvmelab.analysis.views import LATENCIES, THROUGHPUT, Cell, Line, Ratio, View, mean_ratio
 from nvmelab.analysis.workloads import by_importance
 from nvmelab.model.names import Among, name
 from nvmelab.model.words import capital, counted, label_and_unit, quantity, ratio_text
@@ -297,7 +297,8 @@ def _datasheet(experiments: list[Experiment], held: str, most: int | None) -> Ta
         each.table_name(each.main_view, topic) for each in experiments for topic in each.topics
     )
     note = "Throughput is the most that was measured, and latency is at the lightest load."
-    note = note if {THROUGHPUT, LATENCY} <= set(topics) and any(f.is_swept for f in firsts) else ""
+    has_both = THROUGHPUT in topics and not topics.keys().isdisjoint(LATENCIES)
+    note = note if has_both and any(first.is_swept for first in firsts) else ""
     note += f" {_best_run_note(firsts)}".rstrip()
     if len(rows) < len(cases):
         note += f" These are {len(rows)} of {counted(len(cases), 'workload')}."

@@ -10,6 +10,8 @@ from nvmelab.analysis.systems import System
 from nvmelab.analysis.verdicts import NO_CHANGE
 from nvmelab.analysis.views import (
     FEW_SYSTEMS,
+    FLUSH,
+    LATENCIES,
     LATENCY,
     THROUGHPUT,
     Cell,
@@ -34,7 +36,7 @@ _WIDE_RANGE = 1.1  # Where ratios differ by this much, the sentence says where i
 def spoken_topics(experiment: Experiment) -> list[str]:
     """Throughput and latency, the main one first, or else whatever results there are."""
     topics = experiment.main_topics
-    return [topic for topic in topics if topic in (THROUGHPUT, LATENCY)] or topics
+    return [topic for topic in topics if topic in (THROUGHPUT, FLUSH, LATENCY)] or topics
 
 
 def factor_effects(
@@ -60,7 +62,7 @@ def factor_effects(
 
 def _ratios(view: View, topic: str, system: System) -> list[Ratio]:
     ratios = view.ratios(topic, system)
-    return [(line, cell) for line, cell in ratios if topic != LATENCY or cell.is_unqueued]
+    return [(line, cell) for line, cell in ratios if topic not in LATENCIES or cell.is_unqueued]
 
 
 def _finding(
@@ -144,7 +146,7 @@ def _subject(topic: str, ratios: Sequence[Ratio]) -> str:
     if any(cell.curve.most_runs > 1 for _, cell in ratios):
         what += " of the best run"
     shared = [line.load == SHARED for line in lines]
-    if topic == LATENCY:
+    if topic in LATENCIES:
         return (
             f"{what} at the lightest {'shared ' if any(shared) else ''}load"
             if any(line.is_swept for line in lines)

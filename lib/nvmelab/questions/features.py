@@ -14,6 +14,7 @@ from nvmelab.analysis.weighing import WEIGHED, shown, weigh
 from nvmelab.model.columns import OF_PLANS, WORKLOAD, Column
 from nvmelab.model.declarations import own_columns
 from nvmelab.model.factors import EXPERIMENT, declared, factors_of, groups
+from nvmelab.model.flushes import result_for
 from nvmelab.model.words import amount, listed, short, term
 from nvmelab.questions.question import Finding, Question, Study, ids_of
 from nvmelab.questions.sentences import (
@@ -73,7 +74,7 @@ def feature_costs(frame: pd.DataFrame) -> pd.DataFrame:
                 (pair, dict(zip(_ADDED, (feature, base, value, result), strict=True)))
                 for value in later
                 for pair in pairs_in(rows, {feature: [base]}, {feature: [value]})
-                for result in known(rows, *RESULTS)
+                for result in known(rows, *(result_for(pair.new, each) for each in RESULTS))
             )
     factors = factors_of(frame)
     weights = weigh((pair, about["result"]) for pair, about in asked)
@@ -96,10 +97,9 @@ def _cost(rows: pd.DataFrame, say: Speaker) -> tuple[float, Finding]:
     points = [each["iops"] for each in stacks]
     first, feature = points[0], points[0]["feature"]
     # With one I/O in flight, IOPS only say the latency over again.
-    is_serial = all(
-        each["iops"].get("queue_depth") == 1 and "lat_mean_us" in each for each in stacks
-    )
-    lead = "lat_mean_us" if is_serial else "iops"
+    mean = result_for(first, "lat_mean_us")
+    is_serial = all(each["iops"].get("queue_depth") == 1 and mean in each for each in stacks)
+    lead = mean if is_serial else "iops"
     base, new = (
         amount(feature, first[name], say.user_columns) for name in ("base_value", "new_value")
     )

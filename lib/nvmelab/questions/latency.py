@@ -10,12 +10,14 @@ from nvmelab.analysis.conditions import DEPTH, depth
 from nvmelab.analysis.curves import arranged, is_number
 from nvmelab.analysis.pairing import Pair
 from nvmelab.analysis.points import AnyRow, Estimate, Point, points_in
+from nvmelab.analysis.rates import flushes_per_io, flushing_us
 from nvmelab.analysis.ratios import pairs_in
 from nvmelab.analysis.selection import known, like, matching, set_apart, single_loads
 from nvmelab.analysis.weighing import CLEAR, difference_of, ratio_of, weigh
 from nvmelab.model.columns import FACTORS, results_among
 from nvmelab.model.declarations import as_loaded
 from nvmelab.model.factors import EXPERIMENT, declared, factors_of, values
+from nvmelab.model.flushes import is_flushed, result_for
 from nvmelab.model.words import amount, listed, quantity, short, term
 from nvmelab.questions.question import Finding, Question, Study, ids_of
 from nvmelab.questions.sentences import (
@@ -72,7 +74,7 @@ def lightest(frame: pd.DataFrame) -> pd.DataFrame:
     ['latency']
     """
     timed = single_loads(as_loaded(frame))
-    timed = timed[timed[_LATENCY].notna()]
+    timed = timed[_means(timed).notna()]
     factors = factors_of(timed)
     loads = [name for name in factors if declared(timed, name).kind == "load"]
     stack = [*EXPERIMENT, *(name for name in factors if name not in loads)]
@@ -86,12 +88,13 @@ def lightest(frame: pd.DataFrame) -> pd.DataFrame:
 def savings(frame: pd.DataFrame) -> pd.DataFrame:
     """What SPDK saves in mean latency where it takes the kernel's place, which `changed` names.
 
-    Each percentile's ratio follows, as `p99_ratio`. The verdicts hold together at 95%.
+    `latency` names that result, which is the flush's where writes were flushed. Each percentile's
+    ratio follows, as `p99_ratio`. The verdicts hold together at 95%.
 
     >>> round(float(savings(lightest(nvmelab.load("intel-23.01").points))["saved_us"].max()), 2)
     7.52
     """
-    frame = set_apart(frame[frame[_LATENCY].notna()], ["changed", *_JUDGED])
+    frame = set_apart(frame[_means(frame).notna()], ["changed", "latency", *_JUDGED])
     pairs = [
         (changed, pair)
         for changed, ends in CHANGES.items()
@@ -99,20 +102,20 @@ def savings(frame: pd.DataFrame) -> pd.DataFrame:
             frame, {end: ["kernel"] for end in ends}, {end: ["spdk"] for end in ends}
         )
     ]
-    weights = weigh((pair, _LATENCY) for _, pair in pairs)
+    weights = weigh((pair, _mean(pair.new)) for _, pair in pairs)
     rows, factors = [], factors_of(frame)
     for (changed, pair), weighed in zip(pairs, weights, strict=True):
-        more, ratio = difference_of(pair, _LATENCY), Estimate.of(weighed, "ratio")
+        more, ratio = difference_of(pair, _mean(pair.new)), Estimate.of(weighed, "ratio")
         cut = (100 * (1 - end) for end in (ratio.value, ratio.high, ratio.low))
-        row = {"changed": changed} | pair.identity(factors)
+        row = {"changed": changed, "latency": _mean(pair.new)} | pair.identity(factors)
         row |= Estimate.of(weighed, "base").named("kernel_us")
         row |= Estimate.of(weighed, "new").named("spdk_us")
         row |= Estimate(-more.value, -more.high, -more.low, more.interval).named("saved_us")
         row |= Estimate(next(cut), next(cut), next(cut), ratio.interval).named("saved_pct")
         for name in percentile_columns(frame):
-            row |= ratio_of(pair, name).named(name.replace("_us", "_ratio"))
+            row |= ratio_of(pair, result_for(pair.new, name)).named(name.replace("_us", "_ratio"))
         rows.append(row | {name: weighed[name] for name in _JUDGED})
-    return like(frame, rows, "experiment", "changed")
+    return like(frame, rows, "experiment", "changed", "latency")
 
 
 def fabric_cost(frame: pd.DataFrame, printed: pd.DataFrame | None = None) -> pd.DataFrame:
@@ -123,20 +126,22 @@ def fabric_cost(frame: pd.DataFrame, printed: pd.DataFrame | None = None) -> pd.
     >>> round(float(fabric_cost(nvmelab.load("hitachi-2018").points)["added_us"].iloc[0]), 2)
     0.69
     """
-    frame = as_loaded(frame)
-    rows = frame[frame[_LATENCY].notna() & ~_is_queued(frame)]
+    frame = set_apart(frame, ["latency"])
+    rows = frame[_means(frame).notna() & ~_is_queued(frame)]
     pairs = pairs_in(rows, {"transport": ["pcie"]}, {"transport": ["rdma", "tcp"]})
     cost = []
     for pair in pairs:
-        row = pair.identity(factors_of(rows)) | Estimate.of(pair.base, _LATENCY).named("local_us")
-        row |= Estimate.of(pair.new, _LATENCY).named("fabric_us")
-        added = difference_of(pair, _LATENCY)
+        mean = _mean(pair.new)
+        row = pair.identity(factors_of(rows)) | {"latency": mean}
+        row |= Estimate.of(pair.base, mean).named("local_us")
+        row |= Estimate.of(pair.new, mean).named("fabric_us")
+        added = difference_of(pair, mean)
         cost.append(row | added.named("added_us"))
         for printed_row in _printed_for(row, printed):
             theirs = Estimate.of(printed_row, "added_us")
             agrees = added.low <= theirs.high and theirs.low <= added.high
             cost[-1] |= theirs.named("printed_us") | {"agrees": agrees}
-    return like(frame, cost, "experiment")
+    return like(frame, cost, "experiment", "latency")
 
 
 def percentile_columns(frame: pd.DataFrame) -> list[str]:
@@ -149,7 +154,8 @@ def percentile_columns(frame: pd.DataFrame) -> list[str]:
 def tails(frame: pd.DataFrame, printed: pd.DataFrame | None = None) -> pd.DataFrame:
     """A row for each `percentile` of each point, with `lat_us` and the `ios_beyond` it.
 
-    Each has its `figure` and `curve`, as from `along`.
+    Each has its `figure` and `curve`, as from `along`. Where writes were flushed, the percentiles
+    are those of the flush, and `percentile_of` says so.
 
     A report may have `printed` more percentiles than the table has columns for.
 
@@ -161,11 +167,14 @@ def tails(frame: pd.DataFrame, printed: pd.DataFrame | None = None) -> pd.DataFr
     kept = [*EXPERIMENT, "origin", "point", "repeats", *factors_of(frame), "percentile_of"]
     rows: list[dict[Any, Any]] = []
     for point in frame.to_dict("records"):
-        its_tails = _printed_for(point, printed)
+        its_tails, timed = _printed_for(point, printed), point["total_ios"]
+        if is_flushed(point.get("flush")):
+            timed *= flushes_per_io(point["flush"], point["read_pct"])
+            point["percentile_of"] = "flush"
         for name in [] if its_tails else names:
             percent = declared(frame, name).percentile or 0
-            beyond = point["total_ios"] * (100 - percent) / 100
-            tail = Estimate.of(point, name).named("lat_us")
+            beyond = timed * (100 - percent) / 100
+            tail = Estimate.of(point, result_for(point, name)).named("lat_us")
             its_tails.append({"percentile": percent, **tail, "ios_beyond": beyond})
         its_tails = [
             each for each in its_tails if pd.notna(each["lat_us"]) and each["percentile"] < 100
@@ -178,14 +187,25 @@ def tails(frame: pd.DataFrame, printed: pd.DataFrame | None = None) -> pd.DataFr
     return arranged(table, "percentile") if rows else table
 
 
+def _mean(point: AnyRow) -> str:
+    return result_for(point, _LATENCY)
+
+
+def _means(points: pd.DataFrame) -> "pd.Series[float]":
+    """Each point's `_mean`."""
+    flushed = values(points, "flush").map(is_flushed).astype(bool)
+    return points[_LATENCY].mask(flushed, values(points, "flush_mean_us"))
+
+
 def _unqueued(points: pd.DataFrame) -> pd.DataFrame:
-    rows = points[(points[_LATENCY] > 0) & ~_is_queued(points)]
+    rows = points[(_means(points) > 0) & ~_is_queued(points)]
     return lightest(rows) if len(rows) else rows
 
 
 def _is_queued(points: pd.DataFrame) -> "pd.Series[bool]":
     """Where the depth is not stated, Little's law says whether I/Os queued."""
-    return depth(points).fillna((values(points, "iops") * points[_LATENCY] / 1e6).round()) > 1
+    in_flight = values(points, "iops") * (points[_LATENCY] + flushing_us(points)) / 1e6
+    return depth(points).fillna(in_flight.round()) > 1
 
 
 def _cases(rows: pd.DataFrame, frame: pd.DataFrame) -> list[tuple[Pair, AnyRow]]:
@@ -202,21 +222,22 @@ def _cases(rows: pd.DataFrame, frame: pd.DataFrame) -> list[tuple[Pair, AnyRow]]
 
 def _saving(pair: Pair, row: AnyRow, percentiles: list[str], say: Speaker) -> Finding:
     kernel, spdk = say.sides(*pair)
-    was, now = (say.quantity(_LATENCY, point) for point in pair)
-    if is_shown(row, _LATENCY):
+    mean = row["latency"]
+    was, now = (say.quantity(mean, point) for point in pair)
+    if is_shown(row, mean):
         verb = "cuts" if row["ratio"] < 1 else "raises"
-        text = f"against {kernel}, {spdk} {verb} mean latency for "
+        text = f"against {kernel}, {spdk} {verb} {term(mean)} for "
         text += f"{say.about(*pair)} from {was} to {now}"
         text += _tail_against(pair, percentiles, row["ratio"])
     else:
-        text = f"for {say.about(*pair)}, mean latency is {was} with {kernel} and {now} "
+        text = f"for {say.about(*pair)}, {term(mean)} is {was} with {kernel} and {now} "
         text += f"with {spdk}; {not_shown(row)}"
-    return Finding(sentence(text), row["ratio"], ids_of(*pair), y=[_LATENCY])
+    return Finding(sentence(text), row["ratio"], ids_of(*pair), y=[mean])
 
 
 def _tail_against(pair: Pair, percentiles: list[str], mean_ratio: float) -> str:
     """The furthest percentile that clearly goes the other way than the mean."""
-    for name in reversed(percentiles):
+    for name in (result_for(pair.new, each) for each in reversed(percentiles)):
         ratio = ratio_of(pair, name)
         is_longer = ratio.value > CLEAR and ratio.low > 1
         is_shorter = ratio.value < 1 / CLEAR and ratio.high < 1
@@ -242,9 +263,9 @@ def _added(cases: list[tuple[Pair, AnyRow]], say: Speaker) -> Finding:
         parts.setdefault(amount("transport", pair.new["transport"]), []).append(text)
     added = "; ".join(f"{transport} adds {listed(each)}" for transport, each in parts.items())
     about = say.about(*remote, but=["transport"])
-    text = sentence(f"to a local drive's mean latency for {about}, {added}")
+    text = sentence(f"to a local drive's {term(_mean(first))} for {about}, {added}")
     rows = [row for _, row in chosen.values()]
-    return Finding(text, rows[0]["added_us"], ids_of(*rows), y=[_LATENCY])
+    return Finding(text, rows[0]["added_us"], ids_of(*rows), y=[_mean(first)])
 
 
 def _is_one_stack(point: Point) -> bool:

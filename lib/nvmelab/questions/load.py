@@ -8,7 +8,7 @@ from nvmelab.analysis import naming
 from nvmelab.analysis.conditions import fell_behind, kept_up
 from nvmelab.analysis.curves import ADDED, arranged
 from nvmelab.analysis.points import AnyRow
-from nvmelab.analysis.selection import complete, set_apart, single_loads, stacked
+from nvmelab.analysis.selection import complete, results_for_rows, set_apart, single_loads, stacked
 from nvmelab.model.columns import FABRICS, STANDARD, WORKLOAD
 from nvmelab.model.factors import EXPERIMENT, count, factors_of, groups, keys
 from nvmelab.model.offered import BY_FIO_OPTIONS, JOB_RATES
@@ -94,7 +94,8 @@ def _of_figure(rows: pd.DataFrame, say: Speaker) -> Iterator[Finding]:
     rates, curves = _ways_to_set_the_rate(rows), groups(rows, ["curve"])
     carried = [points for curve in curves if (points := _records(curve[kept_up(curve)]))]
     every = _records(rows)
-    latency = next((name for name in LATENCIES if all(_at_most(p, name) > 0 for p in every)), "")
+    latencies = results_for_rows(rows, LATENCIES)
+    latency = next((name for name in latencies if all(_at_most(p, name) > 0 for p in every)), "")
     if fell_behind(rows).all():
         yield _none_carried(every[0], rates, say)
     elif latency and carried and len(curves) == 1:

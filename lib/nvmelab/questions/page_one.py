@@ -1,7 +1,7 @@
 """What page one holds: the scorecard, the answers to a plan's questions, and a few sentences."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice, zip_longest
+from itertools import chain, islice, zip_longest
 
 import pandas as pd
 
@@ -10,8 +10,10 @@ from nvmelab.checks.doubts import with_doubts
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.errors import InputError, say_why_empty
 from nvmelab.model.factors import values
+from nvmelab.model.flushes import is_flushed
 from nvmelab.model.words import as_text
 from nvmelab.questions.factor_effects import factor_effects, spoken_topics
+from nvmelab.questions.flush_latency import flush_latency
 from nvmelab.questions.peaks import peaks
 from nvmelab.questions.question import Finding, Study, questions, unowned
 
@@ -139,8 +141,12 @@ def _of_the_scorecard(study: Study, card: Scorecard, workloads: bool) -> Iterato
         return
     largest, *others = card.by_size
     topics, tops = spoken_topics(largest), peaks(card, study)
+    flushes = (each for one in card.by_size for each in flush_latency(one, study.say))
     yield from factor_effects(largest, topics[:1], study.say)
-    yield from islice(tops, 1)
+    if all(is_flushed(point["flush"]) for point in largest.points):
+        yield from chain(islice(flushes, 1), islice(tops, 1))
+    else:
+        yield from chain(islice(tops, 1), islice(flushes, 1))
     yield from factor_effects(largest, topics[1:], study.say)
     yield from tops if workloads else ()
     for experiment in (*largest.asides, *others):

@@ -14,6 +14,7 @@ from nvmelab.model import words
 from nvmelab.model.columns import ENDS, FACTORS, WORKLOAD, column
 from nvmelab.model.declarations import own_columns
 from nvmelab.model.factors import EXPERIMENT, Design, factors_of, keys, stated, varying
+from nvmelab.model.flushes import NO_FLUSH, flush_in_words
 from nvmelab.model.names import Among, name
 from nvmelab.model.words import amount, as_text, capital, short, value_text
 
@@ -109,6 +110,8 @@ class Speaker:
                 text += f" ({amount('read_pct', mix)})"
         if point["block_kib"] > 0 and "block_kib" not in changed:
             text = f"{amount('block_kib', point['block_kib'])} {text or 'I/Os'}"
+        if isinstance(flush := point.get("flush"), str) and flush != NO_FLUSH:
+            text = f"{text or 'I/Os'} with {flush_in_words(flush)}"
         return text
 
     def about(self, *points: AnyRow, but: Collection[str] = ()) -> str:

@@ -1,20 +1,22 @@
 """The fewest cores that meet a goal, from measured points alone."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from numbers import Real
 from typing import Any
 
 import pandas as pd
 
 from nvmelab.analysis.best import best, best_row
-from nvmelab.analysis.conditions import fell_behind, kept_up, sound
+from nvmelab.analysis.bounds import JUDGED, Bounds, against_bounds
+from nvmelab.analysis.conditions import sound
 from nvmelab.analysis.selection import (
     complete,
     known,
     like,
     matching,
     require,
+    results_for_rows,
     set_apart,
     single_loads,
 )
@@ -33,15 +35,13 @@ from nvmelab.model.factors import (
     factors_of,
     groups,
     keys,
-    values,
     varying,
 )
 from nvmelab.model.published import Goals
 
-Bounds = Mapping[str, float] | None
-
+_NEARNESS = " nearness"  # No user's column starts with a space.
 DEFAULT_SHARES = (0.25, 0.5, 1.0)
-_ADDED = ("met", "cores", "cores_of", "side", "outcome", "printed", "agrees", "miss_pct", "missing")
+_ADDED = ("met", "cores", "cores_of", "side", "outcome", "printed", "agrees", *JUDGED)
 
 
 def size(frame: pd.DataFrame, *, at_least: Bounds = None, at_most: Bounds = None) -> pd.DataFrame:
@@ -49,7 +49,10 @@ def size(frame: pd.DataFrame, *, at_least: Bounds = None, at_most: Bounds = None
 
     `cores` are those of the host that holds the drives: `allowed`, or else measured as `busy`.
     Where no point has `met` the bounds, the row is the nearest miss, by `miss_pct`. Where a bounded
-    result was not recorded, it names what is `missing` and has no `cores`.
+    result was not recorded, it names what is `missing` and has no `cores`. Nor has it where fio's
+    rate limit may hide a stall, and `stall_hides` then names the latency that is in doubt.
+
+    Where writes were flushed, a bound on latency is one on the flush.
 
     >>> reads = nvmelab.load("intel-23.01").points.query("pattern == 'randread'")
     >>> found = size(reads, at_least={"iops": 5e6}, at_most={"lat_mean_us": 300})
@@ -67,26 +70,26 @@ def size(frame: pd.DataFrame, *, at_least: Bounds = None, at_most: Bounds = None
     if unknown := [name for name in bounded if len(frame) and not known(frame, name)]:
         raise InputError(f"No point has a value of {unknown[0]}, so none can meet a bound on it.")
     frame = sound(complete(set_apart(frame, _ADDED))).reset_index(drop=True)
-    rows = frame.assign(**_cores(frame, None), miss_pct=_miss_pct(frame, at_least, at_most))
+    rows = frame.assign(**_cores(frame, None), **against_bounds(frame, at_least, at_most))
     factors = factors_of(frame)
     # More drives and hosts are things to buy, like cores, and make no other stack.
     stack = [
         n for n in factors if declared(frame, n).kind != "load" and not declared(frame, n).noun
     ]
     stack = [*varying(frame, ["dataset"]), *stack]
-    shown = ("iops", "lat_mean_us", *bounded, *known(frame, "scheduled_p99_us"))
+    shown = results_to_show(rows, bounded)
     results = [each for name in shown for each in with_interval(name)]
-    rest = [*factors, *results, "link_gbps", "repeats", "miss_pct", "missing"]
+    rest = [*factors, *results, "link_gbps", "repeats", *JUDGED]
     rest += ["experiment", "point", "doubt", "doubted_by"]
     # Where cores are not known, the least of whatever else was added decides.
-    costs = ("devices", "initiators", "initiator_cores", "jobs", "lat_mean_us")
-    if rows["miss_pct"].isna().all():
+    costs = ("devices", "initiators", "initiator_cores", "jobs", "flush_mean_us", "lat_mean_us")
+    rows = rows[rows[list(JUDGED)].notna().any(axis="columns")]
+    if rows.empty:
         say_why_empty("No point that is free of errors has a value of every bounded result.")
-        rows = rows[:0]
-    rows = rows.assign(missing=_missing(rows, bounded))
-    rows = rows[rows["miss_pct"].notna() | rows["missing"].notna()]
-    cheapest = best(rows, "miss_pct", "cores", *costs, by=stack)
-    cheapest = cheapest.assign(cores=cheapest["cores"].where(cheapest["missing"].isna()))
+    cheapest = best(
+        rows.assign(**{_NEARNESS: _nearness(rows)}), _NEARNESS, "cores", *costs, by=stack
+    )
+    cheapest = cheapest.assign(cores=cheapest["cores"].where(cheapest["miss_pct"].notna()))
     columns = list(dict.fromkeys([*stack, "met", "cores", "cores_of", *rest]))
     table = cheapest.assign(met=cheapest["miss_pct"] == 0).filter([*columns, DECLARATIONS])
     return table.sort_values(["miss_pct", "cores"], kind="stable", ignore_index=True)
@@ -122,11 +125,17 @@ def cores_needed(
     return table if printed is None or printed.empty or table.empty else _beside(table, printed)
 
 
-def _missing(rows: pd.DataFrame, results: Sequence[str]) -> "pd.Series[str]":
-    """For each row, those of the results of which it has neither a value nor bounds."""
-    lacks = pd.DataFrame({n: rows[n].isna() & values(rows, f"{n}_low").isna() for n in results})
-    names = [", ".join(lacks.columns[row]) or None for row in lacks.to_numpy(bool)]
-    return pd.Series(names, rows.index, str)
+def results_to_show(rows: pd.DataFrame, bounded: Sequence[str]) -> list[str]:
+    """Those that the answers in these rows rest on."""
+    results = results_for_rows(rows, ["iops", "lat_mean_us", *bounded])
+    scheduled = [f"scheduled_{name}" for name in ("p99_us", *bounded)]
+    longest = ["max_us"] if rows["stall_hides"].notna().any() else []
+    return list(dict.fromkeys([*results, *known(rows, *scheduled), *longest]))
+
+
+def _nearness(rows: pd.DataFrame) -> "pd.Series[float]":
+    """A point that may meet the bounds comes after those that do, and before those that do not."""
+    return rows["miss_pct"].mask(rows["stall_hides"].notna(), math.ulp(0))
 
 
 def _cores(rows: pd.DataFrame, side: str | None) -> dict[str, "pd.Series[Any]"]:
@@ -139,21 +148,6 @@ def _cores(rows: pd.DataFrame, side: str | None) -> dict[str, "pd.Series[Any]"]:
     cores = allowed.fillna(busy)
     kind = allowed.notna().map({True: "allowed", False: "busy"}).where(cores.notna())
     return {"cores": cores, "cores_of": kind}
-
-
-def _miss_pct(rows: pd.DataFrame, at_least: Bounds, at_most: Bounds) -> "pd.Series[float]":
-    """By how much each row misses its furthest bound: 0 if it meets all, NaN if it cannot tell."""
-    gaps = [pd.Series(0.0, rows.index)]
-    for bounds, sign, end in ((at_least, -1, "_low"), (at_most, 1, "_high")):
-        for name, bound in (bounds or {}).items():
-            # A percentile that is known only by its bounds counts at the less favourable one.
-            cells = rows[name].fillna(rows.get(f"{name}{end}", rows[name]))
-            if name == "iops" and sign < 0:  # Counting makes 9,998 of the 10,000 that were met.
-                cells = cells.clip(lower=values(rows, "offered_iops").where(kept_up(rows)))
-            if name.endswith("_us") and not name.startswith("scheduled_"):
-                cells = cells.mask(fell_behind(rows))  # It leaves out a backlog that only grows.
-            gaps.append(100 * sign * (cells - bound) / (abs(bound) or 1))
-    return pd.concat(gaps, axis=1).max(axis=1, skipna=False)
 
 
 def _questions(
@@ -188,14 +182,17 @@ def _goals(workload: pd.DataFrame, goals: Sequence[Goals]) -> list[float]:
 
 def _answer(rows: pd.DataFrame | None, at_least: Bounds, at_most: Bounds) -> dict[str, Any]:
     """The point with the fewest cores that meets the bounds. Else the nearest, as the evidence."""
-    if rows is None or (miss := _miss_pct(rows, at_least, at_most)).isna().all():
+    if rows is not None:
+        rows = rows.assign(**against_bounds(rows, at_least, at_most))
+    if rows is None or (nearness := _nearness(rows)).isna().all():
         return {"outcome": "not measured", "cores": math.nan}
-    point = best_row(rows.assign(miss_pct=miss), "miss_pct", "cores", "iops")
+    point = best_row(rows.assign(**{_NEARNESS: nearness}), _NEARNESS, "cores", "iops")
     met = point["miss_pct"] == 0
-    results = ("iops", "lat_mean_us", *(at_least or {}), *(at_most or {}))
+    unmet = "not reached" if point["miss_pct"] > 0 else "not known: a stall may be hidden"
+    results = results_for_rows(rows, ["iops", "lat_mean_us", *(at_least or {}), *(at_most or {})])
     evidence = [each for name in results for each in with_interval(name)]
     return {
-        "outcome": "reached" if met else "not reached",
+        "outcome": "reached" if met else unmet,
         "cores": point["cores"] if met else math.nan,
     } | {name: point.get(name) for name in ("cores_of", "point", "repeats", *evidence)}
 

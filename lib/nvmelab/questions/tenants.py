@@ -23,12 +23,13 @@ from nvmelab.checks.doubts import with_doubts
 from nvmelab.model.columns import ALONE, STANDARD
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.factors import EXPERIMENT, factors_of, values
-from nvmelab.model.words import clipped, quantity
+from nvmelab.model.flushes import results_for
+from nvmelab.model.words import clipped, quantity, term
 from nvmelab.questions.question import Finding, Question, Study, ids_of
 from nvmelab.questions.sentences import Speaker, is_shown, not_shown, sentence, times
 
 # The first that both points know is compared. Under a set rate only the first one shows stalls.
-_LATENCIES = {"scheduled_p99_us": "scheduled p99", "p99_us": "p99", "lat_mean_us": "mean latency"}
+_LATENCIES = ("scheduled_p99_us", "p99_us", "lat_mean_us")
 _FEW_IOS = 1000  # Ten then lie beyond the p99.
 _JUDGED = ("verdict", "verdict_low", "verdict_high")
 _ADDED = ("latency", "base_point", "alone_us", "beside_us", "ratio", *_JUDGED)
@@ -119,7 +120,8 @@ def _tells_alone(name: str, alone: Sequence[Point], beside: Sequence[Point]) -> 
 
 
 def _latency(*points: Point) -> str:
-    return next((n for n in _LATENCIES if all(pd.notna(point.get(n)) for point in points)), "")
+    names = (name for each in _LATENCIES for name in results_for(points[0], each))
+    return next((n for n in names if all(pd.notna(point.get(n)) for point in points)), "")
 
 
 def _by_number(neighbours: "pd.Series[str]") -> "pd.Series[str]":
@@ -163,7 +165,7 @@ def _against_alone(row: AnyRow, base: AnyRow, opening: str, say: Speaker) -> Fin
     text = f"{opening}{_subject(row, say, base)} {change}"
     if not shown:
         text += f"; {not_shown(row)}"
-    elif row["latency"] != "lat_mean_us" and row["total_ios"] < _FEW_IOS:
+    elif not row["latency"].endswith("mean_us") and row["total_ios"] < _FEW_IOS:
         text += f"; only {row['total_ios']:.0f} I/Os were timed"
     return Finding(sentence(text), row["ratio"], ids_of(row), y=[row["latency"]])
 
@@ -178,5 +180,5 @@ def _never_alone(rows: pd.DataFrame, say: Speaker) -> Finding:
 
 
 def _subject(row: AnyRow, say: Speaker, *alone: AnyRow) -> str:
-    text = f"beside {row['neighbours']}, {clipped(row['tenant'])}'s {_LATENCIES[row['latency']]}"
+    text = f"beside {row['neighbours']}, {clipped(row['tenant'])}'s {term(row['latency'])}"
     return f"{text} for {say.about(row, *alone, but=_SAID)}"

@@ -207,3 +207,12 @@ def test_a_shipped_plan_has_its_notebook_and_leads_page_one(cli, tmp_path, plan,
     assert cli("report", "out", "--out", "reports").returncode == 0
     assert notebook in set(pd.read_csv(tmp_path / "reports/out/index.csv")["notebook"])
     assert said in pd.read_csv(tmp_path / "reports/out/summary.csv")["sentence"][0]
+
+
+def test_flushes_are_timed_whether_the_key_or_fios_option_asks_for_them(cli, tmp_path):
+    rig(tmp_path)
+    cases = ({"flush": ["none", "fdatasync"]}, {"fio_options": {"fsync": 4}})
+    write_plan(tmp_path, *cases, pattern="randwrite", engine="psync")
+    points = measured(cli, tmp_path).points
+    assert list(points["flush"]) == ["none", "fdatasync", "fsync every 4"]
+    assert list(points["flush_p99_us"] > 0) == [False, True, True]

@@ -70,6 +70,18 @@ def test_an_old_fio_shows_that_it_flushed_but_not_for_how_long():
     assert (row["flush"], row["flush_mean_us"], row["max_us"]) == ("fdatasync", None, None)
 
 
+@pytest.mark.parametrize("flush_ns", [52, 1_400_000_000_000])
+def test_a_latency_that_fio_cannot_have_measured_is_unknown(flush_ns):
+    job = flushing_job({flush_ns: 1000}, ioengine="libaio")
+    job["write"]["slat_ns"] = {"mean": 5000}
+    (row,) = made.pooled(made.report(job))
+    assert (row["flush"], row["flush_mean_us"], row.get("flush_p99_us")) == (
+        "fdatasync",
+        None,
+        None,
+    )
+
+
 def test_a_flush_at_the_end_makes_no_flush_workload():
     (row,) = made.pooled(made.report(flushing_job({9_000_000: 1}, fdatasync="0", end_fsync="1")))
     assert "flush" not in row

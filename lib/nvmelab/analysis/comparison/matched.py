@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
@@ -25,6 +25,7 @@ from nvmelab.model.dataset import Dataset
 from nvmelab.model.declarations import own_columns
 from nvmelab.model.errors import InputError, suggestion
 from nvmelab.model.factors import as_planned, declared, factors_of
+from nvmelab.model.flushes import results_for
 from nvmelab.model.words import as_text
 
 _OUTCOME = (
@@ -251,7 +252,7 @@ def _rows(
     asked = [
         (each, metric)
         for each in pairs
-        for metric in dict.fromkeys(metrics) or watched
+        for metric in _metrics_of(each, metrics, watched)
         if metrics or any(has_result(point, metric) for point in each)
     ]
     weighed = weigh(asked, fail_over_pct=fail_over_pct, by_round=by_round)
@@ -269,6 +270,16 @@ def _rows(
     shared = [name for name in factors if any(name in row for row in rows)]
     holds = [row["note"] for row in rows if row["verdict"] is None or row.get("holds_gate")]
     return pd.DataFrame(rows, columns=["experiment", "where", *shared, *_OUTCOME]), holds
+
+
+def _metrics_of(pair: Pair, metrics: Sequence[str], watched: Iterable[str]) -> list[str]:
+    """A flush's latency has no counterpart on a side that does not flush."""
+    names = []
+    for metric in metrics or watched:
+        old, new = (results_for(point, metric) for point in pair)
+        shared = [name for name in new if name in old]
+        names += [metric] if metrics and not shared else shared
+    return list(dict.fromkeys(names))
 
 
 def _ambiguity(first: Pair, second: Pair, base: _Side, new: _Side) -> str:

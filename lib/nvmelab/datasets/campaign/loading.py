@@ -20,11 +20,13 @@ from nvmelab.datasets.description import Description
 from nvmelab.datasets.pooling import PooledRun
 from nvmelab.datasets.tenants import identities
 from nvmelab.formats.facts import read_facts
+from nvmelab.formats.fio.flushes import stated_flush
 from nvmelab.model.campaign import Campaign, Point, Run, invocations, run_folders, slot_of
 from nvmelab.model.campaign_reading import read_campaign, read_run, read_secrets
 from nvmelab.model.columns import OF_PLANS, Row
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.errors import InputError
+from nvmelab.model.flushes import flush_value
 from nvmelab.model.ordering import natural_order
 from nvmelab.model.step import Slot
 from nvmelab.model.text import decode_text
@@ -223,7 +225,7 @@ def _add_points(measured: list[_Measured], about: Description, assembly: Assembl
         campaigns_of[_looks(each.point)].add(each.campaign)
     for each in measured:
         point = each.point
-        identity: Row = about.constants() | point.factors
+        identity: Row = about.constants() | _flush_by_options(point) | point.factors
         identity |= {"origin": each.origin, "experiment": point.experiment}
         identity["point"] = point.id if ids[point.id] == 1 else f"{each.campaign}/{point.id}"
         if len(campaigns_of[_looks(point)]) > 1:
@@ -249,6 +251,15 @@ def _add_points(measured: list[_Measured], about: Description, assembly: Assembl
             if row["limit_verdict"] != "unfinished" and (stalls := limited.stalls_set_aside()):
                 advice = "If your users would meet such stalls, find their cause first."
                 assembly.find("warning", "limit-stalls", row["point"], stalls, advice)
+
+
+def _flush_by_options(point: Point) -> Row:
+    """For its runs that failed or have yet to run. The others tell it themselves."""
+    options = point.settings.get("fio_options", {})
+    stated = stated_flush({name: str(value) for name, value in options.items() if value})
+    return (
+        {"flush": flush_value(*stated)} if stated and point.factors.get("read_pct") != 100 else {}
+    )
 
 
 def _listing_order(run: Run, pooled: PooledRun) -> tuple[object, int, int]:

@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -15,7 +15,7 @@ from nvmelab.datasets.campaign.cpu_columns import quick_usage
 from nvmelab.datasets.campaign.cpu_pieces import is_large, usage_in_pieces
 from nvmelab.datasets.campaign.faults import Fault, breaks_a_path, read_fault
 from nvmelab.datasets.campaign.run_loads import read_loads
-from nvmelab.datasets.campaign.run_results import pool_loads, pool_tenant
+from nvmelab.datasets.campaign.run_results import parts_of, pool_loads, pool_tenant
 from nvmelab.datasets.cpu import in_window, usage
 from nvmelab.datasets.pooling import PooledRun, add_ratios
 from nvmelab.datasets.tenants import TENANT_FACTORS
@@ -23,6 +23,7 @@ from nvmelab.formats import monitors
 from nvmelab.formats.facts import Fact, read_facts
 from nvmelab.formats.files import read_bytes
 from nvmelab.formats.fio.fio_runs import hide_secrets
+from nvmelab.formats.fio.flushes import flush_factor
 from nvmelab.formats.fio.log import iops_by_second, read_log
 from nvmelab.formats.records import Flow, Load
 from nvmelab.formats.sysstat.json_capture import read_sysstat_json
@@ -47,6 +48,12 @@ def path_shares(ios: Counter[str]) -> str | None:
     """In percent, as in "52 / 48"."""
     total = ios.total()
     return " / ".join(f"{100 * each / total:.0f}" for each in ios.values()) if total else None
+
+
+def _flush_in(loads: Iterable[Load]) -> Row:
+    """As fio reported it. A plan's own factors do not say so where fio's options asked for it."""
+    flush = flush_factor([flow for load in loads for flow in load.flows])
+    return {"flush": flush} if flush else {}
 
 
 class RunReader:
@@ -91,7 +98,8 @@ class RunReader:
             if "offered_iops" in pooled.row and "offered_iops" not in factors:
                 pooled.row["offered_by"] = BY_FIO_OPTIONS
             source = self.source if name == first else f"{self.source}#{name}"
-            pooled.row = shared | factors | pooled.row | {"source": source}
+            flush = _flush_in(parts_of(self._loads.values(), name))
+            pooled.row = shared | flush | factors | pooled.row | {"source": source}
             if not together:  # The CPU time of several cannot be divided among them.
                 add_ratios(pooled.row)
         return rows
@@ -125,7 +133,7 @@ class RunReader:
         row["path_shares_pct"] = path_shares(self.path_ios)
         if "offered_iops" in pooled.row and "offered_iops" not in row:
             row["offered_by"] = BY_FIO_OPTIONS
-        pooled.row = row | pooled.row | self._read_monitors()
+        pooled.row = _flush_in(self._loads.values()) | row | pooled.row | self._read_monitors()
         add_ratios(pooled.row)
         return pooled
 

@@ -19,9 +19,13 @@ def pool_loads(loads: Collection[Load]) -> PooledRun:
     return pooled
 
 
-def pool_tenant(loads: Collection[Load], name: str) -> PooledRun:
+def parts_of(loads: Collection[Load], tenant: str) -> list[Load]:
     parts = (part for load in loads for part in load.tenants or [load])
-    return pool_loads([part for part in parts if tenant_of(part) == name])
+    return [part for part in parts if tenant_of(part) == tenant]
+
+
+def pool_tenant(loads: Collection[Load], name: str) -> PooledRun:
+    return pool_loads(parts_of(loads, name))
 
 
 def pool_run(folder: Path, run: Run, loads: Mapping[str, Load]) -> PooledRun:

@@ -158,10 +158,13 @@ def _results(stored: Sequence[StoredRun], points: Sequence[Point], folder: Path)
 
 
 def _means(runs: Sequence[Results]) -> str:
-    latencies = [each for run in runs if (each := run.get("lat_mean_us"))]
+    # A run's results have a flush's latency only if its workload flushed.
+    of_flush = [each for run in runs if (each := run.get("flush_mean_us"))]
+    latencies = of_flush or [each for run in runs if (each := run.get("lat_mean_us"))]
     latency = f"{fmean(latencies):9,.1f} µs" if latencies else " " * 12
     iops = fmean(run.get("iops", 0) for run in runs)
-    return f"{iops:11,.0f} IOPS {latency}  {counted(len(runs), 'run')}"
+    aside = ", latency of the flush" if of_flush else ""
+    return f"{iops:11,.0f} IOPS {latency}  {counted(len(runs), 'run')}{aside}"
 
 
 def _warnings(

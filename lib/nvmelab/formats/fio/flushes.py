@@ -9,6 +9,7 @@ from nvmelab.model.flushes import CALLS, SOME_FLUSHES, flush_value
 
 _AT_THE_END = ("end_fsync", "fsync_on_close")
 _FEW = 2  # So many flushes in a job are those at its end, and no part of its workload.
+_LEAST_ASYNCHRONOUS_US = 3  # The kernel hands such a flush to another thread, which takes longer.
 
 
 def add_flushes(job: Job, flushes: Flushes, counts: Mapping[str, float]) -> None:
@@ -18,15 +19,15 @@ def add_flushes(job: Job, flushes: Flushes, counts: Mapping[str, float]) -> None
     """
     if not (writes := _writes(job)):
         return
-    if stated := _stated_intervals(job.options):
-        call = min(stated, key=stated.__getitem__)
-        is_reached = flushes.mean_us or (writes.ios or math.inf) >= stated[call]
-        flushes.kind = flush_value(call, stated[call]) if is_reached else ""
+    if stated := stated_flush(job.options):
+        call, every = stated
+        is_reached = flushes.mean_us or (writes.ios or math.inf) >= every
+        flushes.kind = flush_value(call, every) if is_reached else ""
     elif all(job.options.get(name, "0") == "0" for name in _AT_THE_END):
         flushes.kind = _counted_kind(job, writes, flushes, counts)
     if flushes.kind:
         flushes.count = flushes.count or sum(counts.values()) or None
-        writes.flushes = flushes
+        writes.flushes = Flushes(kind=flushes.kind) if _is_mistimed(flushes, writes) else flushes
 
 
 def flush_factor(flows: list[Flow]) -> str | None:
@@ -39,6 +40,18 @@ def flush_factor(flows: list[Flow]) -> str | None:
     return SOME_FLUSHES if len(kinds) > 1 else next(iter(kinds), None)
 
 
+def _is_mistimed(flushes: Flushes, writes: Flow) -> bool:
+    """Two faults of fio's leave the latency of a flush unknown.
+
+    Under libaio, older versions start its clock only after it is done. Under sqthread_poll they
+    may never start it.
+    """
+    is_asynchronous = bool(writes.slat_mean_us)
+    if is_asynchronous and (flushes.mean_us or math.inf) < _LEAST_ASYNCHRONOUS_US:
+        return True
+    return (flushes.max_us or 0) / 1e6 > 2 * (writes.runtime_s or math.inf)
+
+
 def _writes(job: Job) -> Flow | None:
     """Unified reporting calls every direction `mixed`."""
     only_reads = job.options.get("rw", "").partition(":")[0] in ("read", "randread")
@@ -46,12 +59,12 @@ def _writes(job: Job) -> Flow | None:
     return next((flow for flow in job.flows if flow.direction in directions), None)
 
 
-def _stated_intervals(options: Mapping[str, str]) -> dict[str, int]:
-    """For each call that the options ask for, the writes from one to the next."""
+def stated_flush(options: Mapping[str, str]) -> tuple[str, int] | None:
+    """The call that the options ask for most often, and the writes from one to the next."""
     # sync_file_range has flags before its number, as in "write:8".
     texts = {call: options[call].rpartition(":")[2] for call in CALLS if call in options}
-    intervals = {call: _interval(text) for call, text in texts.items()}
-    return {call: writes for call, writes in intervals.items() if writes}
+    asked = [(call, every) for call, text in texts.items() if (every := _interval(text))]
+    return min(asked, key=lambda each: each[1], default=None)
 
 
 def _interval(text: str) -> int:

@@ -27,6 +27,11 @@ from nvmelab.planning.steps.verifying import READING_BACK, marking
 
 PLUGINS = {"spdk_bdev": "spdk_bdev", "spdk": "spdk_nvme"}
 _PLAIN_ENGINE = "libaio"
+_CANNOT_FLUSH = {
+    "spdk": "fio's plugin for SPDK's NVMe driver sends no flush",
+    "spdk_bdev": "SPDK's NVMe bdev completes a flush without sending it",
+    "io_uring_cmd": "io_uring_cmd bypasses the kernel's fsync and fdatasync",
+}
 
 
 class Fio(Generator):
@@ -40,6 +45,11 @@ class Fio(Generator):
     def impossible(self, point: Settings) -> Iterable[str]:
         if point.engine == "spdk" and point.authenticates:
             yield "auth: fio's plugin for SPDK's NVMe driver cannot authenticate. Use spdk_bdev"
+        if point.flushes and point.engine in _CANNOT_FLUSH:
+            yield f"flush: {_CANNOT_FLUSH[point.engine]}. Use the kernel's io_uring or psync"
+        calls = {load.flush for load in point.workloads.values() if load.flushes}
+        if point.engine == "libaio" and "fdatasync" in calls:
+            yield "flush: libaio may send fsync in place of fdatasync. Use io_uring or psync"
 
     def requires(self, point: Settings, topology: Topology) -> Commands:
         if (engine := point.engine or "") in PLUGINS:
@@ -234,6 +244,8 @@ def _fio_options(point: Settings) -> Options:
     options |= {"rw": point.pattern, "bs": int(point.block_kib * 1024)}
     if point.pattern.endswith("rw"):
         options["rwmixread"] = point.read_pct or 0
+    if point.flush and point.flushes:
+        options[point.flush] = 1
     options |= {
         "time_based": 1,
         "ramp_time": point.ramp_s,

@@ -47,6 +47,8 @@ class Perf(Generator):
         for key in ("offered_iops", "offered_pct", "limit"):
             if getattr(point, key):
                 yield f"{key}: perf cannot hold a rate, so use fio"
+        if point.flushes:
+            yield "flush: perf sends no flush, so use fio"
         for key in ("tenants", "job_file", "verify", "poll_queues", "fault"):
             if getattr(point, key) not in (None, False, {}, "none"):
                 yield f"{key}: needs fio"

@@ -4,6 +4,7 @@ from statistics import fmean
 
 from nvmelab.datasets.tenants import in_words, neighbours_of
 from nvmelab.model.campaign import Value
+from nvmelab.model.flushes import NO_FLUSH, SOME_FLUSHES
 from nvmelab.model.plan import Settings
 from nvmelab.planning.placement.jobs import connections
 from nvmelab.planning.placement.reactors import Queues
@@ -36,6 +37,9 @@ def load_factors(settings: Settings, jobs: list[Job], queues: Queues) -> Factors
     }
     patterns = {load.pattern for load in loads}
     factors: Factors = {"pattern": patterns.pop()} if len(patterns) == 1 else {}
+    flushes = {load.flush or NO_FLUSH for load in loads if load.pattern.endswith(("write", "rw"))}
+    if flushes and settings.asks_for_flush:
+        factors["flush"] = flushes.pop() if len(flushes) == 1 else SOME_FLUSHES
     factors |= {
         name: int(value) if value == int(value) else round(value, 4)
         for name, value in numbers.items()

@@ -18,6 +18,7 @@ from nvmelab.planning.parts import (
 from nvmelab.planning.placement.job_rates import impossible_rates
 from nvmelab.planning.placement.lab import Lab
 from nvmelab.planning.spec.fabric_keys import impossible_features, settle_features
+from nvmelab.planning.spec.flush_key import impossible_flushes, with_limit_on_flush
 from nvmelab.planning.spec.options import fio_flag, verifies_writes
 from nvmelab.planning.spec.workloads import impossible_workloads, settle_workloads
 from nvmelab.planning.steps.verifying import impossible_checks, verifies_a_mix
@@ -49,7 +50,7 @@ class TooFewPathsError(NoTransportError):
 
 def settle(asked: Settings, lab: Lab) -> Settings:
     """The settings with defaults filled in. Points that would run alike come out equal."""
-    settled = _load(settle_features(_stack(asked, lab)))
+    settled = with_limit_on_flush(_load(settle_features(_stack(asked, lab))))
     for part in parts_of(settled):
         settled = part.settle(settled)
     read = {table for part in parts_of(settled) for table in part.option_tables(settled)}
@@ -118,6 +119,8 @@ def _load(asked: Settings) -> Settings:
     """A job file's engine holds where the plan names none, and the initiator has it."""
     engines = initiator_of(asked).engines
     preferred = asked.job_file.engine if asked.job_file else ""
+    if asked.asks_for_flush:  # libaio has no fdatasync.
+        preferred = preferred or "io_uring"
     if asked.poll_queues is not None:  # With 0 too, to compare like with like.
         preferred = "io_uring"
     engine: Any = asked.engine or (preferred if preferred in engines else engines[0])
@@ -130,6 +133,7 @@ def _impossible(point: Settings) -> Iterator[str]:
         yield f"engine: {point.engine} is not the {point.initiator} initiator's. Pair them in cases"
     for part in parts_of(point):
         yield from part.impossible(point)
+    yield from impossible_flushes(point)
     yield from impossible_rates(point)
     yield from impossible_checks(point)
     yield from impossible_features(point)

@@ -23,6 +23,7 @@ from nvmelab.planning.placement.volumes import Topology
 from nvmelab.planning.spec.defaults import MisfitError, NoTransportError, fit, settle
 from nvmelab.planning.spec.drive_choice import choose_drives
 from nvmelab.planning.spec.fabric_keys import unused_features
+from nvmelab.planning.spec.flush_key import limits_beside_flushes, unused_flush
 from nvmelab.planning.spec.options import extras, secrets_of
 from nvmelab.planning.spec.transport_choice import choose_transport
 from nvmelab.planning.spec.workloads import block_sizes_kib, furthest_byte, with_each_alone
@@ -107,7 +108,8 @@ def plan_points(
         changes += [f"{experiment.name}: {reason}" for reason in left_out]
     if not problems and not changes:
         grid = [each for experiment in plan.experiments for each in experiment.grid]
-        problems = dict.fromkeys(unused_features(grid, [each.settings for each in points]))
+        settled = [each.settings for each in points]
+        problems = dict.fromkeys([*unused_features(grid, settled), *unused_flush(grid, settled)])
     if problems:
         raise InputError("\n".join(problems))
     listed = "".join(f"\n  {change}." for change in changes)
@@ -217,6 +219,13 @@ def remarks(points: Sequence[Planned], lab: Lab) -> list[str]:
         sentences.append(
             "Under verify a mix runs without a ramp, so that its writes are found again."
         )
+    limits = (
+        replace(each.settings, limit=one["limit"])
+        for each in points
+        for one in each.point.follow_ups
+        if "limit" in one
+    )
+    sentences += limits_beside_flushes(limits)
     drives = lab.rig.target.drives if lab.rig.target else ()
     if drives and all(each.settings.backing == "file" for each in points):
         sentences.append(

@@ -19,7 +19,11 @@ def settle_workloads(asked: Settings) -> Settings:
         return _settled(asked)
     tenants = {name: _inheriting(tenant, asked) for name, tenant in asked.tenants.items()}
     replaced = (key for key in Tenant().keys if key != "offered_iops")
-    return replace(asked, tenants=tenants, **{key: getattr(_UNSET, key) for key in replaced})
+    unset = {key: getattr(_UNSET, key) for key in replaced}
+    # A job file's sections have no keys of their own, so its point keeps `flush` for them.
+    return replace(
+        asked, tenants=tenants, **unset | ({"flush": asked.flush} if asked.job_file else {})
+    )
 
 
 def _settled(load: Settings) -> Settings:
@@ -29,6 +33,7 @@ def _settled(load: Settings) -> Settings:
         load,
         pattern=pattern,
         read_pct=None if read_pct is None else int(read_pct),
+        flush=None if read_pct == 100 else load.flush,
         queue_depth=load.queue_depth or (None if load.iodepth else 1),
     )
 
