@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from nvmelab.formats.fio import json_report, log
+from nvmelab.formats.foreign import ForeignError, refuse_other_tools
 from nvmelab.formats.load_reports import read_loads
 from nvmelab.formats.pastes import as_printed, undecorated
 from nvmelab.formats.records import Reading, remark
@@ -19,10 +20,6 @@ Content = Reading | Capture | log.Log | TypedTable
 _START_BYTES = 4096
 
 
-class ForeignError(InputError):
-    """The file is in no format that we read."""
-
-
 def read_content(data: bytes, user_columns: Mapping[str, Column] | None = None) -> Content:
     """`user_columns` declares a table's results. An error gives the cause, but not the file."""
     if data.startswith(b"{") and (reading := json_report.read_plain(data)):
@@ -31,6 +28,7 @@ def read_content(data: bytes, user_columns: Mapping[str, Column] | None = None) 
         return workbook.read_workbook(data, user_columns or {}) or _refuse("no sheet has")
     start = decode_text(data[:_START_BYTES])
     if "\x00" in start and (start.strip("\x00 \t\n") or data.strip(b"\x00 \t\r\n")):
+        refuse_other_tools(start)
         raise ForeignError(_binary_cause(data))
     if log.MARK.match(start) and data.isascii():
         return log.read_log(data)
@@ -60,7 +58,10 @@ def _read_table(text: str, user_columns: Mapping[str, Column]) -> TypedTable:
     if table := markdown.read_markdown(text, user_columns):
         return table
     if header := csv_file.find_header(text, user_columns):
+        # Below its header, a table of the user's own may quote any tool.
+        refuse_other_tools("\n".join(text.split("\n", header.line + 1)[: header.line + 1]))
         return csv_file.read_typed_csv(text, header, user_columns)
+    refuse_other_tools(text)
     if text.startswith("fio: "):
         raise InputError(f"fio printed no results ({text[:200].splitlines()[0]})")
     return _refuse("not output of fio, SPDK or sysstat, nor")

@@ -1,6 +1,7 @@
 import pytest
 
-from nvmelab.formats.detect import ForeignError, read_content
+from nvmelab.formats.detect import read_content
+from nvmelab.formats.foreign import ForeignError
 from nvmelab.model.errors import InputError
 
 PLAIN = "pattern,queue_depth,iops,lat_mean_us\nrandread,32,1599000,12.29\n"
@@ -39,7 +40,7 @@ def test_the_ways_that_people_save_it(saved):
         ('jobs,iops\n1,"1,234"\n', "may be 1234 or 1.234"),
         ("jobs;iops\n1;1,5\n2;2.5\n", "mixes a decimal point"),
         ("jobs,iops\n1,12,5\n", "more cells than the header"),
-        ("jobs,iops,kiops\n1,1000,1\n", "iops twice"),
+        ("jobs,iops,IOPS\n1,1000,1\n", "iops twice"),
         ("jobs,iops\n1,fast\n", "line 2: iops is 'fast'"),
         ("jobs,iops\n1,-5\n", "line 2: iops is '-5'"),
         ("jobs,lat_mean_us\ncount,ms\n1,5\n", "line 2"),

@@ -9,7 +9,8 @@ from typer.testing import CliRunner
 
 import nvmelab
 from nvmelab.cli.main import app
-from nvmelab.formats.detect import ForeignError, read_content
+from nvmelab.formats.detect import read_content
+from nvmelab.formats.foreign import ForeignError
 from nvmelab.formats.tables.workloads import read_workload
 from nvmelab.model.errors import InputError
 from tests.formats.made import job, report, write
@@ -113,7 +114,7 @@ def test_a_latency_without_a_unit_is_not_guessed():
 
 
 def test_a_numeric_column_that_is_taken_as_a_factor_is_named():
-    (finding,) = read_content(b"jobs,iops,temperature\n1,100,41\n2,190,45\n").findings
+    (finding,) = read_content(b"jobs,iops,temperature\n1,100,41\n1,190,45\n").findings
     assert (finding.severity, 'results = ["temperature"]' in finding.advice) == ("warning", True)
 
 

@@ -18,6 +18,7 @@ from nvmelab.datasets.imported.inference.infer import Inferred, infer
 from nvmelab.datasets.imported.inference.vocabulary import LOAD_NAMES
 from nvmelab.datasets.imported.logs import read_logs
 from nvmelab.datasets.imported.option_factors import name_differing_options
+from nvmelab.datasets.imported.own_columns import agree_on_roles
 from nvmelab.datasets.imported.parts import Folder, Naming, Part
 from nvmelab.datasets.imported.rounds import settled_points
 from nvmelab.datasets.imported.summaries import drop_summaries
@@ -26,8 +27,8 @@ from nvmelab.datasets.imported.workload_names import warn_of_misnamed_files, wor
 from nvmelab.datasets.pooling import RATIOS, add_ratios, put_interval
 from nvmelab.datasets.templates import AUTO
 from nvmelab.datasets.tenants import name_lone_tenants
-from nvmelab.formats.detect import ForeignError
 from nvmelab.formats.fio.log import Log, iops_by_second
+from nvmelab.formats.foreign import ForeignError
 from nvmelab.formats.records import Load
 from nvmelab.model.columns import DECLARATIONS, Column, Row
 from nvmelab.model.dataset import Dataset
@@ -63,6 +64,7 @@ class ImportedFolder:
         self._logs = _read_files(folder, [p for p in paths if p not in self._harness.side_files])
         drop_copies(folder)
         drop_summaries(folder)
+        agree_on_roles(folder, about.own_columns())
         if per_tenant:
             name_lone_tenants([part.load for part in folder.parts if part.typed is None])
         for part in folder.parts:

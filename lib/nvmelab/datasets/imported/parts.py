@@ -14,9 +14,10 @@ from nvmelab.datasets.imported.exports import restore_export
 from nvmelab.datasets.imported.parallel import read_ahead
 from nvmelab.datasets.templates import AUTO, NONE, Named, Template
 from nvmelab.datasets.tenants import name_neighbours
-from nvmelab.formats.detect import Content, ForeignError, read_content
+from nvmelab.formats.detect import Content, read_content
 from nvmelab.formats.files import read_bytes, read_start
 from nvmelab.formats.fio import log
+from nvmelab.formats.foreign import ForeignError
 from nvmelab.formats.records import Load, Reading
 from nvmelab.formats.sysstat.capture import Capture
 from nvmelab.formats.tables.results import TypedTable

@@ -2,65 +2,95 @@
 
 import csv
 import io
-import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import NamedTuple
 
-from nvmelab.formats.tables.layout import Line, known_titles, tables_in
+from nvmelab.formats.tables.cells import is_number, is_unknown
+from nvmelab.formats.tables.headers import known_titles
+from nvmelab.formats.tables.layout import Block, blocks_in, cleaned, tables_in
 from nvmelab.formats.tables.results import TypedTable, read_tables
+from nvmelab.formats.tables.table import Line, is_export
+from nvmelab.formats.tables.titles import read_title
 from nvmelab.model.columns import Column
 from nvmelab.model.errors import InputError
 
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN_LINES = 50
-# Markdown has a reader of its own, and a script may list the names of results too.
-_NO_HEADER = re.compile(r"^\||[`{}]| = |\w\(\w+,|\w', *'|\bdef |\breturn ")
-_PLAIN_HEADER = re.compile(r'(?:[\w ".()%/#-]{0,40}[,;\t|])*[\w ".()%/#-]{0,40}')
+_TRIAL_ROWS = 5
 
 
-class Header(NamedTuple):
+class Start(NamedTuple):
     line: int
     delimiter: str
 
 
-def find_header(text: str, user_columns: Mapping[str, Column] | None = None) -> Header | None:
-    """The first line that names a result beside another of our columns, or else alone."""
-    lines = text[:100_000].split("\n")[:_HEADER_WITHIN_LINES]
-    alone = None
-    for number, line in enumerate(lines, start=1):
-        if _NO_HEADER.search(line):
-            continue
-        rows = {
-            delimiter: next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            for delimiter in _DELIMITERS
-        }
-        known = {
-            delimiter: known_titles(row, user_columns or {}) for delimiter, row in rows.items()
-        }
-        best = max(rows, key=lambda delimiter: (known[delimiter], len(rows[delimiter])))
-        # A sentence may hold the word "IOPS" too, and a title may be that one word.
-        if known[best] > 1 or (known[best] and _PLAIN_HEADER.fullmatch(line)):
-            if len(list(filter(None, rows[best]))) > 1:
-                return Header(number, best)
-            if re.match(r'"?\d', "".join(lines[number:]).lstrip()):
-                alone = alone or Header(number, best)
-    return alone
+def find_header(text: str, user_columns: Mapping[str, Column] | None = None) -> Start | None:
+    """The first header that has numbers below its results, by the delimiter that parts it best."""
+    found = {}
+    for delimiter in [each for each in _DELIMITERS if each in text] or [","]:
+        lines = cleaned(_start_of(text, delimiter))
+        for block in blocks_in(lines, user_columns or {}):
+            first = lines[block.header.start]
+            # Markdown has a reader of its own.
+            is_drawn = delimiter == "|" and not first.cells[0] and not first.cells[-1]
+            if first.number > _HEADER_WITHIN_LINES or is_drawn:
+                break
+            if _is_table(block, lines, user_columns or {}):
+                width = len(lines[block.header.end - 1].filled)
+                found[Start(first.number, delimiter)] = width > 1, -first.number, width
+                break
+    return max(found, key=found.__getitem__, default=None)
+
+
+def _start_of(text: str, delimiter: str) -> list[Line]:
+    """Cut to less than a cell may hold, so that `csv` finds no fault."""
+    lines = _lines(text[:100_000], delimiter)
+    return list(islice(lines, _HEADER_WITHIN_LINES + 2 * _TRIAL_ROWS))
+
+
+def _lines(text: str, delimiter: str, first: int = 1, strict: bool = False) -> Iterator[Line]:
+    reader = csv.reader(
+        io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict
+    )
+    number = first
+    try:
+        for cells in reader:
+            yield Line(number, cells)
+            number = first + reader.line_num
+    except csv.Error as error:
+        raise InputError(f"line {number}: {error}") from None
+
+
+def _is_table(block: Block, lines: list[Line], user_columns: Mapping[str, Column]) -> bool:
+    """Prose, a log and a script may list the names of results too, but have no numbers below."""
+    start, end, texts, _ = block.header
+    if block.turned or is_export(texts):
+        return True
+    below = [line for line in lines[end:] if len(line.filled) > 1 or is_number(line.filled[0])]
+    if start == 0 and known_titles(texts, user_columns) > 1:
+        # It is meant as a table, so a fault in it gets an error of its own.
+        cells = below[0].cells if below else []
+        if end == len(lines) or any(is_number(cell) or is_unknown(cell) for cell in cells if cell):
+            return True
+    results = [at for at, text in enumerate(texts) if read_title(text, user_columns).is_result]
+    fitting = [_has_numbers(line, results) for line in below[:_TRIAL_ROWS]]
+    return any(fitting[:2]) and 2 * sum(fitting) >= len(fitting)
+
+
+def _has_numbers(line: Line, places: list[int]) -> bool:
+    cells = [line.cells[at] for at in places if at < len(line.cells)]
+    return 2 * sum(is_number(cell) or is_unknown(cell) for cell in cells) > len(cells)
 
 
 def read_typed_csv(
-    text: str, header: Header, user_columns: Mapping[str, Column] | None = None
+    text: str, start: Start, user_columns: Mapping[str, Column] | None = None
 ) -> TypedTable:
-    above, body = text.split("\n")[: header.line - 1], text.split("\n")[header.line - 1 :]
-    reader = csv.reader(
-        io.StringIO("\n".join(body)), delimiter=header.delimiter, skipinitialspace=True, strict=True
-    )
-    lines = [Line(number, [line.strip(_DELIMITERS)]) for number, line in enumerate(above, start=1)]
-    try:
-        lines += (Line(len(above) + reader.line_num, row) for row in reader)
-    except csv.Error as error:
-        raise InputError(f"line {len(above) + reader.line_num}: {error}") from None
-    tables = tables_in(lines, user_columns or {}, header.line)
-    short = [line for table in tables for line in table.short]
-    if not text.endswith("\n") and short == [text.count("\n") + 1]:
-        raise InputError(f"it is cut short in line {short[0]}")
-    return read_tables(tables, user_columns or {}, header.delimiter)
+    *above, body = text.split("\n", start.line - 1)
+    lines = _start_of("\n".join(above), start.delimiter)
+    lines += _lines(body, start.delimiter, start.line, strict=True)
+    tables = tables_in(lines, user_columns or {}, first=start.line)
+    short = {line for table in tables for line in table.short}
+    if not text.endswith("\n") and short == {last := text.count("\n") + 1}:
+        raise InputError(f"it is cut short in line {last}")
+    return read_tables(tables, user_columns or {}, start.delimiter)

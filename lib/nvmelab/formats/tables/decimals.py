@@ -1,7 +1,7 @@
 """Numbers as spreadsheets save them, with a decimal point or a decimal comma."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 
 from nvmelab.model.errors import InputError
@@ -25,8 +25,13 @@ def read_decimal(text: str, mark: str) -> Decimal | None:
     return Decimal(text.replace("," if mark == "." else ".", "").replace(mark, "."))
 
 
-def decimal_mark(cells: Iterable[tuple[int, str]], delimiter: str) -> str:
-    """The mark that a file's numbers use, from each one's line and text."""
+def decimal_mark(
+    cells: Iterable[tuple[int, str]], delimiter: str, adds_up: Callable[[str], bool]
+) -> str:
+    """The mark that a file's numbers use, from each one's line and text.
+
+    Where their form leaves it open, it is the only mark with which the file `adds_up`.
+    """
     proofs: dict[str, str] = {}
     doubt = None
     for line, text in cells:
@@ -41,6 +46,8 @@ def decimal_mark(cells: Iterable[tuple[int, str]], delimiter: str) -> str:
         raise InputError(
             f"it mixes a decimal point ({proofs['.']}) and a decimal comma ({proofs[',']})"
         )
-    if doubt and not proofs:
+    if proofs or not doubt:
+        return next(iter(proofs), ".")
+    if len(marks := list(filter(adds_up, _FORMS))) != 1:
         raise InputError(f"{doubt}; write it without a mark for thousands, or add a fourth decimal")
-    return next(iter(proofs), ".")
+    return marks[0]

@@ -1,181 +1,166 @@
-"""Finds the tables among rows of cells: their captions, titles and rows of data."""
+"""Finds the tables among rows of cells: their titles, headers and rows of data."""
 
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
-from nvmelab.formats.tables.decimals import read_decimal
-from nvmelab.formats.tables.titles import Title, read_title, scale_of
-from nvmelab.formats.values import column_name
+from nvmelab.formats.tables.cells import clean, is_label, is_number, is_unknown
+from nvmelab.formats.tables.headers import Header, header_at
+from nvmelab.formats.tables.table import Line, Table
+from nvmelab.formats.tables.titles import Title, read_title
+from nvmelab.formats.tables.turned import turned_at
+from nvmelab.formats.tables.wide import split_cases
 from nvmelab.model import columns
 from nvmelab.model.columns import Column
 from nvmelab.model.errors import InputError
 
-_SUMMARY = re.compile(r"(?:grand |sub)?totals?:?|sum:?|average:?|avg\.?|mean:?", re.IGNORECASE)
-_BARE_NUMBER = re.compile(r"[-+]?[\d.,\s]+")
-_MAX_TITLE = 80
-_SIDES = {f"{side}_iops": Title(f"iops_{side}", True) for side in ("read", "write")}
+NUMBERED_CAPTION = re.compile(r"table \d+", re.IGNORECASE)
+
+_SUMMARY = re.compile(
+    r"(?:(?:grand |sub)?totals?|sum|average|avg|(?:geo)?mean|std\.? ?dev|stdev)[.:]?", re.IGNORECASE
+)
+_STATISTIC_OF_RUNS = re.compile(r"median|min|max|sd|cv", re.IGNORECASE)
+_RULE = re.compile(r"[-–—=:+*_ ]*|(?:```|~~~)\w*")
+_MAX_TITLE_WORDS = 8
+_MAX_PREAMBLE = 5
 
 
-class Line(NamedTuple):
-    number: int
-    cells: list[str]
+class Block(NamedTuple):
+    """Where a table begins."""
+
+    header: Header
+    turned: list[Table]  # All of it, if it has a row for each result.
 
 
-@dataclass
-class Table:
-    texts: list[str]  # The titles as they were written.
-    titles: list[Title]
-    caption: str = ""
-    sheet: str = ""
-    rows: list[Line] = field(default_factory=list)
-    skipped: list[int] = field(default_factory=list)
-    short: list[int] = field(default_factory=list)
-
-    @property
-    def is_export(self) -> bool:
-        """Whether nvmelab wrote it, so that every name and value is meant as it stands."""
-        return set(columns.IDENTITY) <= set(self.texts)
+def cleaned(lines: Iterable[Line]) -> list[Line]:
+    """Without those that are empty, or only drawn."""
+    lines = (Line(number, list(map(clean, cells))) for number, cells in lines)
+    return [line for line in lines if not _RULE.fullmatch("".join(line.filled))]
 
 
-def known_titles(cells: list[str], user_columns: Mapping[str, Column]) -> int:
-    """How many cells name a column that we know. None do unless the row can be a header."""
-    if any(len(cell) > _MAX_TITLE or _BARE_NUMBER.fullmatch(cell) for cell in cells if cell):
-        return 0
-    titles = [read_title(cell, user_columns) for cell in cells if cell.strip()]
-    known = [columns.column(title.name, user_columns) for title in titles]
-    results = sum(each.role == "result" or each.name in _SIDES for each in known)
-    factors = sum(each.name in columns.STANDARD and each.role != "result" for each in known)
-    if not results and factors:
-        results = sum(title.is_result for title in titles)
-    return results and results + factors
+def is_title(text: str) -> bool:
+    """Whether a line of text names what follows it, and is no sentence or numbered caption."""
+    is_short = 0 < len(text.split()) <= _MAX_TITLE_WORDS
+    return is_short and not text.endswith(".") and not NUMBERED_CAPTION.match(text)
+
+
+def blocks_in(
+    lines: list[Line], user_columns: Mapping[str, Column], caption: str = ""
+) -> Iterator[Block]:
+    """Of cleaned lines. `caption` is what stands above them all."""
+    at, latest = 0, None
+    while at < len(lines):
+        if at and len(lines[at - 1].filled) == 1:
+            caption = _text_of(lines[at - 1])
+        header, turned = header_at(lines, at, caption, user_columns), list[Table]()
+        if header and latest and len(lines[at].filled) == 1 and len(latest.header.texts) > 1:
+            header = None  # A remark, above a row that has one cell.
+        follows_gap = not at or lines[at - 1].number + 1 < lines[at].number
+        can_begin = caption or (latest.turned if latest else follows_gap or at < _MAX_PREAMBLE)
+        if not header and can_begin:
+            turned, end = turned_at(lines, at, user_columns)
+            header = Header(at, end, [], []) if turned else None
+        if header:
+            yield (latest := Block(header, turned))
+        at, caption = header.end if header else at + 1, ""
 
 
 def tables_in(
-    lines: Iterable[Line], user_columns: Mapping[str, Column], first: int = 0
+    raw: list[Line], user_columns: Mapping[str, Column], caption: str = "", first: int = 0
 ) -> list[Table]:
-    """`first` is the line of the first header, where that is known."""
+    """`first` is the number of the line before which no table begins."""
+    lines = cleaned(raw)
+    above = [line for line in lines if line.number < first][-1:]
+    lines = [line for line in lines if line.number >= first]
+    if above and len(above[0].filled) == 1:
+        caption = _text_of(above[0])
+    blocks = list(blocks_in(lines, user_columns, caption))
+    as_written = dict(raw)
     tables: list[Table] = []
-    caption = ""
-    for number, raw in lines:
-        row = [cell.strip() for cell in raw]
-        filled = list(filter(None, row))
-        if not filled:
+    for block, following in zip(blocks, [*blocks[1:], None], strict=False):
+        start, end, texts, cases = block.header
+        body = lines[end : following.header.start if following else None]
+        if start and len(lines[start - 1].filled) == 1:
+            caption = _text_of(lines[start - 1])
+        table = Table(texts, caption=caption, headings=(caption,) if is_title(caption) else ())
+        if block.turned:
+            tables += (
+                replace(each, caption=caption, headings=table.headings) for each in block.turned
+            )
+            tables[-1].skipped = [line.number for line in body if len(line.filled) > 1]
             continue
-        if number == first or (
-            number > first and len(filled) > 1 and known_titles(row, user_columns)
-        ):
-            # A row of units, such as ",,IOPS,µs", belongs to the titles above it.
-            if not (
-                tables
-                and not tables[-1].rows
-                and _take_units(tables[-1], number, row, user_columns)
-            ):
-                tables.append(_table(row, user_columns, caption))
-                caption = ""
-        elif tables and not tables[-1].rows and _take_units(tables[-1], number, row, user_columns):
-            continue
-        elif not tables or _is_remark(row, tables[-1]):
-            caption = filled[0].strip("*# ") if len(filled) == 1 else caption
-            if tables:
-                tables[-1].skipped.append(number)
-        else:
-            _add_row(tables[-1], number, row)
-            caption = ""
+        if table.is_export:
+            body = [Line(n, [cell.strip() for cell in as_written[n]]) for n, _ in body]
+        elif following and body and len(body[-1].filled) == 1 and not is_number(body[-1].filled[0]):
+            body.pop()  # The title of the next table.
+        for section in _sections(table, body, user_columns):
+            tables += split_cases(section, cases, user_columns)
+    _lift_corner_titles(tables, user_columns)
     return tables
 
 
-def fill_down(table: Table) -> list[int]:
-    """Merged cells are saved as empty ones. Fills them if only that tells all rows apart."""
-    places = [
-        place for place, title in enumerate(table.titles) if title.name and not title.is_result
-    ]
-    if table.is_export or not places or all(row[0] for _, row in table.rows):
-        return []
-    filled: list[Line] = []
-    for number, row in table.rows:
-        blank = next(place for place, cell in enumerate(row) if cell)
-        if blank and (not filled or places[:blank] != list(range(blank))):
-            return []
-        filled.append(Line(number, (filled[-1].cells[:blank] if blank else []) + row[blank:]))
-
-    def distinct(lines: list[Line]) -> int:
-        return len({tuple(row[place] for place in places if place < len(row)) for _, row in lines})
-
-    if not distinct(table.rows) < distinct(filled) == len(filled):
-        return []
-    changed = [new.number for old, new in zip(table.rows, filled, strict=True) if old != new]
-    table.rows = filled
-    return changed
+def _text_of(line: Line) -> str:
+    return "" if is_number(line.filled[0]) else line.filled[0].strip("*#=-[]: ")
 
 
-def _table(texts: list[str], user_columns: Mapping[str, Column], caption: str) -> Table:
-    table = Table(texts, [read_title(text, user_columns) for text in texts], caption)
-    names = [column_name(text) for text in texts]
-    results = columns.results_among(names, user_columns)
-    plain = {f"{name}{part}" for name in results for part in columns.INTERVAL_PARTS}
-    meant = [title.name for title in table.titles]
-    for place, (name, title) in enumerate(zip(names, table.titles, strict=True)):
-        # Beside "queue_depth", a column "qd" is something else.
-        is_taken = title.name != name and not title.is_result and meant.count(title.name) > 1
-        if table.is_export or is_taken or name in plain or f"{name}_interval" in names:
-            table.titles[place] = Title(name, name in results)
-    if not table.is_export and "iops" not in meant:
-        # Nothing says whether the reads and the writes were one run, so they are not added.
-        table.titles = [_SIDES.get(title.name, title) for title in table.titles]
-    return table
+def _sections(table: Table, body: list[Line], user_columns: Mapping[str, Column]) -> list[Table]:
+    """If a title stands right below the header, each such line begins a table of its own."""
+    titles = [read_title(text, user_columns) for text in table.texts]
+    sections = [table]
+    for line in body:
+        if not _is_remark(line, table, titles):
+            _add_row(sections[-1], line)
+        elif len(line.filled) == 1 and not table.rows and is_title(text := _text_of(line)):
+            sections.append(Table(table.texts, caption=text, headings=(*table.headings, text)))
+        else:
+            sections[-1].skipped.append(line.number)
+    return sections
 
 
-def _add_row(table: Table, number: int, row: list[str]) -> None:
-    width = max(place for place, title in enumerate(table.titles, start=1) if title.name)
-    if any(row[width:]) or len(row) > len(table.titles) + 1:
+def _add_row(table: Table, line: Line) -> None:
+    width = max(place for place, text in enumerate(table.texts, start=1) if text)
+    if any(line.cells[width:]) or len(line.cells) > len(table.texts) + 1:
         raise InputError(
-            f"line {number} has more cells than the header; a decimal comma or a comma in "
+            f"line {line.number} has more cells than the header; a decimal comma or a comma in "
             "text needs quotes"
         )
-    if len(row) < width:
-        table.short.append(number)
-    table.rows.append(Line(number, row))
+    if len(line.cells) < width:
+        table.short.append(line.number)
+    table.rows.append(Line(line.number, [line.cell(at) for at in range(len(table.texts))]))
 
 
-def _is_remark(row: list[str], table: Table) -> bool:
-    if table.is_export and len(row) == len(table.titles):
+def _is_remark(line: Line, table: Table, titles: list[Title]) -> bool:
+    """Whether it is a comment, a total or a line of text."""
+    if len(line.cells) == len(titles) and table.is_export:
         return False
-    first, *others = filter(None, row)
-    results = [cell for title, cell in zip(table.titles, row, strict=False) if title.is_result]
-    if first.startswith("#") and first.lower() != "#n/a":
+    first, *others = line.filled
+    results = [line.cell(at) for at, title in enumerate(titles) if title.is_result]
+    if first.startswith("#") and not is_unknown(first):
         # "#1" may name a drive. A row that was commented out has the mark before a number of ours.
-        title = table.titles[min(row.index(first), len(table.titles) - 1)]
-        is_label = not title.is_result and (
+        title = titles[min(line.cells.index(first), len(titles) - 1)]
+        is_name = not title.is_result and (
             title.name not in columns.STANDARD or title.name in ("label", "repeat", "experiment")
         )
-        return not (is_label and any(cell[:1].isdigit() for cell in results))
-    runs = [cell for title, cell in zip(table.titles, row, strict=False) if title.name == "repeat"]
-    if any(map(_SUMMARY.fullmatch, (first, *runs))) or not "".join(row).strip("-–—=:"):
+        return not (is_name and any(cell[:1].isdigit() for cell in results))
+    runs = [line.cell(at) for at, title in enumerate(titles) if title.name == "repeat"]
+    if any(map(_SUMMARY.fullmatch, (first, *runs))) or any(map(_STATISTIC_OF_RUNS.fullmatch, runs)):
         return True
-    words = len(first.split()) > 1 and read_decimal(first, ".") is None
-    alone = len(table.titles) > 1 and not others and not first[0].isdigit()
-    return alone and (words or not any(results))
+    is_alone = len(titles) > 1 and not others and not is_number(first)
+    return is_alone and (" " in first or not any(results))
 
 
-def _take_units(
-    table: Table, number: int, row: list[str], user_columns: Mapping[str, Column]
-) -> bool:
-    """A row of units completes the titles that have none, and must agree with the others."""
-    if any(char.isdigit() for cell in row for char in cell):
-        return False
-    titles, given = table.titles.copy(), False
-    for place, (title, cell) in enumerate(zip(table.titles, row, strict=False)):
-        if title.is_result and (unit := cell.strip("()[]")):
-            ours = columns.column(title.name, user_columns).unit
-            scale, given = scale_of(unit, ours), True
-            if title.name not in columns.STANDARD and not ours:
-                continue
-            if scale is None or (title.scale not in (None, scale) and (ours or title.unit)):
-                return False
-            titles[place] = title._replace(scale=scale, unit=unit if scale != title.scale else "")
-    if given:
-        table.titles = titles
-        table.skipped.append(number)
-    return given
+def _lift_corner_titles(tables: list[Table], user_columns: Mapping[str, Column]) -> None:
+    """A header's cell is its table's title if nothing is below it, or the same as below others."""
+    by_place = enumerate(zip(*(table.texts for table in tables), strict=False))
+    place = next((at for at, texts in by_place if len(set(texts)) > 1), 0)
+    below = {tuple(table.values(place)) for table in tables}
+    are_alike = len(below) == 1 < len({table.texts[place] for table in tables})
+    for table in tables:
+        corner, values = table.texts[place], table.values(place)
+        title = read_title(corner, user_columns)
+        if not corner or title.is_result or title.name in (*columns.STANDARD, *user_columns):
+            continue
+        if not values or (are_alike and all(map(is_label, values))):
+            table.texts = ["" if at == place else text for at, text in enumerate(table.texts)]
+            table.headings, table.caption = (*table.headings, corner), corner

@@ -6,8 +6,11 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from nvmelab.formats.tables.layout import Line, Table, known_titles, tables_in
+from nvmelab.formats.tables.cases import split_case
+from nvmelab.formats.tables.cells import clean
+from nvmelab.formats.tables.layout import NUMBERED_CAPTION, blocks_in, cleaned, is_title, tables_in
 from nvmelab.formats.tables.results import TypedTable, read_tables
+from nvmelab.formats.tables.table import Line, Table
 from nvmelab.model.columns import Column
 
 if TYPE_CHECKING:
@@ -20,42 +23,45 @@ def read_markdown(text: str, user_columns: Mapping[str, Column]) -> TypedTable |
     if not _RULE.search(text):
         return None
     tables: list[Table] = []
-    for caption, lines in _grids(text):
-        if not known_titles(lines[0].cells, user_columns) and len(lines) >= len(lines[0].cells) - 1:
-            lines = _turned(lines)
-        if known_titles(lines[0].cells, user_columns):
-            for table in tables_in(lines, user_columns, lines[0].number):
-                table.caption = caption
+    for headings, caption, lines in _grids(text):
+        is_sentence = not is_title(caption) and not NUMBERED_CAPTION.match(caption)
+        if is_sentence and headings and split_case(headings[-1]):
+            caption = headings[-1]  # It says what the numbers are.
+        # Only a table's first rows can be its header.
+        first = next(blocks_in(cleaned(lines), user_columns, caption), None)
+        if first and first.header.start <= 1:
+            for table in tables_in(lines, user_columns, caption):
+                table.headings = tuple(dict.fromkeys((*headings, *table.headings)))
                 tables.append(table)
     if not any(table.rows for table in tables):
         return None
     return read_tables(tables, user_columns, ",")._replace(in_prose=True)
 
 
-def _turned(lines: list[Line]) -> list[Line]:
-    """A table with a row for each result, and a column for each case."""
-    titles, *cases = zip(*(cells for _, cells in lines), strict=True)
-    rows = [["case", *titles[1:]], *map(list, cases)]
-    return [Line(number, row) for number, row in enumerate(rows, start=lines[0].number)]
-
-
-def _grids(text: str) -> Iterator[tuple[str, list[Line]]]:
-    """Each table's rows, with the heading or the line of text that stands last before it."""
+def _grids(text: str) -> Iterator[tuple[list[str], str, list[Line]]]:
+    """Each table's rows, with its headings, and the line of text that stands last before it."""
     from markdown_it import MarkdownIt
 
-    caption = ""
+    headings: dict[str, str] = {}  # By their tags, from "h1" on.
+    caption = tag = ""
     lines: list[Line] | None = None
     for token in MarkdownIt("commonmark").enable("table").parse(text):
         if token.type == "table_open":
             lines = []
+        elif lines is None and token.type == "inline":
+            caption = clean(_plain(token).rpartition("\n")[2]).rstrip(":")
+            if tag:
+                headings = {level: each for level, each in headings.items() if level < tag}
+                headings |= {} if NUMBERED_CAPTION.match(caption) else {tag: caption}
         elif lines is None:
-            caption = _plain(token).rpartition("\n")[2] if token.type == "inline" else caption
+            tag = token.tag if token.type == "heading_open" else ""
         elif token.type == "tr_open" and token.map:
-            lines.append(Line(token.map[0] + 1, []))
+            # The header takes the number of the rule below it, so that no gap parts the rows.
+            lines.append(Line(token.map[0] + (1 if lines else 2), []))
         elif token.type == "inline":
-            lines[-1].cells.append(_plain(token).replace("\n", " "))
+            lines[-1].cells.append(_plain(token))
         elif token.type == "table_close":
-            yield caption, lines
+            yield list(headings.values()), caption, lines
             caption, lines = "", None
 
 

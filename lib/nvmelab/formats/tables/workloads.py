@@ -9,8 +9,11 @@ from nvmelab.model.columns import CHOICES, canonical_pattern
 _SIZE = re.compile(r"(?<![\w.])(\d{1,9}(?:\.\d)? ?(?:[km]i?b?|b))\b(?! iops)")
 _MIX = re.compile(r"(\d{1,3}) ?%? ?[/:] ?(\d{1,3}) ?%?|(\d{1,3}) ?%")
 _DEPTH = re.compile(r"\b(?:qd|queue depth) ?[=:]? ?(\d{1,6})\b")
-_ORDER = re.compile(r"\b(?:(rand(?:om)?|rnd)|seq(?:uential)?)\.?")
+_ORDER = re.compile(r"\b(?:(rand(?:om)?|rnd)|seq(?:uential)?)\b\.?")
 _DIRECTION = re.compile(r"\b(?:(reads?)|(writes?)|rw|r/w|mixed|mix|readwrite)\b")
+_MIXED = re.compile(r"mix|rw|\d ?%|\d ?[/:] ?\d", re.IGNORECASE)
+_OF_BLOCKS = re.compile(r"\b(?:bs|blocks?|reads?|writes?|rand|random|seq|sequential|iops)\b")
+_WORD = re.compile(r"[^\W_]+")
 _STACK = re.compile(r"\b(spdk|kernel)\b(?: nvme-of| rdma| tcp)* (target|initiator)\b")
 _FABRIC, _ROLE = "(?:nvme?(?:o?f|over)?)?", "(?:target|initiator)?"
 _SPELLINGS = {
@@ -25,11 +28,11 @@ _SPELLINGS = {
 def read_workload(text: str) -> dict[str, Any]:
     """Nothing unless all of the words are understood, since the rest may tell rows apart."""
     factors, rest = _workload(text)
-    return {} if re.search(r"[^\W_]", rest) else factors
+    return factors if "pattern" in factors and not _WORD.search(rest) else {}
 
 
 def states_order(text: str) -> bool:
-    return bool(_ORDER.search(text.lower().replace("_", " ")))
+    return bool(_ORDER.search(_spaced(text)))
 
 
 def read_choice(name: str, text: str) -> str:
@@ -41,24 +44,39 @@ def read_choice(name: str, text: str) -> str:
     return next(fitting, text)
 
 
-def read_caption(text: str) -> dict[str, Any]:
-    """Whatever the words state without doubt."""
+def read_stacks(text: str) -> dict[str, Any]:
+    """The transport, the stacks and the backing that a caption states without doubt."""
     lower = text.lower()
-    factors = _workload(text)[0]
-    if not _ORDER.search(lower):
-        factors.pop("pattern", None)
+    factors = {"backing": "null"} if "null block device" in lower else {}
+    if re.search(r"\b(?:vs|versus|against)\b", lower):
+        return factors
     if len(transports := set(re.findall(r"\b(?:tcp|rdma|pcie)\b", lower))) == 1:
         factors["transport"] = transports.pop()
-    if not re.search(r"\b(?:vs|versus|against)\b", lower):
-        factors |= {role: stack for stack, role in _STACK.findall(lower)}
-    if "null block device" in lower:
-        factors["backing"] = "null"
-    return factors
+    return factors | {role: stack for stack, role in _STACK.findall(lower)}
 
 
-def _workload(text: str) -> tuple[dict[str, Any], str]:
-    """The factors, and the words that are left."""
-    words = re.sub(r"\b(rand|seq)(?=read|write|rw)", r"\1 ", re.sub("[_-]", " ", text.lower()))
+def split_workload(text: str) -> tuple[dict[str, Any], str]:
+    """The workload and depth that a caption states without doubt, and its other words."""
+    factors, rest = _workload(text)
+    # "Read" may be random, and "random read and write" may be two workloads.
+    is_two = factors.get("pattern") in ("rw", "randrw") and not _MIXED.search(text)
+    if "pattern" in factors and (is_two or not states_order(text)):
+        factors, rest = _size_and_depth(_spaced(text))
+    other_words = set(_WORD.findall(rest))
+    if factors.keys() == {"block_kib"} and other_words and not _OF_BLOCKS.search(rest):
+        return {}, text  # As in "64 MB cache".
+    if not factors:
+        return {}, text
+    other_words -= {"bs", "block", "blocks", "size", "at"}
+    kept = _WORD.sub(lambda word: word[0] if word[0].lower() in other_words else "", text)
+    return factors, " ".join(word for each in kept.split() if (word := each.strip("_-–—,:;=/%()")))
+
+
+def _spaced(text: str) -> str:
+    return re.sub(r"\b(rand|seq)(?=read|write|rw)", r"\1 ", re.sub("[_-]", " ", text.lower()))
+
+
+def _size_and_depth(words: str) -> tuple[dict[str, Any], str]:
     factors: dict[str, Any] = {}
     if len(sizes := set(_SIZE.findall(words))) == 1:
         factors["block_kib"] = (size_bytes(sizes.pop()) or 0) / 1024
@@ -66,14 +84,20 @@ def _workload(text: str) -> tuple[dict[str, Any], str]:
     if len(depths := set(_DEPTH.findall(words))) == 1:
         factors["queue_depth"] = float(depths.pop())
         words = _DEPTH.sub(" ", words)
+    return factors, words
+
+
+def _workload(text: str) -> tuple[dict[str, Any], str]:
+    """The factors, and the words that are left."""
+    factors, words = _size_and_depth(_spaced(text))
     orders = {bool(order[1]) for order in _ORDER.finditer(words)}
     directions = [match.lastindex or 0 for match in _DIRECTION.finditer(words)]
     mix = _MIX.search(words)
     if len(orders) > 1 or not (directions or (orders and mix and mix[1])):
-        return factors, text
+        return factors, words
     share = float(mix[1] or mix[3]) if mix else None
     if share is not None and (share > 100 or (mix and mix[1] and share + int(mix[2]) != 100)):
-        return factors, text
+        return factors, words
     if share is not None and directions[:1] == [2]:
         share = 100 - share  # Writes were named first.
     direction = {frozenset({1}): "read", frozenset({2}): "write"}.get(frozenset(directions), "rw")

@@ -1,0 +1,72 @@
+"""What the text of one cell is: a number with its unit, a label, or nothing."""
+
+import re
+import unicodedata
+from decimal import Decimal
+from typing import NamedTuple
+
+from nvmelab.formats.tables.decimals import read_decimal
+
+DITTO = "〃"  # The same as the cell above. A workbook's merged cells are given so.
+ERRORS = frozenset({"#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!"})
+RUN = re.compile(r"(?<![a-z])(?:run|rep|repeat|trial|iter|iteration)[ _#-]*(\d{1,9})\b", re.I)
+
+_UNKNOWN = frozenset({"", "-", "--", "–", "—", "?", "n/a", "na", "#n/a", "nan", "null", "none"})
+_LOOK_ALIKES = {
+    **dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff")),  # These do not show.
+    **dict.fromkeys(map(ord, "\u2010\u2011\u2212"), "-"),
+    **{code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)},  # Full-width ASCII.
+}
+# A depth may repeat its title, as "QD32" does.
+_AMOUNT = re.compile(r"(?i:qd ?=? ?)?(-?)(.*?[\d.])\s*((?![eE][-+]?\d)(?:[^\W\d_]|[%°])\D*)?", re.S)
+_MARGIN = re.compile(r"(?<=\d) ?(?:±|\+/-) ?(\d[\d.,]*)(?=[^%]*$)")
+_ASIDE = re.compile(r" ?\((?=[^()]*\d)[^()]*\)$")
+_LOAD_LABEL = re.compile(r"\d+ ?[km]i?b?|\d+ ?b|qd ?=? ?\d+", re.IGNORECASE)
+
+
+class Amount(NamedTuple):
+    """The parts of "-1.2M", "52 ± 3 µs" or "10.4 (1.3)", as text."""
+
+    sign: str
+    digits: str
+    unit: str = ""
+    margin: str = ""
+    aside: str = ""
+
+
+def clean(cell: str) -> str:
+    """One spelling for text that looks the same, whatever its white space and Unicode form."""
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFC", cell.translate(_LOOK_ALIKES))
+    return " ".join(cell.split())
+
+
+def is_unknown(cell: str) -> bool:
+    return cell.lower() in _UNKNOWN or cell in ERRORS
+
+
+def split_amount(cell: str) -> Amount:
+    if cell.replace(".", "", 1).isdigit():
+        return Amount("", cell)
+    aside, margin = _ASIDE.search(cell), _MARGIN.search(cell)
+    if not (parts := _AMOUNT.fullmatch(_MARGIN.sub("", _ASIDE.sub("", cell)))):
+        return Amount("", cell)
+    return Amount(
+        parts[1], parts[2], parts[3] or "", margin[1] if margin else "", aside[0] if aside else ""
+    )
+
+
+def readings(cell: str) -> list[Decimal]:
+    """What its digits are with a decimal point, and with a decimal comma."""
+    numbers = (read_decimal(split_amount(cell).digits, mark) for mark in ".,")
+    return [number for number in numbers if number is not None]
+
+
+def is_number(cell: str) -> bool:
+    """With a unit of one word at most, so that "4K Random Read" is none."""
+    return bool(readings(cell)) and " " not in split_amount(cell).unit.removesuffix(" IOPS")
+
+
+def is_label(cell: str) -> bool:
+    """Whether it can stand above a column, as words, "4K" and "QD32" can."""
+    return not is_number(cell) or bool(_LOAD_LABEL.fullmatch(cell))
