@@ -13,7 +13,7 @@ _FIO_BEGINS = re.compile(r".*: \(g(?:roupid)?=0[),]|fio-\d|\{\s*(?:$|\"fio versi
 # What stands between a label and its run: rules, fio's notes, and the command with its options.
 _NO_LABEL = re.compile(r"[\W_]*$|fio:|note:|\s*-|.*(?:\bfio(?:\.exe)? +\S*[-./]|\\$)")
 _TOOLS_OWN = re.compile(
-    r"[\s<{}\[\]]|Jobs:|Starting \d|Run status|Disk stats|hostname=|client <|\w+=\S+$"
+    r"[\s<{}\[\]]|Jobs:|Starting \d|Run status|Disk stats|hostname=|client <"
     r"|.*(?:Laying out|: \(g|IOPS=|iops=|;.*;)|fio-\d|\.\.\.$"
 )
 _RESULT = re.compile(r"\(groupid=|\"jobname\"|^[345];fio-|^\s*Total\s*:|\bIOPS\b", re.M)
@@ -71,19 +71,23 @@ def _marked_headings(lines: list[str]) -> Iterator[_Heading]:
             yield _Heading(number, level, banner[2])
 
 
-def _labels(lines: list[str], marked: list[_Heading]) -> list[_Heading]:
-    """A plain line above each of fio's runs, such as "scheduler: bfq", if every run has one."""
+def _labels(lines: list[str], marked: list[_Heading]) -> Iterator[_Heading]:
+    """Plain lines that lead fio's runs, such as "scheduler: bfq".
+
+    Unless the first run under a heading has one, such lines are taken to follow the runs.
+    """
     taken = {heading.line for heading in marked}
-    labels = []
-    candidate, has_results = None, True
+    candidate: int | None = None
+    do_lead: bool | None = None
+    has_results = True
     for number, line in enumerate(lines):
         if has_results and _FIO_BEGINS.match(line[:_LONGEST]):
             has_results = False
-            if candidate is None:
-                return []
-            labels.append(_Heading(candidate, _LABEL, lines[candidate].strip(" :.#")))
+            do_lead = candidate is not None if do_lead is None else do_lead
+            if do_lead and candidate is not None:
+                yield _Heading(candidate, _LABEL, lines[candidate].strip(" :.#"))
         has_results |= bool(_RESULT.search(line))
-        if not _FENCE.match(line) and not _NO_LABEL.match(line):
-            is_label = number not in taken and len(line) <= _LONGEST and not _TOOLS_OWN.match(line)
-            candidate = number if is_label else None
-    return labels
+        if number in taken:
+            candidate = do_lead = None
+        elif not _FENCE.match(line) and not _NO_LABEL.match(line):
+            candidate = number if len(line) <= _LONGEST and not _TOOLS_OWN.match(line) else None

@@ -157,6 +157,16 @@ def test_hosts_under_headings_are_added_only_if_they_ran_together(tmp_path, gap_
     assert table(tmp_path, text) == rows
 
 
+def test_a_label_holds_until_the_next_and_a_remark_after_a_run_is_none(tmp_path):
+    runs = in_turn((990, 1010, 1000, 1020), text_run)
+    labelled = "scheduler=none\n{}{}scheduler=bfq\n{}{}".format(*runs)
+    assert table(tmp_path, labelled, "heading") == [
+        ["scheduler=none", 2, 1000],
+        ["scheduler=bfq", 2, 1010],
+    ]
+    assert table(tmp_path, "Caches dropped\n".join(runs)) == [[4, 1005]]
+
+
 def test_lines_that_differ_by_time_alone_are_no_headings(tmp_path):
     runs = in_turn((990, 1010, 1000), text_run)
     text = "".join(f"Mon Jan  5 10:0{n}:00 UTC 2026\n{run}" for n, run in enumerate(runs))

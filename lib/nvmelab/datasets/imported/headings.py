@@ -94,18 +94,21 @@ def _without_workload(text: str, load: Load) -> str:
 
 
 def _telling(parts: list[Part], levels: list[Level]) -> list[Level]:
-    """The levels that differ, unless they only describe different workloads."""
-    telling = []
+    """The levels that tell like runs apart.
+
+    The outermost that differs counts too, unless it only describes different workloads.
+    """
+    telling: list[Level] = []
     written = zip_longest(*(part.load.headings for part in parts), fillvalue="")
     for as_written, level in zip(written, levels, strict=True):
         of_like_runs = defaultdict(set)
-        for part, text in zip(parts, level, strict=True):
-            of_like_runs[part.load.name, *part.load.factors.items()].add(text)
+        for part, text, *outer in zip(parts, level, *telling, strict=True):
+            of_like_runs[part.load.name, *part.load.factors.items(), *outer].add(text)
         tells_apart = any(len(each) > 1 for each in of_like_runs.values())
         describes = any(
             _without_workload(heading, part.load) != heading or heading == part.load.name
             for part, heading in zip(parts, as_written, strict=True)
         )
-        if tells_apart or (len(set(level)) > 1 and not describes):
+        if tells_apart or (len(set(level)) > 1 and not describes and not telling):
             telling.append(level)
     return telling
