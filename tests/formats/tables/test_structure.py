@@ -79,6 +79,33 @@ def test_blocks_with_their_titles_in_the_corner_are_points_with_repeats(tmp_path
     ]
 
 
+@pytest.mark.parametrize("label", ["", "{}", "run {}"])
+def test_a_corner_title_above_a_column_of_repeats(label):
+    text = "".join(
+        f"{title},IOPS\n" + "".join(f"{label.format(n)},{100 + n}\n" for n in range(1, runs + 1))
+        for title, runs in (("local", 2), ("remote", 3))
+    )
+    found = read(text, "heading", "repeat")
+    assert found == [("local", 1), ("local", 2), ("remote", 1), ("remote", 2), ("remote", 3)]
+
+
+def test_a_name_that_is_written_once_holds_for_the_rows_below():
+    assert read("Drive,QD,IOPS\na,1,10\n,2,20\n", "drive") == [("a",), ("a",)]
+    assert read("Tuned,QD,IOPS\non,1,10\n,1,8\n", "tuned") == [("on",), (None,)]
+    assert read("Tuned,QD,IOPS\non,1,10\non,2,20\n,4,8\n", "tuned")[-1] == (None,)
+
+
+def test_a_title_may_begin_with_a_number_and_need_no_second_header():
+    text = "980 Pro\nQD,IOPS\n1,10\nwarmed up here\n2,20\n\n990 EVO\n1,30\n"
+    assert read(text, "heading", "iops") == [("980 Pro", 10), ("980 Pro", 20), ("990 EVO", 30)]
+
+
+def test_nested_headings_are_read_together():
+    table = "|QD|IOPS|\n|-|-|\n|1|10|\n"
+    text = f"# Sequential\n## Read, 1 job\n{table}# Random\n## Write (numjobs=4)\n{table}"
+    assert read(text, "pattern", "jobs", "heading") == [("read", 1, None), ("randwrite", 4, None)]
+
+
 def test_rows_that_are_far_apart_are_not_taken_for_repeats():
     assert read("Kernel,IOPS\n,100\n,200\n,400\n", "repeat") == [(None,)] * 3
 

@@ -8,6 +8,7 @@ import pytest
 
 from nvmelab.formats.detect import read_content
 from nvmelab.formats.tables.number_formats import shown_number
+from nvmelab.model.errors import InputError
 
 
 def sheet_of(*rows):
@@ -51,6 +52,12 @@ def test_a_format_gives_its_unit_to_numbers_but_not_to_text():
     rows, findings = read(sheet, "iops")
     assert rows == [(12.5,), (612_500,)]
     assert "B2" in findings["number-as-text"]
+
+
+def test_a_point_is_in_doubt_only_in_text():
+    assert read(sheet_of(["QD", "IOPS"], [1, 12.125]), "iops")[0] == [(12.125,)]
+    with pytest.raises(InputError, match=r"may be 12\.125 or 12125"):
+        read(sheet_of(["QD", "IOPS"], [1, "12.125"]))
 
 
 def test_what_is_hidden_is_left_out_and_named():

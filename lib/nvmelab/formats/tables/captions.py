@@ -12,6 +12,11 @@ from nvmelab.formats.values import stated_value
 from nvmelab.model.columns import Row
 from nvmelab.model.finding import Finding
 
+_COUNTS = {
+    "repeat": RUN,
+    "jobs": re.compile(r"\b(?:(\d{1,6}) jobs?|(?:num)?jobs ?[=:] ?(\d{1,6}))\b", re.IGNORECASE),
+    "iodepth": re.compile(r"\biodepth ?[=:]? ?(\d{1,6})\b", re.IGNORECASE),
+}
 _DIRECTION = re.compile(r"(?:(.*)[ _-])?(read|write)s?", re.IGNORECASE)
 
 
@@ -54,16 +59,9 @@ def _read_names(names: list[list[str]], factor: str) -> list[Row]:
     rows: list[Row] = []
     others, stacks = [], []
     for texts in names:
-        row: Row = {}
-        words = []
-        for text in texts:
-            if run := RUN.search(text):
-                row["repeat"] = float(run[1])
-            workload, rest = split_workload(RUN.sub("", text).strip(" ,:_-()") if run else text)
-            row |= workload
-            words.append(rest)
+        row, rest = _read_name(texts)
         stacks.append(read_stacks(", ".join(texts)))
-        others.append(", ".join(filter(None, words)))
+        others.append(rest)
         rows.append(row | stacks[-1])
     directions = [each for each in map(_DIRECTION.fullmatch, others) if each]
     if len(directions) == len(others) and len({each[2].lower() for each in directions}) > 1:
@@ -75,6 +73,26 @@ def _read_names(names: list[list[str]], factor: str) -> list[Row]:
         for row, text in zip(rows, others, strict=True):
             row |= {factor: stated_value(factor, text)} if text else {}
     return rows
+
+
+def _read_name(texts: list[str]) -> tuple[Row, str]:
+    """What nested headings state, and their other words."""
+    row: Row = {}
+    others = []
+    for text in texts:
+        rest = text
+        for name, words in _COUNTS.items():
+            if count := words.search(rest):
+                row[name] = float(count[count.lastindex or 0])
+                rest = words.sub("", rest).strip(" ,:_-()")
+        workload, rest = split_workload(rest)
+        row |= workload
+        others.append(rest)
+    rest = ", ".join(filter(None, others))
+    if "pattern" in row:
+        return row, rest
+    workload, rest = split_workload(rest)  # As "Read" below "Sequential".
+    return workload | row, rest
 
 
 def _not_in_columns(factors: Row, table: Table) -> Row:

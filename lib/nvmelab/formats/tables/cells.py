@@ -21,6 +21,10 @@ _LOOK_ALIKES = {
 _AMOUNT = re.compile(r"(?i:qd ?=? ?)?(-?)(.*?[\d.])\s*((?![eE][-+]?\d)(?:[^\W\d_]|[%°])\D*)?", re.S)
 _MARGIN = re.compile(r"(?<=\d) ?(?:±|\+/-) ?(\d[\d.,]*)(?=[^%]*$)")
 _ASIDE = re.compile(r" ?\((?=[^()]*\d)[^()]*\)$")
+_UNIT = re.compile(
+    r"[km]? ?iops|cores?|cpus?|jobs?|watts|[kmgt]?i?b(?:it|yte)?s?(?:ps|/\w+)?", re.I
+)
+_NAME = re.compile(r" |^[A-Z][A-Za-z]{2}")
 _LOAD_LABEL = re.compile(r"\d+ ?[km]i?b?|\d+ ?b|qd ?=? ?\d+", re.IGNORECASE)
 
 
@@ -63,10 +67,15 @@ def readings(cell: str) -> list[Decimal]:
 
 
 def is_number(cell: str) -> bool:
-    """With a unit of one word at most, so that "4K Random Read" is none."""
-    return bool(readings(cell)) and " " not in split_amount(cell).unit.removesuffix(" IOPS")
+    """With or without a unit. "4K Random Read" and "980 Pro" are names."""
+    unit = split_amount(cell).unit
+    return bool(readings(cell)) and bool(_UNIT.fullmatch(unit) or not _NAME.search(unit))
 
 
 def is_label(cell: str) -> bool:
     """Whether it can stand above a column, as words, "4K" and "QD32" can."""
     return not is_number(cell) or bool(_LOAD_LABEL.fullmatch(cell))
+
+
+def counts_up(cells: list[str]) -> bool:
+    return cells == [str(number) for number in range(1, len(cells) + 1)]

@@ -93,4 +93,4 @@ def read_typed_csv(
     short = {line for table in tables for line in table.short}
     if not text.endswith("\n") and short == {last := text.count("\n") + 1}:
         raise InputError(f"it is cut short in line {last}")
-    return read_tables(tables, user_columns or {}, start.delimiter)
+    return read_tables(tables, user_columns or {}, points_may_group=start.delimiter != ",")

@@ -26,28 +26,31 @@ def read_decimal(text: str, mark: str) -> Decimal | None:
 
 
 def decimal_mark(
-    cells: Iterable[tuple[int, str]], delimiter: str, adds_up: Callable[[str], bool]
+    cells: Iterable[tuple[int, str]], points_may_group: bool, adds_up: Callable[[str], bool]
 ) -> str:
     """The mark that a file's numbers use, from each one's line and text.
 
-    Where their form leaves it open, it is the only mark with which the file `adds_up`.
+    Where their form leaves it open, it is the only mark with which the file `adds_up`. Failing
+    that, "1.234" has a decimal point, unless `points_may_group` thousands in such a file.
     """
     proofs: dict[str, str] = {}
-    doubt = None
+    is_open, doubt = False, None
     for line, text in cells:
         readings = {mark: read_decimal(text, mark) for mark in _FORMS}
         fitting = [mark for mark, number in readings.items() if number is not None]
         if len(fitting) == 1:
             proofs.setdefault(fitting[0], f"'{text}' on line {line}")
-        # Where commas divide the cells, a point is a decimal point.
-        elif readings["."] != readings[","] and (delimiter != "," or "," in text):
-            doubt = doubt or f"'{text}' on line {line} may be {readings['.']} or {readings[',']}"
+        elif readings["."] != readings[","]:
+            is_open = True
+            if not doubt and (points_may_group or "," in text):
+                doubt = f"'{text}' on line {line} may be {readings['.']} or {readings[',']}"
     if len(proofs) > 1:
         raise InputError(
             f"it mixes a decimal point ({proofs['.']}) and a decimal comma ({proofs[',']})"
         )
-    if proofs or not doubt:
-        return next(iter(proofs), ".")
-    if len(marks := list(filter(adds_up, _FORMS))) != 1:
+    marks = list(proofs or filter(adds_up, _FORMS if is_open else ()))
+    if len(marks) == 1:
+        return marks[0]
+    if doubt:
         raise InputError(f"{doubt}; write it without a mark for thousands, or add a fourth decimal")
-    return marks[0]
+    return "."

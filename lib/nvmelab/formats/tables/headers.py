@@ -11,10 +11,10 @@ from nvmelab.formats.tables.table import Line, is_export
 from nvmelab.formats.tables.titles import (
     ONE,
     SIDES,
-    Title,
     is_ours,
     is_setting,
     is_unit,
+    names_a_factor,
     read_title,
     scale_of,
 )
@@ -143,16 +143,11 @@ def _crossed(
     texts, cases = cells.copy(), [""] * len(cells)
     for place, cell in enumerate(cells[1:], start=1):
         title, value = read_title(cell, user_columns), below.cell(place)
-        is_shared = not cell or title.is_result or _is_factor(title)
+        is_shared = not cell or title.is_result or names_a_factor(title)
         if not is_shared and (is_number(value) or is_unknown(value)):
             texts[place], cases[place] = result, cell
     has_numbers = any(case and is_number(below.cell(place)) for place, case in enumerate(cases))
     return Header(at, at + 1, texts, cases) if has_numbers and _are_cases(texts, cases) else None
-
-
-def _is_factor(title: Title) -> bool:
-    """Above a column of results, "Kernel" is a system and no version."""
-    return is_setting(title.name) and title.name != "kernel"
 
 
 def _divides(below: Line, line: Line, user_columns: Mapping[str, Column]) -> bool:
@@ -214,7 +209,7 @@ def _title_and_case(stack: list[str], user_columns: Mapping[str, Column]) -> tup
         return "", ""
     titles = [read_title(text, user_columns) for text in stack]
     top = next((at for at, title in enumerate(titles) if is_ours(title)), len(stack) - 1)
-    if top < len(stack) - 1 and _is_factor(titles[-1]):
+    if top < len(stack) - 1 and names_a_factor(titles[-1]):
         return stack[-1], ""
     text, cases = stack[top], stack[:top]
     for below in stack[top + 1 :]:

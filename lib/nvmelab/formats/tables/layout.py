@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from nvmelab.formats.tables.cells import clean, is_label, is_number, is_unknown
+from nvmelab.formats.tables.cells import clean, counts_up, is_label, is_unknown
 from nvmelab.formats.tables.headers import Header, header_at
 from nvmelab.formats.tables.table import Line, Table
-from nvmelab.formats.tables.titles import Title, read_title
+from nvmelab.formats.tables.titles import Title, names_a_factor, read_title
 from nvmelab.formats.tables.turned import turned_at
 from nvmelab.formats.tables.wide import split_cases
 from nvmelab.model import columns
@@ -51,8 +51,8 @@ def blocks_in(
     """Of cleaned lines. `caption` is what stands above them all."""
     at, latest = 0, None
     while at < len(lines):
-        if at and len(lines[at - 1].filled) == 1:
-            caption = _text_of(lines[at - 1])
+        if at:
+            caption = _title_in(lines[at - 1])
         header, turned = header_at(lines, at, caption, user_columns), list[Table]()
         if header and latest and len(lines[at].filled) == 1 and len(latest.header.texts) > 1:
             header = None  # A remark, above a row that has one cell.
@@ -63,7 +63,7 @@ def blocks_in(
             header = Header(at, end, [], []) if turned else None
         if header:
             yield (latest := Block(header, turned))
-        at, caption = header.end if header else at + 1, ""
+        at = header.end if header else at + 1
 
 
 def tables_in(
@@ -73,16 +73,16 @@ def tables_in(
     lines = cleaned(raw)
     above = [line for line in lines if line.number < first][-1:]
     lines = [line for line in lines if line.number >= first]
-    if above and len(above[0].filled) == 1:
-        caption = _text_of(above[0])
+    if above:
+        caption = _title_in(above[0]) or caption
     blocks = list(blocks_in(lines, user_columns, caption))
     as_written = dict(raw)
     tables: list[Table] = []
     for block, following in zip(blocks, [*blocks[1:], None], strict=False):
         start, end, texts, cases = block.header
         body = lines[end : following.header.start if following else None]
-        if start and len(lines[start - 1].filled) == 1:
-            caption = _text_of(lines[start - 1])
+        if start:
+            caption = _title_in(lines[start - 1]) or caption
         table = Table(texts, caption=caption, headings=(caption,) if is_title(caption) else ())
         if block.turned:
             tables += (
@@ -92,7 +92,7 @@ def tables_in(
             continue
         if table.is_export:
             body = [Line(n, [cell.strip() for cell in as_written[n]]) for n, _ in body]
-        elif following and body and len(body[-1].filled) == 1 and not is_number(body[-1].filled[0]):
+        elif following and body and len(texts) > 1 and _title_in(body[-1]):
             body.pop()  # The title of the next table.
         for section in _sections(table, body, user_columns):
             tables += split_cases(section, cases, user_columns)
@@ -100,19 +100,29 @@ def tables_in(
     return tables
 
 
-def _text_of(line: Line) -> str:
-    return "" if is_number(line.filled[0]) else line.filled[0].strip("*#=-[]: ")
+def _title_in(line: Line) -> str:
+    """The text of a line that has one cell, and no number in it."""
+    first, *others = line.filled
+    return first.strip("*#=-[]: ") if not others and is_label(first) else ""
 
 
 def _sections(table: Table, body: list[Line], user_columns: Mapping[str, Column]) -> list[Table]:
-    """If a title stands right below the header, each such line begins a table of its own."""
+    """A table for each title that stands among the rows, if the first rows have a title too.
+
+    Where that one is above the header, a later one must follow an empty line.
+    """
     titles = [read_title(text, user_columns) for text in table.texts]
     sections = [table]
+    numbers = {line.number for line in body}
     for line in body:
         if not _is_remark(line, table, titles):
             _add_row(sections[-1], line)
-        elif len(line.filled) == 1 and not table.rows and is_title(text := _text_of(line)):
-            sections.append(Table(table.texts, caption=text, headings=(*table.headings, text)))
+            continue
+        text = _title_in(line)
+        is_like_first = table.headings and line.number - 1 not in numbers
+        if is_title(text) and line is not body[-1] and (not table.rows or is_like_first):
+            outer = () if table.rows else table.headings
+            sections.append(Table(table.texts, caption=text, headings=(*outer, text)))
         else:
             sections[-1].skipped.append(line.number)
     return sections
@@ -146,21 +156,25 @@ def _is_remark(line: Line, table: Table, titles: list[Title]) -> bool:
     runs = [line.cell(at) for at, title in enumerate(titles) if title.name == "repeat"]
     if any(map(_SUMMARY.fullmatch, (first, *runs))) or any(map(_STATISTIC_OF_RUNS.fullmatch, runs)):
         return True
-    is_alone = len(titles) > 1 and not others and not is_number(first)
+    is_alone = len(titles) > 1 and not others and is_label(first)
     return is_alone and (" " in first or not any(results))
 
 
 def _lift_corner_titles(tables: list[Table], user_columns: Mapping[str, Column]) -> None:
-    """A header's cell is its table's title if nothing is below it, or the same as below others."""
+    """A header's cell is its table's title if its column is empty.
+
+    So is the cell that differs from table to table, unless each has numbers of its own below it.
+    """
     by_place = enumerate(zip(*(table.texts for table in tables), strict=False))
-    place = next((at for at, texts in by_place if len(set(texts)) > 1), 0)
-    below = {tuple(table.values(place)) for table in tables}
-    are_alike = len(below) == 1 < len({table.texts[place] for table in tables})
+    differing = [at for at, texts in by_place if len(set(texts)) > 1]
+    place = differing[0] if differing else 0
+    is_same_below = len({tuple(table.values(place)) for table in tables}) == 1
     for table in tables:
         corner, values = table.texts[place], table.values(place)
         title = read_title(corner, user_columns)
-        if not corner or title.is_result or title.name in (*columns.STANDARD, *user_columns):
+        if not corner or title.is_result or title.name in user_columns or names_a_factor(title):
             continue
-        if not values or (are_alike and all(map(is_label, values))):
+        labels_rows = is_same_below or counts_up(values) or all(map(is_label, values))
+        if not values or (len(differing) == 1 and labels_rows):
             table.texts = ["" if at == place else text for at, text in enumerate(table.texts)]
             table.headings, table.caption = (*table.headings, corner), corner

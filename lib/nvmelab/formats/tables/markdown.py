@@ -35,7 +35,7 @@ def read_markdown(text: str, user_columns: Mapping[str, Column]) -> TypedTable |
                 tables.append(table)
     if not any(table.rows for table in tables):
         return None
-    return read_tables(tables, user_columns, ",")._replace(in_prose=True)
+    return read_tables(tables, user_columns)._replace(in_prose=True)
 
 
 def _grids(text: str) -> Iterator[tuple[list[str], str, list[Line]]]:

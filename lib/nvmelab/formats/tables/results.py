@@ -26,7 +26,7 @@ class TypedTable(NamedTuple):
 
 
 def read_tables(
-    tables: list[Table], user_columns: Mapping[str, Column], delimiter: str
+    tables: list[Table], user_columns: Mapping[str, Column], *, points_may_group: bool = False
 ) -> TypedTable:
     """All the tables of one file, which share a decimal mark and are told apart by their titles."""
     tables = [table for table in tables if table.rows]
@@ -38,9 +38,10 @@ def read_tables(
     findings += captions.state_factors(tables)
     roles.unify_spellings(typed)
     for table, lines in zip(typed, merged, strict=True):
-        findings += blanks.fill_down(table, lines)
+        filled, notes = blanks.fill_down(table)
+        findings += notes + blanks.number_repeats(table, {*lines, *filled})
     findings += measured.find_measured(typed, user_columns)
-    mark = decimal_mark(_numbers(tables), delimiter, partial(counting.adds_up, typed))
+    mark = decimal_mark(_numbers(tables), points_may_group, partial(counting.adds_up, typed))
     for table in typed:
         findings += counting.settle_units(table, mark)
         findings += roles.keep_unitless_apart(table)

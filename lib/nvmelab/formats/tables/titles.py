@@ -141,6 +141,11 @@ def is_setting(name: str) -> bool:
     return known.role != "result" if known else bool(_SETTING.fullmatch(name))
 
 
+def names_a_factor(title: Title) -> bool:
+    """Where a system's name may stand too, "Kernel" is a system and no version."""
+    return is_setting(title.name) and title.name != "kernel"
+
+
 def read_title(text: str, user_columns: Mapping[str, Column]) -> Title:
     name = column_name(text)
     if name in columns.STANDARD or name in NUMERIC | columns.TEXT or name in user_columns:

@@ -11,7 +11,7 @@ from xml.etree.ElementTree import iterparse
 
 from nvmelab.formats.foreign import refuse_other_tools
 from nvmelab.formats.records import remark
-from nvmelab.formats.tables.cells import DITTO, clean, is_number, split_amount
+from nvmelab.formats.tables.cells import DITTO, clean, readings, split_amount
 from nvmelab.formats.tables.layout import tables_in
 from nvmelab.formats.tables.number_formats import shown_number
 from nvmelab.formats.tables.results import TypedTable, read_tables
@@ -35,7 +35,7 @@ class _Sheet:
     hidden_rows: set[int] = field(default_factory=set)
     hidden_columns: list[range] = field(default_factory=list)
     merged: list[str] = field(default_factory=list)  # Ranges such as "A2:A4".
-    as_text: list[str] = field(default_factory=list)  # Numbers that their format passes over.
+    as_text: list[str] = field(default_factory=list)  # The cells of `_is_doubtful_text`.
     formulas: dict[str, str | None] = field(default_factory=dict)  # The saved value of each.
 
 
@@ -65,7 +65,8 @@ def read_workbook(data: bytes, user_columns: Mapping[str, Column]) -> TypedTable
     if not tables:
         refuse_other_tools("\n".join(",".join(row) for _, rows in sheets for row in rows[:50]))
         return None
-    typed = read_tables(tables, user_columns, ",")
+    has_text = any(finding.check == "number-as-text" for finding in findings)
+    typed = read_tables(tables, user_columns, points_may_group=has_text)
     return typed._replace(findings=findings + typed.findings)
 
 
@@ -87,7 +88,7 @@ def _sheets(data: bytes) -> Iterator[_Sheet]:
                 if (cells := cells + len(row) + 1) > MAX_CELLS:
                     raise InputError(f"it has more than the limit of {MAX_CELLS:,} cells")
                 sheet.rows.append(list(map(_text, row)))
-                sheet.as_text += (cell.coordinate for cell in row if _misses_its_unit(cell))
+                sheet.as_text += (cell.coordinate for cell in row if _is_doubtful_text(cell))
             if sheet.rows:
                 _read_structure(source, sheet)
             # Programs that write workbooks save 0 for each formula, and leave it to be worked out.
@@ -105,10 +106,12 @@ def _text(cell: Any) -> str:
     return shown_number(value, cell.number_format or "General")
 
 
-def _misses_its_unit(cell: Any) -> bool:
-    if not isinstance(cell.value, str) or shown_number(1, cell.number_format or "") == "1":
+def _is_doubtful_text(cell: Any) -> bool:
+    """Whether it is a number stored as text, which misses its format's unit or may be "12.000"."""
+    if not isinstance(cell.value, str) or split_amount(text := clean(cell.value)).unit:
         return False
-    return is_number(text := clean(cell.value)) and not split_amount(text).unit
+    numbers = set(readings(text))
+    return len(numbers) > 1 or (bool(numbers) and shown_number(1, cell.number_format or "") != "1")
 
 
 def _read_structure(source: Any, sheet: _Sheet) -> None:
@@ -144,7 +147,7 @@ def _visible_rows(sheet: _Sheet, findings: list[Finding]) -> list[list[str]]:
         leave_out(f"The sheet '{sheet.name}'")
     if sheet.as_text:
         message = f"Numbers are stored as text in {_listed(sheet.as_text, sheet)}."
-        advice = "They are read as shown, without the unit of their format. Store them as numbers."
+        advice = "No number format applies to text. Store them as numbers."
         findings.append(remark("warning", "number-as-text", message, advice))
     findings += _clear_unsaved(sheet)
     _mark_merged(sheet)
