@@ -189,6 +189,12 @@ def test_a_column_has_one_role_in_all_the_tables_of_a_folder(tmp_path, rows, is_
     assert ("fill" in factors_of(points)) != is_result
 
 
+def test_a_column_that_is_given_a_kind_stays_a_factor(tmp_path):
+    table = "QD,stripe,IOPS\n1,2,10\n2,4,20\n"
+    files = {"dataset.toml": '[kinds]\nstripe = "load"\n', "t.csv": table}
+    assert "stripe" in factors_of(nvmelab.load(write(tmp_path, files)).points)
+
+
 def test_the_names_of_files_and_of_columns_both_stay(tmp_path):
     files = {
         f"{name}.csv": f"IOPS,old,new\nQD1,{n},{n + 1}\n" for name, n in (("oak", 1), ("elm", 5))

@@ -58,7 +58,7 @@ class ImportedFolder:
         self.root, self.about, self.naming = root, about, Naming(names, about)
         assembly = Assembly(name, about.own_columns())
         assembly.keeps_histograms = histograms
-        self.folder = folder = Folder(root, assembly, per_tenant)
+        self.folder = folder = Folder(root, assembly, per_tenant, tuple(about.kinds))
         paths = folder.paths(about.ignore)
         self._harness = spdk_harness.Harness(folder, paths)
         self._logs = _read_files(folder, [p for p in paths if p not in self._harness.side_files])

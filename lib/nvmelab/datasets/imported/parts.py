@@ -21,7 +21,7 @@ from nvmelab.formats.foreign import ForeignError
 from nvmelab.formats.records import Load, Reading
 from nvmelab.formats.sysstat.capture import Capture
 from nvmelab.formats.tables.results import TypedTable
-from nvmelab.model.columns import Row
+from nvmelab.model.columns import Column, Row
 from nvmelab.model.errors import InputError, with_stop
 from nvmelab.model.finding import Finding
 from nvmelab.model.ordering import natural_order
@@ -103,6 +103,7 @@ class Folder:
     root: Path
     assembly: Assembly
     per_tenant: bool = False
+    factors: tuple[str, ...] = ()  # Those of the user's own that dataset.toml gives a kind.
     parts: list[Part] = field(default_factory=list)
     captures: dict[str, Capture] = field(default_factory=dict)
     unread: dict[str, InputError] = field(default_factory=dict)
@@ -110,7 +111,7 @@ class Folder:
     _real_names: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._declared = self.assembly.user_columns.copy()
+        self._declared = {name: Column(name) for name in self.factors} | self.assembly.user_columns
 
     def paths(self, ignore: Sequence[str]) -> list[str]:
         if not self.root.is_dir():
