@@ -267,7 +267,7 @@ def test_every_check_has_a_case_and_is_in_the_manual():
         *offered_load.CHECKS,
         *fabric.CHECKS,
     )  # They have their own tests.
-    tried |= {each.name for each in apart}
+    tried |= {"no-results", *(each.name for each in apart)}
     assert {check.name for check in CHECKS} == tried
     assert [check.name for check in CHECKS if f"`{check.name}`" not in manual] == []
 
@@ -309,6 +309,15 @@ def test_the_evidence_of_a_failed_run_trips_nothing_else():
 def test_a_point_that_was_not_measured_touched_no_drive(load):
     data = dataset(point(**load, drive_state="purged", status="interrupted"))
     assert {finding.check for finding in run_checks(data)} == {"lost-attempt", "missing-runs"}
+
+
+@pytest.mark.parametrize(
+    ("status", "error"), [("interrupted", "no-results"), ("failed", "failed-run")]
+)
+def test_it_is_one_error_if_no_run_counts(status, error):
+    data = replace(dataset(point(status=status)), campaigns=())
+    assert [each.check for each in run_checks(data) if each.severity == "error"] == [error]
+    assert nvmelab.limits(data).empty
 
 
 def test_intels_rows_that_break_littles_law():

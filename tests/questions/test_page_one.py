@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import nvmelab as nl
-from nvmelab.checks.causes import CAUSES
+from nvmelab.checks.causes import DOUBT_BY_CHECK
 from nvmelab.present import framing
 from nvmelab.present.scorecard_tables import first_page
 from nvmelab.questions.page_one import scorecard_of, study_of
@@ -98,7 +98,7 @@ def test_each_check_that_can_doubt_a_point_has_a_cause():
     manual = (ROOT / "docs/verdicts.md").read_text()
     rows = re.findall(r"^\| (`.*?`) \| (?:[a-z, ]* )?(?:error|warning)", manual, re.MULTILINE)
     checks = {check for row in rows for check in re.findall("`(.*?)`", row)}
-    assert len(checks) > 30 and not checks - CAUSES.keys()
+    assert len(checks) > 30 and all(DOUBT_BY_CHECK[name] for name in checks)
 
 
 def test_a_long_run_that_settles_is_told_and_its_mean_is_no_peak():

@@ -25,6 +25,7 @@ def _edge_error(rows: pd.DataFrame) -> "pd.Series[float]":
     "error",
     "It completed no I/O, yet counts in its point's results.",
     "Find out why the load did nothing, and give the run the status `failed`.",
+    cause="No I/O completed at {}.",
 )
 def no_io(seen: Evidence) -> pd.DataFrame:
     return hits(seen.rows, seen.rows["iops"] == 0, seen.rows["iops"])
@@ -36,6 +37,7 @@ def no_io(seen: Evidence) -> pd.DataFrame:
     "IOPS × mean latency is {value:.3f} times the {slots:.0f} I/Os that can be in flight.",
     "One run cannot exceed 1. Check the stated depth and devices, and that latency was weighted "
     "by I/O count over runs and hosts.",
+    cause="IOPS and latency imply more I/Os in flight than the depth allows at {}.",
 )
 def littles_law(seen: Evidence) -> pd.DataFrame:
     rows = seen.rows
@@ -49,6 +51,7 @@ def littles_law(seen: Evidence) -> pd.DataFrame:
     "Some I/Os took {value:.3g} s, which is longer than the {runtime_s:.3g} s that were measured.",
     "They began before the window, as while a connection was set up, and raise the mean and the "
     "tail. Lengthen ramp_s.",
+    cause="Some I/Os began before the measured window at {}.",
 )
 def begun_before_window(seen: Evidence) -> pd.DataFrame:
     rows = seen.rows
@@ -63,6 +66,7 @@ def begun_before_window(seen: Evidence) -> pd.DataFrame:
     "By Little's law only {value:.1%} of the {slots:.0f} I/Os asked for were in flight.",
     "The initiator did not keep its queue full, so the depth in effect is lower. Give it more "
     "cores or jobs, use an asynchronous engine, or lift any rate limit.",
+    cause="Fewer I/Os were in flight than the stated depth at {}.",
 )
 def queue_not_full(seen: Evidence) -> pd.DataFrame:
     rows = seen.rows
@@ -81,6 +85,7 @@ def queue_not_full(seen: Evidence) -> pd.DataFrame:
     "error",
     "Bandwidth is {bw:,.2f} MiB/s, {value:.1f}% from IOPS × block size ({expected:,.2f}).",
     "Check the block size and the units: MB/s is 4.9% above MiB/s.",
+    cause="Bandwidth does not fit IOPS and block size at {}.",
 )
 def bandwidth(seen: Evidence) -> pd.DataFrame:
     rows = seen.rows
@@ -102,6 +107,7 @@ def bandwidth(seen: Evidence) -> pd.DataFrame:
     "Reads were {achieved:.1f}% of the I/Os, {value:.1f} points from the {asked:g}% asked for.",
     "Look in the job file for jobs with another pattern, or for a rate limit: fio's holds for each "
     "direction, where a plan's offered_iops keeps the mix.",
+    cause="The share of reads was not as asked at {}.",
 )
 def read_mix(seen: Evidence) -> pd.DataFrame:
     rows = seen.rows
@@ -117,6 +123,7 @@ def read_mix(seen: Evidence) -> pd.DataFrame:
     "error",
     "The payload one way is {value:.1f}% of what links of {gbps:g} Gb/s can carry.",
     "Correct the link speed, or find the cache or the other path that served the I/O.",
+    cause="Throughput exceeds the links' rate at {}.",
 )
 def over_link(seen: Evidence) -> pd.DataFrame:
     rows = seen.rows
@@ -129,6 +136,7 @@ def over_link(seen: Evidence) -> pd.DataFrame:
     "A depth of {value:.0f} was sent to a queue of {size:.0f} entries.",
     "The excess waits on the initiator and counts as latency. Raise the queue size on both sides, "
     "or add connections.",
+    cause="The depth exceeds the queue's size at {}.",
 )
 def depth_beyond_queue(seen: Evidence) -> pd.DataFrame:
     rows = seen.rows

@@ -1,50 +1,12 @@
-"""Each check's doubt in a few words, for the line on how far to trust a report."""
+"""How each finding doubts its points. A check declares that itself, and the loaders' are here."""
 
-# By check. {} stands for the points, as in "2 points" or "all 4 points".
-CAUSES = {
-    "failed-run": "A run failed at {}.",
-    "missing-runs": "Fewer runs than planned ended well at {}.",
-    "mixed-pool": "The repeats of {} ran on unlike set-ups.",
-    "spread": "IOPS are known to no better than ±5% at {}. Measure more repeats.",
-    "no-io": "No I/O completed at {}.",
-    "littles-law": "IOPS and latency imply more I/Os in flight than the depth allows at {}.",
-    "begun-before-window": "Some I/Os began before the measured window at {}.",
-    "queue-not-full": "Fewer I/Os were in flight than the stated depth at {}.",
-    "bandwidth": "Bandwidth does not fit IOPS and block size at {}.",
-    "read-mix": "The share of reads was not as asked at {}.",
-    "over-link": "Throughput exceeds the links' rate at {}.",
-    "depth-beyond-queue": "The depth exceeds the queue's size at {}.",
-    "impossible-clat": "Completion latency is impossible at {}, where IOPS and mean latency stand.",
-    "impossible-bandwidth": "No drive is as fast as the bandwidth at {}.",
-    "more-cores-fewer-iops": "More cores gave under half of the IOPS at {}.",
-    "fell-behind": "The load fell behind the offered rate at {}.",
+from nvmelab.checks.check import Doubt
+from nvmelab.checks.findings import CHECKS
+
+CAVEAT = "caveat"
+
+_CAUSES = {
     "limit-stalls": "Runs that stalled are left out at {}.",
-    "no-schedule": "The log of each I/O is missing or damaged at {}.",
-    "overlap": "The initiators did not run at the same time throughout {}.",
-    "unequal-initiators": "The initiators got unequal shares at {}.",
-    "drift": "IOPS drifted during {}. Warm up for longer.",
-    "pause-frames": "The network paused during {}.",
-    "retransmits": "Packets were sent again during {}.",
-    "nic-errors": "A NIC counted errors or drops during {}.",
-    "media-errors": "A drive counted media errors during {}.",
-    "throttling": "A CPU or a drive was too hot during {}.",
-    "steal-time": "The hypervisor took CPU time during {}.",
-    "other-work": "Other programs were running during {}. Measure again.",
-    "kernel-errors": "The kernel logged errors during {}.",
-    "debug-build": "SPDK was a debug build at {}.",
-    "governor": "The CPU governor could lower the clock at {}.",
-    "narrow-pcie": "A PCIe link was slower than it can be at {}.",
-    "numa": "The cores and the devices were on different NUMA nodes at {}.",
-    "shared-cores": "The target and the load could share CPUs at {}.",
-    "unconditioned-writes": "The drives were not in a steady state for the writes of {}.",
-    "unwritten-reads": "Blocks that were never written may have been read at {}.",
-    "not-as-asked": "A setting was not in effect as asked at {}.",
-    "uneven-reactors": "SPDK's reactors had unequal shares at {}.",
-    "no-failover": "I/O did not move to another path at {}.",
-    "fault-missed": "The path that was broken carried no I/O at {}.",
-    "unmapped-profile": "Over a tenth of the profile is in no layer at {}.",
-    "stray-interrupts": "Interrupts strayed from their CPUs at {}.",
-    "caveat": "A caveat rules out conclusions from {}.",
     "misnamed-file": "A file's name contradicts what it holds at {}.",
     "factor-conflict": "A file contradicts what was stated of it at {}.",
     "repeats-differ": "The repeats did not run with the same options at {}.",
@@ -67,7 +29,23 @@ CAUSES = {
         "The CPU capture may give the wrong busy cores at {}.",
     ),
 }
+DOUBT_BY_CHECK: dict[str, Doubt | None] = {
+    **{each.name: each.doubt for each in CHECKS},
+    **{name: Doubt(text) for name, text in _CAUSES.items()},
+    CAVEAT: Doubt("A caveat rules out conclusions from {}.", CAVEAT),
+    # It is dropped as its run is loaded, so the point's other results can be used.
+    "impossible-clat": Doubt(
+        "Completion latency is impossible at {}, where IOPS and mean latency stand.", "warning"
+    ),
+    "column-name": None,  # How a column is taken bears on no point's numbers.
+}
+
+
+def doubt_of(check: str) -> Doubt | None:
+    """None if its findings doubt no point. A note never does."""
+    return DOUBT_BY_CHECK.get(check, Doubt(f"The check {check} doubts {{}}."))
 
 
 def cause(check: str, points: str) -> str:
-    return CAUSES.get(check, f"The check {check} doubts {{}}.").format(points)
+    doubt = doubt_of(check)
+    return doubt.cause.format(points) if doubt else ""

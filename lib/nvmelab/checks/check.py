@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import msgspec
 import pandas as pd
@@ -16,6 +17,13 @@ Finder = Callable[[Evidence], pd.DataFrame]
 _OTHERS_NAMED = 3
 
 
+class Doubt(NamedTuple):
+    """What a finding means for the points that it is about."""
+
+    cause: str  # In a few words. {} stands for the points, as in "2 points" or "all 4 points".
+    level: str = ""  # One of `DOUBTS`, where that is not the finding's severity.
+
+
 @dataclass(frozen=True)
 class Check:
     name: str
@@ -23,6 +31,7 @@ class Check:
     message: str
     advice: str
     find: Finder
+    doubt: Doubt | None
 
     def findings(self, seen: Evidence) -> list[Finding]:
         if (places := self.find(seen)).empty:
@@ -40,8 +49,12 @@ class Check:
         ]
 
 
-def check(name: str, severity: Severity, message: str, advice: str) -> Callable[[Finder], Check]:
-    return lambda find: Check(name, severity, message, advice, find)
+def check(
+    name: str, severity: Severity, message: str, advice: str, *, cause: str = "", level: str = ""
+) -> Callable[[Finder], Check]:
+    """One with a `cause` doubts its points. See `Doubt`."""
+    doubt = Doubt(cause, level) if cause else None
+    return lambda find: Check(name, severity, message, advice, find, doubt)
 
 
 def hits(

@@ -8,16 +8,13 @@ import pandas as pd
 from nvmelab.analysis.conditions import DOUBTS
 from nvmelab.analysis.naming import point_names
 from nvmelab.analysis.selection import Where, matching, narrowed, select, set_apart
+from nvmelab.checks.causes import CAVEAT, doubt_of
 from nvmelab.checks.evidence import Evidence
 from nvmelab.checks.findings import findings_of
 from nvmelab.model.dataset import Dataset, findings_frame
 from nvmelab.model.finding import Finding
 from nvmelab.model.words import cut_short
 
-CAVEAT = "caveat"
-# Checks whose doubt is not their severity. An impossible completion latency is dropped as its run
-# is loaded, so the point's other results can be used.
-_DOUBT_BY_CHECK = {CAVEAT: CAVEAT, "impossible-clat": "warning"}
 _NAMED = 2
 _DOUBTED = (
     "The report gives cause to doubt this row. Its caveats say why.",
@@ -62,12 +59,7 @@ def with_doubts(data: Dataset) -> pd.DataFrame:
 def doubts_of(data: Dataset) -> dict[str, list[Finding]]:
     """For each doubted point, by its id, the findings that doubt it."""
     seen = Evidence(data)
-    findings = [
-        one
-        for one in findings_of(seen, folded=False, limits=False)
-        # How a column is taken bears on no point's numbers.
-        if one.severity != "note" and one.check != "column-name"
-    ]
+    findings = list(filter(_level, findings_of(seen, folded=False, limits=False)))
     findings += _caveats(seen)
     doubts = defaultdict(list)
     for finding, ids in zip(findings, _points_of(findings, seen), strict=True):
@@ -80,14 +72,20 @@ def marked(points: pd.DataFrame, doubts: dict[str, list[Finding]]) -> pd.DataFra
     """The points, with what `doubts_of` found in the columns `doubt` and `doubted_by`."""
     gravest, named = {}, {}
     for point, findings in doubts.items():
-        kinds = (_DOUBT_BY_CHECK.get(one.check, one.severity) for one in findings)
-        gravest[point] = min(kinds, key=DOUBTS.index)
+        gravest[point] = min(map(_level, findings), key=DOUBTS.index)
         named[point] = ";".join(dict.fromkeys(reason_name(f.check, f.severity) for f in findings))
     points = set_apart(points, ["doubt", "doubted_by"])
     return points.assign(
         doubt=points["point"].map(gravest).astype(str),
         doubted_by=points["point"].map(named).astype(str),
     )
+
+
+def _level(finding: Finding) -> str:
+    """One of `DOUBTS`, or empty if it doubts no point."""
+    if finding.severity == "note" or not (doubt := doubt_of(finding.check)):
+        return ""
+    return doubt.level or finding.severity
 
 
 def reason_name(check: str, severity: str) -> str:

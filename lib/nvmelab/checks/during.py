@@ -22,6 +22,7 @@ _IO_TROUBLE = r"nvme.*(?:timeout|reset|error recovery|reconnect)|I/O error|Call 
     "The initiators ran together for only {value:.0f}% of the window.",
     "Their summed IOPS may never have been reached at once. Use longer runs, and look in each "
     "initiator's log for a slow start.",
+    cause="The initiators did not run at the same time throughout {}.",
 )
 def overlap(seen: Evidence) -> pd.DataFrame:
     shared_pct = seen.runs["overlap_pct"]
@@ -33,6 +34,7 @@ def overlap(seen: Evidence) -> pd.DataFrame:
     "warning",
     "Initiator {fast} got {value:.2f} times the IOPS per device of {slow}.",
     "Compare their links, cores and NUMA placement, and the target cores that serve each.",
+    cause="The initiators got unequal shares at {}.",
 )
 def unequal_initiators(seen: Evidence) -> pd.DataFrame:
     parts = seen.of_runs(seen.data.parts).astype({"iops": float, "devices": float})
@@ -53,6 +55,7 @@ def unequal_initiators(seen: Evidence) -> pd.DataFrame:
     "the last.",
     "The run was not steady. Lengthen ramp_s, set precision_pct so that warm-up ends when it is "
     'steady, or prepare the drives with drive_state = "steady".',
+    cause="IOPS drifted during {}. Warm up for longer.",
 )
 def drift(seen: Evidence) -> pd.DataFrame:
     line = seen.of_runs(seen.without_faults(seen.data.timeline)).astype(
@@ -101,6 +104,7 @@ def _risen(seen: Evidence, kind: str, keys: str, least: int = 1) -> pd.DataFrame
     "{key} of {name} rose by {value:,.0f}.",
     "Flow control held traffic back. That is expected on a full link; otherwise check the "
     "receiver's PCIe link and the switch's PFC and ECN settings.",
+    cause="The network paused during {}.",
 )
 def pause_frames(seen: Evidence) -> pd.DataFrame:
     return _risen(seen, "nic", "(?:pause|xoff)(?!.*(?:duration|transition))")
@@ -111,6 +115,7 @@ def pause_frames(seen: Evidence) -> pd.DataFrame:
     "warning",
     "{key} of {name} rose by {value:,.0f}.",
     "The network lost or reordered packets. Check the cables, the MTU and flow control.",
+    cause="Packets were sent again during {}.",
 )
 def retransmits(seen: Evidence) -> pd.DataFrame:
     over_tcp = seen.without_faults(seen.runs[seen.runs["transport"] == "tcp"])["source"]
@@ -127,6 +132,7 @@ def retransmits(seen: Evidence) -> pd.DataFrame:
     "warning",
     "{key} of {name} rose by {value:,.0f}.",
     "Check the cable and the transceivers, and for drops the size of the NIC's rings.",
+    cause="A NIC counted errors or drops during {}.",
 )
 def nic_errors(seen: Evidence) -> pd.DataFrame:
     # An idle interface drops the odd frame of a protocol that nothing listens to.
@@ -139,6 +145,7 @@ def nic_errors(seen: Evidence) -> pd.DataFrame:
     "error",
     "Drive {name} counted {value:,.0f} media errors.",
     "Read its error log with `nvme error-log`, and replace it.",
+    cause="A drive counted media errors during {}.",
 )
 def media_errors(seen: Evidence) -> pd.DataFrame:
     return _risen(seen, "drive", "media_errors")
@@ -149,6 +156,7 @@ def media_errors(seen: Evidence) -> pd.DataFrame:
     "warning",
     "Too hot: {key} of {name} rose by {value:,.0f}.",
     "A hot CPU or drive slows itself. Improve the cooling and measure again.",
+    cause="A CPU or a drive was too hot during {}.",
 )
 def throttling(seen: Evidence) -> pd.DataFrame:
     drives = _risen(seen, "drive", "warning_temp_time|critical_comp_time")
@@ -160,6 +168,7 @@ def throttling(seen: Evidence) -> pd.DataFrame:
     "warning",
     "The hypervisor took {value:.0f}% of the CPU time that the host wanted.",
     "Give the virtual machine cores of its own, or measure on bare metal.",
+    cause="The hypervisor took CPU time during {}.",
 )
 def steal_time(seen: Evidence) -> pd.DataFrame:
     cpu = seen.cpu
@@ -172,6 +181,7 @@ def steal_time(seen: Evidence) -> pd.DataFrame:
     "warning",
     "Other programs used {value:.2f} cores, which count among its {busy:.2f} busy ones.",
     "Busy cores and IOPS per core are of the whole host. Stop the other work and measure again.",
+    cause="Other programs were running during {}. Measure again.",
 )
 def other_work(seen: Evidence) -> pd.DataFrame:
     runs = seen.runs.drop_duplicates("source").set_index("source")
@@ -190,6 +200,7 @@ def other_work(seen: Evidence) -> pd.DataFrame:
     "warning",
     "Errors in the kernel's log: {value:.0f}. The first: {text}",
     "Read kernel.log in the run's folder. A timeout or a reset stalls I/O within the window.",
+    cause="The kernel logged errors during {}.",
 )
 def kernel_errors(seen: Evidence) -> pd.DataFrame:
     messages = seen.of_runs(seen.without_faults(seen.data.messages)).astype(

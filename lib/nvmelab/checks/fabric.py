@@ -20,6 +20,7 @@ def _faulted(seen: Evidence) -> pd.DataFrame:
     "I/O paused for {value:.1f} s, and the path was mended after {outage_s:.1f} s.",
     "The pause may have ended only because the fault did. Raise runtime_s, or shorten the "
     "initiator's timeouts.",
+    cause="I/O did not move to another path at {}.",
 )
 def no_failover(seen: Evidence) -> pd.DataFrame:
     runs = _faulted(seen)
@@ -33,6 +34,7 @@ def no_failover(seen: Evidence) -> pd.DataFrame:
     "error",
     "The path that was broken carried no I/O.",
     'The policy kept to another path, so nothing failed over. Set path_policy = "round-robin".',
+    cause="The path that was broken carried no I/O at {}.",
 )
 def fault_missed(seen: Evidence) -> pd.DataFrame:
     runs = _faulted(seen)
@@ -46,6 +48,7 @@ def fault_missed(seen: Evidence) -> pd.DataFrame:
     "{value:.0f}% of the busy time of {host} is in no layer.",
     "Its layers are understated, and give no finding. The flame graph shows the functions; a "
     "stripped program or kernel has no names for them.",
+    cause="Over a tenth of the profile is in no layer at {}.",
 )
 def unmapped_profile(seen: Evidence) -> pd.DataFrame:
     stacks = seen.data.call_stacks[seen.data.call_stacks["layer"] != IDLE]

@@ -20,6 +20,7 @@ def _options(seen: Evidence, key: str) -> pd.DataFrame:
     "warning",
     "{name} is {actual}, and the plan asks for {asked}.",
     "The host lowered it, or does not offer it. The results are those of the value in effect.",
+    cause="A setting was not in effect as asked at {}.",
 )
 def not_as_asked(seen: Evidence) -> pd.DataFrame:
     both = _options(seen, "asked").merge(
@@ -68,6 +69,7 @@ def weak_purge(seen: Evidence) -> pd.DataFrame:
     "The busiest of SPDK's {reactors} reactors served {value:.1f} times its share of the I/Os.",
     "Each queue is served by one reactor, so the target had less use of its cores than their "
     "number suggests. Load more connections or devices, best a multiple of target_cores.",
+    cause="SPDK's reactors had unequal shares at {}.",
 )
 def uneven_reactors(seen: Evidence) -> pd.DataFrame:
     counters = seen.data.counters
@@ -83,6 +85,7 @@ def uneven_reactors(seen: Evidence) -> pd.DataFrame:
     "{value:.0f}% of the NICs' interrupts could not be kept on the CPUs chosen for them.",
     "A CPU takes about 200, and the kernel moves none that it manages. Give the NICs fewer "
     "channels with ethtool -L, or the target more cores.",
+    cause="Interrupts strayed from their CPUs at {}.",
 )
 def stray_interrupts(seen: Evidence) -> pd.DataFrame:
     counted = seen.counters[seen.counters["kind"] == "interrupts"]

@@ -76,7 +76,8 @@ def limits(data: Dataset) -> pd.DataFrame:
     'target CPU'
     """
     seen = Evidence(data)
-    return _limits(seen).assign(about=point_names(seen.points, style="label"))
+    rows = _limits(seen)
+    return rows.assign(about=point_names(seen.points, style="label").loc[rows.index])
 
 
 def limit_findings(seen: Evidence) -> list[list[Finding]]:

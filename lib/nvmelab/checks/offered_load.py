@@ -14,6 +14,7 @@ from nvmelab.model.offered import BY_FIO_OPTIONS
     "It delivered {iops:,.0f} of the {offered:,.0f} IOPS offered, which is {value:.0f}%.",
     "Its backlog grows for as long as it runs, so its latency is not that of this load. Offer "
     "less, or raise queue_depth or jobs if those held it back.",
+    cause="The load fell behind the offered rate at {}.",
 )
 def behind(seen: Evidence) -> pd.DataFrame:
     rows = seen.rows
@@ -38,6 +39,7 @@ def _has_no_log(runs: pd.DataFrame) -> "pd.Series[bool]":
     "fio did not keep an even schedule.",
     "Its other percentiles leave out the time that I/Os waited to be submitted, and so hide "
     "stalls. Restore the run's files, or measure it again with fio 3.41.",
+    cause="The log of each I/O is missing or damaged at {}.",
 )
 def no_schedule(seen: Evidence) -> pd.DataFrame:
     runs = _unscheduled(seen)

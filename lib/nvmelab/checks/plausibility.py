@@ -23,6 +23,7 @@ _SHORT_S = 600
     "warning",
     "One device gave {value:,.0f} GiB/s, which is more than sixteen lanes of PCIe 5.0 carry.",
     "The I/O moved no data, or failed at once. Check the device, the engine and the tool's errors.",
+    cause="No drive is as fast as the bandwidth at {}.",
 )
 def impossible_bandwidth(seen: Evidence) -> pd.DataFrame:
     rows = seen.rows
@@ -42,6 +43,7 @@ def _is_transfer(rows: pd.DataFrame) -> "pd.Series[bool]":
     "With {cores:g} {kind} it gives {value:.2f} times the IOPS that it gives with {fewer:g}.",
     "More cores should not halve the rate. Look for cores on another NUMA node, two threads on "
     "one core, or a mistyped row.",
+    cause="More cores gave under half of the IOPS at {}.",
 )
 def more_cores_fewer_iops(seen: Evidence) -> pd.DataFrame:
     collapses = [

@@ -24,10 +24,25 @@ def _with_reasons(runs: pd.DataFrame) -> pd.DataFrame:
     "error",
     "The run failed, and counts in no result: {reason}.",
     "Read its logs and mend the cause. For a campaign, the same `nvmelab run` then retries it.",
+    cause="A run failed at {}.",
 )
 def failed_run(seen: Evidence) -> pd.DataFrame:
     lost = seen.all_runs[seen.all_runs["source"].isin(unmended(seen.data)["source"])]
     return _with_reasons(lost[lost["status"] == "failed"])
+
+
+@check(
+    "no-results",
+    "error",
+    "No run ended well, so there is no result.",
+    "Measure again, and let the runs finish.",
+    cause="No run ended well at {}.",
+)
+def no_results(seen: Evidence) -> pd.DataFrame:
+    """Of a failed run, or of a campaign that lacks runs, the other checks say as much."""
+    is_said = seen.data.campaigns or (seen.all_runs["status"] == "failed").any()
+    places = [seen.data.name] if seen.measured.empty and not is_said else []
+    return pd.DataFrame({"where": places, "value": None})
 
 
 @check(
@@ -46,6 +61,7 @@ def lost_attempt(seen: Evidence) -> pd.DataFrame:
     "warning",
     "Good runs: {value:.0f}. Its plan wants at least {more:.0f} more.",
     "Resume the campaign with the same `nvmelab run`.",
+    cause="Fewer runs than planned ended well at {}.",
 )
 def missing_runs(seen: Evidence) -> pd.DataFrame:
     done, lacking = seen.points["repeats"], runs_lacking(seen.data).reset_index(drop=True)
@@ -58,6 +74,7 @@ def missing_runs(seen: Evidence) -> pd.DataFrame:
     "After {repeats:.0f} repeats IOPS is known only to ±{value:.0f}%. About {needed:,} would give "
     f"±{_PRECISION_PCT}%.",
     "Raise repeats, or set precision_pct. Longer runs and a quiet machine lessen the spread.",
+    cause="IOPS are known to no better than ±5% at {}. Measure more repeats.",
 )
 def spread(seen: Evidence) -> pd.DataFrame:
     points = seen.points
@@ -112,6 +129,7 @@ def thin_tail(seen: Evidence) -> pd.DataFrame:
     "error",
     "Its repeats differ in {what}.",
     "They are not repeats of one thing. Keep them in separate folders, and use `nvmelab compare`.",
+    cause="The repeats of {} ran on unlike set-ups.",
 )
 def mixed_pool(seen: Evidence) -> pd.DataFrame:
     points = seen.points
@@ -121,4 +139,13 @@ def mixed_pool(seen: Evidence) -> pd.DataFrame:
     return hits(points, counts > 0, counts, what=changed.map(", ".join))
 
 
-CHECKS = (failed_run, lost_attempt, missing_runs, mixed_pool, spread, single_run, thin_tail)
+CHECKS = (
+    failed_run,
+    no_results,
+    lost_attempt,
+    missing_runs,
+    mixed_pool,
+    spread,
+    single_run,
+    thin_tail,
+)

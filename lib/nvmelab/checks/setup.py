@@ -32,6 +32,7 @@ def _number(things: pd.DataFrame, key: str) -> "pd.Series[float]":
     "warning",
     "SPDK is a debug build.",
     "It is much slower than a release build. Configure SPDK without --enable-debug.",
+    cause="SPDK was a debug build at {}.",
 )
 def debug_build(seen: Evidence) -> pd.DataFrame:
     uses_spdk = seen.runs[["target", "initiator", "tool"]].isin(["spdk", "perf", "bdevperf"])
@@ -46,6 +47,7 @@ def debug_build(seen: Evidence) -> pd.DataFrame:
     "warning",
     "The CPU frequency governor is {governor}.",
     'Clocks that follow the load add latency and spread. Put governor = "performance" in the plan.',
+    cause="The CPU governor could lower the clock at {}.",
 )
 def governor(seen: Evidence) -> pd.DataFrame:
     governors = seen.in_effect("setting", "governor")[["host", "value"]].drop_duplicates()
@@ -62,6 +64,7 @@ def governor(seen: Evidence) -> pd.DataFrame:
     "Its PCIe link is x{width:g} at {speed:g} GT/s, {value:.0f}% of the x{top_width:g} at "
     "{top_speed:g} GT/s that it supports.",
     "Move it to a wider or newer slot, or check the slot's bifurcation in the BIOS.",
+    cause="A PCIe link was slower than it can be at {}.",
 )
 def narrow_pcie(seen: Evidence) -> pd.DataFrame:
     things = seen.inventory("drive", "nic")
@@ -89,6 +92,7 @@ def _cpus(listed: object) -> frozenset[int]:
     "warning",
     "The {role}'s CPUs are on NUMA nodes {used}, and its drives and NICs on nodes {wanted}.",
     "I/O crosses between nodes. Name cores of the devices' nodes in the rig's `cores`.",
+    cause="The cores and the devices were on different NUMA nodes at {}.",
 )
 def numa(seen: Evidence) -> pd.DataFrame:
     nodes = seen.data.inventory.query("kind == 'numa' and key == 'cpus'")
@@ -124,6 +128,7 @@ def numa(seen: Evidence) -> pd.DataFrame:
     "The target and the load share {value:.0f} CPUs.",
     "Each slows the other, and their busy cores cannot be told apart. Use two hosts, or set "
     "target_cores and initiator_cores so that both fit.",
+    cause="The target and the load could share CPUs at {}.",
 )
 def shared_cores(seen: Evidence) -> pd.DataFrame:
     cores = seen.stack("cores")
@@ -146,6 +151,7 @@ def shared_cores(seen: Evidence) -> pd.DataFrame:
     "{value:.0f}% of the I/Os write to drives whose state is {state}.",
     "Until a drive is in steady state it can write several times faster than it will in use. "
     'Put drive_state = "steady" in the plan, unless that is the point.',
+    cause="The drives were not in a steady state for the writes of {}.",
 )
 def unconditioned_writes(seen: Evidence) -> pd.DataFrame:
     points = seen.measured
@@ -163,6 +169,7 @@ def unconditioned_writes(seen: Evidence) -> pd.DataFrame:
     "{value:.0f}% of the I/Os read drives that {why}.",
     "A drive answers for a block that was never written without reading its media. "
     'Put drive_state = "filled" in the plan.',
+    cause="Blocks that were never written may have been read at {}.",
 )
 def unwritten_reads(seen: Evidence) -> pd.DataFrame:
     points, drives = seen.measured, seen.inventory("drive")
