@@ -8,6 +8,7 @@ import pandas as pd
 
 from nvmelab.analysis.comparison import matched as engine
 from nvmelab.analysis.comparison.sides import narrow_sides
+from nvmelab.analysis.conditions import NOT_THE_DEVICE, doubted_by
 from nvmelab.analysis.pairing import Pair
 from nvmelab.analysis.points import points_in
 from nvmelab.analysis.selection import Where
@@ -37,7 +38,8 @@ def comparison(
 
     It has the `rows`, a `summary`, the `gate`, what a verdict still `needs`, the points that are
     `unmatched`, the `differences` of set-up, and a `caveat` where drift could pass for a change.
-    `ignore` names factors that may differ. `names` and `describe` are those of `load`.
+    `ignore` names factors, or options of fio, that may differ. `names` and `describe` are those of
+    `load`.
 
     >>> result = comparison("intel-23.01", factor=("target", "kernel", "spdk"), metrics="iops")
     >>> len(result.rows), result.gate
@@ -53,18 +55,20 @@ def comparison(
     options: dict[str, Any] = {"fail_over_pct": fail_over_pct}
     for name, given in (("ignore", ignore), ("metrics", metrics)):
         options[name] = list(filter(None, [given] if isinstance(given, str) else given))
+    checked = [with_doubts(side) for side in loaded]
+    cached = [set(each.loc[doubted_by(each, NOT_THE_DEVICE), "point"]) for each in checked]
+    options["in_memory"] = cached[0], cached[-1]
     if factor:
         result = engine.compare_values(sides[0], *map(str, factor), **options)
     else:
         result = engine.compare(*sides, **options)
-    return replace(result, rows=_with_doubts(result.rows, loaded))
+    return replace(result, rows=_with_doubts(result.rows, checked))
 
 
-def _with_doubts(rows: pd.DataFrame, sides: Sequence[Dataset]) -> pd.DataFrame:
-    """Each row with the `doubt` of its two points. It changes no verdict, nor the gate."""
+def _with_doubts(rows: pd.DataFrame, sides: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Each row with the `doubt` of its two points."""
     checked = [
-        {p["point"]: p for p in points_in(with_doubts(side)[["point", *_DOUBTS]], factors=())}
-        for side in sides
+        {p["point"]: p for p in points_in(side[["point", *_DOUBTS]], factors=())} for side in sides
     ]
     ids = rows[["base_point", "new_point"]].to_numpy()
     doubts = [Pair(checked[0][base], checked[-1][new]).doubts() for base, new in ids]

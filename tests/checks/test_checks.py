@@ -15,6 +15,7 @@ from tests.checks import test_in_effect
 from tests.checks.made import cpu, dataset, fact, point
 
 BY_NAME = {check.name: check for check in CHECKS}
+TRIED_ON_FILES = ("no-results", "ended-early", "same-offsets", "compressible", "ran-together")
 FAILED = {"status": "failed", "reason": "the target died"}
 RETRIED = point(wobble=(0, 0, 0, 0), each=[FAILED, {"repeat": 1, "attempt": 2}])
 MIXED = {"pattern": "randrw", "read_pct": 70}
@@ -53,6 +54,11 @@ def served(iops):
 
 def over_time(values):
     return dataset(timeline=[{"second": n, "iops": iops} for n, iops in enumerate(values, 1)])
+
+
+def on_scratch(filesystem):
+    inventory = [fact("scratch", "", "filesystem", filesystem)]
+    return dataset(point(transport="file", backing="file"), inventory=inventory)
 
 
 def resent(count):
@@ -147,6 +153,10 @@ CASES = [
     ("unequal-initiators", "warning", 2, served, 50, 90),
     ("drift", "warning", 14.72, over_time, range(1000, 800, -10), [1000] * 19 + [200]),
     ("drift", "warning", 14.72, over_time, range(1000, 800, -10), [1300, 1200, 700, 1100, 600] * 2),
+    ("cliff", "warning", 80, over_time, [1000] * 10 + [200] * 20, range(1000, 200, -20)),
+    ("dips", "warning", 25, over_time, [900, 900, 200, 900] * 5, [900] * 15 + [200, 900] * 2),
+    ("not-the-device", "warning", None, on_scratch, "tmpfs", "xfs"),
+    ("depth-ignored", "warning", 32, with_runs(engine="psync", iodepth=32, fill=...), 1 / 32, 1),
     ("pause-frames", "warning", 7, counter("nic", "rx_pause_ctrl_phy"), 7, 0),
     ("retransmits", "warning", 5000, resent, 5000, 20),
     (
@@ -267,7 +277,7 @@ def test_every_check_has_a_case_and_is_in_the_manual():
         *offered_load.CHECKS,
         *fabric.CHECKS,
     )  # They have their own tests.
-    tried |= {"no-results", *(each.name for each in apart)}
+    tried |= {*TRIED_ON_FILES, *(each.name for each in apart)}
     assert {check.name for check in CHECKS} == tried
     assert [check.name for check in CHECKS if f"`{check.name}`" not in manual] == []
 
@@ -347,9 +357,9 @@ def test_a_table_of_points_shows_the_same_spread_as_its_runs():
     assert len(ours) == 1 and ours[0].message == theirs[0].message
 
 
-@pytest.mark.parametrize(("first", "last"), [(2400, 450), (0, 900)])
-def test_drift_gives_the_measured_ends_of_a_run(first, last):
-    findings = nvmelab.check(over_time([first] * 10 + [last] * 20)).set_index("check")
-    assert findings.loc["drift", "message"].startswith(f"IOPS went from {first:,} in the first")
-    assert f"to {last} in the last" in findings.loc["drift", "message"]
-    assert 0 < findings.loc["drift", "value"] <= 100
+def test_drift_gives_the_measured_ends_of_a_run():
+    [finding] = found(over_time([0] * 10 + [900] * 20), "drift")
+    assert (
+        "from 0 IOPS in the first quarter of the run's 30 s to 900 IOPS in the" in finding.message
+    )
+    assert finding.value == 100

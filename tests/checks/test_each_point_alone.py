@@ -140,7 +140,8 @@ def found(name, data):
 
 
 def test_every_check_is_tried():
-    assert {case[0] for case in CASES} == {check.name for check in CHECKS}
+    tried = {*test_checks.TRIED_ON_FILES, *(case[0] for case in CASES)}
+    assert tried == {check.name for check in CHECKS}
 
 
 @pytest.mark.parametrize(("name", "make", "bad", "good"), CASES, ids=[case[0] for case in CASES])

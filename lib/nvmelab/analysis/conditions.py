@@ -3,16 +3,40 @@
 import pandas as pd
 
 from nvmelab.analysis.points import AnyRow
-from nvmelab.model.factors import values
+from nvmelab.model.factors import EXPERIMENT, factors_of, values
 
 DOUBTS = ("error", "caveat", "warning")  # The gravest first.
 DEPTH = " depth"  # A column for what `depth` gives. No user's column starts with a space.
+# The checks that change how a point is analysed.
+NOT_THE_DEVICE, DEPTH_IGNORED = "not-the-device", "depth-ignored"
 _UNSOUND = ("error", "caveat")
 
 
 def depth(frame: pd.DataFrame) -> "pd.Series[float]":
     """I/Os in flight on each device, or at all where the devices are not known."""
     return frame["queue_depth"].fillna(frame["iodepth"] * frame["jobs"].fillna(1))
+
+
+def doubted_by(frame: pd.DataFrame, check: str) -> "pd.Series[bool]":
+    checks = values(frame, "doubted_by").astype(str)
+    return checks.str.contains(f"(?:^|;){check}(?:;|$)").fillna(False).astype(bool)
+
+
+def at_depth_in_effect(frame: pd.DataFrame) -> pd.DataFrame:
+    """With one I/O in flight for each job, where the engine ignored the depth that was asked.
+
+    Points that then differ in nothing ran the same load, and the one that asked for least is kept.
+    """
+    if not (ignored := doubted_by(frame, DEPTH_IGNORED)).any():
+        return frame
+    asked, factors = values(frame, "iodepth"), factors_of(frame)
+    per_device = values(frame, "jobs") / values(frame, "devices")
+    frame = frame.assign(
+        iodepth=asked.mask(ignored, 1),
+        queue_depth=values(frame, "queue_depth").mask(ignored, per_device),
+    )
+    alike = [values(frame, name) for name in (*EXPERIMENT, *factors)]
+    return frame[~ignored | (asked == asked.groupby(alike, dropna=False).transform("min"))]
 
 
 def fell_behind(frame: pd.DataFrame) -> "pd.Series[bool]":

@@ -9,6 +9,7 @@ import pandas as pd
 
 from nvmelab.analysis import naming
 from nvmelab.analysis.best import fastest
+from nvmelab.analysis.conditions import at_depth_in_effect
 from nvmelab.analysis.kinds import kinds_of
 from nvmelab.analysis.selection import main_results, ranks, set_apart, single_loads
 from nvmelab.model.columns import WORKLOAD
@@ -52,7 +53,7 @@ def along(
     ['kernel target', 'SPDK target']
     """
     frame, wanted = set_apart(frame, ADDED), [x] if isinstance(x, str) else list(x)
-    frame = frame if "neighbours" in wanted else single_loads(frame)
+    frame = at_depth_in_effect(frame if "neighbours" in wanted else single_loads(frame))
     axes = [
         name if name in frame or f"own_{name}" not in frame else f"own_{name}" for name in wanted
     ]

@@ -1,32 +1,118 @@
-"""IOPS from second to second within runs."""
+"""Throughput from second to second within runs."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from nvmelab.analysis.naming import point_names
 from nvmelab.analysis.selection import has_fault
+from nvmelab.analysis.workloads import BULK_KIB
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.declarations import own_columns, with_declarations
+from nvmelab.model.words import counted, quantity, short
+from nvmelab.stats.shapes import Cliff, Dips, Drift, Rates, shape_of
 
 MOST_STEPS = 400  # Of one run. A longer run is averaged over equal spans of seconds.
+_RATES = ["iops", "bw_mibps"]
+_FEW_IOPS = 10  # Below this, chance and whole numbers make dips.
+
+
+class Course(NamedTuple):
+    """A run that was not steady."""
+
+    source: str
+    point: str
+    result: str  # That its shape is of: `iops` or `bw_mibps`.
+    shape: Cliff | Dips | Drift
+    seconds: int
+    moved: str  # Before a cliff, as in "94 GiB had been written".
+
+    @property
+    def in_words(self) -> str:
+        """What its throughput did."""
+        match self.shape:
+            case Cliff(second, before, after):
+                return (
+                    f"fell by {1 - after / before:.0%} after {second:,} s, from "
+                    f"{self._rate(before)} to {self._rate(after)}, once {self.moved}"
+                )
+            case Dips(times, share, usual, low):
+                return (
+                    f"dipped {times:,} times from {self._rate(usual)} to {self._rate(low)}, and "
+                    f"spent {share:.0%} of the time at {low / usual:.0%} of the rate"
+                )
+            case Drift(first, last):
+                return (
+                    f"went from {self._rate(first)} in the first quarter of the run's "
+                    f"{self.seconds:,} s to {self._rate(last)} in the last"
+                )
+
+    def _rate(self, value: float) -> str:
+        return quantity(self.result, value)
+
+
+def courses(data: Dataset, runs: pd.DataFrame) -> Iterator[Course]:
+    """Of those of these runs that logged their throughput, and were not steady."""
+    seconds = _seconds(data, runs)
+    iops, bw_mibps = (seconds[rate].to_numpy() for rate in _RATES)
+    places = seconds.groupby("source", sort=False).indices
+    written_share = (runs["write_iops"] / runs["iops"]).fillna(1 - runs["read_pct"] / 100)
+    about = runs[["source", "point", "block_kib"]].assign(written=written_share)
+    for source, point, block_kib, written in about[about["source"].isin(places)].to_numpy():
+        ios, mib = iops[places[source]], bw_mibps[places[source]]
+        is_bulk = math.isnan(ios[0]) or (block_kib >= BULK_KIB and not math.isnan(mib[0]))
+        shape = shape_of(mib if is_bulk else ios)
+        if isinstance(shape, Dips) and (ios.mean() < _FEW_IOPS or _is_told_to_pause(data, source)):
+            continue
+        if shape:
+            until = shape.second if isinstance(shape, Cliff) else 0
+            moved = _moved(ios[:until], mib[:until], written)
+            yield Course(source, point, "bw_mibps" if is_bulk else "iops", shape, len(ios), moved)
+
+
+def _is_told_to_pause(data: Dataset, source: str) -> bool:
+    jobs = (job for run in data.fio_runs.get(source, ()) for job in run.jobs)
+    return any(job.section.sets("thinktime") for job in jobs)
+
+
+def _moved(ios: Rates, mib: Rates, written: float) -> str:
+    """`written` is the share of the I/Os that were writes, if that is known."""
+    share, did = (written, "written") if written > 0 else (1, "read" if written == 0 else "moved")
+    if math.isnan(total_mib := share * mib.sum()):
+        return f"{counted(round(share * ios.sum()), 'block')} had been {did}"
+    size = f"{short(total_mib / 1024)} GiB" if total_mib >= 1024 else f"{short(total_mib)} MiB"
+    return f"{size} had been {did}"
+
+
+def _seconds(data: Dataset, runs: pd.DataFrame) -> pd.DataFrame:
+    """Of these runs. The rate that was not logged follows from the run's mean size of an I/O."""
+    sizes = runs[["source", "point"]].assign(mib=runs["bw_mibps"] / runs["iops"])
+    logged = data.timeline.reindex(columns=["source", "second", *_RATES])
+    rows = logged.astype({"source": str} | dict.fromkeys(["second", *_RATES], float)).merge(sizes)
+    return rows.assign(
+        iops=rows["iops"].fillna(rows["bw_mibps"] / rows["mib"]),
+        bw_mibps=rows["bw_mibps"].fillna(rows["iops"] * rows["mib"]),
+    )
 
 
 def over_time(data: Dataset, points: pd.DataFrame) -> pd.DataFrame:
-    """The `iops` at each `second` of the points' good runs, each with the name of its `run`.
+    """The `iops` and `bw_mibps` at each `second` of the points' good runs, each a named `run`.
 
-    `through_fault` has those in which a path was broken.
+    A lone log gives only one of the two. `through_fault` has those in which a path was broken.
 
     >>> data = nvmelab.load("vm-sample")
     >>> {"point", "run", "second", "iops"} <= set(over_time(data, data.points))
     True
     """
-    good = data.runs.loc[data.runs["status"] == "ok", ["source", "point"]]
-    seconds = data.timeline.astype({"source": str, "second": float, "iops": float}).merge(good)
+    seconds = _seconds(data, data.runs[data.runs["status"] == "ok"])
     points = points[points["point"].isin(seconds["point"]) & ~has_fault(points)]
     span = np.ceil(seconds.groupby("source")["second"].transform("size") / MOST_STEPS)
     seconds["second"] = np.ceil(seconds["second"] / span) * span
     seconds = (
-        seconds.groupby(["point", "source", "second"], sort=False)["iops"].mean().reset_index()
+        seconds.groupby(["point", "source", "second"], sort=False)[_RATES].mean().reset_index()
     )
     named = points.filter(["experiment", "point", "target", "initiator"])
     named = named.assign(run=point_names(points, style="label").to_numpy())

@@ -1,7 +1,7 @@
 """The one way from pairs of points to ratios, intervals and verdicts."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import pandas as pd
@@ -34,12 +34,14 @@ def weigh(
     risk: float = RISK,
     by_round: bool = True,
     lenders: Iterable[tuple[Pair, str]] = (),
+    unlike: Callable[[Pair], str] = lambda _: "",
 ) -> list[Row]:
     """A row for each pair and result: both values, new ÷ base, and its verdict.
 
     The verdicts share one `risk` that any is false. Where there can be none, the `note` says why.
     Runs of the same shuffled round are paired, unless `by_round` is off. The `lenders` are other
-    pairs like these: they get no row, but their runs help to tell the spread.
+    pairs like these: they get no row, but their runs help to tell the spread. `unlike` gives any
+    reason why a pair's points may not be judged against each other.
     """
     rows, judged = [], []
     for pair, name in asked:
@@ -49,7 +51,7 @@ def weigh(
         row |= {"verdict": None, "gate": None if fail_over_pct is None else "undecided"}
         row |= dict.fromkeys(("verdict_low", "verdict_high", "paired_rounds"), math.nan)
         rows.append(row)
-        if obstacle := _obstacle(pair, result, samples):
+        if obstacle := unlike(pair) or _obstacle(pair, result, samples):
             row["note"] = obstacle
         else:
             judged.append((row, _change(pair, result, samples, risk, by_round)))

@@ -1,6 +1,6 @@
 """What a check is, and how its like findings fold into one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,10 +8,12 @@ import msgspec
 import pandas as pd
 
 from nvmelab.checks.evidence import Evidence
+from nvmelab.model.columns import Row
 from nvmelab.model.finding import Finding, Severity
 
 # Gives a row for each place at fault, the worst first: its `where`, its `value` and the fields of
-# the check's message. A true `grave` makes that finding an error.
+# the check's message. A true `grave` makes that finding an error, and an `advice` replaces
+# the check's own.
 Finder = Callable[[Evidence], pd.DataFrame]
 
 _OTHERS_NAMED = 3
@@ -32,6 +34,7 @@ class Check:
     advice: str
     find: Finder
     doubt: Doubt | None
+    explains: tuple[str, ...]  # The checks that would only say the same of the same run.
 
     def findings(self, seen: Evidence) -> list[Finding]:
         if (places := self.find(seen)).empty:
@@ -43,18 +46,25 @@ class Check:
                 where=hit["where"],
                 message=self.message.format_map(hit),
                 value=None if pd.isna(hit["value"]) else float(hit["value"]),
-                advice=self.advice,
+                advice=hit.get("advice", self.advice),
             )
             for hit in places.rename(columns=str).to_dict("records")
         ]
 
 
 def check(
-    name: str, severity: Severity, message: str, advice: str, *, cause: str = "", level: str = ""
+    name: str,
+    severity: Severity,
+    message: str,
+    advice: str,
+    *,
+    cause: str = "",
+    level: str = "",
+    explains: tuple[str, ...] = (),
 ) -> Callable[[Finder], Check]:
     """One with a `cause` doubts its points. See `Doubt`."""
     doubt = Doubt(cause, level) if cause else None
-    return lambda find: Check(name, severity, message, advice, find, doubt)
+    return lambda find: Check(name, severity, message, advice, find, doubt, explains)
 
 
 def hits(
@@ -68,6 +78,12 @@ def hits(
     """What a finder returns, from columns that line up with `rows`."""
     places = pd.DataFrame({"where": rows["where"], "value": value, **fields})[tripped]
     return places.sort_values("value", ascending=lowest_first, kind="stable")
+
+
+def hits_among(places: Iterable[Row], *, lowest_first: bool = False) -> pd.DataFrame:
+    """What a finder returns, from a row for each place."""
+    rows = pd.DataFrame(list(places))
+    return rows.sort_values("value", ascending=lowest_first, kind="stable") if len(rows) else rows
 
 
 def fold(alike: Sequence[Finding]) -> Finding:

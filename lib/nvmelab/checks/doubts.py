@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import pandas as pd
 
-from nvmelab.analysis.conditions import DOUBTS
+from nvmelab.analysis.conditions import DOUBTS, NOT_THE_DEVICE
 from nvmelab.analysis.naming import point_names
 from nvmelab.analysis.selection import Where, matching, narrowed, select, set_apart
 from nvmelab.checks.causes import CAVEAT, doubt_of
@@ -71,8 +71,14 @@ def doubts_of(data: Dataset) -> dict[str, list[Finding]]:
 def marked(points: pd.DataFrame, doubts: dict[str, list[Finding]]) -> pd.DataFrame:
     """The points, with what `doubts_of` found in the columns `doubt` and `doubted_by`."""
     gravest, named = {}, {}
+    measured = points.loc[points["repeats"] != 0, "point"]
+    # Where no point is of a drive, memory is the subject, and like is compared with like.
+    is_of_memory = all(
+        any(one.check == NOT_THE_DEVICE for one in doubts.get(point, ())) for point in measured
+    )
     for point, findings in doubts.items():
-        gravest[point] = min(map(_level, findings), key=DOUBTS.index)
+        heeded = (one for one in findings if not is_of_memory or one.check != NOT_THE_DEVICE)
+        gravest[point] = min(map(_level, heeded), key=DOUBTS.index, default="warning")
         named[point] = ";".join(dict.fromkeys(reason_name(f.check, f.severity) for f in findings))
     points = set_apart(points, ["doubt", "doubted_by"])
     return points.assign(

@@ -9,7 +9,6 @@ from nvmelab.checks.check import check, hits
 from nvmelab.checks.evidence import Evidence
 from nvmelab.model.columns import Column
 
-_MIN_SECONDS = 8
 _RDMA_RETRIES = "seq_err|out_of_seq|duplicate_request|ack_timeout|retrans|retry"
 # Not "interrupts" or "deferred", nor the bits that error correction mends on each lane of a link.
 _NIC_ERRORS = r"err(?:or)?s?(?![a-z]|_lane)"
@@ -46,47 +45,6 @@ def unequal_initiators(seen: Evidence) -> pd.DataFrame:
     )
     ratio = fast["rate"] / slow["rate"]
     return hits(fast, ratio > 1.2, ratio, fast=fast["host"], slow=slow["host"])
-
-
-@check(
-    "drift",
-    "warning",
-    "IOPS went from {first:,.0f} in the first quarter of the run's {seconds} s to {last:,.0f} in "
-    "the last.",
-    "The run was not steady. Lengthen ramp_s, set precision_pct so that warm-up ends when it is "
-    'steady, or prepare the drives with drive_state = "steady".',
-    cause="IOPS drifted during {}. Warm up for longer.",
-)
-def drift(seen: Evidence) -> pd.DataFrame:
-    line = seen.of_runs(seen.without_faults(seen.data.timeline)).astype(
-        {"second": float, "iops": float}
-    )
-    meant = seen.runs.loc[seen.runs["point"].isin(seen.unsteady["point"]), "source"]
-    line = line[~line["source"].isin(meant)]
-    # The last second may be a part of one.
-    line = line[line["second"] < line.groupby("where")["second"].transform("max")]
-    by_run = line.groupby("where")
-    x, y = (line[name] - by_run[name].transform("mean") for name in ("second", "iops"))
-    sums = pd.DataFrame({"xx": x * x, "xy": x * y, "yy": y * y}).groupby(line["where"]).sum()
-    seconds, slope = by_run.size(), sums["xy"] / sums["xx"]
-    scatter = (sums["yy"] - slope * sums["xy"]).clip(lower=0) / (seconds - 2)
-    is_clear = slope.abs() > 4 * (scatter / sums["xx"]) ** 0.5
-    span = by_run["second"].max() - by_run["second"].min()
-    trend_pct = 100 * slope.abs() * span / by_run["iops"].mean()
-    # The fitted line overstates a cliff, so the size that is given is of measured seconds.
-    place = by_run["second"].rank(pct=True)
-    first, last = (
-        line[part].groupby("where")["iops"].mean().reindex(sums.index)
-        for part in (place <= 0.25, place > 0.75)
-    )
-    return hits(
-        sums.assign(where=sums.index),
-        (seconds >= _MIN_SECONDS) & is_clear & (trend_pct > 10),
-        100 * (last - first).abs() / first.clip(lower=last),
-        first=first,
-        last=last,
-        seconds=seconds + 1,
-    )
 
 
 def _risen(seen: Evidence, kind: str, keys: str, least: int = 1) -> pd.DataFrame:
@@ -214,7 +172,6 @@ def kernel_errors(seen: Evidence) -> pd.DataFrame:
 CHECKS = (
     overlap,
     unequal_initiators,
-    drift,
     pause_frames,
     retransmits,
     nic_errors,

@@ -11,10 +11,12 @@ from nvmelab.analysis.pairing import sweeps_along
 from nvmelab.analysis.points import Point, points_in
 from nvmelab.analysis.rates import flushing_us, with_traffic
 from nvmelab.analysis.selection import set_apart
+from nvmelab.analysis.timelines import Course, courses
 from nvmelab.model.columns import with_interval
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.errors import InputError
 from nvmelab.model.factors import EXPERIMENT, factors_of
+from nvmelab.model.fio_run import FioRun
 
 LOCAL = ("pcie", "file")  # The transports without a link.
 _ADDED = ("where", "limit", "value", "evidence", "queue_fill", "about")
@@ -80,11 +82,23 @@ class Evidence:
         return pd.concat([self.runs, printed], ignore_index=True)
 
     @cached_property
+    def fio_runs(self) -> list[tuple[str, FioRun]]:
+        """What fio says of each good run, after the run's source."""
+        known = self.data.fio_runs
+        return [(source, run) for source in self.runs["source"] for run in known.get(source, ())]
+
+    @cached_property
     def unsteady(self) -> pd.DataFrame:
         """The points that are written from fresh to steady, and so drift on purpose."""
         asked = plan_settings(self.data).items()
         ids = [point for point, plans in asked if all(plan.get("drive_writes") for plan in plans)]
         return self.points[plan_ids(self.points).isin(ids)]
+
+    @cached_property
+    def courses(self) -> list[Course]:
+        """Of the runs that were meant to be steady."""
+        meant = self.runs[~self.runs["point"].isin(self.unsteady["point"])]
+        return list(courses(self.data, self.without_faults(meant)))
 
     def without_faults(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Leaves out the runs with an injected fault, in which trouble is expected."""

@@ -16,7 +16,10 @@ from nvmelab.analysis.naming import point_names
 from nvmelab.analysis.points import Point
 from nvmelab.analysis.workloads import BULK_KIB
 from nvmelab.checks.arithmetic import FULL_QUEUE, queue_not_full
+from nvmelab.checks.device import not_the_device
 from nvmelab.checks.evidence import LOCAL, Evidence, link_use_pct, queue_fill
+from nvmelab.checks.jobs import depth_ignored
+from nvmelab.formats.fio.options import SYNC_ENGINES
 from nvmelab.model.columns import WORKLOAD
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.factors import values
@@ -135,6 +138,15 @@ def _rules(points: pd.DataFrame, seen: Evidence) -> Iterator[_Rule]:
     offered = points["offered_iops"]
     yield _Rule("offered load", kept_up(points), offered, "it delivers the {value:,.0f} IOPS")
 
+    for fault, evidence in (
+        (not_the_device, "few of its I/Os reached a drive"),
+        (depth_ignored, "its engine ignored the depth"),
+    ):
+        at_fault = seen.rows.loc[
+            seen.rows["where"].isin(fault.find(seen).get("where", [])), "point"
+        ]
+        yield _Rule(UNKNOWN, points["point"].isin(at_fault), fill, evidence)
+
     # What happened when a resource was added says more than how busy it looked.
     steps = {factor: _next_steps(seen, factor).loc[points.index] for factor in _LOADS}
     strongest = pd.concat([steps[factor]["power"] for factor in _RESOURCES], axis=1).max(axis=1)
@@ -153,6 +165,7 @@ def _rules(points: pd.DataFrame, seen: Evidence) -> Iterator[_Rule]:
     is_random = points["pattern"].isin(["randread", "randwrite", "randrw"])
     is_small = is_random & (points["block_kib"] < BULK_KIB)
     serial = (points["queue_depth"] <= 1) & (fill >= 0.5) & is_small & ~more_gave_nothing
+    serial &= ~points["engine"].isin(SYNC_ENGINES)  # It has no queue to deepen.
     fill_pct = 100 * fill.clip(upper=1)
     yield _Rule("queue depth", serial, fill_pct, f"one I/O at a time, and {_QUEUE_FILL}")
 

@@ -43,7 +43,7 @@ def compare(
         list[str] | None, _option("--where", "FACTOR=VALUE,...", "Keep only such points.")
     ] = None,
     ignore: Annotated[
-        list[str] | None, _option("--ignore", "FACTOR", "Match points that differ in this.")
+        list[str] | None, _option("--ignore", "FACTOR", "A factor or fio option that may differ.")
     ] = None,
     form: Annotated[Format, typer.Option("--format")] = Format.TEXT,
     names: Names = None,

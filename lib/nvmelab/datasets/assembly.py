@@ -40,7 +40,7 @@ class Assembly:
         self._runs: list[PooledRun] = []
         self._running_order: list[int] = []  # Places in `_runs`, point by point.
         self._fio_runs: dict[str, list[FioRun]] = {}
-        self._timelines: list[tuple[str, NDArray[np.float64]]] = []
+        self._timelines: list[tuple[str, str, NDArray[np.float64]]] = []
 
     def find(
         self, severity: Severity, check: str, where: str, message: str, advice: str = ""
@@ -75,9 +75,9 @@ class Assembly:
         if fio_runs := [load.fio_run for load in loads if load.fio_run]:
             self._fio_runs[source] = fio_runs
 
-    def add_timeline(self, source: str, iops: Iterable[float]) -> None:
-        if len(values := np.fromiter(iops, np.float64)):
-            self._timelines.append((source, values))
+    def add_timeline(self, source: str, rates: Iterable[float], result: str = "iops") -> None:
+        if len(values := np.fromiter(rates, np.float64)):
+            self._timelines.append((source, result, values))
 
     def dataset(self, **about: Any) -> Dataset:
         frames: dict[str, Any] = {
@@ -115,12 +115,15 @@ class Assembly:
     def _timeline(self) -> dict[str, Any]:
         if not self._timelines:
             return {}
-        sources, values = zip(*self._timelines, strict=True)
+        sources, results, values = zip(*self._timelines, strict=True)
+        sizes, rates = list(map(len, values)), np.concatenate(values)
         data = {
-            "source": pd.array(list(sources), dtype=TEXT).repeat(list(map(len, values))),
+            "source": pd.array(list(sources), dtype=TEXT).repeat(sizes),
             "second": np.concatenate([np.arange(1, len(each) + 1) for each in values]),
-            "iops": np.concatenate(values),
         }
+        for name in ("iops", "bw_mibps"):
+            is_logged = np.repeat([result == name for result in results], sizes)
+            data[name] = np.where(is_logged, rates, np.nan)
         return {"timeline": pd.DataFrame(data, copy=False)}
 
     def _histograms(self) -> dict[str, Any]:

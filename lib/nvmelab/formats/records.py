@@ -75,6 +75,7 @@ class Job(msgspec.Struct, gc=False, kw_only=True):
     error: str = ""
     start_s: float | None = None
     user_cpu_s: float | None = None
+    context_switches: float | None = None
 
     @property
     def runtime_s(self) -> float:

@@ -31,6 +31,14 @@ class Traffic(msgspec.Struct, gc=False):
     runtime_s: float
     lat_mean_us: float | None
 
+    @property
+    def ios(self) -> float:
+        return self.iops * self.runtime_s
+
+    @property
+    def mib(self) -> float:
+        return self.bw_mibps * self.runtime_s
+
 
 class Section(msgspec.Struct, gc=False):
     """A job as it was defined, before `numjobs` cloned it."""
@@ -39,6 +47,19 @@ class Section(msgspec.Struct, gc=False):
     options: Options
     # Whether an option that is not there had its default. A bare flag may be missing even so.
     is_complete: bool
+
+    def sets(self, *names: str) -> bool:
+        """Whether any of these options is there, and not switched off."""
+        return any(self.options.get(name, "0") not in ("0", "none") for name in names)
+
+    @property
+    def is_direct(self) -> bool | None:
+        """None where the options do not show it."""
+        if "$" in self.options.get("direct", ""):  # A variable in a pasted command.
+            return None
+        if self.sets("direct") or self.options.get("buffered") == "0":
+            return True
+        return False if self.is_complete else None
 
 
 class FioJob(msgspec.Struct, gc=False):
@@ -49,10 +70,15 @@ class FioJob(msgspec.Struct, gc=False):
     host: str
     members: int | None
     traffic: list[Traffic]
+    context_switches: float | None
+
+    @property
+    def section(self) -> Section:
+        return self.sections[0]
 
     @property
     def options(self) -> Options:
-        return self.sections[0].options
+        return self.section.options
 
     @property
     def runtime_s(self) -> float:

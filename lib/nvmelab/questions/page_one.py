@@ -14,6 +14,7 @@ from nvmelab.model.flushes import is_flushed
 from nvmelab.model.words import as_text
 from nvmelab.questions.factor_effects import factor_effects, spoken_topics
 from nvmelab.questions.flush_latency import flush_latency
+from nvmelab.questions.memory import is_of_memory
 from nvmelab.questions.peaks import peaks
 from nvmelab.questions.question import Finding, Study, questions, unowned
 
@@ -140,7 +141,8 @@ def _of_the_scorecard(study: Study, card: Scorecard, workloads: bool) -> Iterato
     if not card.by_size:
         return
     largest, *others = card.by_size
-    topics, tops = spoken_topics(largest), peaks(card, study)
+    topics = spoken_topics(largest)
+    tops = iter(()) if is_of_memory(study) else peaks(card, study)
     flushes = (each for one in card.by_size for each in flush_latency(one, study.say))
     yield from factor_effects(largest, topics[:1], study.say)
     if all(is_flushed(point["flush"]) for point in largest.points):
@@ -156,6 +158,8 @@ def _of_the_scorecard(study: Study, card: Scorecard, workloads: bool) -> Iterato
 def _says_it_already(answer: Finding, finding: Finding) -> bool:
     if answer.factor and answer.factor in finding.x:
         return True
+    if len(answer.points) == 1 < len(finding.points):
+        return False  # What is said of one point does not say how it compares.
     return set(answer.points) <= set(finding.points) and list(answer.y) == list(finding.y)
 
 

@@ -10,7 +10,7 @@ from typing import ClassVar, NamedTuple
 import pandas as pd
 
 from nvmelab import questions as package
-from nvmelab.analysis.conditions import sound
+from nvmelab.analysis.conditions import at_depth_in_effect, sound
 from nvmelab.analysis.points import AnyRow
 from nvmelab.analysis.selection import (
     complete,
@@ -55,8 +55,8 @@ class Study:
 
     @cached_property
     def distinct_points(self) -> pd.DataFrame:
-        """Each once and with an id of its own, with every standard column."""
-        points = self.all_points
+        """Each once and with an id of its own, with every standard column and its true depth."""
+        points = at_depth_in_effect(self.all_points)
         points = points.drop_duplicates([*EXPERIMENT, "point", *factors_of(points)])
         # After `concat`, the points of two datasets may have the same id.
         earlier = points.groupby("point", dropna=False).cumcount()

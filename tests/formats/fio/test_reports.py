@@ -3,7 +3,7 @@ import json
 import pytest
 
 from nvmelab.formats.detect import read_content
-from nvmelab.formats.fio.log import iops_by_second, read_log
+from nvmelab.formats.fio.log import rate_by_second, read_log
 from nvmelab.model.errors import InputError
 from tests.formats.made import START_S, job, pooled, report, sample
 
@@ -145,12 +145,12 @@ def test_a_rate_that_cannot_be_read_is_not_left_out_of_the_sum():
 def test_logs_line_up_by_time():
     early = read_log("999, 100, 0, 0\n1999, 300, 0, 0\n")
     halves = read_log("500, 10, 1, 0\n1000, 30, 1, 0\n1500, 50, 1, 0\n2001, 50, 1, 0\n2500, 9")
-    assert iops_by_second([early, halves]).tolist() == pytest.approx([120, 350], abs=1)
+    assert rate_by_second([early, halves]).tolist() == pytest.approx([120, 350], abs=1)
 
 
 def test_a_second_without_an_entry_had_no_io():
     log = read_log("".join(f"{second}000, 100, 0, 0\n" for second in (1, 2, 3, 5, 6)))
-    assert iops_by_second([log]).tolist() == [100, 100, 100, 0, 100, 100]
+    assert rate_by_second([log]).tolist() == [100, 100, 100, 0, 100, 100]
 
 
 @pytest.mark.parametrize(

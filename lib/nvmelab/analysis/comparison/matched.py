@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
@@ -11,7 +11,8 @@ import pandas as pd
 
 from nvmelab.analysis import selection
 from nvmelab.analysis.changes import GRAIN_PCT
-from nvmelab.analysis.comparison import setup_differences
+from nvmelab.analysis.comparison import option_differences, setup_differences
+from nvmelab.analysis.comparison.option_differences import Difference
 from nvmelab.analysis.comparison.sides import factor_named, narrowed
 from nvmelab.analysis.conditions import is_probe
 from nvmelab.analysis.failures import runs_lacking, unmended
@@ -26,7 +27,7 @@ from nvmelab.model.declarations import own_columns
 from nvmelab.model.errors import InputError, suggestion
 from nvmelab.model.factors import as_planned, declared, factors_of
 from nvmelab.model.flushes import results_for
-from nvmelab.model.words import as_text
+from nvmelab.model.words import as_text, first_few, listed
 
 _OUTCOME = (
     *("metric", "base", "new", "ratio", "ratio_low", "ratio_high", "ratio_interval"),
@@ -89,12 +90,17 @@ def compare(
     fail_over_pct: float | None = None,
     ignore: Collection[str] = (),
     factor: str | None = None,
+    in_memory: tuple[Collection[str], Collection[str]] = ((), ()),
 ) -> Comparison:
-    """`ignore` names factors that may differ. `factor` is the one that split a single dataset."""
+    """`ignore` names factors and options of fio that may differ.
+
+    `factor` is the one that split a single dataset. `in_memory` has the ids of each side's points
+    whose I/O did not reach a drive.
+    """
     _check(metrics, fail_over_pct, base, new)
     # Within one report a pair is of two tables, so it is not named after either.
     sides = _Side("base", base, by_table=not factor), _Side("new", new, by_table=not factor)
-    free = [factor_named(name, base, new) for name in [*ignore, *filter(None, [factor])]]
+    free, free_options = _free([*ignore, *filter(None, [factor])], *sides)
     free += [f"own_{name}" for name in free if name in _ADDED]
     # Two datasets are matched one to one. Within one, the kernel may have several engines.
     pairs = pair(sides[0].points, sides[1].points, free=free, once=not factor)
@@ -102,7 +108,16 @@ def compare(
         raise InputError(_ambiguity(*two, *sides))
     for side, matched in zip(sides, zip(*pairs, strict=True), strict=False):
         side.matched = sorted({point.place for point in matched})
-    rows, holds = _rows(pairs, *sides, metrics, fail_over_pct, by_round=bool(factor))
+    options = {_places(each): _option_differences(each, *sides) for each in pairs}
+
+    def unlike(pair: Pair) -> str:
+        # Within a campaign, all that differs follows from the factor.
+        differing = () if factor and new.campaigns else options[_places(pair)]
+        changed = [each.option for each in differing if each.changes_workload]
+        is_cached = [point["point"] in ids for point, ids in zip(pair, in_memory, strict=True)]
+        return _why_unlike(changed, is_cached, free_options)
+
+    rows, holds = _rows(pairs, *sides, metrics, fail_over_pct, unlike, by_round=bool(factor))
     # Once every new point has its match, the rest of a longer baseline is of no concern.
     needs = sides[0].needs(only_matched=sides[1].unmatched().empty) + sides[1].needs()
     # Nothing shows which value of a factor a damaged file had.
@@ -123,9 +138,7 @@ def compare(
     return Comparison(
         rows,
         pd.concat([side.unmatched() for side in sides], ignore_index=True),
-        setup_differences.differences(
-            *(side.facts() for side in sides), one_sided=bool(base.campaigns and new.campaigns)
-        ),
+        _differences(*sides, [each for of_pair in options.values() for each in of_pair]),
         needs,
         fail_over_pct,
         None if fail_over_pct is None else gate,
@@ -177,6 +190,63 @@ def _check(metrics: Sequence[str], fail_over_pct: float | None, *sides: Dataset)
         raise InputError(f"The limit is a percentage of 0 or more, not {fail_over_pct:g}.")
 
 
+def _free(names: Sequence[str], *sides: "_Side") -> tuple[list[str], set[str]]:
+    """The factors and the options of fio that these name. A factor `fio_direct` is both."""
+    known = {name for side in sides for each in side.settings.values() for name in each.names}
+    known.add("direct")  # Text does not show it.
+    columns = {name for side in sides for name in side.data.points}
+    factors, options = [], set()
+    for name in names:
+        options.add(option := name.strip().removeprefix("fio_"))
+        if option not in known or name in columns:
+            factors.append(factor_named(name, *(side.data for side in sides)))
+        elif f"fio_{option}" in columns:
+            factors.append(f"fio_{option}")
+    options |= {each for each, factor in option_differences.FACTORS.items() if factor in factors}
+    return factors, options
+
+
+def _places(pair: Pair) -> tuple[int, int]:
+    return pair.base.place, pair.new.place
+
+
+def _option_differences(pair: Pair, base: "_Side", new: "_Side") -> list[Difference]:
+    old, now = base.settings.get(pair.base["point"]), new.settings.get(pair.new["point"])
+    return list(option_differences.differences(pair, old, now)) if old and now else []
+
+
+def _why_unlike(options: list[str], is_cached: list[bool], free: Collection[str]) -> str:
+    """Why two matched points did not run the same workload, if they did not."""
+    if changed := [option for option in options if option not in free]:
+        flags = " ".join(f"--ignore {option}" for option in changed)
+        return (
+            f"the sides differ in fio's {listed(changed)}, and so in their workload. Measure them "
+            f"alike, or add {flags} if that is what you compare"
+        )
+    if is_cached[0] != is_cached[1] and "direct" not in free and not options:
+        return (
+            f"few of the {'base' if is_cached[0] else 'new'} side's I/Os reached a drive, unlike "
+            "the other's. `nvmelab check` says why. Add --ignore direct if that is what you compare"
+        )
+    return ""
+
+
+def _differences(base: "_Side", new: "_Side", options: Sequence[Difference]) -> pd.DataFrame:
+    one_sided = bool(base.data.campaigns and new.data.campaigns)
+    setup = setup_differences.differences(base.facts(), new.facts(), one_sided=one_sided)
+    of_fio = pd.DataFrame(options, columns=Difference._fields)
+    named = setup["what"].astype(str).str.replace(r"^(?:plan fio_options\.|fio_)", "", regex=True)
+    of_fio = of_fio[~of_fio["option"].isin(named)]
+    rows = [
+        (
+            f"fio {option}",
+            *(first_few(list(each[side].unique()), 3, "; ") for side in ("base", "new")),
+        )
+        for option, each in of_fio.groupby("option")
+    ]
+    return pd.DataFrame([*setup.itertuples(index=False), *rows], columns=setup.columns)
+
+
 def _damaged(data: Dataset, whose: str) -> list[str]:
     findings = data.findings
     # A loose file that cannot be read may be all that is left of a failed point.
@@ -203,6 +273,7 @@ class _Side:
         self.points = points_in(self.frame)
         named = data.points if by_table else data.points.drop(columns="label")
         self.names = point_names(named.reset_index(drop=True))
+        self.settings = option_differences.settings_by_point(data)
         self.matched: list[int] = []
 
     def needs(self, *, only_matched: bool = False) -> list[str]:
@@ -239,6 +310,7 @@ def _rows(
     new: _Side,
     metrics: Sequence[str],
     fail_over_pct: float | None,
+    unlike: Callable[[Pair], str],
     *,
     by_round: bool,
 ) -> tuple[pd.DataFrame, list[str]]:
@@ -255,7 +327,7 @@ def _rows(
         for metric in _metrics_of(each, metrics, watched)
         if metrics or any(has_result(point, metric) for point in each)
     ]
-    weighed = weigh(asked, fail_over_pct=fail_over_pct, by_round=by_round)
+    weighed = weigh(asked, fail_over_pct=fail_over_pct, by_round=by_round, unlike=unlike)
     factors, partners = factors_of(new.frame), Counter(each.new.place for each in pairs)
     # A lone point has no others to be told from, and so no name that says what it is.
     is_lone = len(new.points) == 1 < len(base.points)

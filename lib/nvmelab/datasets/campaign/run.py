@@ -24,7 +24,7 @@ from nvmelab.formats.facts import Fact, read_facts
 from nvmelab.formats.files import read_bytes
 from nvmelab.formats.fio.fio_runs import hide_secrets
 from nvmelab.formats.fio.flushes import flush_factor
-from nvmelab.formats.fio.log import iops_by_second, read_log
+from nvmelab.formats.fio.log import rate_by_second, read_log
 from nvmelab.formats.records import Flow, Load
 from nvmelab.formats.sysstat.json_capture import read_sysstat_json
 from nvmelab.model.campaign import HostRecord, Run
@@ -156,7 +156,7 @@ class RunReader:
             logs = [self._read(host, name, read_log) for name in names]
             if not logs or not all(logs) or len(names) < len(paths):
                 return
-            series.append(iops_by_second(list(filter(None, logs))))
+            series.append(rate_by_second(list(filter(None, logs))))
         seconds = min(map(len, series))
         self.assembly.add_timeline(self.source, np.sum([each[:seconds] for each in series], axis=0))
 

@@ -16,7 +16,7 @@ from nvmelab.datasets.imported.grouping import ImportedRun, join_points, join_ru
 from nvmelab.datasets.imported.headings import name_by_headings
 from nvmelab.datasets.imported.inference.infer import Inferred, infer
 from nvmelab.datasets.imported.inference.vocabulary import LOAD_NAMES
-from nvmelab.datasets.imported.logs import read_logs
+from nvmelab.datasets.imported.logs import add_timeline, read_logs
 from nvmelab.datasets.imported.option_factors import name_differing_options
 from nvmelab.datasets.imported.own_columns import agree_on_roles
 from nvmelab.datasets.imported.parts import Folder, Naming, Part
@@ -27,7 +27,7 @@ from nvmelab.datasets.imported.workload_names import warn_of_misnamed_files, wor
 from nvmelab.datasets.pooling import RATIOS, add_ratios, put_interval
 from nvmelab.datasets.templates import AUTO
 from nvmelab.datasets.tenants import name_lone_tenants
-from nvmelab.formats.fio.log import Log, iops_by_second
+from nvmelab.formats.fio.log import Log, Timeline
 from nvmelab.formats.foreign import ForeignError
 from nvmelab.formats.records import Load
 from nvmelab.model.columns import DECLARATIONS, Column, Row
@@ -182,7 +182,7 @@ class ImportedFolder:
             assembly.find("warning", "unused-template", text, "It matches no result.", advice)
 
 
-def _read_files(folder: Folder, paths: list[str]) -> dict[str, list[Log]]:
+def _read_files(folder: Folder, paths: list[str]) -> dict[str, Timeline]:
     """Logs come last, since most of those that go with a report need not be read."""
     logs = dict.fromkeys(filter(folder.is_log, paths))
     for path, content in folder.read_all([path for path in paths if path not in logs]):
@@ -224,7 +224,7 @@ def _warn_of_ambiguity(folder: Folder) -> None:
         folder.assembly.find("warning", "ambiguous-template", readings[0][0], message, advice)
 
 
-def _complete(run: ImportedRun, logs: dict[str, list[Log]], assembly: Assembly) -> None:
+def _complete(run: ImportedRun, logs: dict[str, Timeline], assembly: Assembly) -> None:
     row = run.pooled.row
     if row["status"] != "ok":
         message = f"Its status is {row['status']}: {row.get('reason') or 'no reason is given'}."
@@ -238,9 +238,7 @@ def _complete(run: ImportedRun, logs: dict[str, list[Log]], assembly: Assembly) 
     _remark_on_load(run, assembly)
     assembly.add_fio_runs(row["source"], [part.load for part in run.parts])
     if logs and all(part.source in logs for part in run.parts):
-        assembly.add_timeline(
-            row["source"], iops_by_second([log for part in run.parts for log in logs[part.source]])
-        )
+        add_timeline(row["source"], [logs[part.source] for part in run.parts], assembly)
     if (row.get("initiators") or 0) > 1:
         _add_initiators(run, assembly)
 

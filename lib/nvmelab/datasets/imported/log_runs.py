@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nvmelab.datasets.imported.parts import Folder, Part
-from nvmelab.formats.fio.log import DIRECTIONS, Log, windows_ms
+from nvmelab.formats.fio.log import DIRECTIONS, RATES, Log, Timeline, windows_ms
 from nvmelab.formats.records import Flow, Load, Tail
 from nvmelab.formats.units import likely_block_kib
 from nvmelab.model.columns import canonical_pattern
@@ -42,14 +42,14 @@ Job = dict[int, _Summary]  # By direction.
 
 def lone_part(
     folder: Folder, prefix: str, kinds: dict[str, list[str]]
-) -> tuple[Part, list[Log]] | None:
-    """The run, and its IOPS logs. Each other log is summed up at once, since logs can be huge."""
+) -> tuple[Part, Timeline] | None:
+    """The run, and its timeline. Each other log is summed up at once, since logs can be huge."""
     for path in kinds.pop("clat_hist", []):
         folder.unread[path] = InputError(
             "histogram logs are not read; fio's json+ report has the bins"
         )
     logs: dict[str, list[Job]] = defaultdict(list)
-    timeline: list[Log] = []
+    timeline = Timeline(next((kind for kind in RATES if kind in kinds), "iops"), [])
     is_recent = False
     for kind, paths in kinds.items():
         for path in paths:
@@ -57,8 +57,8 @@ def lone_part(
                 logs.pop(kind, None)  # A missing job would make a sum too low.
                 break
             logs[kind] += [_summarise(kind, job) for job in log.jobs()]
-            if kind == "iops":
-                timeline.append(log)
+            if kind == timeline.kind:
+                timeline.logs.append(log)
             is_recent |= log.is_recent
             del log
     for path in kinds.get("slat", []):
@@ -87,7 +87,7 @@ def lone_part(
         message = "Its time starts again, which is taken as another job that ran at the same time."
         advice = "If fio appended separate runs to it, split the file."
         folder.assembly.find("warning", "lines-together", path, message, advice)
-    return Part(path, path, load), timeline if "iops" in logs else []
+    return Part(path, path, load), timeline if timeline.kind in logs else timeline._replace(logs=[])
 
 
 def _summarise(kind: str, job: Log) -> Job:
@@ -149,6 +149,8 @@ def _mean(log: _Summary, iops: _Summary | None) -> float:
 def _load(jobs: list[list[Flow]]) -> Load:
     flows = [flow for job in jobs for flow in job]
     load = Load(flows=flows, factors={"tool": "fio"})
+    if len(directions := {flow.direction for flow in flows}) == 1 and "trim" not in directions:
+        load.factors["read_pct"] = 100 if "read" in directions else 0
     if all(flow.iops and flow.bw_mibps for flow in flows):
         load.factors["block_kib"] = likely_block_kib(
             sum(flow.bw_mibps or 0 for flow in flows), sum(flow.iops or 0 for flow in flows)

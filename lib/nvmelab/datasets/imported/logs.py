@@ -6,17 +6,18 @@ import re
 from collections import defaultdict
 from collections.abc import Container
 
+from nvmelab.datasets.assembly import Assembly
 from nvmelab.datasets.imported.log_runs import lone_part
 from nvmelab.datasets.imported.parts import Folder, Part
-from nvmelab.formats.fio.log import NAME, Log, iops_by_second
+from nvmelab.formats.fio.log import NAME, RATES, Log, Timeline
 
 _OPTIONS = ("write_iops_log", "write_bw_log", "write_lat_log", "write_hist_log")
-# How far the mean of logs in another folder may be from the IOPS of the run that claims them.
+# How far the mean of logs in another folder may be from the rate of the run that claims them.
 _TOLERANCE = 0.15
 
 
-def read_logs(folder: Folder, paths: list[str]) -> dict[str, list[Log]]:
-    """Read the files that are named as logs. Returns the IOPS logs of each part, by its source."""
+def read_logs(folder: Folder, paths: list[str]) -> dict[str, Timeline]:
+    """Read the files that are named as logs. Returns the timeline of each part, by its source."""
     by_prefix: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for path in paths:
         if name := NAME.fullmatch(path):
@@ -26,19 +27,28 @@ def read_logs(folder: Folder, paths: list[str]) -> dict[str, list[Log]]:
     for prefix, kinds in by_prefix.items():
         owners = _owners(prefix, writers, by_prefix)
         if len(owners) == 1:
-            logs, load = _read(folder, kinds.get("iops", [])), owners[0].load
+            kind = next((kind for kind in RATES if kind in kinds), "iops")
+            logs, load = _read(folder, kinds.get(kind, [])), owners[0].load
+            timeline = Timeline(kind, logs)
             is_whole = sum(len(log.jobs()) for log in logs) == load.factors.get("jobs")
-            if is_whole and not _is_beside(prefix, owners[0]) and _differs(logs, owners[0]):
+            if is_whole and not _is_beside(prefix, owners[0]) and _differs(timeline, owners[0]):
                 owners = []
             elif logs and (is_whole or not load.factors.get("jobs")):
-                timelines[owners[0].source] = logs
+                timelines[owners[0].source] = timeline
         elif owners:
             message = f"{len(owners)} runs wrote logs of this name, so they are used for none."
             folder.assembly.find("note", "unused-log", f"{prefix}_*.log", message)
         if not owners and (part := lone_part(folder, prefix, kinds)):
             folder.parts.append(part[0])
             timelines[part[0].source] = part[1]
-    return {source: logs for source, logs in timelines.items() if logs}
+    return {source: timeline for source, timeline in timelines.items() if timeline.logs}
+
+
+def add_timeline(source: str, parts: list[Timeline], assembly: Assembly) -> None:
+    """Of the parts of one run, if they all logged the same."""
+    if len(kinds := {part.kind for part in parts}) == 1:
+        whole = Timeline(kinds.pop(), [log for part in parts for log in part.logs])
+        assembly.add_timeline(source, whole.by_second(), whole.result)
 
 
 def _writers(parts: list[Part]) -> dict[str, list[Part]]:
@@ -87,9 +97,10 @@ def _distance(here: str, there: str) -> float:
     return ties.index(True) if any(ties) else math.inf
 
 
-def _differs(logs: list[Log], part: Part) -> bool:
-    seconds, iops = iops_by_second(logs), sum(flow.iops or 0 for flow in part.load.flows)
-    return bool(len(seconds)) and not math.isclose(seconds.mean(), iops, rel_tol=_TOLERANCE)
+def _differs(timeline: Timeline, part: Part) -> bool:
+    seconds = timeline.by_second()
+    rate = sum(getattr(flow, timeline.result) or 0 for flow in part.load.flows)
+    return bool(len(seconds)) and not math.isclose(seconds.mean(), rate, rel_tol=_TOLERANCE)
 
 
 def _read(folder: Folder, paths: list[str]) -> list[Log]:

@@ -46,7 +46,7 @@ def _kept(job: Job) -> FioJob:
         Traffic(f.direction, f.iops or 0.0, f.bw_mibps or 0.0, f.runtime_s or 0.0, f.lat_mean_us)
         for f in job.flows
     ]
-    return FioJob(sections, job.group, job.host, job.members, traffic)
+    return FioJob(sections, job.group, job.host, job.members, traffic, job.context_switches)
 
 
 @lru_cache(maxsize=4096)

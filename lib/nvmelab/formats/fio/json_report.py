@@ -38,6 +38,7 @@ class _Job(msgspec.Struct, gc=False):
     job_start: Amount = 0.0
     job_runtime: Amount = 0.0
     usr_cpu: Amount | None = None  # In percent of job_runtime.
+    ctx: Amount | None = None
     hostname: str = ""
     port: int = 0
     options: Raw = field(default=_NONE, name="job options")
@@ -207,6 +208,7 @@ def _job(entry: _Job, shared: list[dict[str, str]], twins: int) -> Job:
         options=options,
         error=str(entry.error or entry.first_error or ""),
         start_s=entry.job_start / 1000 or None,
+        context_switches=entry.ctx,
     )
     if entry.usr_cpu is not None and entry.job_runtime:
         job.user_cpu_s = entry.usr_cpu / 100 * entry.job_runtime / 1000

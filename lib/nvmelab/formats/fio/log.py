@@ -13,6 +13,7 @@ from nvmelab.model.errors import InputError
 MARK = re.compile(r"\s*\d+, *\d+, *\d+, *\d+")
 NAME = re.compile(r"(.*)_(bw|iops|lat|slat|clat|clat_hist)(?:\.\d+)?\.log(?:\.(.+?))??(?:\.gz)?")
 DIRECTIONS = ("read", "write", "trim")
+RATES = {"iops": "iops", "bw": "bw_mibps"}  # The result that each kind logs, the preferred first.
 
 _MAX_SECONDS = 10**7
 _MAX_ENTRIES = 20_000_000
@@ -138,8 +139,23 @@ def windows_ms(log: Log) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     return starts, ends
 
 
-def iops_by_second(logs: list[Log]) -> NDArray[np.float64]:
-    """The IOPS of all jobs in each whole second, lined up by time, since their stamps jitter.
+class Timeline(NamedTuple):
+    """The logs of one of the `RATES`, of all jobs."""
+
+    kind: str
+    logs: list[Log]
+
+    @property
+    def result(self) -> str:
+        return RATES[self.kind]
+
+    def by_second(self) -> NDArray[np.float64]:
+        """In the unit of its `result`."""
+        return rate_by_second(self.logs, self.kind) / (1024 if self.kind == "bw" else 1)
+
+
+def rate_by_second(logs: list[Log], kind: str = "iops") -> NDArray[np.float64]:
+    """The IOPS or KiB/s of all jobs in each whole second, lined up by time, as their stamps jitter.
 
     Nothing for logs that span weeks, or that have hardly an entry in a minute.
     """
@@ -158,8 +174,9 @@ def iops_by_second(logs: list[Log]) -> NDArray[np.float64]:
     edges = origin_ms + 1000 * np.arange(seconds + 1)
     total = np.zeros(len(edges))
     for part in parts:
-        if part.is_per_io("iops"):
-            total += part.time_ms.searchsorted(edges, side="right")
+        if part.is_per_io(kind):
+            ios = part.time_ms.searchsorted(edges, side="right")
+            total += np.append(0, np.cumsum(part.size_bytes / 1024))[ios] if kind == "bw" else ios
             continue
         starts, ends = windows_ms(part)
         done = np.append(0, np.cumsum(part.value * ((ends - starts) / 1000)))

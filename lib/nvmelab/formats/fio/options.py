@@ -13,8 +13,8 @@ from nvmelab.model.columns import WORKLOAD, canonical_pattern
 ALIASES = {"readwrite": "rw", "blocksize": "bs"}
 
 # These keep one I/O in flight whatever iodepth says.
-_SYNC_ENGINES = frozenset({"sync", "psync", "vsync", "pvsync", "pvsync2", "mmap"})
-_KERNEL_ENGINES = _SYNC_ENGINES | {"libaio", "aio", "posixaio", "io_uring", "io_uring_cmd"}
+SYNC_ENGINES = frozenset({"sync", "psync", "vsync", "pvsync", "pvsync2", "mmap"})
+KERNEL_ENGINES = SYNC_ENGINES | {"libaio", "aio", "posixaio", "io_uring", "io_uring_cmd"}
 _SAME_SIZE = 0.002
 _SEPARATOR = re.compile(r"(?<!\\):")
 _TRANSPORT = re.compile(r"trtype=((?ai:pcie|tcp|rdma))\b")
@@ -95,7 +95,9 @@ def varies_in_size(job: Job) -> bool:
 
 def _depth(job: Job) -> int:
     depth = whole(job.options.get("iodepth")) or 0
-    return (job.members or 0) * (1 if job.options.get("ioengine") in _SYNC_ENGINES else depth)
+    is_offloaded = job.options.get("io_submit_mode") == "offload"  # To a thread for each I/O.
+    has_queue = job.options.get("ioengine") not in SYNC_ENGINES or is_offloaded
+    return (job.members or 0) * (depth if has_queue else 1)
 
 
 def _stated(job: Job) -> dict[str, Any]:
@@ -110,7 +112,7 @@ def _factors(*options: str | None) -> dict[str, Any]:
     if engine and "spdk" in engine:
         factors["initiator"] = "spdk"
         factors["engine"] = "spdk_bdev" if "bdev" in engine else "spdk"
-    elif engine in _KERNEL_ENGINES:
+    elif engine in KERNEL_ENGINES:
         factors["initiator"] = "kernel"
     if transport:
         factors["transport"] = transport.lower()

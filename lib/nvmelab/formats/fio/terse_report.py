@@ -22,6 +22,7 @@ _BW, _IOPS, _RUNTIME, _SLAT, _CLAT, _PERCENTILES, _LAT, _SHARE = 1, 2, 3, 6, 10,
 _WIDTH = {"3": 41, "4": 41, "5": 47}
 # CPU use, and the shares of depths and of latencies.
 _JOB_FIELDS = 5 + 7 + 22
+_SWITCHES = 2
 _DISK_FIELDS = 9
 
 
@@ -101,6 +102,7 @@ def _line(text: str) -> _Line | None:
     except ValueError:
         return None
     job = Job(name=match[1], group=int(match[2]), flows=flows, error=match[3].lstrip("0"))
+    job.context_switches = float(fields[_SWITCHES].rstrip("%"))
     disk = tuple(fields[_JOB_FIELDS : _JOB_FIELDS + _DISK_FIELDS])
     used = len(disk) == _DISK_FIELDS and disk[-1].endswith("%") and set(disk[1:-1]) != {"0"}
     counts = disks_in_terse(fields[_JOB_FIELDS:])

@@ -36,6 +36,7 @@ _PERCENTILES = re.compile(r"\s*(\S.*?) percentiles \(([num])sec\)")
 _PERCENTILE = re.compile(rf"({NUMBER})th=\[ *({NUMBER})\]")
 _RUNTIME = re.compile(r"(?:B/|runt= *)(\d{1,15}) ?msec")
 _ISSUED = re.compile(r"\s*issued.*?total=(\S+)(?: +short=(\S+))?")
+_SWITCHES = re.compile(r"\s*cpu +:.* ctx=(\d{1,18})")
 _DISK = re.compile(r"\s*(\S+): ios=\d")
 _STARTING = re.compile(r"Starting (\d{1,9}) (?:thread|process)\w*(?: and (\d{1,9}))?")
 _VERSION = re.compile(r"\bfio-\d[\w.-]*")
@@ -287,6 +288,8 @@ def _read_results(job: Job, lines: list[str], may_lose_carry: bool) -> None:
             )
             _use_counts(flows, total)
             flush_counts = _flush_counts(total, short, is_timed=bool(flushes.mean_us))
+        elif switches := _SWITCHES.match(line):
+            job.context_switches = int(switches[1])
         elif "fsync/fdatasync" in line:
             flow = None
         elif heading := _PERCENTILES.match(line):
