@@ -172,7 +172,7 @@ def test_an_ignored_depth_is_no_axis_and_no_limit(tmp_path):
     assert nl.along(nl.with_doubts(data), ["queue_depth", "iodepth"]).empty
     assert "queue depth" not in set(nl.limits(data)["limit"])
     cells = nl.scorecard(data).query("result == 'iops'")
-    assert list(cells["value"]) == [10_000.1, 5000.1]
+    assert list(cells["value"]) == [10_003.2, 5003.2] and cells["doubted"].all()
     assert not nl.findings(data)["sentence"].str.contains("depth (?:8|32)|peak").any()
 
 
@@ -210,6 +210,14 @@ def test_a_cliff_in_one_run_leaves_the_comparison_on_page_one(tmp_path):
     files = {"ash/job_iops.1.log": log(CLIFF), "elm/job_iops.1.log": log([2200] * 120)}
     cliff, ratio, *_ = nl.findings(loaded(tmp_path, files))["sentence"]
     assert "fell by 81%" in cliff and "elm gives 2.00 times" in ratio
+
+
+def test_a_job_that_ends_before_the_other_is_no_cliff(tmp_path):
+    jobs = [
+        fio_job(DIRECT | {"filename": f"/dev/{n}"}, ios=1000 * n, runtime_s=n) for n in (20, 60)
+    ]
+    logs = {f"job_iops.{n}.log": log([1000] * n, 0) for n in (20, 60)}
+    assert list(warnings_of(loaded(tmp_path, logs | {"a.json": report(*jobs)}))) == ["jobs-overlap"]
 
 
 @pytest.mark.parametrize("kind", ["iops", "bw"])

@@ -25,18 +25,22 @@ def doubted_by(frame: pd.DataFrame, check: str) -> "pd.Series[bool]":
 def at_depth_in_effect(frame: pd.DataFrame) -> pd.DataFrame:
     """With one I/O in flight for each job, where the engine ignored the depth that was asked.
 
-    Points that then differ in nothing ran the same load, and the one that asked for least is kept.
+    Points that then differ in nothing ran the same load, and the fastest stands for them.
     """
     if not (ignored := doubted_by(frame, DEPTH_IGNORED)).any():
         return frame
-    asked, factors = values(frame, "iodepth"), factors_of(frame)
+    same = [*EXPERIMENT, *factors_of(frame)]
     per_device = values(frame, "jobs") / values(frame, "devices")
     frame = frame.assign(
-        iodepth=asked.mask(ignored, 1),
+        iodepth=values(frame, "iodepth").mask(ignored, 1),
         queue_depth=values(frame, "queue_depth").mask(ignored, per_device),
     )
-    alike = [values(frame, name) for name in (*EXPERIMENT, *factors)]
-    return frame[~ignored | (asked == asked.groupby(alike, dropna=False).transform("min"))]
+    rows = frame.reindex(columns=[*same, "doubt", "iops"]).reset_index(drop=True)
+    loads = rows.groupby(same, dropna=False).ngroup()
+    merit = pd.DataFrame({"is_sound": ~rows["doubt"].isin(_UNSOUND), "iops": rows["iops"]})
+    ranked = loads[merit.sort_values(["is_sound", "iops"], ascending=False, kind="stable").index]
+    is_beaten = ranked.duplicated().sort_index() & loads.isin(loads[ignored.to_numpy()])
+    return frame[~is_beaten.to_numpy()]
 
 
 def fell_behind(frame: pd.DataFrame) -> "pd.Series[bool]":

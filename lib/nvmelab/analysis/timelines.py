@@ -62,20 +62,19 @@ def courses(data: Dataset, runs: pd.DataFrame) -> Iterator[Course]:
     written_share = (runs["write_iops"] / runs["iops"]).fillna(1 - runs["read_pct"] / 100)
     about = runs[["source", "point", "block_kib"]].assign(written=written_share)
     for source, point, block_kib, written in about[about["source"].isin(places)].to_numpy():
-        ios, mib = iops[places[source]], bw_mibps[places[source]]
+        jobs = [job for run in data.fio_runs.get(source, ()) for job in run.jobs]
+        # The sum falls when a job ends, which says nothing of the storage.
+        shortest_s = min((math.ceil(job.runtime_s) for job in jobs if job.runtime_s), default=None)
+        ios, mib = (rates[places[source][:shortest_s]] for rates in (iops, bw_mibps))
         is_bulk = math.isnan(ios[0]) or (block_kib >= BULK_KIB and not math.isnan(mib[0]))
         shape = shape_of(mib if is_bulk else ios)
-        if isinstance(shape, Dips) and (ios.mean() < _FEW_IOPS or _is_told_to_pause(data, source)):
+        is_told_to_pause = any(job.section.sets("thinktime") for job in jobs)
+        if isinstance(shape, Dips) and (ios.mean() < _FEW_IOPS or is_told_to_pause):
             continue
         if shape:
             until = shape.second if isinstance(shape, Cliff) else 0
             moved = _moved(ios[:until], mib[:until], written)
             yield Course(source, point, "bw_mibps" if is_bulk else "iops", shape, len(ios), moved)
-
-
-def _is_told_to_pause(data: Dataset, source: str) -> bool:
-    jobs = (job for run in data.fio_runs.get(source, ()) for job in run.jobs)
-    return any(job.section.sets("thinktime") for job in jobs)
 
 
 def _moved(ios: Rates, mib: Rates, written: float) -> str:

@@ -6,6 +6,7 @@ import pandas as pd
 
 from nvmelab.analysis.curves import along
 from nvmelab.analysis.naming import terms
+from nvmelab.analysis.timelines import over_time
 from nvmelab.present import charts, scorecard_tables
 from nvmelab.present.items import FOLDED_RANK
 from nvmelab.present.page import Page
@@ -14,6 +15,7 @@ from nvmelab.present.scorecard_tables import Table
 from nvmelab.questions.failover import through_fault
 from nvmelab.questions.page_one import By, findings_of, scorecard_of, study_of
 from nvmelab.questions.question import Finding
+from nvmelab.questions.settling import Settling
 
 
 class PageOne:
@@ -43,7 +45,8 @@ class PageOne:
         """Of the main workloads, unless half the points or more ran to answer a plan's question."""
         is_of_most = 2 * len(self._card.points) > len(self._study.distinct_points)
         drawings = (self._drawing_of(finding) for finding in self._findings if not is_of_most)
-        if drawing := next(filter(None, drawings), None) or scorecard_figure(self._card):
+        drawing = next(filter(None, drawings), None) or scorecard_figure(self._card)
+        if drawing := drawing or self._run_over_time():
             title, figure, rows, caption = drawing
             self._page.figure(
                 title, figure, rows, columns=[], caption=caption, name="figure", show_table=False
@@ -101,6 +104,17 @@ class PageOne:
         grid = table.grid()
         as_shown = pd.DataFrame(grid.rows, columns=grid.headings)
         self._page.grid(table.title, grid, as_shown, file=f"{self._name(table)}.csv", rank=rank)
+
+    def _run_over_time(self) -> Drawing | None:
+        """Of the point whose course a sentence tells."""
+        finding = next((each for each in self._findings if each.table == Settling.notebook), None)
+        if finding is None:
+            return None
+        points, rate = self._study.all_points, finding.y[0]
+        seconds = over_time(self._page.data, points[points["point"].isin(finding.points)])
+        figure, panels = charts.panels(seconds, [rate])
+        charts.plot(seconds, x="second", y=rate, hue="run", ax=panels[rate])
+        return Drawing(f"{terms(seconds, panels)} over time", figure, seconds, "")
 
     def _drawing_of(self, finding: Finding) -> Drawing | None:
         points = self._study.all_points
