@@ -90,7 +90,7 @@ class LineMaker:
     def _curve(self, points: Sequence[Point], results: Sequence[Column], lead: Column) -> Curve:
         """Of the points that have these results. One with an error counts only among its like.
 
-        Of several at one load, as one file's runs may be, it has the best in `lead`.
+        Of several at one load, it has the best in `lead`.
         """
         measured = [point for point in points if all(point[each.name] >= 0 for each in results)]
         usable = [point for point in measured if is_sound(point)] or measured

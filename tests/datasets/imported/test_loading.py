@@ -226,6 +226,12 @@ def test_typed_repeats_pool(tmp_path):
     ]
 
 
+def test_typed_runs_whose_numbers_start_again_are_another_point(tmp_path):
+    write(tmp_path, {"t.csv": "jobs,repeat,iops\n1,1,90\n1,2,110\n1,1,290\n1,2,310\n"})
+    points = nvmelab.load(tmp_path).points
+    assert points[["variant", "iops"]].to_numpy().tolist() == [["1", 100], ["2", 300]]
+
+
 def test_jobs_that_share_a_log_are_added(tmp_path):
     lines = "".join(f"{second}000, {iops}, 0, 0\n" for iops in (300, 100) for second in (1, 2, 3))
     data = nvmelab.load(write(tmp_path, {"job_iops.log": lines}))

@@ -92,6 +92,8 @@ def _host_label(part: Part) -> Hashable:
 
 
 def _repeat_label(part: Part) -> Hashable:
+    if part.typed and not part.repeat and "source" not in part.typed:
+        return part.typed.get("repeat", part.source)
     return part.repeat or part.source, part.point_place and part.place
 
 
@@ -112,7 +114,8 @@ def _split_clashes(group: list[T], labels: list[Any]) -> list[list[T]]:
     seen: dict[Hashable, int] = defaultdict(int)
     for item, label in zip(group, labels, strict=True):
         part = item if isinstance(item, Part) else item.parts[0]
-        pattern = part.named.pattern if part.named else ""
+        is_a_row = part.typed is not None and not part.repeat  # Its pattern has its line's number.
+        pattern = part.named.pattern if part.named and not is_a_row else ""
         seen[pattern, label] += 1
         by_pattern[pattern, seen[pattern, label]].append(item)
     return list(by_pattern.values())
