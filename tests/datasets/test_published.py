@@ -89,7 +89,7 @@ def test_percentiles_go_to_their_own_row_alone():
 @pytest.mark.parametrize(
     ("file", "old", "new", "message"),
     [
-        ("table-01.csv", "150e3", "150x", "line 2: .*150x"),
+        ("table-01.csv", "150e3", "150x", "Line 2: .*150x"),
         ("percentiles.csv", "5.984", "NaN", "line 2: 'NaN' is not a number"),
         ("percentiles.csv", "5.984", "5,984", "line 2: .*is not a number"),
         ("table-01.csv", "6.35", "6,35", "line 2 has more cells"),

@@ -114,6 +114,8 @@ def _measurements(path: Path, findings: list[Finding]) -> list[Row]:
         if (header := find_header(text)) is None:
             raise InputError("no line names a column of results")
         table = read_typed_csv(text, header)
+        if damaged := [each for each in table.findings if each.check == "error-cell"]:
+            raise InputError(damaged[0].message)
     except InputError as error:
         raise InputError(f"{path}: {str(error).rstrip('.')}.") from None
     findings += [replace(finding, where=path.name) for finding in table.findings]

@@ -41,13 +41,34 @@ def test_what_was_counted_decides(text, block_kib, iops, bw_mibps):
     ("text", "cause"),
     [
         ("bs,IOPS\n512,100\n1024,50\n", "'bs' of 512 may be bytes or KiB"),
-        ('bs,IOPS,MB/s\n4k,"310,450","1,272"\n', "may be 310450 or 310.450"),
-        ('bs,IOPS,MB/s\n4k,"310,450",77\n', "may be 310450 or 310.450"),
+        ('bs,kIOPS,GB/s\n4k,"310,450","1,272"\n', "may be 310450 or 310.450"),
+        ('QD,Latency (ms)\n1,"1,250"\n', "may be 1250 or 1.250"),
+        ("QD;Latency (us)\n1;1,250\n", "may be 1250 or 1.250"),
+        ("QD;IOPS\n1;146.186\n2;850\n", "may be 146.186 or 146186"),
     ],
 )
 def test_what_nothing_settles_is_refused(text, cause):
     with pytest.raises(InputError, match=cause):
         first_row(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "value", "reason"),
+    [
+        ("bs;IOPS;MB/s\n4M;310,450;1302\n", "iops", 310.45, "IOPS × block size"),
+        ("QD;IOPS;Latency (us)\n32;100.000;320\n", "iops", 100_000, "IOPS × latency"),
+        ("QD;IOPS;Latency (ms)\n1;125,000;8\n", "iops", 125, "IOPS × latency"),
+        ("iodepth;jobs;IOPS;lat_ms\n8;4;25600;1,250\n", "lat_mean_us", 1250, "IOPS × latency"),
+        ('Drive,IOPS\na,"100,000"\n', "iops", 100_000, "three decimals"),
+        ("|Drive|IOPS|p99 (ms)|\n|-|-|-|\n|a|100,000|1.250|\n", "p99_us", 1250, "three decimals"),
+        ('Drive,MiB/s\na,"6,900"\n', "bw_mibps", 6900, "parts the cells"),
+        ("Drive;IOPS\na;612.500\nb;850\n", "iops", 612_500, "no decimals"),
+        ("Drive,IOPS\na,100.000\n", "iops", 100, "decimal point"),
+    ],
+)
+def test_a_mark_before_three_digits_is_settled_and_the_reason_given(text, name, value, reason):
+    assert first_row(text)[name] == value
+    assert any(reason in each.message for each in read_content(text.encode()).findings)
 
 
 def test_the_units_in_the_names_that_scripts_give():

@@ -37,13 +37,18 @@ def test_the_ways_that_people_save_it(saved):
     ("text", "cause"),
     [
         ("jobs;iops\n1;1.234\n", "may be 1.234 or 1234"),
-        ('jobs,iops\n1,"1,234"\n', "may be 1234 or 1.234"),
+        ('jobs,kiops\n1,"1,234"\n', "may be 1234 or 1.234"),
         ("jobs;iops\n1;1,5\n2;2.5\n", "mixes a decimal point"),
         ("jobs,iops\n1,12,5\n", "more cells than the header"),
         ("jobs,iops,IOPS\n1,1000,1\n", "iops twice"),
         ("jobs,iops\n1,fast\n", "line 2: iops is 'fast'"),
         ("jobs,iops\n1,-5\n", "line 2: iops is '-5'"),
         ("jobs,lat_mean_us\ncount,ms\n1,5\n", "line 2"),
+        ("drive,lat_mean_us\n,ms\na,5\n", "line 2 looks like a header"),
+        ("Drive,IOPS\na,5\nDrive,Price\na,200\n", "line 3 looks like a header"),
+        ("Drive,IOPS\na,5\n\nModel,Price\na,200\n", "line 4 looks like a header"),
+        ("bs,IOPS (read/write)\n4k,100k/50k\n", "holds '100k/50k'"),
+        ("jobs,iops\n1,n/a\n", "no row has a result"),
         ("transport,iops\nrmda,5\n", "Did you mean 'rdma'"),
         ("jobs,iops,iops_low,iops_high\n1,5,6,7\n", "does not lie between"),
         ("jobs,iops,lat_mean_us\n1,5,6\n2,7", "cut short"),
@@ -55,9 +60,30 @@ def test_what_is_ambiguous_or_wrong_is_refused(text, cause):
 
 
 def test_unknown_is_empty_and_a_misspelt_column_is_noticed():
-    table = read_content(b"backing,iops,lat_maen_us\nnull,n/a,slow\n")
-    assert table.rows == {2: {"backing": "null", "lat_maen_us": "slow"}}
+    table = read_content(b"backing,iops,lat_maen_us\nnull,n/a,slow\nfile,5,slow\n")
+    assert table.rows[2] == {"backing": "null", "lat_maen_us": "slow"}
     assert "lat_mean_us" in table.findings[0].advice
+
+
+@pytest.mark.parametrize("cell", [">20000", "~300", "250*", "failed", "5/7"])
+@pytest.mark.parametrize(
+    ("title", "good", "name"),
+    [("IOPS", "12", "iops"), ("Latency", "12 us", "lat_mean_us"), ("Read IOPS", "12", "iops_read")],
+)
+def test_a_result_that_is_no_number_is_unknown(cell, title, good, name):
+    table = read_content(f"QD,{title}\n1,{cell}\n2,{good}\n".encode())
+    assert [row.get(name) for row in table.rows.values()] == [None, 12]
+    (warning,) = (each for each in table.findings if each.severity == "warning")
+    assert warning.message.startswith("Line 2:")
+    assert cell in warning.message
+
+
+def test_a_table_or_a_column_with_no_result_is_named():
+    table = read_content(b"QD,IOPS,Latency (r/w)\n1,10,5/7\n\nQD,IOPS (r/w)\n1,5/7\n")
+    assert list(table.rows) == [2]
+    warnings = " ".join(each.message for each in table.findings if each.severity == "warning")
+    assert "'Latency (r/w)' holds no plain numbers" in warnings
+    assert "A table is left out: 'IOPS (r/w)' holds '5/7'" in warnings
 
 
 @pytest.mark.parametrize("text", ["Logs: `<bw|iops|lat>.log`\nmore\n", "| jobs | iops |\n|-|-|\n"])

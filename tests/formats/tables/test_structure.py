@@ -20,6 +20,7 @@ def read(text, *names):
 TWO_SYSTEMS = [
     ",Kernel,,SPDK,\nQD,IOPS,Latency (us),IOPS,Latency (us)\n1,12,80,50,20\n32,100,320,90,355\n",
     "QD,Kernel,,SPDK,\n,IOPS,Latency (us),IOPS,Latency (us)\n1,12,80,50,20\n32,100,320,90,355\n",
+    "IOPS,,,Latency (us),\nKernel,SPDK,QD,Kernel,SPDK\n12,50,1,80,20\n100,90,32,320,355\n",
     ",IOPS,,,Latency (us),\nQD,Kernel,SPDK,Speedup,Kernel,SPDK\n1,12,50,4.2x,80,20\n"
     "32,100,90,0.9x,320,355\n",
     "QD,Kernel IOPS,IOPS (SPDK),Kernel latency (us),Latency SPDK (us)\n1,12,50,80,20\n"
@@ -137,13 +138,22 @@ def test_a_heading_states_nothing_that_is_in_doubt(heading):
     assert read(text, "heading", "pattern", "block_kib", "transport")[0] == (heading, *[None] * 3)
 
 
+def test_a_word_for_the_flush_may_name_a_case():
+    text = "QD,fsync latency (us),async latency (us)\n1,900,20\n"
+    assert read(text, "case", "lat_mean_us") == [("fsync", 900), ("async", 20)]
+
+
 def test_columns_may_be_workloads_loads_or_statistics():
     text = "Drive,4K Random Read,128K Seq Read\n,IOPS,MiB/s\na,1000,3000\n"
     assert read(text, "pattern", "block_kib", "iops", "bw_mibps") == [
         ("randread", 4, 1000, None),
         ("read", 128, None, 3000),
     ]
-    for text in ("IOPS,QD1,QD32\na,10,90\n", "QD,1,32\nIOPS,10,90\n"):
+    for text in (
+        "IOPS,QD1,QD32\na,10,90\n",
+        "QD,1,32\nIOPS,10,90\n",
+        "IOPS\nbs \\ QD,1,32\n4k,10,90\n",
+    ):
         assert read(text, "queue_depth", "iops") == [(1, 10), (32, 90)]
     text = "QD,IOPS,Latency (ms),\n,,avg,p99\n1,100,2,5\n"
     assert read(text, "iops", "lat_mean_us", "p99_us") == [(100, 2000, 5000)]
@@ -153,6 +163,7 @@ def test_columns_may_be_workloads_loads_or_statistics():
     ("text", "cause"),
     [
         ("QD,IOPS,,BS,MB/s\n1,100,,4k,20\n", "side by side"),
+        (",MB/s,,,,IOPS,\n,a,b,,QD 8,a,b\nread,1,2,,write,3,4\n", "side by side"),
         (",,Kernel,,SPDK\nQD,IOPS,lat_us,IOPS,lat_us\n1,2,3,4,5\n", "iops twice"),
     ],
 )

@@ -38,6 +38,11 @@ def rows(text):
         ("BW (GiB/s)", "2", "bw_mibps", 2048),
         ("Bandwidth (Gb/s)", "8.388608", "bw_mibps", 1000),
         ("MiB/s", "7", "bw_mibps", 7),
+        ("fsync p99 (ms)", "2.1", "flush_p99_us", 2100),
+        ("p99.9 fdatasync latency (us)", "900", "flush_p99_9_us", 900),
+        ("Avg flush time", "2 ms", "flush_mean_us", 2000),
+        ("fsync_mean_us", "120", "flush_mean_us", 120),
+        ("Longest latency (ms)", "3", "max_us", 3000),
         ("Power (W)", "250", "watts", 250),
     ],
 )
@@ -247,6 +252,44 @@ def test_a_column_that_only_marks_rows_does_not_tear_a_curve(title):
 def test_the_average_of_the_runs_is_no_run():
     runs = "QD,Run,IOPS\n4,Run 1,10\n4,Run 2,12\n"
     assert rows(f"{runs}4,Average,11\n") == rows(runs)
+
+
+@pytest.mark.parametrize(
+    ("last", "is_total"),
+    [
+        ("Total (3 drives),3500", True),
+        ("Average of all,1200", True),
+        ("All drives,3.6k", True),
+        ("Fleet average,1200", True),
+        (",3600", True),
+        ("All drives,2900", False),
+        ("Total Phase,900", False),
+        ("RAID 0,3600", False),
+    ],
+)
+def test_a_total_is_no_drive(last, is_total):
+    found = rows(f"Drive,IOPS\nA,1000\nB,1200\nC,1400\n{last}\n")
+    assert len(found) == (3 if is_total else 4)
+
+
+def test_what_is_struck_out_does_not_count():
+    found = rows(
+        "|Drive|QD|IOPS|lat_us|\n|-|-|-|-|\n|a|1|~~9~~ 10|<del>7</del>|\n|a|2|~~20~~|~~8~~|\n"
+        "|~~b~~|1|30|9|\n|c|1|40|6|\n"
+    )
+    assert [(row["drive"], row["iops"], row.get("lat_mean_us")) for row in found] == [
+        ("a", 10, None),
+        ("c", 40, 6),
+    ]
+
+
+def test_a_table_with_the_flushes_latency_is_of_a_flushed_workload(tmp_path):
+    table = "Disk,IOPS,fsync p99 (ms),Max latency (ms)\na,900,2.1,5\nb,5000,,7\n"
+    points = nvmelab.load(write(tmp_path, {"t.csv": table})).points
+    assert points["flush"].eq("flushes").tolist() == [True, False]
+    assert points["max_latency_ms"].tolist() == [5, 7]
+    write(tmp_path, {"dataset.toml": '[factors]\nflush = "fsync"\n'})
+    assert nvmelab.load(tmp_path).points["flush"].tolist() == ["fsync"] * 2
 
 
 def test_a_margin_gives_bounds():

@@ -77,6 +77,20 @@ def test_what_is_hidden_is_left_out_and_named():
     ]
 
 
+def test_a_row_that_is_struck_out_still_names_the_rows_below():
+    sheet = sheet_of(["Drive", "Run", "IOPS"], ["a", 1, 10], ["b", 1, 3], [None, 2, 20])
+    for cell in sheet[3]:
+        cell.font = openpyxl.styles.Font(strike=True)
+    rows, findings = read(sheet, "drive", "iops")
+    assert rows == [("a", 10), ("b", 20)]
+    assert findings["skipped-row"] == "Line 3: what is struck out is left out."
+
+
+def test_a_workbook_whose_only_results_were_never_worked_out_says_so():
+    with pytest.raises(InputError, match="no saved value in B2"):
+        read(sheet_of(["QD", "IOPS"], [1, "=2*3"]))
+
+
 def test_merged_cells_hold_for_all_that_they_cover():
     sheet = sheet_of(
         ["Results"],

@@ -6,90 +6,94 @@ from itertools import pairwise
 from nvmelab.formats.records import remark
 from nvmelab.formats.tables.cells import DITTO, counts_up, is_number, readings
 from nvmelab.formats.tables.table import Line, Table, on_lines
-from nvmelab.formats.tables.titles import Title
+from nvmelab.formats.tables.titles import LEFT_OUT, Title
 from nvmelab.model.finding import Finding
 
 # Rows that differ by more than this are more likely a sweep without its factor than repeats.
 _MAX_SPREAD = Decimal("1.5")
 
 
-def fill_merged(table: Table) -> list[int]:
-    """Fills merged cells, and gives the lines on which they were."""
-    merged = [row.number for row in table.rows if DITTO in row.cells]
+def fill_merged(table: Table) -> None:
+    """Gives each merged cell the text of the one above it."""
     above = [""] * len(table.texts)
-    for at, row in enumerate(table.rows if merged else ()):
-        above = [old if new == DITTO else new for old, new in zip(above, row.cells, strict=True)]
-        table.rows[at] = Line(row.number, above)
-    return merged
+    for at, (number, cells) in enumerate(table.rows):
+        if DITTO in cells:
+            cells = [old if new == DITTO else new for old, new in zip(above, cells, strict=True)]
+            table.rows[at] = Line(number, cells)
+            table.continued = table.continued | {number}
+        above = cells
 
 
-def fill_down(table: Table) -> tuple[list[int], list[Finding]]:
-    """CSV saves merged cells as empty ones. Fills those at the start, and gives their lines."""
-    filled = _filled(table)
+def fill_down(table: Table) -> list[Finding]:
+    """CSV saves merged cells as empty ones. Fills those at the start of rows."""
+    filled = _filled_down(table)
     changed = [new.number for old, new in zip(table.rows, filled, strict=True) if old != new]
-    if not changed:
-        return [], []
-    places, distinct = table.factor_places, _distinct(table, filled)
-    names = [row.cells[places[0]] for row in table.rows]
-    # Whoever writes a name twice running does not leave it out to mean the same.
-    is_written_once = not any(name and name == after for name, after in pairwise(names))
-    are_names = is_written_once and not any(map(is_number, names))
-    tells_apart = distinct == len(filled) and (are_names or _distinct(table, table.rows) < distinct)
-    bare = sum(not any(row.cells[at] for at in places) for row in table.rows)
-    are_repeats = bare > 1 and distinct + bare == len(filled)
-    if not tells_apart and not are_repeats:
-        return [], []
-    table.rows = filled
+    if not changed or not (_names_each_row(table, filled) or _are_repeats(table, filled)):
+        return []
+    table.rows, table.continued = filled, table.continued | set(changed)
     message = f"{on_lines(changed)}: empty cells at the start are taken as those above them."
-    return changed, [remark("note", "merged-cells", message)]
+    return [remark("note", "merged-cells", message)]
 
 
-def _filled(table: Table) -> list[Line]:
-    places = table.factor_places
+def _filled_down(table: Table) -> list[Line]:
+    """Unchanged if the first row begins with an empty factor, or any with an empty result."""
+    factors = table.factor_places
+    if not factors:
+        return table.rows
     filled: list[Line] = []
     for number, cells in table.rows:
-        blank = next((place for place, cell in enumerate(cells) if cell), 0)
-        start = places[0] if places else blank
-        if blank > start and (not filled or places[: blank - start] != list(range(start, blank))):
-            return table.rows
-        filled.append(
-            Line(number, filled[-1].cells[:blank] + cells[blank:] if blank > start else cells)
-        )
+        first_filled = next((place for place, cell in enumerate(cells) if cell), 0)
+        if empty := range(factors[0], first_filled):
+            if not filled or not set(empty) <= set(factors):
+                return table.rows
+            cells = filled[-1].cells[:first_filled] + cells[first_filled:]
+        filled.append(Line(number, cells))
     return filled
 
 
-def _distinct(table: Table, rows: list[Line]) -> int:
-    places = table.factor_places
-    return len({tuple(row.cells[at] for at in places) for row in rows})
+def _names_each_row(table: Table, filled: list[Line]) -> bool:
+    """Whether no two filled rows are alike, and the empty cells are no value of their own."""
+    if _count_settings(table, filled) < len(filled):
+        return False
+    if _count_settings(table, table.rows) < len(filled):
+        return True  # Only the filling tells them apart.
+    names = [row.cells[table.factor_places[0]] for row in table.rows]
+    # Whoever writes a name twice running does not leave it out to mean the same.
+    is_written_twice = any(name and name == after for name, after in pairwise(names))
+    return not is_written_twice and not any(map(is_number, names))
 
 
-def number_repeats(table: Table, filled: set[int]) -> list[Finding]:
-    """Rows under one title or name that state nothing of their own are its repeats.
+def _are_repeats(table: Table, filled: list[Line]) -> bool:
+    """Whether several rows have only results, and the others all differ."""
+    factors = table.factor_places
+    bare = sum(not any(_setting(row, factors)) for row in table.rows)
+    return bare > 1 and _count_settings(table, filled) + bare == len(filled)
 
-    `filled` is the lines whose name was taken from the line above.
-    """
+
+def _setting(row: Line, places: list[int]) -> tuple[str, ...]:
+    return tuple(row.cells[place] for place in places)
+
+
+def _count_settings(table: Table, rows: list[Line]) -> int:
+    factors = table.factor_places
+    return len({_setting(row, factors) for row in rows})
+
+
+def number_repeats(table: Table) -> list[Finding]:
+    """Rows under one title or name that state nothing of their own are its repeats."""
     if "repeat" in table.stated or table.place_of("repeat") is not None:
         return []
-    places = [at for at in table.factor_places if table.values(at)]
-    counter = next(
-        (at for at in places if not table.texts[at] and counts_up(table.values(at))), None
-    )
-    if places in ([], [counter]) and (table.headings or table.case):
-        places, filled = [], {row.number for row in table.rows}
-    groups: list[list[Line]] = []
-    for row in table.rows:
-        is_same = groups and all(row.cells[at] == groups[-1][0].cells[at] for at in places)
-        if is_same and row.number in filled:
-            groups[-1].append(row)
-        else:
-            groups.append([row])
-    settings = {tuple(group[0].cells[at] for at in places) for group in groups}
-    if not len(settings) == len(groups) < len(table.rows):
+    factors = [place for place in table.factor_places if table.values(place)]
+    only_numbers_rows = all(_is_counter(table, place) for place in factors)
+    is_one_point = only_numbers_rows and bool(table.headings or table.case)
+    groups = [table.rows] if is_one_point else _under_one_name(table, factors)
+    are_distinct = len({_setting(group[0], factors) for group in groups}) == len(groups)
+    if len(groups) == len(table.rows) or not are_distinct:
         return []
     if not all(_are_close(table, group) for group in groups):
         return []
-    if counter is not None and not places:
-        table.titles[counter] = Title("")
+    for counter in factors if is_one_point else ():
+        table.titles[counter] = LEFT_OUT
     table.texts, table.titles = [*table.texts, "repeat"], [*table.titles, Title("repeat")]
     table.rows = [
         Line(row.number, [*row.cells, str(repeat)])
@@ -99,7 +103,23 @@ def number_repeats(table: Table, filled: set[int]) -> list[Finding]:
     return [remark("note", "merged-cells", "Rows under one name are taken as its repeats.")]
 
 
+def _is_counter(table: Table, place: int) -> bool:
+    return not table.texts[place] and counts_up(table.values(place))
+
+
+def _under_one_name(table: Table, factors: list[int]) -> list[list[Line]]:
+    """Each row that has a name written in it, with those below that only continue it."""
+    groups: list[list[Line]] = []
+    for row in table.rows:
+        is_same = groups and _setting(row, factors) == _setting(groups[-1][0], factors)
+        if is_same and row.number in table.continued:
+            groups[-1].append(row)
+        else:
+            groups.append([row])
+    return groups
+
+
 def _are_close(table: Table, rows: list[Line]) -> bool:
-    first = next((at for at, title in enumerate(table.titles) if title.is_result), 0)
-    values = [max(readings(row.cells[first])) for row in rows if is_number(row.cells[first])]
+    cells = [row.cells[table.first_result] for row in rows]
+    values = [max(readings(cell)) for cell in cells if is_number(cell)]
     return not values or max(values) <= _MAX_SPREAD * min(values)

@@ -7,7 +7,7 @@ from nvmelab.formats.tables.cases import split_case
 from nvmelab.formats.tables.cells import RUN
 from nvmelab.formats.tables.layout import NUMBERED_CAPTION
 from nvmelab.formats.tables.table import Table
-from nvmelab.formats.tables.workloads import read_stacks, split_workload
+from nvmelab.formats.tables.workloads import names_a_workload, read_stacks, split_workload
 from nvmelab.formats.values import stated_value
 from nvmelab.model.columns import Row
 from nvmelab.model.finding import Finding
@@ -24,23 +24,27 @@ def state_factors(tables: list[Table]) -> list[Finding]:
     """Fills in each table's `stated`. Its own columns count for more."""
     has_sheets = len({table.sheet for table in tables}) > 1
     has_captions = len({(table.caption, table.headings) for table in tables}) > 1
+    # A heading above all the tables tells none apart, but may state their workload.
     shared = [text for text in tables[0].headings if all(text in each.headings for each in tables)]
-    headings = [[text for text in table.headings if text not in shared] for table in tables]
-    by_heading = _read_names([list(map(_without_result, each)) for each in headings], "heading")
+    of_all: Row = {}
+    for text in filter(names_a_workload, shared):
+        of_all |= split_workload(text)[0]
+    headings = [
+        [_without_result(text) for text in table.headings if text not in shared] for table in tables
+    ]
+    by_heading = _read_names(headings, "heading")
     by_case = _read_names([[table.case] if table.case else [] for table in tables], "case")
     findings = []
     for table, of_heading, of_case in zip(tables, by_heading, by_case, strict=True):
         if table.is_export:
             continue
-        above: Row = {}
-        for text in shared:
-            above |= workload if "pattern" in (workload := split_workload(text)[0]) else {}
         context = {"sheet": table.sheet} if has_sheets else {}
+        of_caption: Row = {}
         number = NUMBERED_CAPTION.match(table.caption)
         if table.caption and (number or has_captions):
-            above |= split_workload(table.caption)[0] | read_stacks(table.caption)
+            of_caption = split_workload(table.caption)[0] | read_stacks(table.caption)
             context["label"] = number[0] if number else table.caption
-        above = _not_in_columns(above | of_heading, table)
+        above = _not_in_columns(of_all | of_caption | of_heading, table)
         of_case = _not_in_columns(of_case, table)
         table.stated = context | above | of_case
         titles = " / ".join(dict.fromkeys(filter(None, (*table.headings, table.caption))))
@@ -56,23 +60,30 @@ def _without_result(heading: str) -> str:
 
 def _read_names(names: list[list[str]], factor: str) -> list[Row]:
     """Words that we do not know become the values of `factor`, if they differ between tables."""
-    rows: list[Row] = []
-    others, stacks = [], []
-    for texts in names:
+    stacks = [read_stacks(", ".join(texts)) for texts in names]
+    rows, other_words = [], []
+    for texts, stack in zip(names, stacks, strict=True):
         row, rest = _read_name(texts)
-        stacks.append(read_stacks(", ".join(texts)))
-        others.append(rest)
-        rows.append(row | stacks[-1])
-    directions = [each for each in map(_DIRECTION.fullmatch, others) if each]
-    if len(directions) == len(others) and len({each[2].lower() for each in directions}) > 1:
-        others = [(each[1] or "").strip(" ,") for each in directions]
-        for row, direction in zip(rows, directions, strict=True):
-            row["operation"] = direction[2].lower()
-    different = len({text.casefold() for text in others})
-    if different > (len(set(map(str, stacks))) if all(stacks) else 1):
-        for row, text in zip(rows, others, strict=True):
-            row |= {factor: stated_value(factor, text)} if text else {}
+        rows.append(row | stack)
+        other_words.append(rest)
+    other_words = _take_operations(other_words, rows)
+    # "SPDK target" and "kernel target" need no further factor, as their stacks tell them apart.
+    told_apart = len(set(map(str, stacks))) if all(stacks) else 1
+    if len({text.casefold() for text in other_words}) > told_apart:
+        for row, text in zip(rows, other_words, strict=True):
+            if text:
+                row[factor] = stated_value(factor, text)
     return rows
+
+
+def _take_operations(texts: list[str], rows: list[Row]) -> list[str]:
+    """If all end in "read" or "write", and both occur, that is each row's `operation`."""
+    matches = [each for each in map(_DIRECTION.fullmatch, texts) if each]
+    if len(matches) < len(texts) or len({each[2].lower() for each in matches}) < 2:
+        return texts
+    for row, match in zip(rows, matches, strict=True):
+        row["operation"] = match[2].lower()
+    return [(match[1] or "").strip(" ,") for match in matches]
 
 
 def _read_name(texts: list[str]) -> tuple[Row, str]:
@@ -97,7 +108,8 @@ def _read_name(texts: list[str]) -> tuple[Row, str]:
 
 def _not_in_columns(factors: Row, table: Table) -> Row:
     given = {title.name for title in table.titles}
-    given |= {"read_pct"} if "pattern" in given else set()
+    if "pattern" in given:
+        given.add("read_pct")
     # A column of the user's own keeps its name.
     renamed = {name: f"{name}_2" for name in ("heading", "case", "operation") if name in given}
     factors = {renamed.get(name, name): value for name, value in factors.items()}

@@ -38,6 +38,7 @@ def split_case(text: str) -> tuple[str, str] | None:
     words = _WORD.findall(text)
     if len(words) > _MAX_WORDS or not _OF_A_RESULT.search(text):
         return None
+    # The result is a stretch of words, or lies around one, as in "Latency SPDK (us)".
     splits = []
     for start, end in combinations(range(len(words) + 1), 2):
         inside, outside = words[start:end], words[:start] + words[end:]

@@ -5,8 +5,7 @@ import unicodedata
 from decimal import Decimal
 from typing import NamedTuple
 
-from nvmelab.formats.tables.decimals import read_decimal
-
+MARKS = (".", ",")  # Either may be the decimal mark. The other one may then group thousands.
 DITTO = "〃"  # The same as the cell above. A workbook's merged cells are given so.
 ERRORS = frozenset({"#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!"})
 RUN = re.compile(r"(?<![a-z])(?:run|rep|repeat|trial|iter|iteration)[ _#-]*(\d{1,9})\b", re.I)
@@ -17,10 +16,23 @@ _LOOK_ALIKES = {
     **dict.fromkeys(map(ord, "\u2010\u2011\u2212"), "-"),
     **{code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)},  # Full-width ASCII.
 }
-# A depth may repeat its title, as "QD32" does.
+_STRUCK = re.compile(r"~~[^~]+~~")  # As in Markdown. A workbook's struck-out cells are given so.
+_SPACE_IN_NUMBER = re.compile(r"(?<=\d)[ \u00a0\u202f\u2009'’_](?=\d{3}(?!\d))")
+_DECIMALS = {
+    mark: re.compile(
+        rf"""\+? (?=\{mark}?\d)
+        (?: [1-9]\d{{0,2}} (?:\{other}\d\d){{0,8}} (?:\{other}\d{{3}}){{1,8}}  # 1,234 or 1,23,456
+          | \d{{0,24}} )
+        (?:\{mark}\d{{0,30}})? (?:[eE][-+]?\d{{1,2}})?""",
+        re.ASCII | re.VERBOSE,
+    )
+    for mark, other in (MARKS, reversed(MARKS))
+}
+# A sign, digits and a unit. A depth may repeat its title, as "QD32" does.
 _AMOUNT = re.compile(r"(?i:qd ?=? ?)?(-?)(.*?[\d.])\s*((?![eE][-+]?\d)(?:[^\W\d_]|[%°])\D*)?", re.S)
 _MARGIN = re.compile(r"(?<=\d) ?(?:±|\+/-) ?(\d[\d.,]*)(?=[^%]*$)")
 _ASIDE = re.compile(r" ?\((?=[^()]*\d)[^()]*\)$")
+# These are units although they look like a name, which has a space or is a capitalised word.
 _UNIT = re.compile(
     r"[km]? ?iops|cores?|cpus?|jobs?|watts|[kmgt]?i?b(?:it|yte)?s?(?:ps|/\w+)?", re.I
 )
@@ -42,11 +54,17 @@ def clean(cell: str) -> str:
     """One spelling for text that looks the same, whatever its white space and Unicode form."""
     if not cell.isascii():
         cell = unicodedata.normalize("NFC", cell.translate(_LOOK_ALIKES))
+    if "~~" in cell:
+        cell = _STRUCK.sub("", cell).strip() or cell  # As in "~~300~~ 320".
     return " ".join(cell.split())
 
 
+def is_struck(cell: str) -> bool:
+    return cell.startswith("~~") and cell.endswith("~~")
+
+
 def is_unknown(cell: str) -> bool:
-    return cell.lower() in _UNKNOWN or cell in ERRORS
+    return cell.lower() in _UNKNOWN or cell in ERRORS or is_struck(cell)
 
 
 def split_amount(cell: str) -> Amount:
@@ -60,9 +78,17 @@ def split_amount(cell: str) -> Amount:
     )
 
 
+def read_decimal(digits: str, mark: str) -> Decimal | None:
+    """The number with its printed digits, given the decimal mark."""
+    digits = _SPACE_IN_NUMBER.sub("", digits)
+    if not _DECIMALS[mark].fullmatch(digits):
+        return None
+    return Decimal(digits.replace("," if mark == "." else ".", "").replace(mark, "."))
+
+
 def readings(cell: str) -> list[Decimal]:
     """What its digits are with a decimal point, and with a decimal comma."""
-    numbers = (read_decimal(split_amount(cell).digits, mark) for mark in ".,")
+    numbers = (read_decimal(split_amount(cell).digits, mark) for mark in MARKS)
     return [number for number in numbers if number is not None]
 
 

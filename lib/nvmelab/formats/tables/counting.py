@@ -1,22 +1,20 @@
-"""Settles units and the decimal mark by what was counted: bandwidth is IOPS × block size."""
+"""Settles units and the decimal mark by what was counted, as bandwidth is IOPS × block size."""
 
-import math
 from collections.abc import Iterator
-from decimal import Decimal
 from itertools import product
 from typing import NamedTuple
 
 from nvmelab.formats.records import remark
-from nvmelab.formats.tables.cells import readings, split_amount
-from nvmelab.formats.tables.decimals import read_decimal
+from nvmelab.formats.tables.cells import read_decimal, readings, split_amount
+from nvmelab.formats.tables.scales import ONE, RATE, scale_of
 from nvmelab.formats.tables.table import Line, Table
-from nvmelab.formats.tables.titles import ONE, Title, scale_of
+from nvmelab.formats.tables.titles import Title
 from nvmelab.formats.tables.workloads import read_workload
 from nvmelab.formats.values import column_name
 from nvmelab.model import columns
 from nvmelab.model.errors import InputError
 from nvmelab.model.finding import Finding
-from nvmelab.stats.intervals import rounding_interval
+from nvmelab.stats.intervals import Interval, rounding_interval
 
 _BLOCK_UNITS = {"bytes": ONE / 1024, "KiB": ONE, "MiB": ONE * 1024}
 _ANY_RATE = ("MiB/s", "KiB/s", "GiB/s", "B/s", "MB/s", "kB/s", "GB/s")
@@ -32,9 +30,26 @@ class _Units(NamedTuple):
     bandwidth: Title
 
 
-def adds_up(tables: list[Table], mark: str) -> bool:
-    """Whether some table's bandwidth is its IOPS × block size, with this decimal mark."""
-    return any(_best_units(table, mark) for table in tables)
+def _gives_bandwidth(table: Table, mark: str) -> bool:
+    return bool(_best_units(table, mark))
+
+
+def _fills_queue(table: Table, mark: str) -> bool:
+    """Whether IOPS × mean latency is within a factor of two of the depth, in most rows."""
+    fits = []
+    for row in table.rows[:_SAMPLE_ROWS]:
+        iops, latency_us, queue_depth, iodepth, jobs = (
+            _value(table, row, name, mark)
+            for name in ("iops", "lat_mean_us", "queue_depth", "iodepth", "jobs")
+        )
+        if iops and latency_us and (depth := queue_depth or iodepth):
+            # People give the depth of one job as often as that of all.
+            fits.append(depth / 2 <= iops * latency_us / 1e6 <= 2 * depth * (jobs or 1))
+    return 2 * sum(fits) > len(fits)
+
+
+# Whether each holds in a table, if its numbers are read with a certain decimal mark.
+LAWS = {"IOPS × block size": _gives_bandwidth, "IOPS × latency": _fills_queue}
 
 
 def settle_units(table: Table, mark: str) -> Iterator[Finding]:
@@ -70,7 +85,7 @@ def _usual_block_unit(table: Table, place: int) -> Title:
 def _best_units(table: Table, mark: str) -> list[_Units]:
     """Those that fit the most rows, and over half of them. The nearest to the title is first."""
     iops, bandwidth = table.place_of("iops"), table.place_of("bw_mibps")
-    if iops is None or bandwidth is None or table.is_export:
+    if iops is None or bandwidth is None or table.is_export or not table.rows:
         return []
     rows = [
         row
@@ -94,55 +109,60 @@ def _blocks(table: Table) -> list[Title | None]:
 
 
 def _bandwidths(table: Table, place: int) -> list[Title]:
+    """The ways to read the column, with the one that was written first."""
     title = table.titles[place]
     if column_name(table.texts[place]) == title.name:
         return [title]
-    if all(split_amount(cell).unit for cell in table.values(place)):
+    if table.has_units_in_cells(place):
         return [title, title._replace(base=1024, unit=""), title._replace(base=1000, unit="")]
+    has_block = table.place_of("block_kib") is not None or _stated_block(table, table.rows[0])
     prefix = title.unit[:1].upper()
-    if not title.unit:
-        # Without a block size, 4 KiB at one unit cannot be told from 4 MiB at the next.
-        has_block = table.place_of("block_kib") is not None or _stated_block(table, table.rows[0])
-        units = list(_ANY_RATE) if has_block else []
+    in_bytes = [f"{prefix}B/s", f"{prefix}iB/s"] if prefix in ("K", "M", "G") else []
+    if has_block and not title.unit:
+        units = list(_ANY_RATE)
+    elif has_block and in_bytes:
+        units = [*in_bytes, f"{prefix}bit/s"]
+    elif title.scale in {scale_of(unit, RATE) for unit in in_bytes}:
+        units = in_bytes
     else:
-        units = [f"{prefix}B/s", f"{prefix}iB/s", f"{prefix}bit/s"] if prefix in "KMG" else []
-        if table.place_of("block_kib") is None and not _stated_block(table, table.rows[0]):
-            # Bits and bytes differ by a power of two, as block sizes do.
-            is_in_bytes = title.scale in {scale_of(unit, "MiB/s") for unit in units[:2]}
-            units = units[:2] if is_in_bytes else []
-    others = [title._replace(scale=scale_of(unit, "MiB/s"), unit=unit) for unit in units]
+        units = []  # Prefixes, and bits and bytes, differ by powers of two, as block sizes do.
+    others = [title._replace(scale=scale_of(unit, RATE), unit=unit) for unit in units]
     return others if title.scale is None else [title, *others]
 
 
 def _stated_block(table: Table, row: Line) -> float | None:
-    place = table.place_of("pattern")
-    workload = {} if place is None else read_workload(row.cells[place])
-    return (table.stated | workload).get("block_kib")
+    return (table.stated | read_workload(table.cell(row, "pattern"))).get("block_kib")
 
 
 def _fits(table: Table, row: Line, units: _Units, mark: str) -> bool:
-    def cell(name: str) -> str:
-        return "" if (place := table.place_of(name)) is None else row.cells[place]
-
+    """Whether the row's bandwidth is its IOPS × its block size, or else × a usual one."""
     iops_title = next(title for title in table.titles if title.name == "iops")
-    iops = _range(cell("iops"), iops_title, mark)
-    bandwidth = _range(cell("bw_mibps"), units.bandwidth, mark)
+    iops = _printed(table.cell(row, "iops"), iops_title, mark)
+    bandwidth = _printed(table.cell(row, "bw_mibps"), units.bandwidth, mark)
     if not iops or not bandwidth:
         return False
-    if units.block and (block := _range(cell("block_kib"), units.block, mark)):
-        sizes = [math.fsum(block) / 2]
+    if units.block and (block := _printed(table.cell(row, "block_kib"), units.block, mark)):
+        sizes = [block.value]
     else:
         sizes = [stated] if (stated := _stated_block(table, row)) else _USUAL_BLOCKS_KIB
-    least, most = 1024 * bandwidth[0] / iops[1] / _SLACK, 1024 * bandwidth[1] / iops[0] * _SLACK
+    least = 1024 * bandwidth.low / iops.high / _SLACK
+    most = 1024 * bandwidth.high / iops.low * _SLACK
     return any(least <= size <= most for size in sizes)
 
 
-def _range(cell: str, title: Title, mark: str) -> tuple[float, float] | None:
+def _value(table: Table, row: Line, name: str, mark: str) -> float | None:
+    """From the row's cell, or else from what stands above the table."""
+    if (place := table.place_of(name)) is None:
+        return table.stated.get(name)
+    printed = _printed(row.cells[place], table.titles[place], mark)
+    return printed.value if printed else None
+
+
+def _printed(cell: str, title: Title, mark: str) -> Interval | None:
     """All that would be printed as this cell, in our unit. None unless it is above zero."""
     amount, ours = split_amount(cell), columns.column(title.name).unit
     number = read_decimal(amount.digits, mark)
-    scale: Decimal | None = scale_of(amount.unit, ours, title.base) if amount.unit else title.scale
+    scale = scale_of(amount.unit, ours, title.base) if amount.unit else title.scale
     if not number or not scale:
         return None
-    _, low, high = rounding_interval(number)
-    return low * float(scale), high * float(scale)
+    return Interval(*(each * float(scale) for each in rounding_interval(number)))

@@ -2,11 +2,13 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import NamedTuple
 
 from nvmelab.formats.tables.cells import is_number, is_unknown
+from nvmelab.formats.tables.decimals import Habits
 from nvmelab.formats.tables.headers import known_titles
 from nvmelab.formats.tables.layout import Block, blocks_in, cleaned, tables_in
 from nvmelab.formats.tables.results import TypedTable, read_tables
@@ -18,6 +20,7 @@ from nvmelab.model.errors import InputError
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN_LINES = 50
 _TRIAL_ROWS = 5
+_NEAR_NUMBER = re.compile(r"[<>≤≥~≈]? ?\d[\d.,/ kKM]*[*+]?")
 
 
 class Start(NamedTuple):
@@ -27,7 +30,7 @@ class Start(NamedTuple):
 
 def find_header(text: str, user_columns: Mapping[str, Column] | None = None) -> Start | None:
     """The first header that has numbers below its results, by the delimiter that parts it best."""
-    found = {}
+    ranks = {}
     for delimiter in [each for each in _DELIMITERS if each in text] or [","]:
         lines = cleaned(_start_of(text, delimiter))
         for block in blocks_in(lines, user_columns or {}):
@@ -38,9 +41,10 @@ def find_header(text: str, user_columns: Mapping[str, Column] | None = None) -> 
                 break
             if _is_table(block, lines, user_columns or {}):
                 width = len(lines[block.header.end - 1].filled)
-                found[Start(first.number, delimiter)] = width > 1, -first.number, width
+                # Several columns beat one, then the earlier line wins, and then the wider.
+                ranks[Start(first.number, delimiter)] = width > 1, -first.number, width
                 break
-    return max(found, key=found.__getitem__, default=None)
+    return max(ranks, key=ranks.__getitem__, default=None)
 
 
 def _start_of(text: str, delimiter: str) -> list[Line]:
@@ -64,14 +68,14 @@ def _lines(text: str, delimiter: str, first: int = 1, strict: bool = False) -> I
 
 def _is_table(block: Block, lines: list[Line], user_columns: Mapping[str, Column]) -> bool:
     """Prose, a log and a script may list the names of results too, but have no numbers below."""
-    start, end, texts, _ = block.header
+    start, end, texts = block.header.start, block.header.end, block.header.texts
     if block.turned or is_export(texts):
         return True
     below = [line for line in lines[end:] if len(line.filled) > 1 or is_number(line.filled[0])]
     if start == 0 and known_titles(texts, user_columns) > 1:
         # It is meant as a table, so a fault in it gets an error of its own.
         cells = below[0].cells if below else []
-        if end == len(lines) or any(is_number(cell) or is_unknown(cell) for cell in cells if cell):
+        if end == len(lines) or any(_is_value(cell) for cell in cells if cell):
             return True
     results = [at for at, text in enumerate(texts) if read_title(text, user_columns).is_result]
     fitting = [_has_numbers(line, results) for line in below[:_TRIAL_ROWS]]
@@ -80,7 +84,12 @@ def _is_table(block: Block, lines: list[Line], user_columns: Mapping[str, Column
 
 def _has_numbers(line: Line, places: list[int]) -> bool:
     cells = [line.cells[at] for at in places if at < len(line.cells)]
-    return 2 * sum(is_number(cell) or is_unknown(cell) for cell in cells) > len(cells)
+    return 2 * sum(map(_is_value, cells)) > len(cells)
+
+
+def _is_value(cell: str) -> bool:
+    """A number, nothing, or a near miss such as ">20000" and "100k/50k"."""
+    return is_number(cell) or is_unknown(cell) or bool(_NEAR_NUMBER.fullmatch(cell))
 
 
 def read_typed_csv(
@@ -93,4 +102,6 @@ def read_typed_csv(
     short = {line for table in tables for line in table.short}
     if not text.endswith("\n") and short == {last := text.count("\n") + 1}:
         raise InputError(f"it is cut short in line {last}")
-    return read_tables(tables, user_columns or {}, points_may_group=start.delimiter != ",")
+    has_commas = start.delimiter == ","
+    habits = Habits(points_may_group=not has_commas, commas_delimit=has_commas)
+    return read_tables(tables, user_columns or {}, habits)

@@ -1,56 +1,120 @@
-"""Numbers as spreadsheets save them, with a decimal point or a decimal comma."""
+"""Settles whether a file's numbers have a decimal point or a decimal comma."""
 
-import re
-from collections.abc import Callable, Iterable
-from decimal import Decimal
+from collections.abc import Iterator
+from typing import NamedTuple
 
+from nvmelab.formats.records import remark
+from nvmelab.formats.tables import counting
+from nvmelab.formats.tables.cells import MARKS, read_decimal, split_amount
+from nvmelab.formats.tables.rows import holds_numbers
+from nvmelab.formats.tables.table import Table
+from nvmelab.formats.tables.titles import Title
+from nvmelab.model import columns
 from nvmelab.model.errors import InputError
+from nvmelab.model.finding import Finding
 
-_GROUPING = re.compile(r"(?<=\d)[ \u00a0\u202f\u2009'’_](?=\d{3}(?!\d))")
-_FORMS = {
-    mark: re.compile(
-        rf"\+?(?=\{mark}?\d)(?:[1-9]\d{{0,2}}(?:(?:\{other}\d\d){{0,8}}(?:\{other}\d{{3}}){{1,8}})|\d{{0,24}})"
-        rf"(?:\{mark}\d{{0,30}})?(?:[eE][-+]?\d{{1,2}})?",
-        re.ASCII,
-    )
-    for mark, other in (".,", ",.")
-}
+_IOPS = ("iops", "iops_read", "iops_write")
 
 
-def read_decimal(text: str, mark: str) -> Decimal | None:
-    """The number with its printed digits, given the decimal mark. The other mark may group."""
-    text = _GROUPING.sub("", text)
-    if not _FORMS[mark].fullmatch(text):
-        return None
-    return Decimal(text.replace("," if mark == "." else ".", "").replace(mark, "."))
+class Habits(NamedTuple):
+    """What the kind of file says about its numbers."""
+
+    points_may_group: bool = False  # "1.234" may be 1234, as it may between semicolons.
+    commas_delimit: bool = False  # Where the comma is decimal, files mostly use semicolons.
 
 
-def decimal_mark(
-    cells: Iterable[tuple[int, str]], points_may_group: bool, adds_up: Callable[[str], bool]
-) -> str:
-    """The mark that a file's numbers use, from each one's line and text.
+class _Number(NamedTuple):
+    line: int
+    digits: str
+    title: Title
+    has_unit: bool
+    is_beside_whole: bool  # Its column also has a number such as 850, with no mark.
 
-    Where their form leaves it open, it is the only mark with which the file `adds_up`. Failing
-    that, "1.234" has a decimal point, unless `points_may_group` thousands in such a file.
+    def __str__(self) -> str:
+        return f"'{self.digits}' on line {self.line}"
+
+
+def decimal_mark(tables: list[Table], habits: Habits) -> tuple[str, list[Finding]]:
+    """The first of these decides: the numbers' form, arithmetic, and how people write.
+
+    Failing all three, "1.234" has a decimal point unless points may group, and "1,234" is refused.
     """
-    proofs: dict[str, str] = {}
-    is_open, doubt = False, None
-    for line, text in cells:
-        readings = {mark: read_decimal(text, mark) for mark in _FORMS}
-        fitting = [mark for mark, number in readings.items() if number is not None]
-        if len(fitting) == 1:
-            proofs.setdefault(fitting[0], f"'{text}' on line {line}")
-        elif readings["."] != readings[","]:
-            is_open = True
-            if not doubt and (points_may_group or "," in text):
-                doubt = f"'{text}' on line {line} may be {readings['.']} or {readings[',']}"
+    proofs: dict[str, _Number] = {}
+    undecided = []
+    for number in _marked_numbers(tables):
+        marks = [mark for mark in MARKS if read_decimal(number.digits, mark) is not None]
+        if len(marks) == 1:
+            proofs.setdefault(marks[0], number)
+        elif marks:
+            undecided.append(number)
     if len(proofs) > 1:
         raise InputError(
             f"it mixes a decimal point ({proofs['.']}) and a decimal comma ({proofs[',']})"
         )
-    marks = list(proofs or filter(adds_up, _FORMS if is_open else ()))
-    if len(marks) == 1:
-        return marks[0]
-    if doubt:
-        raise InputError(f"{doubt}; write it without a mark for thousands, or add a fourth decimal")
-    return "."
+    if proofs or not undecided:
+        return next(iter(proofs), "."), []
+
+    doubts = [each for each in undecided if "," in each.digits or habits.points_may_group]
+    for law, holds in counting.LAWS.items():
+        marks = [mark for mark in MARKS if any(holds(table, mark) for table in tables)]
+        if len(marks) == 1:
+            if marks == ["."] and not doubts:
+                return ".", []
+            message = _reading((doubts or undecided)[0], marks[0], f"as {law} shows")
+            return marks[0], [remark("note", "column-name", message)]
+    for number in doubts:
+        if reason := _why_thousands(number, habits):
+            mark = "." if "," in number.digits else ","
+            advice = "If those are decimals, add a fourth to one number."
+            return mark, [remark("warning", "column-name", _reading(number, mark, reason), advice)]
+    if doubts:
+        first, second = (read_decimal(doubts[0].digits, mark) for mark in MARKS)
+        raise InputError(
+            f"{doubts[0]} may be {first} or {second}; write it without a mark for thousands, or "
+            "add a fourth decimal"
+        )
+    return ".", _doubt_round_iops(undecided)
+
+
+def _marked_numbers(tables: list[Table]) -> Iterator[_Number]:
+    for table in tables:
+        for place, title in enumerate(table.titles):
+            if not holds_numbers(title, table):
+                continue
+            amounts = {row.number: split_amount(row.cells[place]) for row in table.rows}
+            has_whole = any(
+                len(each.digits) == 3 and each.digits.isdigit() for each in amounts.values()
+            )
+            for line, amount in amounts.items():
+                if "." in amount.digits or "," in amount.digits:
+                    yield _Number(line, amount.digits, title, bool(amount.unit), has_whole)
+
+
+def _reading(number: _Number, mark: str, reason: str) -> str:
+    return f"{number} is read as {read_decimal(number.digits, mark)}, {reason}."
+
+
+def _why_thousands(number: _Number, habits: Habits) -> str:
+    """Why its mark groups thousands, in a file whose marks all have three digits after them."""
+    # Three decimals are usual in ms, GB/s or thousands of IOPS.
+    is_small_unit = not number.has_unit and 0 < (number.title.scale or 0) <= 1
+    if "," in number.digits and is_small_unit:
+        if number.title.name in _IOPS:
+            return "as IOPS are seldom given to three decimals"
+        if habits.commas_delimit and columns.column(number.title.name).unit in ("µs", "MiB/s"):
+            return "as the comma also parts the cells"
+    # Whoever writes "1,250" for 1.25 gives every number of the column three decimals.
+    if number.is_beside_whole and number.digits.endswith("0"):
+        return "as other numbers of its column have no decimals"
+    return ""
+
+
+def _doubt_round_iops(undecided: list[_Number]) -> list[Finding]:
+    """IOPS of "100.000" are read as the point says, but were likely meant otherwise."""
+    for number in undecided:
+        is_plain_count = number.title.name in _IOPS and number.title.scale == 1
+        if is_plain_count and not number.has_unit and number.digits.endswith("00"):
+            message = _reading(number, ".", "with a decimal point")
+            advice = "If the point marks thousands, leave it out."
+            return [remark("warning", "column-name", message, advice)]
+    return []

@@ -5,25 +5,23 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
+from nvmelab.formats.tables.asides import is_aside
 from nvmelab.formats.tables.cells import clean, counts_up, is_label, is_unknown
 from nvmelab.formats.tables.headers import Header, header_at
+from nvmelab.formats.tables.scales import is_unit
 from nvmelab.formats.tables.table import Line, Table
-from nvmelab.formats.tables.titles import Title, names_a_factor, read_title
+from nvmelab.formats.tables.titles import names_a_factor, read_title
 from nvmelab.formats.tables.turned import turned_at
 from nvmelab.formats.tables.wide import split_cases
-from nvmelab.model import columns
 from nvmelab.model.columns import Column
 from nvmelab.model.errors import InputError
 
 NUMBERED_CAPTION = re.compile(r"table \d+", re.IGNORECASE)
 
-_SUMMARY = re.compile(
-    r"(?:(?:grand |sub)?totals?|sum|average|avg|(?:geo)?mean|std\.? ?dev|stdev)[.:]?", re.IGNORECASE
-)
-_STATISTIC_OF_RUNS = re.compile(r"median|min|max|sd|cv", re.IGNORECASE)
 _RULE = re.compile(r"[-–—=:+*_ ]*|(?:```|~~~)\w*")
 _MAX_TITLE_WORDS = 8
 _MAX_PREAMBLE = 5
+_FOOT_LINES = 5
 
 
 class Block(NamedTuple):
@@ -53,17 +51,29 @@ def blocks_in(
     while at < len(lines):
         if at:
             caption = _title_in(lines[at - 1])
-        header, turned = header_at(lines, at, caption, user_columns), list[Table]()
-        if header and latest and len(lines[at].filled) == 1 and len(latest.header.texts) > 1:
-            header = None  # A remark, above a row that has one cell.
-        follows_gap = not at or lines[at - 1].number + 1 < lines[at].number
-        can_begin = caption or (latest.turned if latest else follows_gap or at < _MAX_PREAMBLE)
-        if not header and can_begin:
+        block = None
+        if header := header_at(lines, at, caption, user_columns):
+            # Among the rows of a wider table, a lone "IOPS" is a remark.
+            is_remark = latest and len(lines[at].filled) == 1 and len(latest.header.heads) > 1
+            block = None if is_remark else Block(header, [])
+        elif caption or _may_begin_turned(lines, at, latest):
             turned, end = turned_at(lines, at, user_columns)
-            header = Header(at, end, [], []) if turned else None
-        if header:
-            yield (latest := Block(header, turned))
-        at = header.end if header else at + 1
+            block = Block(Header(at, end, []), turned) if turned else None
+        if block:
+            yield block
+            latest = block
+        at = block.header.end if block else at + 1
+
+
+def _may_begin_turned(lines: list[Line], at: int, latest: Block | None) -> bool:
+    """Without a caption, a table with a row for each result never begins among another's rows."""
+    if latest:
+        return bool(latest.turned)
+    return at < _MAX_PREAMBLE or _follows_gap(lines, at)
+
+
+def _follows_gap(lines: list[Line], at: int) -> bool:
+    return at > 0 and lines[at - 1].number + 1 < lines[at].number
 
 
 def tables_in(
@@ -71,33 +81,35 @@ def tables_in(
 ) -> list[Table]:
     """`first` is the number of the line before which no table begins."""
     lines = cleaned(raw)
-    above = [line for line in lines if line.number < first][-1:]
-    lines = [line for line in lines if line.number >= first]
-    if above:
-        caption = _title_in(above[0]) or caption
+    if above := [line for line in lines if line.number < first]:
+        caption = _title_in(above[-1]) or caption
+    lines = lines[len(above) :]
     blocks = list(blocks_in(lines, user_columns, caption))
-    as_written = dict(raw)
     tables: list[Table] = []
-    for block, following in zip(blocks, [*blocks[1:], None], strict=False):
-        start, end, texts, cases = block.header
-        body = lines[end : following.header.start if following else None]
-        if start:
-            caption = _title_in(lines[start - 1]) or caption
-        table = Table(texts, caption=caption, headings=(caption,) if is_title(caption) else ())
-        if block.turned:
-            tables += (
-                replace(each, caption=caption, headings=table.headings) for each in block.turned
-            )
+    for (header, turned), following in zip(blocks, [*blocks[1:], None], strict=False):
+        body = lines[header.end : following.header.start if following else None]
+        if header.start:
+            caption = _title_in(lines[header.start - 1]) or caption
+        headings = (caption,) if is_title(caption) else ()
+        if turned:
+            tables += (replace(each, caption=caption, headings=headings) for each in turned)
             tables[-1].skipped = [line.number for line in body if len(line.filled) > 1]
             continue
+        titles = [read_title(text, user_columns) for text in header.texts]
+        table = Table(header.texts, titles=titles, caption=caption, headings=headings)
         if table.is_export:
-            body = [Line(n, [cell.strip() for cell in as_written[n]]) for n, _ in body]
-        elif following and body and len(texts) > 1 and _title_in(body[-1]):
+            body = _as_written(body, raw)
+        elif following and body and len(titles) > 1 and _title_in(body[-1]):
             body.pop()  # The title of the next table.
-        for section in _sections(table, body, user_columns):
-            tables += split_cases(section, cases, user_columns)
+        for section in _sections(table, body):
+            tables += split_cases(section, [head.case for head in header.heads])
     _lift_corner_titles(tables, user_columns)
     return tables
+
+
+def _as_written(lines: list[Line], raw: list[Line]) -> list[Line]:
+    cells = dict(raw)
+    return [Line(number, [cell.strip() for cell in cells[number]]) for number, _ in lines]
 
 
 def _title_in(line: Line) -> str:
@@ -106,26 +118,41 @@ def _title_in(line: Line) -> str:
     return first.strip("*#=-[]: ") if not others and is_label(first) else ""
 
 
-def _sections(table: Table, body: list[Line], user_columns: Mapping[str, Column]) -> list[Table]:
+def _sections(table: Table, body: list[Line]) -> list[Table]:
     """A table for each title that stands among the rows, if the first rows have a title too.
 
     Where that one is above the header, a later one must follow an empty line.
     """
-    titles = [read_title(text, user_columns) for text in table.texts]
     sections = [table]
-    numbers = {line.number for line in body}
-    for line in body:
-        if not _is_remark(line, table, titles):
-            _add_row(sections[-1], line)
+    for at, line in enumerate(body):
+        section, lines_left = sections[-1], len(body) - at - 1
+        if not is_aside(line, section, is_at_foot=lines_left < _FOOT_LINES):
+            _refuse_stray_header(line, section, _follows_gap(body, at))
+            _add_row(section, line)
             continue
         text = _title_in(line)
-        is_like_first = table.headings and line.number - 1 not in numbers
-        if is_title(text) and line is not body[-1] and (not table.rows or is_like_first):
+        is_titled_alike = not table.rows or (table.headings and _follows_gap(body, at))
+        if is_title(text) and lines_left and is_titled_alike:
             outer = () if table.rows else table.headings
-            sections.append(Table(table.texts, caption=text, headings=(*outer, text)))
+            sections.append(
+                Table(table.texts, titles=table.titles, caption=text, headings=(*outer, text))
+            )
         else:
-            sections[-1].skipped.append(line.number)
+            section.skipped.append(line.number)
     return sections
+
+
+def _refuse_stray_header(line: Line, table: Table, follows_gap: bool) -> None:
+    """Taken for a row, it would leave the numbers below it under the wrong titles or units."""
+    if not all(map(is_label, line.filled)):
+        return
+    words = [cell for cell in map(line.cell, table.result_places) if not is_unknown(cell)]
+    repeats_a_title = any(cell in table.texts for cell in line.filled)
+    if words and (follows_gap or repeats_a_title or any(map(is_unit, words))):
+        raise InputError(
+            f"line {line.number} looks like a header, and its '{words[0]}' does not fit the one "
+            "above; name each result with its unit, as in 'Latency (us)'"
+        )
 
 
 def _add_row(table: Table, line: Line) -> None:
@@ -140,33 +167,14 @@ def _add_row(table: Table, line: Line) -> None:
     table.rows.append(Line(line.number, [line.cell(at) for at in range(len(table.texts))]))
 
 
-def _is_remark(line: Line, table: Table, titles: list[Title]) -> bool:
-    """Whether it is a comment, a total or a line of text."""
-    if len(line.cells) == len(titles) and table.is_export:
-        return False
-    first, *others = line.filled
-    results = [line.cell(at) for at, title in enumerate(titles) if title.is_result]
-    if first.startswith("#") and not is_unknown(first):
-        # "#1" may name a drive. A row that was commented out has the mark before a number of ours.
-        title = titles[min(line.cells.index(first), len(titles) - 1)]
-        is_name = not title.is_result and (
-            title.name not in columns.STANDARD or title.name in ("label", "repeat", "experiment")
-        )
-        return not (is_name and any(cell[:1].isdigit() for cell in results))
-    runs = [line.cell(at) for at, title in enumerate(titles) if title.name == "repeat"]
-    if any(map(_SUMMARY.fullmatch, (first, *runs))) or any(map(_STATISTIC_OF_RUNS.fullmatch, runs)):
-        return True
-    is_alone = len(titles) > 1 and not others and is_label(first)
-    return is_alone and (" " in first or not any(results))
-
-
 def _lift_corner_titles(tables: list[Table], user_columns: Mapping[str, Column]) -> None:
-    """A header's cell is its table's title if its column is empty.
+    """In "local,IOPS" and then "remote,IOPS", the header's corner is the title of its table.
 
-    So is the cell that differs from table to table, unless each has numbers of its own below it.
+    It is if its column is empty. It is also if the headers differ in nothing else, unless each
+    has numbers of its own below it, as "threads" and "stripes" would.
     """
-    by_place = enumerate(zip(*(table.texts for table in tables), strict=False))
-    differing = [at for at, texts in by_place if len(set(texts)) > 1]
+    by_place = zip(*(table.texts for table in tables), strict=False)
+    differing = [place for place, texts in enumerate(by_place) if len(set(texts)) > 1]
     place = differing[0] if differing else 0
     is_same_below = len({tuple(table.values(place)) for table in tables}) == 1
     for table in tables:

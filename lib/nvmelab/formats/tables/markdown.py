@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from nvmelab.formats.tables.cases import split_case
 from nvmelab.formats.tables.cells import clean
+from nvmelab.formats.tables.decimals import Habits
 from nvmelab.formats.tables.layout import NUMBERED_CAPTION, blocks_in, cleaned, is_title, tables_in
 from nvmelab.formats.tables.results import TypedTable, read_tables
 from nvmelab.formats.tables.table import Line, Table
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from markdown_it.token import Token
 
 _RULE = re.compile(r"^[ :|]*-[-: ]*\|[-:| ]*$|^ *\|[ :]*-[-: ]*\|? *$", re.M)
+_STRIKE_TAG = re.compile(r"</?(?:s|del|strike)>", re.IGNORECASE)
 
 
 def read_markdown(text: str, user_columns: Mapping[str, Column]) -> TypedTable | None:
@@ -35,7 +37,7 @@ def read_markdown(text: str, user_columns: Mapping[str, Column]) -> TypedTable |
                 tables.append(table)
     if not any(table.rows for table in tables):
         return None
-    return read_tables(tables, user_columns)._replace(in_prose=True)
+    return read_tables(tables, user_columns, Habits())._replace(in_prose=True)
 
 
 def _grids(text: str) -> Iterator[tuple[list[str], str, list[Line]]]:
@@ -52,7 +54,8 @@ def _grids(text: str) -> Iterator[tuple[list[str], str, list[Line]]]:
             caption = clean(_plain(token).rpartition("\n")[2]).rstrip(":")
             if tag:
                 headings = {level: each for level, each in headings.items() if level < tag}
-                headings |= {} if NUMBERED_CAPTION.match(caption) else {tag: caption}
+                if not NUMBERED_CAPTION.match(caption):
+                    headings[tag] = caption
         elif lines is None:
             tag = token.tag if token.type == "heading_open" else ""
         elif token.type == "tr_open" and token.map:
@@ -66,11 +69,13 @@ def _grids(text: str) -> Iterator[tuple[list[str], str, list[Line]]]:
 
 
 def _plain(token: Token) -> str:
-    """The text without its emphasis and tags."""
+    """The text without its emphasis and tags. What is struck out stays between "~~"."""
     pieces = []
     for child in token.children or ():
         if child.type.endswith("break") or child.content.startswith("<br"):
             pieces.append("\n")
+        elif _STRIKE_TAG.fullmatch(child.content):
+            pieces.append("~~")
         elif child.type != "html_inline":
             pieces.append(child.content)
     return "".join(pieces).strip()

@@ -6,9 +6,10 @@ from difflib import get_close_matches
 from nvmelab.formats.records import remark
 from nvmelab.formats.tables.cells import ERRORS, is_number, split_amount
 from nvmelab.formats.tables.roles import KNOWN
-from nvmelab.formats.tables.rows import holds_numbers
+from nvmelab.formats.tables.rows import Unreadable, holds_numbers
+from nvmelab.formats.tables.scales import ONE
 from nvmelab.formats.tables.table import Table, on_lines
-from nvmelab.formats.tables.titles import ONE, is_setting, read_title
+from nvmelab.formats.tables.titles import is_setting, read_title
 from nvmelab.formats.values import column_name
 from nvmelab.model import columns
 from nvmelab.model.finding import Finding
@@ -23,7 +24,8 @@ def remarks_on_titles(table: Table) -> Iterator[Finding]:
             understood.append(f"'{text}'{scale} as {name}")
         elif title.is_result and name not in columns.STANDARD:
             understood.append(f"'{text}' as a result of your own")
-            yield from () if read_title(text, {}).is_result else _misspelt(name, "a result")
+            if not read_title(text, {}).is_result:
+                yield from _misspelt(name, "a result")
         elif name and name not in KNOWN and not holds_numbers(title, table):
             yield from _own_factor(text, name, table.values(place))
         if title.is_result and any(split_amount(cell).aside for cell in table.values(place)):
@@ -55,7 +57,23 @@ def _own_factor(text: str, name: str, cells: list[str]) -> Iterator[Finding]:
         )
 
 
-def remarks_on_lines(table: Table) -> Iterator[Finding]:
+def why_no_result(table: Table, unreadable: list[Unreadable]) -> str:
+    """For a table in which no row has one."""
+    if unreadable:
+        line, name, cell = unreadable[0]
+        return f"{table.where(line)}: {name} is '{cell}', which is not a number"
+    for place, text in enumerate(table.texts):
+        if read_title(text, {}).is_result and (cells := table.values(place)):
+            return f"'{text}' holds '{cells[0]}'; give each result a column of plain numbers"
+    return "no row has a result" + (f" in '{table.sheet}'" if table.sheet else "")
+
+
+def remarks_on_lines(table: Table, unreadable: list[Unreadable]) -> Iterator[Finding]:
+    if unreadable:
+        lines = on_lines(list(dict.fromkeys(each.line for each in unreadable)))
+        _, name, cell = unreadable[0]
+        message = f"{lines}: a result is unknown, since it is no number ({name} is '{cell}')."
+        yield remark("warning", "error-cell", message)
     if table.short:
         cause = "fewer cells than the header. The last columns are left empty."
         advice = "Check that no cell is missing before them."

@@ -7,8 +7,9 @@ from difflib import get_close_matches
 
 from nvmelab.formats.records import remark
 from nvmelab.formats.tables.cells import RUN, is_number, split_amount
+from nvmelab.formats.tables.scales import COUNT, RATE, TIME, scale_of
 from nvmelab.formats.tables.table import Table
-from nvmelab.formats.tables.titles import SIDES, Title, read_title, scale_of
+from nvmelab.formats.tables.titles import CORES, LEFT_OUT, SIDES, Title, read_title
 from nvmelab.formats.tables.workloads import read_choice, read_workload, states_order
 from nvmelab.formats.values import NUMERIC, column_name
 from nvmelab.model import columns
@@ -17,8 +18,9 @@ from nvmelab.model.errors import InputError
 from nvmelab.model.finding import Finding
 
 KNOWN = NUMERIC | columns.TEXT
-CORES = ("cores", "cpu_cores")
-NUMBERED = re.compile(r"(?:run|rep|repeat|trial)?[\s_#-]*(\d+)(?:[.,]0{1,2})?", re.IGNORECASE)
+NUMBERED = re.compile(
+    r"(?:run|rep|repeat|trial|iter|iteration)?[\s_#-]*(\d+)(?:[.,]0{1,2})?", re.IGNORECASE
+)
 
 _COMMENTS = frozenset({"comment", "comments", "note", "notes", "remark", "remarks"})
 
@@ -58,6 +60,7 @@ def _by_their_words(table: Table, user_columns: Mapping[str, Column]) -> list[Ti
 
 
 def _own_name(name: str) -> str:
+    """ "99th" becomes "p99th", since a query cannot name a column that begins with a digit."""
     return f"p{name}" if name[:1].isdigit() else name
 
 
@@ -68,29 +71,41 @@ def _by_its_cells(
     name = column_name(text)
     if name in _COMMENTS:
         findings.append(remark("note", "column-name", f"The column '{name}' is left out."))
-        return Title("")
+        return LEFT_OUT
     if title.name in columns.CHOICES and _has_other_choices(title.name, cells):
         listed = ", ".join(columns.CHOICES[title.name])
         message = f"The column '{text}' has values other than {listed}, so it is {title.name}_name."
         findings.append(remark("warning", "column-name", message))
         return Title(f"{title.name}_name")
     if title.name in CORES:
-        if any(re.fullmatch(r"\d+[.,]\d*[1-9]\d*", cell) for cell in cells):
-            return Title("busy_cores", True)
-        role = re.search(r"(target|initiator) core", table.caption.lower())
-        return Title(f"{role[1]}_cores" if role else title.name)
-    meant = "" if title.is_result or name in (*KNOWN, *user_columns) else _named_by_cells(cells)
+        return _cores(title, cells, table.caption)
+    if title.is_result:
+        is_declared = columns.column(title.name, user_columns).role == "result"
+        numbers = table.numbers(place)
+        if is_declared or (2 * len(numbers) >= len(cells) and unit_of(numbers) is not None):
+            return title
+        if any(cell[0].isdigit() for cell in cells):
+            message = f"The column '{text}' holds no plain numbers, so it is taken as a factor."
+            advice = "Give each result a column of its own, in one unit."
+            findings.append(remark("warning", "column-name", message, advice))
+        return Title(name)
+    meant = "" if name in (*KNOWN, *user_columns) else _named_by_cells(cells)
     if meant and table.place_of(meant) is None:
         return Title(meant)
     if not name and cells:
         if any(each.name for each in table.titles[:place]):
             findings.append(remark("note", "column-name", "A column with no title is left out."))
-            return title
+            return LEFT_OUT
         return Title("row" if all(map(str.isdigit, cells)) else "case")
-    if title.name not in (name, *user_columns) and not _fits(title, cells):
-        return Title(name)
-    is_own_result = title.is_result and columns.column(title.name, user_columns).role != "result"
-    return Title(name) if is_own_result and unit_of(cells) is None else title
+    return title if title.name in user_columns or _fits(title, cells) else Title(name)
+
+
+def _cores(title: Title, cells: list[str], caption: str) -> Title:
+    """Cores with a fraction were measured. Whole ones were allowed, to the end in the caption."""
+    if any(re.fullmatch(r"\d+[.,]\d*[1-9]\d*", cell) for cell in cells):
+        return Title("busy_cores", True)
+    end = re.search(r"(target|initiator) core", caption.lower())
+    return Title(f"{end[1]}_cores" if end else title.name)
 
 
 def _named_by_cells(cells: list[str]) -> str:
@@ -101,9 +116,9 @@ def _named_by_cells(cells: list[str]) -> str:
         return "pattern"
     if all(re.fullmatch(r"qd ?=? ?\d+", cell, re.IGNORECASE) for cell in cells):
         return "queue_depth"
-    return (
-        "repeat" if all(RUN.fullmatch(cell) and NUMBERED.fullmatch(cell) for cell in cells) else ""
-    )
+    if all(RUN.fullmatch(cell) for cell in cells):
+        return "repeat"
+    return ""
 
 
 def _has_other_choices(name: str, cells: list[str]) -> bool:
@@ -118,7 +133,7 @@ def _fits(title: Title, cells: list[str]) -> bool:
         return all(map(read_workload, cells))
     if title.name == "repeat":
         return all(map(NUMBERED.fullmatch, cells))
-    return title.is_result or title.name not in NUMERIC or all(map(is_number, cells))
+    return title.name not in NUMERIC or all(map(is_number, cells))
 
 
 def unit_of(cells: list[str]) -> str | None:
@@ -126,11 +141,11 @@ def unit_of(cells: list[str]) -> str | None:
     if not all(map(is_number, cells)):
         return None
     units = {split_amount(cell).unit for cell in cells}
-    if all(scale_of(unit, "") is not None for unit in units):
+    if all(scale_of(unit, COUNT) is not None for unit in units):
         return ""
     if len(units - {""}) == 1:
         return max(units)
-    fitting = (ours for ours in ("µs", "MiB/s") if all(scale_of(unit, ours) for unit in units))
+    fitting = (ours for ours in (TIME, RATE) if all(scale_of(unit, ours) for unit in units))
     return next(fitting, None)
 
 
@@ -148,7 +163,7 @@ def unify_spellings(tables: list[Table]) -> None:
 def keep_unitless_apart(table: Table) -> Iterator[Finding]:
     """A latency or a bandwidth whose unit is not certain is a result of the user's own."""
     for place, (text, title) in enumerate(zip(table.texts, table.titles, strict=True)):
-        if title.scale is None and not all(split_amount(cell).unit for cell in table.values(place)):
+        if title.scale is None and not table.has_units_in_cells(place):
             message = f"The column '{text}' has no unit that is certain, so it is not {title.name}."
             advice = "Put the unit into its title, as in 'Latency (us)' or 'Bandwidth (MiB/s)'."
             yield remark("warning", "column-name", message, advice)
@@ -163,7 +178,7 @@ def own_results(tables: list[Table], user_columns: Mapping[str, Column]) -> dict
         for place, title in enumerate(table.titles):
             if title.is_result and columns.column(title.name, user_columns).role != "result":
                 labels[title.name] = table.texts[place]
-                cells.setdefault(title.name, []).extend(table.values(place))
+                cells.setdefault(title.name, []).extend(table.numbers(place))
     return {
         name: Column(name, "result", label, unit_of(cells[name]) or "")
         for name, label in labels.items()

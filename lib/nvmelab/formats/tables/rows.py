@@ -3,13 +3,14 @@
 import re
 from collections.abc import Mapping
 from decimal import Decimal
+from typing import NamedTuple
 
-from nvmelab.formats.tables.cells import is_unknown, split_amount
-from nvmelab.formats.tables.decimals import read_decimal
-from nvmelab.formats.tables.roles import CORES, NUMBERED
+from nvmelab.formats.tables.cells import is_unknown, read_decimal, split_amount
+from nvmelab.formats.tables.roles import NUMBERED
+from nvmelab.formats.tables.scales import ONE, scale_of
 from nvmelab.formats.tables.spreadsheet import unguard_cell
 from nvmelab.formats.tables.table import Table
-from nvmelab.formats.tables.titles import ONE, Title, scale_of
+from nvmelab.formats.tables.titles import CORES, Title
 from nvmelab.formats.tables.workloads import read_choice, read_workload
 from nvmelab.formats.values import NUMERIC, column_name, stated_value
 from nvmelab.model import columns
@@ -22,7 +23,15 @@ def holds_numbers(title: Title, table: Table) -> bool:
     if title.is_result or title.name in NUMERIC or title.name in CORES:
         return True
     stem, _, end = title.name.rpartition("_")
-    return end in ("low", "high") and Title(stem, True) in table.titles
+    return end in ("low", "high") and table.place_of(stem) in table.result_places
+
+
+class Unreadable(NamedTuple):
+    """A result's cell that is no number, such as ">20000" or "failed"."""
+
+    line: int
+    name: str
+    cell: str
 
 
 class RowReader:
@@ -33,8 +42,24 @@ class RowReader:
         self._is_export = table.is_export
         self._names = {title.name for title in table.titles}
         self._numeric = {title.name for title in table.titles if holds_numbers(title, table)}
+        self._results = [title.name for title in table.titles if title.is_result]
+        self.unreadable: list[Unreadable] = []
 
-    def read(self, cells: list[str]) -> Row:
+    def read_all(self) -> dict[int, Row]:
+        rows = {}
+        for line, cells in self._table.rows:
+            try:
+                rows[line] = self._read(line, cells)
+            except InputError as error:
+                where = self._table.where(line)
+                raise InputError(f"{where}: {str(error).rstrip('.')}") from None
+        return rows
+
+    def has_result(self, row: Row) -> bool:
+        """Bounds count, even with no value between them."""
+        return any(name in row or f"{name}_low" in row for name in self._results)
+
+    def _read(self, line: int, cells: list[str]) -> Row:
         row: Row = {}
         described: Row = {}
         for title, cell in zip(self._table.titles, cells, strict=True):
@@ -44,7 +69,7 @@ class RowReader:
             if not name or not cell:
                 continue
             if name in self._numeric:
-                row |= {} if is_unknown(cell) else self._amount(title, cell)
+                row |= {} if is_unknown(cell) else self._amount(line, title, cell)
             elif name == "pattern" and not self._is_export and (workload := read_workload(cell)):
                 described = workload
             else:
@@ -52,7 +77,7 @@ class RowReader:
         for name, value in described.items():
             if row.setdefault(name, value) != value:
                 raise InputError(f"its workload says that {name} is {value:g}, not {row[name]:g}")
-        _check_intervals(row, [title.name for title in self._table.titles if title.is_result])
+        _check_intervals(row, self._results)
         return self._table.stated | row
 
     def _text(self, name: str, cell: str) -> Row:
@@ -63,7 +88,7 @@ class RowReader:
             cell = cell.replace(",", ".")
         return {name: stated_value(name, read_choice(name, unguard_cell(cell)))}
 
-    def _amount(self, title: Title, cell: str) -> Row:
+    def _amount(self, line: int, title: Title, cell: str) -> Row:
         name = title.name
         if name == "repeat" and (numbered := NUMBERED.fullmatch(cell)):
             return {name: stated_value(name, numbered[1])}
@@ -73,6 +98,9 @@ class RowReader:
         if number is None or scale is None or margin is None or (amount.sign and name in NUMERIC):
             if name in CORES:
                 return {name: cell}
+            if title.is_result and not self._is_export:
+                self.unreadable.append(Unreadable(line, name, cell))
+                return {}
             raise InputError(f"{name} is '{cell}', which is not a number")
         if name == "read_pct" and 0 < number < 1 and not amount.unit:
             raise InputError(f"read_pct is {cell}; write {number:.0%} or {cell}%, whichever it is")
@@ -92,12 +120,11 @@ class RowReader:
         if not unit:
             return title.scale
         ours = columns.column(title.name, self._user_columns).unit
-        names_what_it_counts = column_name(unit).removesuffix("s") in (
-            title.name.removesuffix("s").split("_")
+        repeats_title = column_name(unit).removesuffix("s") in title.name.removesuffix("s").split(
+            "_"
         )
-        if unit == ours or (names_what_it_counts and not ours):  # As in "4 jobs".
-            return ONE
-        if unit == "%" and not ours and title.name not in columns.STANDARD:
+        is_own_share = unit == "%" and title.name not in columns.STANDARD
+        if unit == ours or (not ours and (repeats_title or is_own_share)):  # As in "4 jobs".
             return ONE
         return scale_of(unit, ours, title.base)
 

@@ -1,6 +1,6 @@
 """Turns a table that has a row for each result, as "Metric | old | new" has."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from nvmelab.formats.tables.cases import is_case
@@ -27,50 +27,52 @@ def turned_at(
     header = lines[at]
     if not (layout := _layout(header, lines[at + 1 : at + _TRIAL_ROWS], user_columns)):
         return [], at
-    end = at + 1
-    while end < len(lines) and _belongs(lines[end], lines[end - 1], header, layout):
-        end += 1
-    body = lines[at + 1 : end]
+    body = list(_body(header, lines[at + 1 :], layout))
+    end = at + 1 + len(body)
     if read_title(header.cells[layout.names], user_columns).name in columns.STANDARD:
         # In "QD,1,8,32" above "IOPS,...", the header is a row like the others.
-        tables = [_turn(header, [header, *body], layout, place) for place in layout.values]
-        for table, place in zip(tables, layout.values, strict=True):
-            table.part = f"column {place + 1}"
-        return tables, end
+        return [_turn(header, [header, *body], layout, place) for place in layout.values], end
     texts = {place: header.cells[place] for place in layout.values}
     unused = [text for text in texts.values() if not is_case(text) and len(texts) > 1]
     tables = []
     for place, text in texts.items():
         if text not in unused:
             tables.append(table := _turn(header, body, layout, place))
-            table.case, table.part, table.unused = text, f"column {place + 1}", unused
+            table.case, table.unused = text, unused
     return tables, end
 
 
 def _layout(header: Line, body: list[Line], user_columns: Mapping[str, Column]) -> _Layout | None:
+    """By the first column that names a result, if that has numbers to its right."""
     titled = [place for place, text in enumerate(header.cells) if text]
     units = next((at for at in titled if column_name(header.cells[at]) in ("unit", "units")), None)
     for names in range(max(titled)):
         layout = _Layout(names, units, [at for at in titled if at > names and at != units])
-        above = header
-        for line in body:
-            if not _belongs(line, above, header, layout):
-                break
-            above = line
-            if not any(map(str.isalpha, line.cell(names))):
-                continue
-            name = read_title(line.cell(names), user_columns).name
-            if columns.column(name, user_columns).role == "result":
+        for line in _body(header, body, layout):
+            if _is_result(line.cell(names), user_columns):
                 numbers = sum(is_number(line.cell(place)) for place in layout.values)
                 return layout if 2 * numbers >= len(layout.values) > 0 else None
     return None
 
 
-def _belongs(line: Line, above: Line, header: Line, layout: _Layout) -> bool:
-    """After an empty line, only numbers continue the table."""
-    if len(line.filled) < 2 or any(line.cells[len(header.cells) :]) or line.cells == header.cells:
+def _is_result(text: str, user_columns: Mapping[str, Column]) -> bool:
+    if not any(map(str.isalpha, text)):
         return False
-    return line.number == above.number + 1 or any(is_number(line.cell(at)) for at in layout.values)
+    return columns.column(read_title(text, user_columns).name, user_columns).role == "result"
+
+
+def _body(header: Line, lines: Iterable[Line], layout: _Layout) -> Iterator[Line]:
+    """Those of the lines that continue the table. After an empty line, only numbers do."""
+    above = header
+    for line in lines:
+        is_too_wide = any(line.cells[len(header.cells) :])
+        if len(line.filled) < 2 or is_too_wide or line.cells == header.cells:
+            return
+        follows_gap = line.number > above.number + 1
+        if follows_gap and not any(is_number(line.cell(at)) for at in layout.values):
+            return
+        yield line
+        above = line
 
 
 def _turn(header: Line, body: list[Line], layout: _Layout, place: int) -> Table:
@@ -94,4 +96,4 @@ def _turn(header: Line, body: list[Line], layout: _Layout, place: int) -> Table:
         Line(line.number, line.cells + [values.get(text, "") for text in texts])
         for line, values in rows
     ]
-    return Table(header.cells[: layout.names] + texts, turned)
+    return Table(header.cells[: layout.names] + texts, turned, part=f"column {place + 1}")

@@ -12,6 +12,7 @@ from xml.etree.ElementTree import iterparse
 from nvmelab.formats.foreign import refuse_other_tools
 from nvmelab.formats.records import remark
 from nvmelab.formats.tables.cells import DITTO, clean, readings, split_amount
+from nvmelab.formats.tables.decimals import Habits
 from nvmelab.formats.tables.layout import tables_in
 from nvmelab.formats.tables.number_formats import shown_number
 from nvmelab.formats.tables.results import TypedTable, read_tables
@@ -66,7 +67,13 @@ def read_workbook(data: bytes, user_columns: Mapping[str, Column]) -> TypedTable
         refuse_other_tools("\n".join(",".join(row) for _, rows in sheets for row in rows[:50]))
         return None
     has_text = any(finding.check == "number-as-text" for finding in findings)
-    typed = read_tables(tables, user_columns, points_may_group=has_text)
+    try:
+        typed = read_tables(tables, user_columns, Habits(points_may_group=has_text))
+    except InputError as error:
+        # They may be why it has no result.
+        unsaved = [each for each in findings if each.check == "unsaved-formulas"]
+        hint = f". {unsaved[0].message} {unsaved[0].advice}" if unsaved else ""
+        raise InputError(f"{error}{hint}") from None
     return typed._replace(findings=findings + typed.findings)
 
 
@@ -98,6 +105,11 @@ def _sheets(data: bytes) -> Iterator[_Sheet]:
 
 
 def _text(cell: Any) -> str:
+    text = _shown(cell)
+    return f"~~{text}~~" if text.strip() and cell.font.strike else text
+
+
+def _shown(cell: Any) -> str:
     value = cell.value
     if isinstance(value, datetime):
         return value.isoformat(" ", "seconds").removesuffix(" 00:00:00")
@@ -127,7 +139,8 @@ def _read_structure(source: Any, sheet: _Sheet) -> None:
                 sheet.formulas[element.get("r", "A1")] = saved if is_text else saved or None
             elif tag == "row":
                 row = int(element.get("r", row + 1))
-                sheet.hidden_rows |= {row} if is_hidden else set()
+                if is_hidden:
+                    sheet.hidden_rows.add(row)
                 element.clear()
             elif tag == "col" and is_hidden:
                 first, last = int(element.attrib["min"]), int(element.attrib["max"])

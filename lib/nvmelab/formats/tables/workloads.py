@@ -7,10 +7,12 @@ from nvmelab.formats.units import size_bytes
 from nvmelab.model.columns import CHOICES, canonical_pattern
 
 _SIZE = re.compile(r"(?<![\w.])(\d{1,9}(?:\.\d)? ?(?:[km]i?b?|b))\b(?! iops)")
-_MIX = re.compile(r"(\d{1,3}) ?%? ?[/:] ?(\d{1,3}) ?%?|(\d{1,3}) ?%")
+_MIX = re.compile(r"(?P<first>\d{1,3}) ?%? ?[/:] ?(?P<second>\d{1,3}) ?%?|(?P<only>\d{1,3}) ?%")
 _DEPTH = re.compile(r"\b(?:qd|queue depth) ?[=:]? ?(\d{1,6})\b")
-_ORDER = re.compile(r"\b(?:(rand(?:om)?|rnd)|seq(?:uential)?)\b\.?")
-_DIRECTION = re.compile(r"\b(?:(reads?)|(writes?)|rw|r/w|mixed|mix|readwrite)\b")
+_ORDER = re.compile(r"\b(?:(?P<random>rand(?:om)?|rnd)|seq(?:uential)?)\b\.?")
+_DIRECTION = re.compile(
+    r"\b(?:(?P<read>reads?)|(?P<write>writes?)|(?P<rw>r/?w|mix(?:ed)?|readwrite))\b"
+)
 _MIXED = re.compile(r"mix|rw|\d ?%|\d ?[/:] ?\d", re.IGNORECASE)
 _OF_BLOCKS = re.compile(r"\b(?:bs|blocks?|reads?|writes?|rand|random|seq|sequential|iops)\b")
 _WORD = re.compile(r"[^\W_]+")
@@ -29,6 +31,10 @@ def read_workload(text: str) -> dict[str, Any]:
     """Nothing unless all of the words are understood, since the rest may tell rows apart."""
     factors, rest = _workload(text)
     return factors if "pattern" in factors and not _WORD.search(rest) else {}
+
+
+def names_a_workload(text: str) -> bool:
+    return "pattern" in split_workload(text)[0]
 
 
 def states_order(text: str) -> bool:
@@ -90,24 +96,22 @@ def _size_and_depth(words: str) -> tuple[dict[str, Any], str]:
 def _workload(text: str) -> tuple[dict[str, Any], str]:
     """The factors, and the words that are left."""
     factors, words = _size_and_depth(_spaced(text))
-    orders = {bool(order[1]) for order in _ORDER.finditer(words)}
-    directions = [match.lastindex or 0 for match in _DIRECTION.finditer(words)]
+    orders = {"rand" if order["random"] else "" for order in _ORDER.finditer(words)}
+    directions = [each.lastgroup for each in _DIRECTION.finditer(words)]
     mix = _MIX.search(words)
-    if len(orders) > 1 or not (directions or (orders and mix and mix[1])):
+    if not directions and orders and mix and mix["second"]:
+        directions = ["rw"]  # As in "random 70/30".
+    if not directions or len(orders) > 1:
         return factors, words
-    share = float(mix[1] or mix[3]) if mix else None
-    if share is not None and (share > 100 or (mix and mix[1] and share + int(mix[2]) != 100)):
-        return factors, words
-    if share is not None and directions[:1] == [2]:
-        share = 100 - share  # Writes were named first.
-    direction = {frozenset({1}): "read", frozenset({2}): "write"}.get(frozenset(directions), "rw")
-    if share is not None:
-        direction = "rw"
-    pattern, read_pct = canonical_pattern(
-        f"rand{direction}" if True in orders else direction, share
-    )
-    factors["pattern"] = pattern
-    if share is not None:
+    read_pct = None
+    if mix:
+        share = float(mix["first"] or mix["only"])
+        if share > 100 or (mix["second"] and share + int(mix["second"]) != 100):
+            return factors, words
+        read_pct = 100 - share if directions[0] == "write" else share
+    direction = "rw" if mix or len(set(directions)) > 1 else directions[0]
+    factors["pattern"], read_pct = canonical_pattern(f"{''.join(orders)}{direction}", read_pct)
+    if mix:
         factors["read_pct"] = read_pct
     for known in (_MIX, _ORDER, _DIRECTION):
         words = known.sub(" ", words)
