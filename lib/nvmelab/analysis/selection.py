@@ -363,7 +363,13 @@ def _plain(value: Any) -> str | float:
 
 
 def with_sole_workload(points: pd.DataFrame) -> pd.DataFrame:
-    """A tool that does not print its workload is taken to have run the only one there is."""
+    """SPDK's tools may not print their workload, and are taken to have run the only one there is.
+
+    Where fio's is empty, its jobs ran several, or the file is an excerpt that may be of any.
+    """
     loads = single_loads(points)
     seen = {name: loads[name].dropna().unique() for name in WORKLOAD}
-    return points.fillna({name: each[0] for name, each in seen.items() if len(each) == 1})
+    sole = {name: each[0] for name, each in seen.items() if len(each) == 1}
+    is_fio = points["tool"] == "fio"
+    filled = {name: points[name].fillna(value) for name, value in sole.items()}
+    return points.assign(**{name: points[name].where(is_fio, filled[name]) for name in sole})

@@ -12,6 +12,7 @@ _CAUSES = {
     "repeats-differ": "The repeats did not run with the same options at {}.",
     "not-converged": "The repeats did not reach the precision that was asked at {}.",
     "not-warmed-up": "The warm-up did not reach a steady state at {}.",
+    "not-steady": "The rounds never reached a steady state at {}.",
     "damaged-file": "A file is damaged at {}.",
     "checksum": "A file changed after the campaign was packed at {}.",
     "run-not-ok": "A run did not end well at {}.",

@@ -83,7 +83,7 @@ def printable(text: str) -> str:
 def _values(column: pd.Series[Any]) -> list[Any]:
     """Python's own values: None where unknown, and whole numbers where a column has no other."""
     known = column.notna().to_numpy()
-    values = column.to_numpy(object, copy=True)
+    values = column.to_numpy(object).copy()  # pandas ignores copy=True for text.
     if column.dtype == "float64":
         numbers = column.to_numpy()[known]
         if (abs(numbers) < 2**53).all() and (numbers == numbers.round()).all():

@@ -4,27 +4,34 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+# Neither a time at the start of a line nor a pasted job file is any part of a heading.
 _STAMP = re.compile(r"^\[[^\]\n]{0,30}\d:\d\d[^\]\n]{0,30}\] *", re.M)
+_JOB_FILE = re.compile(
+    r"^\[[^\]\n]+\] *$(?:(?:\n *(?:[#;].*)?$)*+\n *[a-z][a-z\d_]* *(?:=.*)?$)+", re.M
+)
 _MARKDOWN = re.compile(r"(#{1,6}) +(.*?)[ #]*")
 # As a script prints them: "=== ext4 ===", or "---- Test 1".
 _BANNER = re.compile(r"\s*(?:([=*#~+-])\1{2,}|==(?=.*==$)) *(.*?)[ =*#~+-]*")
 _FENCE = re.compile(r"\s*(?:```|~~~)")
+_TAG = re.compile(r"</?(?:details|summary|p|pre|code|h\d)>")
+_PROMPT = re.compile(r"\[?[\w.-]+@([\w.-]+)[^$#\n]{0,200}[$#] ")
 _FIO_BEGINS = re.compile(r".*: \(g(?:roupid)?=0[),]|fio-\d|\{\s*(?:$|\"fio version)|[345];fio-")
-# What stands between a label and its run: rules, fio's notes, and the command with its options.
-_NO_LABEL = re.compile(r"[\W_]*$|fio:|note:|\s*-|.*(?:\bfio(?:\.exe)? +\S*[-./]|\\$)")
+# What stands between a label and its run: rules, fio's notes, and commands with their options.
+_NO_LABEL = re.compile(r"[\W_]*$|fio:|note:|\s*-|\$ |.*(?:\bfio(?:\.exe)? +\S*[-./]|\\$)")
 _TOOLS_OWN = re.compile(
     r"[\s<{}\[\]]|Jobs:|Starting \d|Run status|Disk stats|hostname=|client <"
     r"|.*(?:Laying out|: \(g|IOPS=|iops=|;.*;)|fio-\d|\.\.\.$"
 )
 _RESULT = re.compile(r"\(groupid=|\"jobname\"|^[345];fio-|^\s*Total\s*:|\bIOPS\b", re.M)
-_LONGEST = 120
-# Markdown's levels are 1 to 6. Each kind of banner comes below them, and a plain label last.
-_FIRST_BANNER, _LABEL = 10, 100
+_LONGEST = 200
+# Markdown's levels are 1 to 6. Below them come each kind of banner, a label, and a prompt's host.
+_FIRST_BANNER, _LABEL, _HOST = 10, 100, 101
 
 
 class Passage(NamedTuple):
-    headings: tuple[str, ...]  # From the outermost.
-    text: str
+    headings: tuple[str, ...]  # For each level that the text has, from the outermost.
+    text: str  # With what stood under earlier headings that had no results.
+    own_text: str  # From its own heading on.
 
 
 class _Heading(NamedTuple):
@@ -34,32 +41,45 @@ class _Heading(NamedTuple):
 
 
 def passages(text: str) -> list[Passage]:
-    """Each holds results. Lines under a heading that has none go with the passage after them."""
-    lines = text.split("\n")
-    unstamped = _STAMP.sub("", text).split("\n")
-    marked = list(_marked_headings(unstamped))
-    headings = sorted([*marked, *_labels(unstamped, marked)])
+    """Each holds results."""
+    lines, headings = text.split("\n"), _headings(text)
+    above = dict.fromkeys(sorted({heading.level for heading in headings}), "")
     cut: list[Passage] = []
-    above: dict[int, str] = {}
-    start = since = 0
+    start = own_start = since = 0
     for heading in (*headings, _Heading(len(lines), 0, "")):
         if _RESULT.search("\n".join(lines[since : heading.line])):
-            cut.append(Passage(tuple(above.values()), "\n".join(lines[start : heading.line])))
-            start = heading.line
+            texts = ("\n".join(lines[first : heading.line]) for first in (start, own_start))
+            cut.append(Passage(tuple(above.values()), *texts))
+            start = own_start = heading.line
+        elif heading.level < _LABEL and heading.text:
+            own_start = heading.line
         since = heading.line + 1
-        above = {level: name for level, name in above.items() if level < heading.level}
+        above = {level: name if level < heading.level else "" for level, name in above.items()}
         above[heading.level] = heading.text
     if not cut:
-        return [Passage((), text)]
-    cut[-1] = cut[-1]._replace(text="\n".join([cut[-1].text, *lines[start:]]))
-    return cut
+        return [Passage((), text, text)]
+    # The rest may hold a run that failed before it had results.
+    last, rest = cut.pop(), "".join(f"\n{line}" for line in lines[start:])
+    return [*cut, last._replace(text=last.text + rest, own_text=last.own_text + rest)]
+
+
+def _headings(text: str) -> list[_Heading]:
+    bare = _TAG.sub("", _STAMP.sub("", text))
+    lines = _JOB_FILE.sub(lambda job_file: "\n" * job_file[0].count("\n"), bare).split("\n")
+    marked = list(_marked_headings(lines))
+    hosts = [
+        _Heading(number, _HOST, prompt[1])
+        for number, line in enumerate(lines)
+        if (prompt := _PROMPT.match(line))
+    ]
+    return sorted([*marked, *_labels(lines, marked), *hosts])
 
 
 def _marked_headings(lines: list[str]) -> Iterator[_Heading]:
     banners: dict[str, int] = {}
     is_code = False
     for number, line in enumerate(lines):
-        if len(line) > _LONGEST + 80:
+        if len(line) > _LONGEST:
             continue
         if _FENCE.match(line):
             is_code = not is_code
@@ -72,22 +92,27 @@ def _marked_headings(lines: list[str]) -> Iterator[_Heading]:
 
 
 def _labels(lines: list[str], marked: list[_Heading]) -> Iterator[_Heading]:
-    """Plain lines that lead fio's runs, such as "scheduler: bfq".
+    """Plain lines that lead fio's runs, such as "scheduler: bfq"."""
+    starts = [-1, *(heading.line for heading in marked)]
+    for start, end in zip(starts, [*starts[1:], len(lines)], strict=True):
+        first, *others = list(_lines_above_runs(lines, range(start + 1, end))) or [None]
+        shapes = {number and re.sub(r"\d+", "0", lines[number]) for number in others}
+        # The same words after every run, such as "Caches dropped", are a remark on it.
+        if first is not None or len(others) < 2 or len(shapes) > 1:
+            for number in (first, *others):
+                if number is not None:
+                    yield _Heading(number, _LABEL, lines[number].strip(" :.#"))
 
-    Unless the first run under a heading has one, such lines are taken to follow the runs.
-    """
-    taken = {heading.line for heading in marked}
-    candidate: int | None = None
-    do_lead: bool | None = None
+
+def _lines_above_runs(lines: list[str], numbers: range) -> Iterator[int | None]:
+    """For each run, the number of the nearest line above it that a person or a script wrote."""
+    candidate = None
     has_results = True
-    for number, line in enumerate(lines):
+    for number in numbers:
+        line = lines[number]
         if has_results and _FIO_BEGINS.match(line[:_LONGEST]):
             has_results = False
-            do_lead = candidate is not None if do_lead is None else do_lead
-            if do_lead and candidate is not None:
-                yield _Heading(candidate, _LABEL, lines[candidate].strip(" :.#"))
+            yield candidate
         has_results |= bool(_RESULT.search(line))
-        if number in taken:
-            candidate = do_lead = None
-        elif not _FENCE.match(line) and not _NO_LABEL.match(line):
+        if not (_FENCE.match(line) or _NO_LABEL.match(line) or _PROMPT.match(line)):
             candidate = number if len(line) <= _LONGEST and not _TOOLS_OWN.match(line) else None

@@ -50,8 +50,10 @@ def _read_passage(passage: Passage, errors: list[InputError]) -> list[Reading]:
     """A reading for each format, in the order in which they begin."""
     readings: list[tuple[int, Reading]] = []
     for start, read in _readers(passage.text):
+        # A command under another heading may be a recipe that this run did not follow.
+        text = passage.own_text if read is text_report.read_fio_text else passage.text
         try:
-            reading = read(passage.text)
+            reading = read(text)
         except InputError as error:
             errors.append(error)
             continue
@@ -59,7 +61,8 @@ def _read_passage(passage: Passage, errors: list[InputError]) -> list[Reading]:
         earlier = [load for _, each in readings for load in each.loads if load.form]
         reading.loads = [load for load in reading.loads if not _is_among(load, earlier)]
         for load in reading.loads:
-            load.headings = passage.headings
+            for each in (load, *load.tenants):
+                each.headings = passage.headings
         if reading.loads:
             readings.append((start, reading))
     return [reading for _, reading in sorted(readings, key=lambda pair: pair[0])]

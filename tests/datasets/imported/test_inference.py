@@ -197,6 +197,12 @@ def test_runs_with_their_own_times_make_whole_curves(tmp_path, run, mark, rates,
     assert set(data.points.groupby(list(varied(data))).size()) == {3}
 
 
+def test_a_size_after_a_count_of_jobs_is_a_factor_of_its_own(tmp_path, run):
+    grid = itertools.product(("1_job", "2_jobs", "4_jobs"), ("", "_5g"))
+    files = {f"small_{jobs}{size}.json": run(numjobs=jobs[0]) for jobs, size in grid}
+    assert varied(auto(tmp_path, files)) == {"case": ["5g", "plain"]}
+
+
 def test_a_count_of_jobs_is_no_repeat(tmp_path, run):
     files = {f"read-{n}.json": run(numjobs=n) for n in (1, 2, 3)}
     assert auto(tmp_path, files).points[["jobs", "repeats"]].to_numpy().tolist() == [

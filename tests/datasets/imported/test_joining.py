@@ -216,6 +216,53 @@ def test_no_run_is_dropped_or_pooled_without_evidence(tmp_path, name, rates, rep
     assert nvmelab.load(write(tmp_path, files)).points["repeats"].tolist() == repeats
 
 
+def test_rounds_that_never_settle_are_all_in_doubt(tmp_path):
+    runs = in_turn((1200, 1000, 800, 600, 500))
+    data = nvmelab.load(write(tmp_path, {f"round{n}": run for n, run in enumerate(runs)}))
+    assert nvmelab.with_doubts(data)["doubted_by"].str.contains("not-steady").tolist() == [True] * 5
+
+
+@pytest.mark.parametrize(
+    ("between", "names"),
+    [
+        (("", "After the update:\n"), ["", "After the update"]),
+        (("<details><summary>xfs</summary>\n", "<summary>zfs</summary>\n"), ["xfs", "zfs"]),
+        (("root@old:~# fio t.fio\n", "[me@new tmp]$ fio t.fio\n"), ["old", "new"]),
+        (("xfs\n[t]\n# Short.\nruntime=10\n", "zfs\n[t]\n# Short.\nruntime=10\n"), ["xfs", "zfs"]),
+    ],
+)
+def test_any_label_keeps_like_runs_apart(tmp_path, between, names):
+    runs = in_turn((1000, 1010), text_run)
+    write(tmp_path, {"a": "".join(map("".join, zip(between, runs, strict=True)))})
+    assert nvmelab.load(tmp_path).points["heading"].fillna("").tolist() == names
+
+
+@pytest.mark.parametrize(("heading", "offered"), [("", 1000), ("## Result\n", 0)])
+def test_a_command_counts_only_under_the_runs_own_heading(tmp_path, heading, offered):
+    text = f"## How to\n```\nfio --name=t --rate_iops=1000\n```\n{heading}{text_run(1000, 0)}"
+    points = nvmelab.load(write(tmp_path, {"a.md": text})).points
+    assert points["offered_iops"].fillna(0).tolist() == [offered]
+
+
+@pytest.mark.parametrize(("delay_s", "iops"), [(12, [400, 600]), (1, [1000])])
+def test_a_delayed_job_is_added_only_to_those_that_it_met(tmp_path, delay_s, iops):
+    jobs = (
+        job({10_000: 4000}),
+        job({10_000: 6000}, jobname="b", options={"startdelay": str(delay_s)}),
+    )
+    assert nvmelab.load(write(tmp_path, {"a": report(*jobs)})).runs["iops"].tolist() == iops
+
+
+def test_jobs_of_several_patterns_take_no_other_runs_pattern(tmp_path):
+    mixed = job({10_000: 4000}), job({}, {10_000: 6000}, options={"rw": "randwrite"})
+    files = {"a": report(*mixed), "b": json_run(100, 60, rw="read")}
+    workloads = nvmelab.scorecard(nvmelab.load(write(tmp_path, files)), result="iops")
+    assert workloads.set_index("value")["workload"].str.contains("read").to_dict() == {
+        100: True,
+        1000: False,
+    }
+
+
 def test_clients_without_clocks_are_added_only_by_a_template(tmp_path):
     undated = {"jobs": [job({10_000: 4000})]}, {"jobs": [job({10_000: 6000})]}
     write(tmp_path, {f"client{n}.json": json.dumps(each) for n, each in enumerate(undated)})

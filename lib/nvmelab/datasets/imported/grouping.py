@@ -95,7 +95,7 @@ def _host_label(part: Part) -> Hashable:
 
 def _repeat_label(part: Part) -> Hashable:
     if part.typed and not part.repeat and "source" not in part.typed:
-        return part.typed.get("repeat", part.source)
+        return str(part.typed.get("repeat", part.source))
     return part.repeat or part.source, part.point_place and part.place
 
 

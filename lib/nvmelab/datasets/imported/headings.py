@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import zip_longest
 
 from nvmelab.datasets.imported.inference import vocabulary as words
 from nvmelab.datasets.imported.parts import Part
@@ -40,7 +39,7 @@ def name_by_headings(files: Iterable[list[Part]]) -> None:
     What only repeats a run's workload is cut, and a counter such as "Run 2" marks a repeat.
     """
     headed = [parts for parts in files if any(part.load.headings for part in parts)]
-    levels = [list(zip_longest(*map(_own_words, parts), fillvalue="")) for parts in headed]
+    levels = [list(zip(*map(_own_words, parts), strict=True)) for parts in headed]
     telling = [_telling(parts, its) for parts, its in zip(headed, levels, strict=True)]
     values = {text for its in telling for level in its for text in level} - {""}
     for parts, its_levels, its_telling in zip(headed, levels, telling, strict=True):
@@ -99,7 +98,7 @@ def _telling(parts: list[Part], levels: list[Level]) -> list[Level]:
     The outermost that differs counts too, unless it only describes different workloads.
     """
     telling: list[Level] = []
-    written = zip_longest(*(part.load.headings for part in parts), fillvalue="")
+    written = zip(*(part.load.headings for part in parts), strict=True)
     for as_written, level in zip(written, levels, strict=True):
         of_like_runs = defaultdict(set)
         for part, text, *outer in zip(parts, level, *telling, strict=True):

@@ -20,7 +20,7 @@ from nvmelab.datasets.imported.logs import add_timeline, read_logs
 from nvmelab.datasets.imported.option_factors import name_differing_options
 from nvmelab.datasets.imported.own_columns import agree_on_roles
 from nvmelab.datasets.imported.parts import Folder, Naming, Part
-from nvmelab.datasets.imported.rounds import settled_points
+from nvmelab.datasets.imported.rounds import settled_points, warn_of_unsteady_rounds
 from nvmelab.datasets.imported.summaries import drop_summaries
 from nvmelab.datasets.imported.variants import Point, point_id, tell_apart
 from nvmelab.datasets.imported.workload_names import warn_of_misnamed_files, workload_factors
@@ -130,6 +130,7 @@ class ImportedFolder:
         _add_versions(runs, assembly)
         warn_of_misnamed_files(runs, assembly)
         settled, runs = settled_points(runs, assembly)
+        warn_of_unsteady_rounds(runs, assembly)
         name_differing_options(runs)
         joined = join_points(runs, assembly) + settled
         tell_apart(joined, assembly, naming.infers)

@@ -1,14 +1,17 @@
-"""Finds the points that were run in rounds until they settled, and keeps their steady rounds."""
+"""Keeps the steady rounds of points that were run in rounds, and warns of those that have none."""
 
 import re
+from collections import defaultdict
 from functools import cache
+from operator import itemgetter
 
 from nvmelab.datasets.assembly import Assembly
-from nvmelab.datasets.imported.grouping import ImportedRun, join_points
+from nvmelab.datasets.imported.grouping import ImportedRun, factor_key, join_points
 from nvmelab.datasets.imported.inference import vocabulary as words
 from nvmelab.datasets.imported.parts import Part
 from nvmelab.datasets.imported.series import warm_up_rounds
 from nvmelab.model.words import listed
+from nvmelab.stats.steady import SNIA, snia_decision
 
 _NAMED_ROUND = re.compile(r"([a-z]+)[ _.=-]?\{repeat\}", re.IGNORECASE)
 
@@ -29,6 +32,22 @@ def settled_points(
         if id(run) not in taken:
             del run.pooled.row["repeat"]  # They are joined again, by all their factors.
     return points, [run for run in runs if id(run) not in taken]
+
+
+def warn_of_unsteady_rounds(runs: list[ImportedRun], assembly: Assembly) -> None:
+    """Of rounds that were not joined, and so are points with their number as a factor."""
+    for name in words.ROUND_KEYS:
+        alike = defaultdict(list)
+        for row in (run.pooled.row for run in runs):
+            if isinstance(row.get(name), float) and row.get("iops"):
+                alike[factor_key(row | {name: None})].append(row)
+        for rows in (rows for rows in alike.values() if len(rows) >= SNIA.rounds):
+            rows.sort(key=itemgetter(name))
+            if not (decision := snia_decision([row["iops"] for row in rows])).converged:
+                message = f"By SNIA's rule its series is {decision.reason}."
+                advice = "No round gives the steady rate. Run more of them."
+                for row in rows:
+                    assembly.find("warning", "not-steady", row["source"], message, advice)
 
 
 def _may_be_a_round(part: Part) -> bool:

@@ -93,11 +93,13 @@ def _made_distinct(groups: list[list[Point]], variants: list[list[str]]) -> list
         for name, count in Counter(names).items()
         if count > 1
     }
+    # Where few points have a twin, the first goes unnumbered, and so do all those that have none.
+    are_rare = 2 * sum(len(names) > 1 for names in variants) < len(variants)
     for names in variants:
         seen: Counter[str] = Counter()
         for at, name in enumerate(names):
-            if name in counted:
-                seen[name] += 1
+            seen[name] += 1
+            if name in counted and (seen[name] > 1 or not are_rare):
                 names[at] = f"{name} {seen[name]}".strip()
             elif not name:
                 names[at] = PLAIN

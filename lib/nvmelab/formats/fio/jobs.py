@@ -16,6 +16,7 @@ from nvmelab.model.fio_run import Disk
 SUMMARY_JOB = "All clients"
 
 _MIN_OVERLAP = 0.9
+_MOMENT_S = 0.05  # By which a job may outlast its runtime.
 _MAX_CLAT_SHARE = 1.05  # Of the total latency, of which it is a part. Text is rounded.
 # Over this many I/Os, chance moves a mix by about one point.
 _MIX_IOS, _MIX_POINTS = 2500, 5
@@ -80,13 +81,37 @@ def _stages(jobs: list[Job], elapsed_s: float | None, findings: list[Finding]) -
         message = f"Its {len(stages)} groups are taken to have run one after another."
         advice = "If new_group made them run together, use fio's JSON output, which shows that."
         findings.append(remark("note", "groups-in-turn", message, advice))
-    return stages
+    return [part for stage in stages for part in _overlapping(stage)]
+
+
+def _overlapping(jobs: list[Job]) -> list[list[Job]]:
+    """Cuts a stage where a delayed job began only after all the earlier ones had ended."""
+    if not any(_is_set(job, "startdelay") for job in jobs):
+        return [jobs]
+    parts: list[list[Job]] = []
+    end_s = -math.inf
+    for start_s, job in sorted(zip(_starts_s(jobs), jobs, strict=True), key=lambda pair: pair[0]):
+        if start_s >= end_s - _MOMENT_S:
+            parts.append([])
+        parts[-1].append(job)
+        end_s = max(end_s, start_s + job.runtime_s)
+    return parts
+
+
+def _starts_s(jobs: list[Job]) -> list[float]:
+    """When each one's window began: by their host's clock, or else after the first had begun."""
+    if all(job.start_s and job.host == jobs[0].host for job in jobs):
+        return [job.start_s or 0 for job in jobs]
+    return [
+        sum(duration_s(job.options.get(name, "0")) or 0 for name in ("startdelay", "ramp_time"))
+        for job in jobs
+    ]
 
 
 def _ran_together(stage: list[Job], job: Job, crowded: bool | None) -> bool | None:
     if job.start_s and all(earlier.start_s for earlier in stage):
         end_s = max((earlier.start_s or 0) + earlier.runtime_s for earlier in stage)
-        return job.start_s + min(0.05, job.runtime_s / 2) < end_s
+        return job.start_s + min(_MOMENT_S, job.runtime_s / 2) < end_s
     if "wait_for" in job.options or _is_set(job, "stonewall") or _is_set(job, "wait_for_previous"):
         return False
     return _is_set(job, "new_group") or crowded
@@ -152,12 +177,11 @@ def _add_tenants(load: Load, jobs: list[Job]) -> None:
 
 
 def _overlap_findings(jobs: list[Job]) -> list[Finding]:
-    dated = all(job.start_s and job.host == jobs[0].host for job in jobs)
-    windows = []
-    for job in jobs:
-        delays = (duration_s(job.options.get(name, "0")) for name in ("startdelay", "ramp_time"))
-        start_s = (job.start_s or 0) if dated else sum(delay or 0 for delay in delays)
-        windows += [(start_s, start_s + (flow.runtime_s or 0)) for flow in job.flows]
+    windows = [
+        (start_s, start_s + (flow.runtime_s or 0))
+        for job, start_s in zip(jobs, _starts_s(jobs), strict=True)
+        for flow in job.flows
+    ]
     starts, ends = zip(*windows, strict=True)
     shared_s, whole_s = max(0, min(ends) - max(starts)), max(ends) - min(starts)
     if any(map(_verified_writes, jobs)):

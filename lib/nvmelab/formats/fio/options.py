@@ -78,11 +78,6 @@ def drop_contradicted_pattern(job: Job) -> None:
         job.options.pop("rw", None)
 
 
-def workload_options(pasted: dict[str, str]) -> dict[str, str]:
-    """Those of a pasted command that give factors. A shell variable gives none."""
-    return {name: pasted[name] for name in _FACTOR_OPTIONS if "$" not in pasted.get(name, "$")}
-
-
 def workload_of(job: Job) -> tuple[object, ...]:
     stated = _stated(job) | {"flush": flush_factor(job.flows)}
     return tuple(map(stated.get, (*WORKLOAD, "iodepth")))

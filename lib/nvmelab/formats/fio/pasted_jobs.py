@@ -9,6 +9,10 @@ from nvmelab.model.fio_run import Options, Section
 _COMMAND = re.compile(r"(?:^|[\s/`$#>])fio(?:\.exe)? +(--?[a-z].*)")
 _HEADER = re.compile(r"\s*\[([^\]]+)\]\s*")
 _SETTING = re.compile(r"\s*([a-z][a-z0-9_]*)\s*(?:=(.*))?")
+_FOR_READING = re.compile(
+    r"ioengine|rw|rwmixread|rwmixwrite|bs|iodepth|kb_base|numjobs|rate|rate_iops|rate_process"
+    r"|thinktime|wait_for|stonewall|new_group|startdelay|f(?:data)?sync"
+)
 _END_OF_COMMAND = frozenset({"|", ";", "&&", "||", ">", ">>", "&", "2>&1"})
 _NEW_NAMES = {"readwrite": "rw", "blocksize": "bs"}
 _MOST_LINES = 500
@@ -29,6 +33,18 @@ def announced_sections(
         else:
             sections.append(Section(name, options, is_complete=False))
     return tuple(sections)
+
+
+def options_for_reading(sections: tuple[Section, ...]) -> Options:
+    """Those that say what ran and when, if all the jobs agree. A shell variable says nothing."""
+    first, *others = (section.options for section in sections)
+    return {
+        name: value
+        for name, value in first.items()
+        if _FOR_READING.fullmatch(name)
+        and "$" not in value
+        and all(other.get(name) == value for other in others)
+    }
 
 
 def _agree(pasted: str | None, announced: str | None) -> bool:

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from nvmelab.formats.fio.disk_stats import disks_in_text
 from nvmelab.formats.fio.flushes import add_flushes
 from nvmelab.formats.fio.jobs import SUMMARY_JOB, Report, read_reports, without_summary
-from nvmelab.formats.fio.options import drop_contradicted_pattern, workload_options
-from nvmelab.formats.fio.pasted_jobs import announced_sections, pasted_jobs
+from nvmelab.formats.fio.options import drop_contradicted_pattern
+from nvmelab.formats.fio.pasted_jobs import announced_sections, options_for_reading, pasted_jobs
+from nvmelab.formats.fio.rates import RATES, add_paces
 from nvmelab.formats.records import Flow, Flushes, Job, Reading, Tail, remark
 from nvmelab.formats.units import NUMBER, clock_seconds, size_bytes
 from nvmelab.model.errors import InputError
@@ -210,14 +211,14 @@ def _report(printed: _Printed, above: list[str]) -> Report:
         job = block.job
         group = by_group.get(job.group, [])
         announced = group if job.members != 1 else [each for each in group if each[1] == job.name]
-        job.options = _options(announced)
         tables = [(each[1], _options([each])) for each in announced]
         job.sections = announced_sections(tables or [(job.name, {})], pasted)
-        if not announced:  # An excerpt, perhaps below its command.
-            job.options = workload_options(job.sections[0].options)
+        job.options = options_for_reading(job.sections) | _options(announced)
         _read_results(job, block.lines, may_lose_carry)
-        if not announced:
+        if not announced:  # An excerpt has only the word of the command above it.
             drop_contradicted_pattern(job)
+        if not RATES.isdisjoint(job.options):
+            add_paces(job, set(job.options))
         # The disks are listed for the whole report, whichever group used them.
         job.devices = disks if len(by_group) <= 1 or len(disks) == 1 else ()
     return Report(

@@ -128,14 +128,23 @@ def _keys(piece: Piece) -> Iterator[tuple[str, range]]:
     if family.is_joint(end) and family.atom(end) != ".":
         places.append((end + 1, 2))
     for at, step in places:
-        leads_another = step > 0 and at > end and NUMBER in family.atoms[at + 1 : at + 3]
-        if not family.is_free_word(at) or leads_another:
+        if not family.is_free_word(at) or (at > end and _leads_a_number(family, at)):
             continue
         low, high = sorted((at, at + step))
         both = family.atom(low) + family.atom(high)
         if both in words.KEYS and family.is_joint(low + 1) and family.is_free_word(at + step):
             yield both, range(low, high + 1)
         yield family.atoms[at], range(at, at + 1)
+
+
+def _leads_a_number(family: Family, at: int) -> bool:
+    """As "jobs" does in "8_jobs_4", but not in "8_jobs_5g", since a count has no unit."""
+    following = family.atoms[at + 1 : at + 3]
+    if NUMBER not in following:
+        return False
+    word, unit = family.atom(at), family.atom(at + 2 + following.index(NUMBER))
+    is_a_count = words.KEYS.get(word, words.LOOSE_KEYS.get(word)) not in (None, "block_kib")
+    return not (is_a_count and unit in words.UNITS)
 
 
 def _seen(pieces: list[Piece], results: Results) -> Seen:
