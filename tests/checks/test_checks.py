@@ -15,7 +15,14 @@ from tests.checks import test_in_effect
 from tests.checks.made import cpu, dataset, fact, point
 
 BY_NAME = {check.name: check for check in CHECKS}
-TRIED_ON_FILES = ("no-results", "ended-early", "same-offsets", "compressible", "ran-together")
+TRIED_ON_FILES = (
+    "no-results",
+    "untimed-wait",
+    "ended-early",
+    "same-offsets",
+    "compressible",
+    "ran-together",
+)
 FAILED = {"status": "failed", "reason": "the target died"}
 RETRIED = point(wobble=(0, 0, 0, 0), each=[FAILED, {"repeat": 1, "attempt": 2}])
 MIXED = {"pattern": "randrw", "read_pct": 70}

@@ -78,6 +78,16 @@ def test_jobs_that_bring_depth_in_small_steps_are_still_rising():
     assert last["limit"] == UNKNOWN and last["evidence"].startswith("still rising")
 
 
+def test_a_point_is_not_still_rising_if_a_lighter_load_gave_as_much():
+    local = {"transport": "pcie", "target": None, "devices": 1}
+    grid = {(2, 32): 306e3, (2, 64): 276e3, (4, 32): 304e3, (4, 64): 276e3}
+    points = [
+        point(iops, (0,), jobs=jobs, iodepth=depth, queue_depth=jobs * depth, **local)
+        for (jobs, depth), iops in grid.items()
+    ]
+    assert not limits(dataset(*points))["evidence"].str.contains("still rising").any()
+
+
 def test_a_point_in_a_dip_is_not_short_of_depth():
     sweep = [point(iops, queue_depth=n) for n, iops in {4: 45e3, 8: 33e3, 16: 44e3}.items()]
     assert set(limits(dataset(*sweep))["limit"]) == {UNKNOWN}

@@ -60,6 +60,8 @@ NOT_THE_DEVICE = {
     ),
     "tmpfs": (run(DIRECT | {"filename": "/dev/shm/f"}), "/dev/shm, which is memory"),
     "no statistics": (run(BUFFERED, **FAST, ctx=40), "40 context switches"),
+    "a mistyped device": (run(DIRECT | {"filename": "/dev/sdb-part"}, **FAST, ctx=40), "lsblk"),
+    "warm and in order": (run(BUFFERED | IN_ORDER, ios=10**7, lat_us=1, ctx=40), "took 1 µs"),
     "too fast": (run(BUFFERED, ios=10**7, lat_us=1), "took 1 µs"),
 }
 QUIET = {
@@ -77,6 +79,19 @@ QUIET = {
     "fast drive": run(DIRECT, **FAST, ctx=10**6),
     "switches are not counted": run(BUFFERED, **FAST, ctx=0),
     "persistent memory": run(BUFFERED, disk(name="pmem0"), ios=10**7, lat_us=1),
+    "a device without statistics": run(DIRECT | {"filename": "/dev/sda"}, **FAST, ctx=10**6),
+    "a polled device": run(DIRECT | {"filename": "/dev/nvme0n1"}, disk(), **FAST, ctx=40),
+    "a null device": run(DIRECT | {"filename": "/dev/nullb0"}, **FAST, ctx=40),
+    "cold and in order": run(BUFFERED | IN_ORDER, ios=65536, lat_us=1, runtime_s=0.086, ctx=860),
+    **{
+        f"ended by {name}": run(DIRECT | {"runtime": "600", name: "1000"})
+        for name in ("latency_target", "io_size", "number_ios")
+    },
+    "ended by another job": sections(
+        ("load", {"runtime": "600", "time_based": ""}), ("probe", {"runtime": "10"})
+    ),
+    "ended by a hidden job": run(DIRECT | {"runtime": "600", "time_based": "", "exitall": ""}),
+    "verify fills the buffers": run(DIRECT | WRITES | {"zero_buffers": "", "verify": "crc32c"}),
     "most of its runtime": run(DIRECT | {"runtime": "15"}),
     "runtime as a cap": run(DIRECT | {"runtime": "1h"}, ios=10**6, runtime_s=100),
     "steady early": run(DIRECT | {"runtime": "600", "steadystate": "iops:2%"}),
@@ -95,6 +110,7 @@ OTHER_FAULTS = [
     ("compressible", run(DIRECT | WRITES | {"zero_buffers": ""}), "wrote zeros"),
     ("compressible", run(DIRECT | WRITES, jobname="zero-buffers"), "Its name says"),
     ("compressible", run(DIRECT | WRITES | {"buffer_pattern": "0xff"}), "buffer_pattern"),
+    ("compressible", run(DIRECT | WRITES | {"verify_pattern": "0x00"}), "verify_pattern"),
     ("ran-together", sections(("seq-read", IN_ORDER), ("rand-write", WRITES)), "stonewall"),
     ("ran-together", run(DIRECT | {"bs": "64k"}, job_runtime=20_000), "make the mean 4 KiB"),
 ]
@@ -115,7 +131,7 @@ def test_a_near_miss_trips_nothing(tmp_path, text):
     assert warnings_of(loaded(tmp_path, {"a.json": text})) == {}
 
 
-def text_output(jobs, *, engine="libaio", depth=1, reads=10**6):
+def text_output(jobs, *, engine="libaio", depth=1, reads=10**6, lat_us=100):
     """`jobs` has each one's block size in KiB. They all make 10,000 IOPS for 10 s."""
     lines = [
         f"{name}: (g=0): rw=randread, bs={kib}K-{kib}K, ioengine={engine}, iodepth={depth}"
@@ -125,7 +141,7 @@ def text_output(jobs, *, engine="libaio", depth=1, reads=10**6):
         lines += [
             f"{name}: (groupid=0, jobs=1): err= 0: pid={pid}: Thu Dec 31 06:29:39 2026",
             f"  read: IOPS=10000, BW={10000 * kib}KiB/s (1kB/s)(1KiB/10000msec)",
-            "     lat (usec): min=1, max=200, avg=100.00, stdev=1.00",
+            f"     lat (usec): min=1, max=200, avg={lat_us}.00, stdev=1.00",
         ]
     foot = ["Disk stats (read/write):", f"  sda: ios={reads}/0, merge=0/0, util=9.00%"]
     return "\n".join([*lines, *foot, ""])
@@ -137,12 +153,26 @@ def text_output(jobs, *, engine="libaio", depth=1, reads=10**6):
         ("not-the-device", text_output({"a": 4}, reads=70)),
         ("depth-ignored", text_output({"a": 4}, engine="psync", depth=32)),
         ("ran-together", text_output({"small": 4, "big": 64})),
+        ("untimed-wait", text_output({"a": 4}, depth=4, lat_us=4)),
         ("ended-early", "$ fio --name=a --direct=1 --runtime=300\n" + text_output({"a": 4})),
     ],
     ids=lambda value: value[:14],
 )
 def test_text_shows_them_too(tmp_path, name, text):
     assert list(warnings_of(loaded(tmp_path, {"a.txt": text}))) == [name]
+
+
+@pytest.mark.parametrize(("lat_us", "met"), [(4, False), (90, True)])
+def test_size_approves_no_latency_that_leaves_out_most_of_the_time(tmp_path, lat_us, met):
+    points = nl.with_doubts(loaded(tmp_path, {"a.txt": text_output({"a": 4}, lat_us=lat_us)}))
+    assert nl.size(points, at_most={"lat_mean_us": 100})["met"].tolist() == [met]
+    assert nl.size(points, at_least={"iops": 9000})["met"].all()
+
+
+def test_a_sum_of_tests_that_ran_together_is_no_peak(tmp_path):
+    data = loaded(tmp_path, {"a.txt": text_output({"small": 4, "big": 64})})
+    (sentence,) = nl.findings(data)["sentence"]
+    assert sentence.startswith("Beside big")
 
 
 def test_a_cached_point_is_in_the_table_and_leads_no_finding(tmp_path):
@@ -220,6 +250,63 @@ def test_a_job_that_ends_before_the_other_is_no_cliff(tmp_path):
     assert list(warnings_of(loaded(tmp_path, logs | {"a.json": report(*jobs)}))) == ["jobs-overlap"]
 
 
+STAGGERED = {f"job_iops.{n}.log": log([500] * s, 0) for n, s in enumerate((100, 40, 40, 40), 1)}
+GROUP = {"ios": 110_000, "runtime_s": 100, "job_runtime": 220_000}
+
+
+@pytest.mark.parametrize("more", [{}, {"a.json": run(DIRECT, **GROUP)}], ids=["lone", "group"])
+def test_logs_show_the_jobs_that_ended_early(tmp_path, more):
+    data = loaded(tmp_path, STAGGERED | more)
+    found = warnings_of(data)
+    assert (
+        list(found) == ["jobs-overlap"] and "4 jobs ended after 40 of 100" in found["jobs-overlap"]
+    )
+    assert data.points["iops"].tolist() == [1100] and data.timeline["iops"].tolist() == [2000] * 40
+    assert data.points["jobs"].dropna().tolist() == [4] * len(more)
+
+
+def test_a_log_that_an_earlier_run_left_is_no_job(tmp_path):
+    logs = {"job_iops.1.log": log([500] * 100, 0), "job_iops.2.log": log([500] * 30, 0)}
+    data = loaded(tmp_path, logs | {"a.json": run(DIRECT, ios=50_000, runtime_s=100)})
+    assert data.points["jobs"].tolist() == [1] and warnings_of(data) == {}
+
+
+@pytest.mark.parametrize(
+    ("rates", "name", "words"),
+    [
+        (
+            [5000] * 30 + [1500] * 170 + [400] * 400,
+            "cliff",
+            "fell by 70% after 30 s, from 5,000 IOPS to 1,500 IOPS, once 150,000 blocks had been "
+            "written, and then averaged 400 IOPS from 200 s",
+        ),
+        ([3000] * 60 + [500] * 340 + [1700] * 200, "cliff", "averaged 1,700 IOPS from 400 s"),
+        ([1000] * 100 + [0] * 60 + [1000] * 100, "dips", "dipped once from 1,000 IOPS to 0 IOPS"),
+    ],
+    ids=["two steps", "recovers in part", "one stall"],
+)
+def test_each_level_of_a_run_is_told(tmp_path, rates, name, words):
+    found = warnings_of(loaded(tmp_path, {"job_iops.1.log": log(rates)}))
+    assert list(found) == [name] and words in found[name]
+
+
+@pytest.mark.parametrize(
+    ("levels", "steps"),
+    [
+        ([1] * 30 + [0.3] * 170 + [0.08] * 400, [30, 200]),
+        ([1] * 200 + [0.6] * 200 + [0.1] * 200, [200, 400]),
+        ([1] * 30 + [0.4] * 100 + [0.1] * 300 + [0.4] * 100, [30, 130, 430]),
+        ([1] * 40 + [0.1] * 12 + [1] * 100 + [0.2] * 200, [152]),
+        ([0.1] * 20 + [1] * 100 + [0.2] * 200, [120]),
+    ],
+)
+def test_noise_moves_no_step(levels, steps):
+    rng = random.Random(1)
+    for _ in range(20):
+        cliff = shape_of(np.array([n * rng.gauss(1, 0.05) for n in levels]))
+        assert [cliff.second, *(second for second, _ in cliff.later)] == steps
+
+
 @pytest.mark.parametrize("kind", ["iops", "bw"])
 def test_dips_give_their_share_and_their_depth(tmp_path, kind):
     files = {f"hot_{kind}.1.log": log(([3000] * 20 + [600] * 10) * 8)}
@@ -236,6 +323,7 @@ def test_dips_give_their_share_and_their_depth(tmp_path, kind):
         ([0.2] * 40 + [1] * 80, None),
         ([1] * 10 + [0.3] * 110, Cliff),
         ([1] * 40 + ([0.2] * 9 + [1]) * 8, Cliff),
+        ([1] * 80 + [0] * 30 + [1] * 10, Dips),
         (([1] * 34 + [0.2] * 6) * 3, Dips),
         (([1] * 8 + [0.3] * 22) * 4, Dips),
     ],

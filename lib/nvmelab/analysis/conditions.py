@@ -9,6 +9,7 @@ DOUBTS = ("error", "caveat", "warning")  # The gravest first.
 DEPTH = " depth"  # A column for what `depth` gives. No user's column starts with a space.
 # The checks that change how a point is analysed.
 NOT_THE_DEVICE, DEPTH_IGNORED = "not-the-device", "depth-ignored"
+RAN_TOGETHER, UNTIMED_WAIT = "ran-together", "untimed-wait"
 _UNSOUND = ("error", "caveat")
 
 
@@ -20,6 +21,10 @@ def depth(frame: pd.DataFrame) -> "pd.Series[float]":
 def doubted_by(frame: pd.DataFrame, check: str) -> "pd.Series[bool]":
     checks = values(frame, "doubted_by").astype(str)
     return checks.str.contains(f"(?:^|;){check}(?:;|$)").fillna(False).astype(bool)
+
+
+def is_doubted_by(point: AnyRow, check: str) -> bool:
+    return check in str(point.get("doubted_by")).split(";")
 
 
 def at_depth_in_effect(frame: pd.DataFrame) -> pd.DataFrame:

@@ -32,7 +32,7 @@ from nvmelab.model.names import Among, name
 from nvmelab.model.words import listed, term
 
 _CONTEXT = (
-    *("point", "repeats", "doubt", "drive_note"),
+    *("point", "repeats", "doubt", "doubted_by", "drive_note"),
     *("percentile_of", "planned_queue_depth", "offered_by"),
 )
 

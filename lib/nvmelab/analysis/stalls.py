@@ -2,6 +2,7 @@
 
 import math
 
+from nvmelab.analysis.conditions import UNTIMED_WAIT, is_doubted_by
 from nvmelab.analysis.points import AnyRow, Estimate
 from nvmelab.analysis.rates import flushes_per_io
 from nvmelab.model.columns import PERCENTILES, column
@@ -17,6 +18,8 @@ def scheduled_twin(point: AnyRow, result: str) -> str | None:
 
 def may_hide_a_stall(point: AnyRow, result: str, bound: float) -> bool:
     """Whether `result` could exceed its bound if each I/O were timed from when it was due."""
+    if is_doubted_by(point, UNTIMED_WAIT):
+        return result.endswith("_us")
     if point["tool"] != "fio" or not point["offered_iops"] > 0:
         return False
     if result.endswith("_mean_us"):

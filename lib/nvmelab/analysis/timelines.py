@@ -12,7 +12,7 @@ from nvmelab.analysis.selection import has_fault
 from nvmelab.analysis.workloads import BULK_KIB
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.declarations import own_columns, with_declarations
-from nvmelab.model.words import counted, quantity, short
+from nvmelab.model.words import counted, listed, quantity, short
 from nvmelab.stats.shapes import Cliff, Dips, Drift, Rates, shape_of
 
 MOST_STEPS = 400  # Of one run. A longer run is averaged over equal spans of seconds.
@@ -34,14 +34,17 @@ class Course(NamedTuple):
     def in_words(self) -> str:
         """What its throughput did."""
         match self.shape:
-            case Cliff(second, before, after):
-                return (
+            case Cliff(second, before, after, later):
+                text = (
                     f"fell by {1 - after / before:.0%} after {second:,} s, from "
                     f"{self._rate(before)} to {self._rate(after)}, once {self.moved}"
                 )
+                levels = [f"{self._rate(rate)} from {start:,} s" for start, rate in later]
+                return f"{text}, and then averaged {listed(levels)}" if later else text
             case Dips(times, share, usual, low):
+                often = "once" if times == 1 else f"{times:,} times"
                 return (
-                    f"dipped {times:,} times from {self._rate(usual)} to {self._rate(low)}, and "
+                    f"dipped {often} from {self._rate(usual)} to {self._rate(low)}, and "
                     f"spent {share:.0%} of the time at {low / usual:.0%} of the rate"
                 )
             case Drift(first, last):

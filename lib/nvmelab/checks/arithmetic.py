@@ -65,7 +65,7 @@ def begun_before_window(seen: Evidence) -> pd.DataFrame:
     "warning",
     "By Little's law only {value:.1%} of the {slots:.0f} I/Os asked for were in flight.",
     "The initiator did not keep its queue full, so the depth in effect is lower. Give it more "
-    "cores or jobs, use an asynchronous engine, or lift any rate limit.",
+    "cores or jobs, use an asynchronous engine, or lift any rate limit or latency_target.",
     cause="Fewer I/Os were in flight than the stated depth at {}.",
 )
 def queue_not_full(seen: Evidence) -> pd.DataFrame:

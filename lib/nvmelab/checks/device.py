@@ -1,5 +1,6 @@
 """Whether a run's I/O reached a drive, or was answered from memory."""
 
+import math
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -37,6 +38,10 @@ _PAST_THE_CACHE = "Set direct=1, so that the I/O goes past the page cache."
 _WRITE_IT_FIRST = (
     "A file system answers for blocks that were never written without asking the drive. Write the "
     "whole file first, with rw=write. If it was written, the file system ignores direct=1."
+)
+_NO_SUCH_DEVICE = (
+    "See with lsblk that the device exists. If it does not, fio makes a file of that name in /dev, "
+    "which is memory."
 )
 _EITHER = (
     "Set direct=1, so that the I/O goes past the page cache. If it was set, write the whole file "
@@ -86,7 +91,7 @@ def not_the_device(seen: Evidence) -> pd.DataFrame:
 def _signs(run: FioRun) -> Iterator[_Sign]:
     """The disks' counters decide where they can, and otherwise the speed."""
     all_ios = sum(traffic.ios for job in run.jobs for traffic in job.traffic)
-    jobs = [job for job in run.jobs if _may_be_cached(job.section)]
+    jobs = [job for job in run.jobs if _may_be_cached(job.section, run)]
     for direction in ("read", "write", "mixed"):
         flows = _flows(jobs, direction)
         if not flows or sum(flow.traffic.ios for flow in flows) <= _MINOR * all_ios:
@@ -104,14 +109,19 @@ def _flows(jobs: list[FioJob], direction: str) -> list[_Flow]:
     return [_Flow(*pair) for pair in pairs if pair[1].direction == direction and pair[1].ios]
 
 
-def _may_be_cached(section: Section) -> bool:
+def _may_be_cached(section: Section, run: FioRun) -> bool:
     """Not with an engine that goes past the kernel's files, nor as direct I/O to a device."""
     engine = section.options.get("ioengine")
     if engine and (engine not in KERNEL_ENGINES or engine == "io_uring_cmd"):
         return False
+    # A name in /dev may be a file's. Only a device has statistics.
+    is_device = bool(run.disks or _MEMORY_DISK.search(section.options.get("filename", "")))
+    return not (section.is_direct and _is_in_dev(section) and is_device)
+
+
+def _is_in_dev(section: Section) -> bool:
     paths = named_devices(section.options)
-    on_devices = all(path.startswith("/dev/") and not _shared_memory(path) for path in paths)
-    return not (on_devices and section.is_direct)
+    return all(path.startswith("/dev/") and not _shared_memory(path) for path in paths)
 
 
 def _shared_memory(path: str) -> str:
@@ -152,9 +162,13 @@ def _share(flows: list[_Flow], requests: float, mib: float | None) -> float:
     moved_mib = sum(flow.traffic.mib for flow in flows) or ios * _REQUEST_MIB
     by_count = requests / ios
     by_size = max(by_count, requests * _REQUEST_MIB / moved_mib) if mib is None else mib / moved_mib
-    sections = [flow.job.section for flow in flows]
-    is_one_by_one = all(each.is_direct or "rand" in each.options.get("rw", "") for each in sections)
-    return min(by_count, by_size) if is_one_by_one else by_size
+    return min(by_count, by_size) if _is_one_by_one(flows) else by_size
+
+
+def _is_one_by_one(flows: list[_Flow]) -> bool:
+    """Buffered sequential I/O is not: one request to the drive serves many."""
+    sections = (flow.job.section for flow in flows)
+    return all(each.is_direct or "rand" in each.options.get("rw", "") for each in sections)
 
 
 def _is_on_the_disks(run: FioRun, flows: list[_Flow]) -> bool:
@@ -216,14 +230,12 @@ def _has_waited(flows: list[_Flow]) -> bool:
 
 
 def _by_speed(flows: list[_Flow]) -> _Sign | None:
-    sections = [flow.job.section for flow in flows]
-    advice = _advice(sections)
-    latencies_us = [flow.traffic.lat_mean_us for flow in flows]
-    if all(latencies_us) and (slowest_us := max(filter(None, latencies_us))) < _FASTEST_DRIVE_US:
+    advice, has_waited = _advice([flow.job.section for flow in flows]), _has_waited(flows)
+    slowest_us = max(flow.traffic.lat_mean_us or math.inf for flow in flows)
+    is_read_ahead = flows[0].traffic.direction == "read" and not _is_one_by_one(flows)
+    if slowest_us < _FASTEST_DRIVE_US and not (is_read_ahead and has_waited):
         return _Sign(f"An I/O took {slowest_us:.2g} µs, which is less than any drive takes", advice)
-    if not all(map(_would_wait, flows)) or not all(map(_is_as_fast_as_memory, flows)):
-        return None
-    if _has_waited(flows):
+    if has_waited or not all(_would_wait(flow) and _is_as_fast_as_memory(flow) for flow in flows):
         return None
     switches = sum(flow.job.context_switches or 0 for flow in flows)
     ios = sum(flow.traffic.ios for flow in flows)
@@ -254,5 +266,5 @@ def _advice(sections: list[Section]) -> str:
     if any(each.options.get("ioengine") == "mmap" for each in sections):
         return "mmap goes through the page cache. Use io_uring or libaio, with direct=1."
     if all(each.is_direct for each in sections):
-        return _WRITE_IT_FIRST
+        return _NO_SUCH_DEVICE if all(map(_is_in_dev, sections)) else _WRITE_IT_FIRST
     return _PAST_THE_CACHE if any(each.is_direct is False for each in sections) else _EITHER

@@ -1,5 +1,7 @@
 """A dataset arranged for the checks, and the arithmetic that several of them share."""
 
+from collections import defaultdict
+from collections.abc import Hashable
 from dataclasses import replace
 from functools import cached_property
 
@@ -19,6 +21,7 @@ from nvmelab.model.factors import EXPERIMENT, factors_of
 from nvmelab.model.fio_run import FioRun
 
 LOCAL = ("pcie", "file")  # The transports without a link.
+LOADS = ("queue_depth", "iodepth", "jobs", "connections", "initiator_cores", "target_cores")
 _ADDED = ("where", "limit", "value", "evidence", "queue_fill", "about")
 _OF_A_SWEEP = (
     *EXPERIMENT,
@@ -58,6 +61,17 @@ class Evidence:
         # Depth that comes with more jobs comes with more CPU, and shows nothing about either.
         held = ["jobs"] if factor == "queue_depth" else []
         return sweeps_along(self._with_io, factor, held=held)
+
+    def at_other_loads(self, point: Point) -> list[Point]:
+        """The points that differ from one of a sweep in nothing but `LOADS`."""
+        return self._by_all_but_loads[_all_but_loads(point)]
+
+    @cached_property
+    def _by_all_but_loads(self) -> dict[Hashable, list[Point]]:
+        groups = defaultdict(list)
+        for point in self._with_io:
+            groups[_all_but_loads(point)].append(point)
+        return groups
 
     @cached_property
     def _with_io(self) -> list[Point]:
@@ -168,6 +182,11 @@ class Evidence:
         things = ["invocation", "host", "kind", "name"]
         facts = facts.fillna({"name": "", "host": ""}).drop_duplicates([*things, "key"])
         return facts.pivot(index=things, columns="key", values="value").reset_index()
+
+
+def _all_but_loads(point: Point) -> Hashable:
+    factors = (each for each in point.factors.items() if each[0] not in LOADS)
+    return *(str(point[name]) for name in EXPERIMENT), *factors
 
 
 def bound(rows: pd.DataFrame, result: str, end: str) -> "pd.Series[float]":

@@ -6,19 +6,26 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from nvmelab.analysis.conditions import DEPTH_IGNORED
+from nvmelab.analysis.conditions import DEPTH_IGNORED, RAN_TOGETHER, UNTIMED_WAIT
 from nvmelab.checks.check import check, hits, hits_among
 from nvmelab.checks.device import not_the_device
 from nvmelab.checks.evidence import Evidence
 from nvmelab.formats.fio.options import SYNC_ENGINES, fio_number, whole
 from nvmelab.formats.units import duration_s, size_bytes
 from nvmelab.model.columns import Row
-from nvmelab.model.fio_run import FioJob, FioRun, Section
+from nvmelab.model.fio_run import FioJob, FioRun, Options, Section
 from nvmelab.model.words import amount, first_few, short
 
 _QUEUED = 1.5  # I/Os in flight for each job, which none reaches without a queue.
 _SUBMITTING = 0.7  # Of a job's time.
+_TIMED = 0.25  # Of a job's time: the least that its I/Os take, unless it waits for something else.
+_OWN_WORK_US = 10  # The most that fio itself takes between two I/Os.
 _LONG_ENOUGH_S = 60  # Beyond this, runtime may well have been meant as a cap.
+# With one of these, something else is meant to end a job, and runtime is only a cap.
+_OTHER_ENDS = (
+    *("steadystate", "ss", "latency_target"),
+    *("io_size", "io_limit", "number_ios", "fill_device", "fill_fs", "read_iolog"),
+)
 _MOST_REDUCIBLE_PCT = 75
 _IN_ORDER = ("read", "write", "rw", "readwrite")
 # Only jobs that are meant to run beside others have these.
@@ -73,11 +80,31 @@ def _is_buffered(run: FioRun) -> bool:
 
 
 @check(
+    UNTIMED_WAIT,
+    "warning",
+    "IOPS × mean latency fills only {value:.1%} of a job's time. It spent the rest on something "
+    "that the latency leaves out, such as flushes or a rate limit.",
+    "Use --output-format=json+, which gives the options and the latency of flushes.",
+    cause="The latency leaves out most of the time that a job waited at {}.",
+    explains=("queue-not-full",),
+)
+def untimed_wait(seen: Evidence) -> pd.DataFrame:
+    """Of runs whose report hides the options that would name the cause."""
+    runs = seen.runs
+    hidden = [source for source, run in seen.fio_runs if not run.jobs[0].section.is_complete]
+    unexplained = runs["source"].isin(hidden) & runs["offered_iops"].isna()
+    unexplained &= runs["flush_mean_us"].isna() & (runs["runtime_s"] > 0.5)
+    each_us, lat_us = 1e6 * runs["jobs"].fillna(1) / runs["iops"], runs["lat_mean_us"]
+    waits = (lat_us < _TIMED * each_us) & (each_us - lat_us > _OWN_WORK_US)
+    return hits(runs, unexplained & waits, lat_us / each_us, lowest_first=True)
+
+
+@check(
     "ended-early",
     "warning",
     "It ran for {took} of runtime={runtime}.",
     "Set time_based. Without it a job ends once it has moved its size.",
-    cause="The run ended long before its runtime at {}. Set time_based.",
+    cause="The run ended long before its runtime at {}.",
     explains=("queue-not-full",),
 )
 def ended_early(seen: Evidence) -> pd.DataFrame:
@@ -85,18 +112,28 @@ def ended_early(seen: Evidence) -> pd.DataFrame:
 
 
 def _early_end(run: FioRun) -> Row | None:
-    """Of the longest job. One that ends before the others is a matter for `jobs-overlap`."""
-    job = max(run.jobs, key=lambda job: job.runtime_s)
-    section, took_s = job.section, job.runtime_s
-    runtime = section.options.get("runtime") or section.options.get("timeout", "")
-    is_meant = section.sets("steadystate", "ss") or section.options.get("time_based") == "0"
-    if is_meant or not 0 < took_s < min(_LONG_ENOUGH_S, (duration_s(runtime) or 0) / 2):
+    """Only if every job fell short, since one that ended as it should may have ended the rest."""
+    took_s = max(job.runtime_s for job in run.jobs)
+    sections = [section for _, section in _sections(run)]
+    if not 0 < took_s < min(_LONG_ENOUGH_S, min(map(_meant_to_run_s, sections)) / 2):
         return None
     took = f"{short(took_s)} s" if took_s >= 1 else f"{1000 * took_s:.0f} ms"
-    row: Row = {"value": took_s, "took": took, "runtime": runtime, "advice": ended_early.advice}
-    if section.sets("time_based"):
-        row["advice"] = "It is time_based, so look for exitall, a full disk or a report cut short."
-    return row
+    advice = ended_early.advice
+    if all(section.sets("time_based") for section in sections):
+        advice = "It is time_based, so look for exitall, a full disk or a report cut short."
+    return {"value": took_s, "took": took, "runtime": _runtime(sections[0]), "advice": advice}
+
+
+def _runtime(section: Section) -> str:
+    return section.options.get("runtime") or section.options.get("timeout", "")
+
+
+def _meant_to_run_s(section: Section) -> float:
+    """0 if it has no runtime, or one that is only a cap."""
+    waits_for_another = section.sets("time_based") and section.sets("exitall")
+    if section.sets(*_OTHER_ENDS) or waits_for_another or section.options.get("time_based") == "0":
+        return 0
+    return duration_s(_runtime(section)) or 0
 
 
 @check(
@@ -142,6 +179,8 @@ def compressible(seen: Evidence) -> pd.DataFrame:
     rows = {}
     for source, run in seen.fio_runs:
         for job in run.jobs:
+            if seen.data.campaigns and job.section.sets("verify_pattern"):
+                continue  # A plan's `verify` marks each block so.
             writes = any(traffic.direction == "write" for traffic in job.traffic)
             if writes and _moves_data(job.section) and (sign := _reducible(job.section, source)):
                 rows[source] = {"where": source, "value": None, "evidence": sign}
@@ -151,14 +190,15 @@ def compressible(seen: Evidence) -> pd.DataFrame:
 def _reducible(section: Section, source: str) -> str:
     """The option that makes a job's data compressible, in the order in which fio heeds them."""
     options = section.options
+    if options.get("verify_pattern") and options.get("verify") not in ("0", "none"):
+        return _repeated(options, "verify_pattern")
     for name in ("buffer_compress_percentage", "dedupe_percentage"):
         if (whole(options.get(name)) or 0) >= _MOST_REDUCIBLE_PCT:
             return f"It wrote with {name}={options[name]}"
-    if section.sets("buffer_compress_percentage", "dedupe_percentage"):
+    if section.sets("buffer_compress_percentage", "dedupe_percentage", "verify"):
         return ""
-    if pattern := options.get("buffer_pattern"):
-        # Between single quotes is a file, which may hold anything.
-        return "" if "'" in pattern else "It wrote one buffer_pattern over and over"
+    if options.get("buffer_pattern"):
+        return _repeated(options, "buffer_pattern")
     if "zero_buffers" in options:
         return "It wrote zeros, with zero_buffers" if section.sets("zero_buffers") else ""
     # Text, and the JSON of older versions, show no bare flag. Only a name is left to tell of one.
@@ -169,8 +209,13 @@ def _reducible(section: Section, source: str) -> str:
     return ""
 
 
+def _repeated(options: Options, name: str) -> str:
+    """Between single quotes is a file, which may hold anything."""
+    return "" if "'" in options[name] else f"It wrote one {name} over and over"
+
+
 @check(
-    "ran-together",
+    RAN_TOGETHER,
     "warning",
     "Different workloads ran at once, so each slowed the others and their sum is of none of them: "
     "{jobs}.",
@@ -239,4 +284,4 @@ def _in_words(workload: tuple[str, float, str], varied: list[bool]) -> str:
     return ", ".join(each for each, differs in zip(words, varied, strict=True) if each and differs)
 
 
-CHECKS = (depth_ignored, ended_early, same_offsets, compressible, ran_together)
+CHECKS = (depth_ignored, untimed_wait, ended_early, same_offsets, compressible, ran_together)

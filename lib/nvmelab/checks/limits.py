@@ -17,7 +17,7 @@ from nvmelab.analysis.points import Point
 from nvmelab.analysis.workloads import BULK_KIB
 from nvmelab.checks.arithmetic import FULL_QUEUE, queue_not_full
 from nvmelab.checks.device import not_the_device
-from nvmelab.checks.evidence import LOCAL, Evidence, link_use_pct, queue_fill
+from nvmelab.checks.evidence import LOADS, LOCAL, Evidence, link_use_pct, queue_fill
 from nvmelab.checks.jobs import depth_ignored
 from nvmelab.formats.fio.options import SYNC_ENGINES
 from nvmelab.model.columns import WORKLOAD
@@ -46,7 +46,6 @@ _HEADROOM_PCT = 75
 _RESPONSIVE = 0.3  # The least power of a resource that IOPS must grow with.
 _DEEP = 64
 _OFF = ("", "0", "false", "no", "off", "none", "default")
-_LOADS = ("queue_depth", "iodepth", "jobs", "connections", "initiator_cores", "target_cores")
 _RESOURCES = {
     "target_cores": "target CPU",
     "initiator_cores": "initiator CPU",
@@ -148,7 +147,7 @@ def _rules(points: pd.DataFrame, seen: Evidence) -> Iterator[_Rule]:
         yield _Rule(UNKNOWN, points["point"].isin(at_fault), fill, evidence)
 
     # What happened when a resource was added says more than how busy it looked.
-    steps = {factor: _next_steps(seen, factor).loc[points.index] for factor in _LOADS}
+    steps = {factor: _next_steps(seen, factor).loc[points.index] for factor in LOADS}
     strongest = pd.concat([steps[factor]["power"] for factor in _RESOURCES], axis=1).max(axis=1)
     for factor, limit in _RESOURCES.items():
         step = steps[factor]
@@ -235,7 +234,7 @@ def _next_steps(seen: Evidence, factor: str) -> pd.DataFrame:
     gain_pct, power, last_rise_pct = np.full((3, len(seen.points)), np.nan)
     flat = np.zeros(len(seen.points), bool)
     for sweep in seen.sweeps(factor):
-        last_rise_pct[sweep[-1].place] = _last_rise_pct(sweep, factor)
+        last_rise_pct[sweep[-1].place] = _last_rise_pct(sweep, factor, seen)
         most_so_far = 0.0
         for less, more in pairwise(sweep):
             gain, most_so_far = more["iops"] / less["iops"], max(most_so_far, less["iops"])
@@ -250,11 +249,19 @@ def _next_steps(seen: Evidence, factor: str) -> pd.DataFrame:
     return pd.DataFrame(steps)
 
 
-def _last_rise_pct(sweep: list[Point], factor: str) -> float:
-    """Over the best point before the sweep's last fifth. Small steps each gain little."""
+def _last_rise_pct(sweep: list[Point], factor: str, seen: Evidence) -> float:
+    """Over the best point before the sweep's last fifth. Small steps each gain little.
+
+    In a grid of loads, the points that have less of the others count too.
+    """
     *earlier, last = sweep
     early = [point for point in earlier if point[factor] <= LEVEL_BY * last[factor]] or earlier
-    most = max(point["iops"] for point in early)
+    lighter = (
+        point
+        for point in seen.at_other_loads(last)
+        if point[factor] <= early[-1][factor] and not any(point[n] > last[n] for n in LOADS)
+    )
+    most = max(point["iops"] for point in (*early, *lighter))
     return math.nan if is_near(most, last["iops"]) else float(100 * (last["iops"] / most - 1))
 
 

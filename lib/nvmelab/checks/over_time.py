@@ -10,7 +10,7 @@ from nvmelab.stats.shapes import Cliff, Dips, Drift
 @check(
     "cliff",
     "warning",
-    "Throughput {course}. Its mean is of neither level.",
+    "Throughput {course}. Its mean mixes these levels.",
     "A cache filled, such as a drive's SLC cache, or a fresh drive or a burst credit ran out. For "
     'the lasting rate, measure after the fall: lengthen the ramp, or set drive_state = "steady".',
     cause="Throughput fell off a cliff during {}, so the mean is of neither level.",
@@ -29,7 +29,7 @@ def cliff(seen: Evidence) -> pd.DataFrame:
     "Throughput {course}.",
     "Its mean hides them. Log the drive's temperature, and look for garbage collection, a rate "
     "limit or other work. Measure over many dips, and quote both levels.",
-    cause="Throughput kept dipping during {}.",
+    cause="Throughput dipped during {}.",
 )
 def dips(seen: Evidence) -> pd.DataFrame:
     return hits_among(

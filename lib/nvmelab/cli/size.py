@@ -27,6 +27,10 @@ _STALL_NOTE = (
     "Stalls up to the longest latency may have held up enough I/Os to break the bound. Run a plan "
     "with offered_iops and bound scheduled_p99_us, which counts that wait."
 )
+_UNTIMED_NOTE = (
+    "fio spent most of its time in waits that it did not time, such as flushes or a rate limit. "
+    "Its JSON output would show which."
+)
 
 
 def _bound(flag: str, example: str) -> Any:
@@ -49,6 +53,7 @@ def size(
     lower, upper = _bounds(at_least or (), max), _bounds(at_most or (), min)
     if not lower and not upper:
         raise InputError("Give a bound to size for, as in --at-least iops=5M.")
+    from nvmelab.analysis.conditions import UNTIMED_WAIT, doubted_by
     from nvmelab.model.declarations import own_columns
     from nvmelab.questions.sizing import results_to_show
 
@@ -61,8 +66,8 @@ def size(
         print_rows(rows.drop(columns=DECLARATIONS), form)
     else:
         _print_readable(rows, points, results_to_show(rows, [*lower, *upper]), form)
-    if rows["stall_hides"].notna().any():
-        print_note(_STALL_NOTE)
+    for is_untimed in doubted_by(rows[rows["stall_hides"].notna()], UNTIMED_WAIT).unique():
+        print_note(_UNTIMED_NOTE if is_untimed else _STALL_NOTE)
 
 
 def _bounds(texts: Sequence[str], stricter: Callable[[float, float], float]) -> dict[str, float]:

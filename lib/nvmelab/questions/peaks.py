@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from nvmelab.analysis.best import best_of
-from nvmelab.analysis.conditions import is_sound
+from nvmelab.analysis.conditions import RAN_TOGETHER, is_doubted_by, is_sound
 from nvmelab.analysis.experiment import Experiment
 from nvmelab.analysis.load_levels import PEAK, Curve
 from nvmelab.analysis.points import Point
@@ -89,7 +89,7 @@ def _highest_of_each_workload(card: Scorecard) -> list[_Peak]:
                 cases.setdefault(Workload.of(line.points[0]).label, []).extend(
                     _Peak(cell.point, line, experiment, cell.curve)
                     for cell in line.cells.values()
-                    if is_sound(cell.point)
+                    if _may_lead(cell.point)
                 )
     tops = []
     for alike in filter(None, cases.values()):
@@ -99,10 +99,15 @@ def _highest_of_each_workload(card: Scorecard) -> list[_Peak]:
     return [tops[place] for place in by_importance([Workload.of(each.point) for each in tops])]
 
 
+def _may_lead(point: Point) -> bool:
+    """A sum of tests that ran at once by mistake is the peak of none of them."""
+    return is_sound(point) and not is_doubted_by(point, RAN_TOGETHER)
+
+
 def _is_beaten(top: _Peak, card: Scorecard) -> bool:
     """Whether a point on which no sentence may rest has more, on the same workload."""
     result, workload = top.line.result.name, top.point.key(WORKLOAD)
-    unsound = (point for each in card.experiments for point in each.points if not is_sound(point))
+    unsound = (point for each in card.experiments for point in each.points if not _may_lead(point))
     return any(point[result] > top.value and point.key(WORKLOAD) == workload for point in unsound)
 
 

@@ -23,11 +23,13 @@ _LATENCIES = ("lat", "slat", "clat")
 _NS, _US = 1e-3, 1.0  # In microseconds.
 # A job that keeps its queue full has nearly its depth in flight.
 _FULL, _OVER = 0.7, 1.1
+THROUGHOUT = 0.9  # Of a run. A log may lack its last window, and so be a little shorter.
 
 
 class _Summary(msgspec.Struct, gc=False):
     """Of one job's log, in one direction. Latencies are in the log's own unit."""
 
+    start_s: float
     runtime_s: float | None
     windows: NDArray[np.int64] | None  # Each one's value, unless the entries are single I/Os.
     rate: float | None = None
@@ -82,6 +84,7 @@ def lone_part(
         unit_us, reason = _unit(load, jobs, is_recent or bool(named))
         _set_unit(load.flows, unit_us)
         message += f" {reason}"
+    _spread_over(load.flows, _span_s(logs))
     folder.assembly.find("note", "lone-log", path, message)
     if any(len(kinds[kind]) < jobs for kind in logs):
         message = "Its time starts again, which is taken as another job that ran at the same time."
@@ -95,7 +98,9 @@ def _summarise(kind: str, job: Log) -> Job:
     for direction in np.flatnonzero(np.bincount(job.direction)):
         log = job.only(int(direction))
         starts, ends = windows_ms(log)
-        summary = _Summary(int(ends[-1] - starts[0]) / 1000 or None, log.value)
+        summary = _Summary(
+            int(starts[0]) / 1000, int(ends[-1] - starts[0]) / 1000 or None, log.value
+        )
         if not log.is_per_io(kind):
             if summary.runtime_s and kind not in _LATENCIES:
                 summary.rate = float(log.value @ (ends - starts).astype(float)) / 1000
@@ -156,6 +161,23 @@ def _load(jobs: list[list[Flow]]) -> Load:
             sum(flow.bw_mibps or 0 for flow in flows), sum(flow.iops or 0 for flow in flows)
         )
     return load
+
+
+def _span_s(logs: dict[str, list[Job]]) -> float:
+    """From the first job's start to the last one's end. Each kind of log may have its own clock."""
+    kinds = ([log for job in jobs for log in job.values()] for jobs in logs.values())
+    return max(
+        max(log.start_s + (log.runtime_s or 0) for log in kind) - min(log.start_s for log in kind)
+        for kind in kinds
+    )
+
+
+def _spread_over(flows: list[Flow], span_s: float) -> None:
+    """A job that ran for a part of the run adds only that part of its rate, as in fio's groups."""
+    for flow in flows:
+        if flow.runtime_s and (part := flow.runtime_s / span_s) < THROUGHOUT:
+            flow.iops, flow.bw_mibps = (rate and rate * part for rate in (flow.iops, flow.bw_mibps))
+            flow.runtime_s = span_s
 
 
 def _unit(load: Load, jobs: int, is_fio_3: bool) -> tuple[float | None, str]:
