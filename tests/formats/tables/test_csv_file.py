@@ -78,6 +78,11 @@ def test_a_result_that_is_no_number_is_unknown(cell, title, good, name):
     assert cell in warning.message
 
 
+def test_runs_that_failed_may_stand_anywhere():
+    found = rows("Drive,IOPS\na,failed\nb,timeout\nc,10\n\nd,failed\n")
+    assert [row.get("iops") for row in found] == [None, None, 10, None]
+
+
 def test_a_table_or_a_column_with_no_result_is_named():
     table = read_content(b"QD,IOPS,Latency (r/w)\n1,10,5/7\n\nQD,IOPS (r/w)\n1,5/7\n")
     assert list(table.rows) == [2]

@@ -107,6 +107,10 @@ def test_nested_headings_are_read_together():
     assert read(text, "pattern", "jobs", "heading") == [("read", 1, None), ("randwrite", 4, None)]
 
 
+def test_a_word_that_ends_every_row_does_not_part_repeats():
+    assert read("local,IOPS,state\n,100,good\n,101,good\n", "repeat") == [(1,), (2,)]
+
+
 def test_rows_that_are_far_apart_are_not_taken_for_repeats():
     assert read("Kernel,IOPS\n,100\n,200\n,400\n", "repeat") == [(None,)] * 3
 

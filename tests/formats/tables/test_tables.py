@@ -272,6 +272,17 @@ def test_a_total_is_no_drive(last, is_total):
     assert len(found) == (3 if is_total else 4)
 
 
+def test_a_subtotal_is_no_drive_either():
+    text = "Host,Drive,IOPS\nh,A,10\nh,B,20\nh,Total,30\ni,A,5\ni,B,7\ni,Avg,6\n"
+    assert [row["drive"] for row in rows(text)] == ["A", "B", "A", "B"]
+    assert len(rows("QD,CPUs used,IOPS\n1,all,10\n1,all,20\n1,all,30\n")) == 3
+
+
+def test_a_run_may_be_named_like_a_statistic():
+    assert len(rows("QD,Run,IOPS\n1,base,10\n1,tuned,11\n1,max power,12\n")) == 3
+    assert len(rows("QD,Run,IOPS\n1,1,10\n1,2,12\n1,Mean of 2,11\n")) == 2
+
+
 def test_what_is_struck_out_does_not_count():
     found = rows(
         "|Drive|QD|IOPS|lat_us|\n|-|-|-|-|\n|a|1|~~9~~ 10|<del>7</del>|\n|a|2|~~20~~|~~8~~|\n"

@@ -2,8 +2,9 @@
 
 import math
 import re
+from itertools import takewhile
 
-from nvmelab.formats.tables.cells import is_label, is_unknown, readings, split_amount
+from nvmelab.formats.tables.cells import is_label, is_number, is_unknown, readings, split_amount
 from nvmelab.formats.tables.scales import is_unit, scale_of
 from nvmelab.formats.tables.table import Line, Table
 from nvmelab.model import columns
@@ -11,20 +12,22 @@ from nvmelab.model import columns
 _SUMMARY = r"(?:grand |sub)?totals?|sum|average|avg|(?:geo)?mean|std\.? ?dev|stdev"
 _ONLY_SUMMARY = re.compile(rf"(?:{_SUMMARY})[.:]?", re.IGNORECASE)
 _SUMMARY_OF = re.compile(rf"(?:{_SUMMARY})[.:]? ?(?:\(|(?:of|for|over|across) )", re.IGNORECASE)
-_MAY_BE_SUMMARY = re.compile(rf"\b(?:{_SUMMARY}|all|overall|both|combined|aggregated?)\b", re.I)
-_SUMMARY_OF_RUNS = re.compile(rf"(?:{_SUMMARY}|median|min|max|sd|cv)\b.*", re.IGNORECASE)
+_MAY_BE_SUM = re.compile(r"\b(?:(?:sub)?totals?|sum|all|overall|combined|aggregated?)\b", re.I)
+_MAY_BE_MEAN = re.compile(r"\b(?:average|avg|mean)\b", re.IGNORECASE)
+_SUMMARY_OF_RUNS = re.compile(rf"(?:{_SUMMARY}|median|min|max|sd|cv)[.:]?", re.IGNORECASE)
 _TAKE_NAMES = ("label", "repeat", "experiment")
 _ROUNDING = 0.005
+_MAX_SUMMED_ROWS = 100
 
 
-def is_aside(line: Line, table: Table, is_at_foot: bool) -> bool:
-    """`table` has the rows above the line. `is_at_foot` is whether few lines follow it."""
+def is_aside(line: Line, table: Table) -> bool:
+    """`table` has the rows above the line."""
     if len(line.cells) == len(table.titles) and table.is_export:
         return False
     first = line.filled[0]
     if first.startswith("#") and not is_unknown(first):
         return not _is_numbered_row(line, table)
-    return _is_text(line, table) or _is_total(line, table, is_at_foot)
+    return _is_text(line, table) or _is_total(line, table)
 
 
 def _is_numbered_row(line: Line, table: Table) -> bool:
@@ -45,37 +48,37 @@ def _is_text(line: Line, table: Table) -> bool:
     return not (is_under_result and (is_unknown(first) or is_unit(first)))
 
 
-def _is_total(line: Line, table: Table, is_at_foot: bool) -> bool:
+def _is_total(line: Line, table: Table) -> bool:
     """Its name says so. Where the name may be a system's, as "All drives" may, its numbers must."""
-    first = line.filled[0]
-    if _ONLY_SUMMARY.fullmatch(first) or _ONLY_SUMMARY.fullmatch(table.cell(line, "repeat")):
-        return True
-    if table.rows and _SUMMARY_OF_RUNS.fullmatch(table.cell(line, "repeat")):
+    first, run = line.filled[0], table.cell(line, "repeat")
+    if _ONLY_SUMMARY.fullmatch(first) or _SUMMARY_OF_RUNS.fullmatch(run):
         return True
     if len(table.rows) < 2:
         return False
-    if _SUMMARY_OF.match(first):
+    is_run_numbered = is_number(table.cell(table.rows[-1], "repeat"))
+    if _SUMMARY_OF.match(first) or (is_run_numbered and _SUMMARY_OF.match(run)):
         return True
-    if not is_at_foot:
-        return False
-    names = _names(line, table)
-    if any(map(_MAY_BE_SUMMARY.search, names)):
-        return _is_sum(line, table) or _is_sum(line, table, divided_by=len(table.rows))
+    return _sums_up_rows_above(line, table)
+
+
+def _sums_up_rows_above(line: Line, table: Table) -> bool:
+    """Whether its first result is the sum or mean of its group, and its last name allows that.
+
+    The group is the rows just above that share its other names, as a host's drives do.
+    """
+    result = table.first_result
+    *group_names, name = [cell for cell in line.cells[:result] if cell] or [""]
     # A row with no name that has the mean of those above may well be one more repeat.
-    return not names and bool(_names(table.rows[-1], table)) and _is_sum(line, table)
-
-
-def _names(line: Line, table: Table) -> list[str]:
-    results = table.result_places
-    return [cell for place, cell in enumerate(line.cells) if cell and place not in results]
-
-
-def _is_sum(line: Line, table: Table, divided_by: int = 1) -> bool:
-    """Whether its first result is the sum of all the rows above it."""
-    if not table.result_places:
+    may_be_sum = _MAY_BE_SUM.search(name) if name else any(table.rows[-1].cells[:result])
+    if not may_be_sum and not _MAY_BE_MEAN.search(name):
         return False
-    *above, total = (_size(row.cell(table.result_places[0])) for row in (*table.rows, line))
-    return total > 0 and math.isclose(total, sum(above) / divided_by, rel_tol=_ROUNDING)
+    rows = reversed(table.rows[-_MAX_SUMMED_ROWS - 1 :])
+    group = list(takewhile(lambda row: set(group_names) <= set(row.cells[:result]), rows))
+    if not 2 <= len(group) <= _MAX_SUMMED_ROWS or (name and name in group[0].cells):
+        return False
+    total = sum(_size(row.cells[result]) for row in group)
+    expected = total if may_be_sum else total / len(group)
+    return total > 0 and math.isclose(_size(line.cell(result)), expected, rel_tol=_ROUNDING)
 
 
 def _size(cell: str) -> float:

@@ -83,7 +83,7 @@ def number_repeats(table: Table) -> list[Finding]:
     """Rows under one title or name that state nothing of their own are its repeats."""
     if "repeat" in table.stated or table.place_of("repeat") is not None:
         return []
-    factors = [place for place in table.factor_places if table.values(place)]
+    factors = [place for place in table.factor_places if _states_something(table, place)]
     only_numbers_rows = all(_is_counter(table, place) for place in factors)
     is_one_point = only_numbers_rows and bool(table.headings or table.case)
     groups = [table.rows] if is_one_point else _under_one_name(table, factors)
@@ -101,6 +101,12 @@ def number_repeats(table: Table) -> list[Finding]:
         for repeat, row in enumerate(group, start=1)
     ]
     return [remark("note", "merged-cells", "Rows under one name are taken as its repeats.")]
+
+
+def _states_something(table: Table, place: int) -> bool:
+    """An empty column does not, nor does a word behind the results that all rows share."""
+    values = set(table.values(place))
+    return len(values) > 1 or (len(values) == 1 and place < table.first_result)
 
 
 def _is_counter(table: Table, place: int) -> bool:

@@ -37,6 +37,9 @@ _UNIT = re.compile(
     r"[km]? ?iops|cores?|cpus?|jobs?|watts|[kmgt]?i?b(?:it|yte)?s?(?:ps|/\w+)?", re.I
 )
 _NAME = re.compile(r" |^[A-Z][A-Za-z]{2}")
+_NO_PLAIN_NUMBER = re.compile(
+    r"[<>≤≥~≈]? ?\d[\d.,/ km]*[*+]?|fail(?:ed)?|error|crash(?:ed)?|timeout|skipped", re.IGNORECASE
+)
 _LOAD_LABEL = re.compile(r"\d+ ?[km]i?b?|\d+ ?b|qd ?=? ?\d+", re.IGNORECASE)
 
 
@@ -96,6 +99,11 @@ def is_number(cell: str) -> bool:
     """With or without a unit. "4K Random Read" and "980 Pro" are names."""
     unit = split_amount(cell).unit
     return bool(readings(cell)) and bool(_UNIT.fullmatch(unit) or not _NAME.search(unit))
+
+
+def is_outcome(cell: str) -> bool:
+    """Whether it can stand for a result, as a number, "n/a", ">20000" and "failed" can."""
+    return is_number(cell) or is_unknown(cell) or bool(_NO_PLAIN_NUMBER.fullmatch(cell))
 
 
 def is_label(cell: str) -> bool:

@@ -2,13 +2,11 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import NamedTuple
 
-from nvmelab.formats.tables.cells import is_number, is_unknown
-from nvmelab.formats.tables.decimals import Habits
+from nvmelab.formats.tables.cells import is_number, is_outcome
 from nvmelab.formats.tables.headers import known_titles
 from nvmelab.formats.tables.layout import Block, blocks_in, cleaned, tables_in
 from nvmelab.formats.tables.results import TypedTable, read_tables
@@ -20,7 +18,6 @@ from nvmelab.model.errors import InputError
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN_LINES = 50
 _TRIAL_ROWS = 5
-_NEAR_NUMBER = re.compile(r"[<>≤≥~≈]? ?\d[\d.,/ kKM]*[*+]?")
 
 
 class Start(NamedTuple):
@@ -75,7 +72,7 @@ def _is_table(block: Block, lines: list[Line], user_columns: Mapping[str, Column
     if start == 0 and known_titles(texts, user_columns) > 1:
         # It is meant as a table, so a fault in it gets an error of its own.
         cells = below[0].cells if below else []
-        if end == len(lines) or any(_is_value(cell) for cell in cells if cell):
+        if end == len(lines) or any(is_outcome(cell) for cell in cells if cell):
             return True
     results = [at for at, text in enumerate(texts) if read_title(text, user_columns).is_result]
     fitting = [_has_numbers(line, results) for line in below[:_TRIAL_ROWS]]
@@ -84,12 +81,7 @@ def _is_table(block: Block, lines: list[Line], user_columns: Mapping[str, Column
 
 def _has_numbers(line: Line, places: list[int]) -> bool:
     cells = [line.cells[at] for at in places if at < len(line.cells)]
-    return 2 * sum(map(_is_value, cells)) > len(cells)
-
-
-def _is_value(cell: str) -> bool:
-    """A number, nothing, or a near miss such as ">20000" and "100k/50k"."""
-    return is_number(cell) or is_unknown(cell) or bool(_NEAR_NUMBER.fullmatch(cell))
+    return 2 * sum(map(is_outcome, cells)) > len(cells)
 
 
 def read_typed_csv(
@@ -102,6 +94,4 @@ def read_typed_csv(
     short = {line for table in tables for line in table.short}
     if not text.endswith("\n") and short == {last := text.count("\n") + 1}:
         raise InputError(f"it is cut short in line {last}")
-    has_commas = start.delimiter == ","
-    habits = Habits(points_may_group=not has_commas, commas_delimit=has_commas)
-    return read_tables(tables, user_columns or {}, habits)
+    return read_tables(tables, user_columns or {}, points_may_group=start.delimiter != ",")

@@ -7,6 +7,7 @@ from nvmelab.formats.records import remark
 from nvmelab.formats.tables import counting
 from nvmelab.formats.tables.cells import MARKS, read_decimal, split_amount
 from nvmelab.formats.tables.rows import holds_numbers
+from nvmelab.formats.tables.scales import RATE, TIME
 from nvmelab.formats.tables.table import Table
 from nvmelab.formats.tables.titles import Title
 from nvmelab.model import columns
@@ -14,13 +15,6 @@ from nvmelab.model.errors import InputError
 from nvmelab.model.finding import Finding
 
 _IOPS = ("iops", "iops_read", "iops_write")
-
-
-class Habits(NamedTuple):
-    """What the kind of file says about its numbers."""
-
-    points_may_group: bool = False  # "1.234" may be 1234, as it may between semicolons.
-    commas_delimit: bool = False  # Where the comma is decimal, files mostly use semicolons.
 
 
 class _Number(NamedTuple):
@@ -34,10 +28,11 @@ class _Number(NamedTuple):
         return f"'{self.digits}' on line {self.line}"
 
 
-def decimal_mark(tables: list[Table], habits: Habits) -> tuple[str, list[Finding]]:
+def decimal_mark(tables: list[Table], points_may_group: bool) -> tuple[str, list[Finding]]:
     """The first of these decides: the numbers' form, arithmetic, and how people write.
 
     Failing all three, "1.234" has a decimal point unless points may group, and "1,234" is refused.
+    They may where the decimal comma is at home, as between semicolons.
     """
     proofs: dict[str, _Number] = {}
     undecided = []
@@ -54,7 +49,7 @@ def decimal_mark(tables: list[Table], habits: Habits) -> tuple[str, list[Finding
     if proofs or not undecided:
         return next(iter(proofs), "."), []
 
-    doubts = [each for each in undecided if "," in each.digits or habits.points_may_group]
+    doubts = [each for each in undecided if "," in each.digits or points_may_group]
     for law, holds in counting.LAWS.items():
         marks = [mark for mark in MARKS if any(holds(table, mark) for table in tables)]
         if len(marks) == 1:
@@ -63,7 +58,7 @@ def decimal_mark(tables: list[Table], habits: Habits) -> tuple[str, list[Finding
             message = _reading((doubts or undecided)[0], marks[0], f"as {law} shows")
             return marks[0], [remark("note", "column-name", message)]
     for number in doubts:
-        if reason := _why_thousands(number, habits):
+        if reason := _why_thousands(number, points_may_group):
             mark = "." if "," in number.digits else ","
             advice = "If those are decimals, add a fourth to one number."
             return mark, [remark("warning", "column-name", _reading(number, mark, reason), advice)]
@@ -94,15 +89,15 @@ def _reading(number: _Number, mark: str, reason: str) -> str:
     return f"{number} is read as {read_decimal(number.digits, mark)}, {reason}."
 
 
-def _why_thousands(number: _Number, habits: Habits) -> str:
+def _why_thousands(number: _Number, points_may_group: bool) -> str:
     """Why its mark groups thousands, in a file whose marks all have three digits after them."""
     # Three decimals are usual in ms, GB/s or thousands of IOPS.
     is_small_unit = not number.has_unit and 0 < (number.title.scale or 0) <= 1
     if "," in number.digits and is_small_unit:
         if number.title.name in _IOPS:
             return "as IOPS are seldom given to three decimals"
-        if habits.commas_delimit and columns.column(number.title.name).unit in ("µs", "MiB/s"):
-            return "as the comma also parts the cells"
+        if not points_may_group and columns.column(number.title.name).unit in (TIME, RATE):
+            return "as three decimals are rare in this unit"
     # Whoever writes "1,250" for 1.25 gives every number of the column three decimals.
     if number.is_beside_whole and number.digits.endswith("0"):
         return "as other numbers of its column have no decimals"

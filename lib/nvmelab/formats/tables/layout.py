@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from nvmelab.formats.tables.asides import is_aside
-from nvmelab.formats.tables.cells import clean, counts_up, is_label, is_unknown
+from nvmelab.formats.tables.cells import clean, counts_up, is_label, is_outcome
 from nvmelab.formats.tables.headers import Header, header_at
 from nvmelab.formats.tables.scales import is_unit
 from nvmelab.formats.tables.table import Line, Table
@@ -21,7 +21,6 @@ NUMBERED_CAPTION = re.compile(r"table \d+", re.IGNORECASE)
 _RULE = re.compile(r"[-–—=:+*_ ]*|(?:```|~~~)\w*")
 _MAX_TITLE_WORDS = 8
 _MAX_PREAMBLE = 5
-_FOOT_LINES = 5
 
 
 class Block(NamedTuple):
@@ -125,14 +124,14 @@ def _sections(table: Table, body: list[Line]) -> list[Table]:
     """
     sections = [table]
     for at, line in enumerate(body):
-        section, lines_left = sections[-1], len(body) - at - 1
-        if not is_aside(line, section, is_at_foot=lines_left < _FOOT_LINES):
+        section = sections[-1]
+        if not is_aside(line, section):
             _refuse_stray_header(line, section, _follows_gap(body, at))
             _add_row(section, line)
             continue
         text = _title_in(line)
         is_titled_alike = not table.rows or (table.headings and _follows_gap(body, at))
-        if is_title(text) and lines_left and is_titled_alike:
+        if is_title(text) and line is not body[-1] and is_titled_alike:
             outer = () if table.rows else table.headings
             sections.append(
                 Table(table.texts, titles=table.titles, caption=text, headings=(*outer, text))
@@ -146,7 +145,7 @@ def _refuse_stray_header(line: Line, table: Table, follows_gap: bool) -> None:
     """Taken for a row, it would leave the numbers below it under the wrong titles or units."""
     if not all(map(is_label, line.filled)):
         return
-    words = [cell for cell in map(line.cell, table.result_places) if not is_unknown(cell)]
+    words = [cell for cell in map(line.cell, table.result_places) if not is_outcome(cell)]
     repeats_a_title = any(cell in table.texts for cell in line.filled)
     if words and (follows_gap or repeats_a_title or any(map(is_unit, words))):
         raise InputError(

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from nvmelab.formats.tables.cases import split_case
 from nvmelab.formats.tables.cells import clean
-from nvmelab.formats.tables.decimals import Habits
 from nvmelab.formats.tables.layout import NUMBERED_CAPTION, blocks_in, cleaned, is_title, tables_in
 from nvmelab.formats.tables.results import TypedTable, read_tables
 from nvmelab.formats.tables.table import Line, Table
@@ -37,7 +36,7 @@ def read_markdown(text: str, user_columns: Mapping[str, Column]) -> TypedTable |
                 tables.append(table)
     if not any(table.rows for table in tables):
         return None
-    return read_tables(tables, user_columns, Habits())._replace(in_prose=True)
+    return read_tables(tables, user_columns)._replace(in_prose=True)
 
 
 def _grids(text: str) -> Iterator[tuple[list[str], str, list[Line]]]:

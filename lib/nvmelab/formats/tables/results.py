@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from nvmelab.formats.records import remark
 from nvmelab.formats.tables import blanks, captions, counting, measured, remarks, roles
-from nvmelab.formats.tables.decimals import Habits, decimal_mark
+from nvmelab.formats.tables.decimals import decimal_mark
 from nvmelab.formats.tables.rows import RowReader
 from nvmelab.formats.tables.struck import find_struck
 from nvmelab.formats.tables.table import Table
@@ -26,7 +26,7 @@ class TypedTable(NamedTuple):
 
 
 def read_tables(
-    tables: list[Table], user_columns: Mapping[str, Column], habits: Habits
+    tables: list[Table], user_columns: Mapping[str, Column], *, points_may_group: bool = False
 ) -> TypedTable:
     """All the tables of one file, which share a decimal mark and are told apart by their titles."""
     tables = [table for table in tables if table.rows]
@@ -34,7 +34,7 @@ def read_tables(
         raise InputError("the table has no rows below its header")
     findings = _settle_columns(tables, user_columns)
     typed = [table for table in tables if not table.is_export]
-    mark, notes = decimal_mark(tables, habits)
+    mark, notes = decimal_mark(tables, points_may_group)
     findings += notes
     for table in typed:
         findings += counting.settle_units(table, mark)

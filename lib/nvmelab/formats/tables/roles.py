@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 
 from nvmelab.formats.records import remark
-from nvmelab.formats.tables.cells import RUN, is_number, split_amount
+from nvmelab.formats.tables.cells import RUN, is_number, is_outcome, split_amount
 from nvmelab.formats.tables.scales import COUNT, RATE, TIME, scale_of
 from nvmelab.formats.tables.table import Table
 from nvmelab.formats.tables.titles import CORES, LEFT_OUT, SIDES, Title, read_title
@@ -82,7 +82,8 @@ def _by_its_cells(
     if title.is_result:
         is_declared = columns.column(title.name, user_columns).role == "result"
         numbers = table.numbers(place)
-        if is_declared or (2 * len(numbers) >= len(cells) and unit_of(numbers) is not None):
+        has_numbers = numbers and 2 * sum(map(is_outcome, cells)) >= len(cells)
+        if is_declared or not cells or (has_numbers and unit_of(numbers) is not None):
             return title
         if any(cell[0].isdigit() for cell in cells):
             message = f"The column '{text}' holds no plain numbers, so it is taken as a factor."

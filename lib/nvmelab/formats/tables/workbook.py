@@ -12,7 +12,6 @@ from xml.etree.ElementTree import iterparse
 from nvmelab.formats.foreign import refuse_other_tools
 from nvmelab.formats.records import remark
 from nvmelab.formats.tables.cells import DITTO, clean, readings, split_amount
-from nvmelab.formats.tables.decimals import Habits
 from nvmelab.formats.tables.layout import tables_in
 from nvmelab.formats.tables.number_formats import shown_number
 from nvmelab.formats.tables.results import TypedTable, read_tables
@@ -68,7 +67,7 @@ def read_workbook(data: bytes, user_columns: Mapping[str, Column]) -> TypedTable
         return None
     has_text = any(finding.check == "number-as-text" for finding in findings)
     try:
-        typed = read_tables(tables, user_columns, Habits(points_may_group=has_text))
+        typed = read_tables(tables, user_columns, points_may_group=has_text)
     except InputError as error:
         # They may be why it has no result.
         unsaved = [each for each in findings if each.check == "unsaved-formulas"]
