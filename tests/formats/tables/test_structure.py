@@ -107,6 +107,11 @@ def test_nested_headings_are_read_together():
     assert read(text, "pattern", "jobs", "heading") == [("read", 1, None), ("randwrite", 4, None)]
 
 
+def test_a_repeat_may_look_like_a_block_size():
+    found = read("Drive,IOPS\na,612k\n,610k\n,611k\n", "repeat", "iops")
+    assert found == [(1, 612_000), (2, 610_000), (3, 611_000)]
+
+
 def test_a_word_that_ends_every_row_does_not_part_repeats():
     assert read("local,IOPS,state\n,100,good\n,101,good\n", "repeat") == [(1,), (2,)]
 

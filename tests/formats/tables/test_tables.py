@@ -298,6 +298,7 @@ def test_a_table_with_the_flushes_latency_is_of_a_flushed_workload(tmp_path):
     table = "Disk,IOPS,fsync p99 (ms),Max latency (ms)\na,900,2.1,5\nb,5000,,7\n"
     points = nvmelab.load(write(tmp_path, {"t.csv": table})).points
     assert points["flush"].eq("flushes").tolist() == [True, False]
+    assert not nvmelab.findings(points)["sentence"].str.contains("do not say").any()
     assert points["max_latency_ms"].tolist() == [5, 7]
     write(tmp_path, {"dataset.toml": '[factors]\nflush = "fsync"\n'})
     assert nvmelab.load(tmp_path).points["flush"].tolist() == ["fsync"] * 2

@@ -4,7 +4,14 @@ import math
 import re
 from itertools import takewhile
 
-from nvmelab.formats.tables.cells import is_label, is_number, is_unknown, readings, split_amount
+from nvmelab.formats.tables.cells import (
+    is_label,
+    is_number,
+    is_outcome,
+    is_unknown,
+    readings,
+    split_amount,
+)
 from nvmelab.formats.tables.scales import is_unit, scale_of
 from nvmelab.formats.tables.table import Line, Table
 from nvmelab.model import columns
@@ -40,12 +47,12 @@ def _is_numbered_row(line: Line, table: Table) -> bool:
 
 
 def _is_text(line: Line, table: Table) -> bool:
-    """A lone "n/a" or "ms" under a result is none, since it bears on the numbers."""
+    """A lone "610k", "n/a" or "ms" under a result is no mere text."""
     first, *others = line.filled
     if others or len(table.titles) == 1 or not is_label(first):
         return False
     is_under_result = any(map(line.cell, table.result_places))
-    return not (is_under_result and (is_unknown(first) or is_unit(first)))
+    return not (is_under_result and (is_outcome(first) or is_unit(first)))
 
 
 def _is_total(line: Line, table: Table) -> bool:
