@@ -76,6 +76,7 @@ QUIET = {
     "second device of a file system": run(DIRECT | WRITES, disk(9, 300)),
     "flushed at the end": run(BUFFERED | WRITES | {"end_fsync": "1"}, disk(9, 3)),
     "too short to be counted": run(DIRECT, disk(), ios=2000, runtime_s=0.2, ctx=2000),
+    "counted in part": run(DIRECT, disk(1500), ios=8000, runtime_s=0.6, lat_us=70, ctx=8000),
     "fast drive": run(DIRECT, **FAST, ctx=10**6),
     "switches are not counted": run(BUFFERED, **FAST, ctx=0),
     "persistent memory": run(BUFFERED, disk(name="pmem0"), ios=10**7, lat_us=1),

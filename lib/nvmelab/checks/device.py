@@ -198,7 +198,10 @@ def _by_counters(run: FioRun, flows: list[_Flow]) -> _Sign | None:
     if direction != "read" and any(each.is_direct or each.sets(*_FLUSHES) for each in sections):
         return None
     # An engine that is not named may be one for a network, beside an idle system disk.
-    if any("ioengine" not in each.options for each in sections) and _has_waited(flows):
+    is_unnamed = any("ioengine" not in each.options for each in sections)
+    # A run of under a second may have done most of its I/O after the counters were last read.
+    is_brief = counted_part < 0.75 and _is_one_by_one(flows)
+    if (is_unnamed or is_brief) and _has_waited(flows):
         return None
     requests, mib = _counted(run.disks, direction)
     if (share := _share(flows, requests, mib)) >= _REACHED * counted_part:
