@@ -40,6 +40,13 @@ def test_a_copy_is_known_however_it_was_saved(tmp_path):
     assert sorted(left_out(data)) == ["README.md", "a.gz", "last.txt"]
 
 
+def test_a_file_that_holds_its_run_twice_is_still_a_repeat(tmp_path):
+    first, second = in_turn((990, 1010))
+    files = {"run1": f"{first}$ cat run1\n{first}", "run2": second}
+    points = nvmelab.load(write(tmp_path, files)).points
+    assert points[["repeats", "iops"]].to_numpy().tolist() == [[2, 1000]]
+
+
 def test_clients_that_were_held_to_one_rate_are_no_copies(tmp_path):
     files = {f"client{n}": report(job({10_000 + n: 10_000})) for n in (1, 2)}
     assert nvmelab.load(write(tmp_path, files)).points["iops"].tolist() == [2000]

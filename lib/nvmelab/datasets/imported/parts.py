@@ -1,7 +1,7 @@
 """Reads a folder's files into parts: each a load, or a typed row, with what its name says."""
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -177,7 +177,11 @@ class Folder:
             return
         dropped = {part.path: part for part in reversed(self.parts) if part.source in causes}
         self.parts[:] = [part for part in self.parts if part.source not in causes]
-        gone = dropped.keys() - {part.path for part in self.parts}
+        left = Counter(part.path for part in self.parts)
+        for part in self.parts:
+            if part.path in dropped and left[part.path] == 1:
+                part.source = part.path  # As for any file of one run, so that it joins its repeats.
+        gone = dropped.keys() - left.keys()
         findings = self.assembly.findings
         findings[:] = [finding for finding in findings if finding.where not in gone]
         for path, part in reversed(dropped.items()):
