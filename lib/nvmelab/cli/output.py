@@ -83,6 +83,8 @@ def printable(text: str) -> str:
 def _values(column: pd.Series[Any]) -> list[Any]:
     """Python's own values: None where unknown, and whole numbers where a column has no other."""
     known = column.notna().to_numpy()
+    if not known.any():
+        return [None] * len(known)
     values = column.to_numpy(object).copy()  # pandas ignores copy=True for text.
     if column.dtype == "float64":
         numbers = column.to_numpy()[known]

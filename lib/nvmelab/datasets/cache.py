@@ -23,7 +23,7 @@ from nvmelab.model.campaign import CAMPAIGN_FILE
 T = TypeVar("T")
 
 # With fewer bytes and fewer files, a dataset loads in the time that Python takes to start.
-LEAST_BYTES, LEAST_FILES = 32 << 20, 2000
+LEAST_BYTES, LEAST_FILES = 32 << 20, 5000
 MOST_ENTRIES = 16
 # A file that changes twice within one tick of its filesystem's clock keeps its time.
 SETTLED_S = 2

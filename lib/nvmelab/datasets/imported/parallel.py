@@ -14,6 +14,7 @@ from nvmelab.model.errors import InputError
 # Fewer files than this do not pay for a process.
 FILES_PER_PROCESS = 1000
 _MAX_PROCESSES = 8
+_CALLERS_SHARE = 1.15  # Of an equal one.
 _CHUNK = 250
 _MAX_BYTES = 4 << 20
 
@@ -29,8 +30,8 @@ def read_ahead(paths: list[str]) -> Iterator[Reading | None]:
         import multiprocessing
         from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
-        # The caller reads the first share, while the others read the rest.
-        first_share = len(paths) // processes
+        # The caller reads the first share while the others read and send the rest.
+        first_share = round(_CALLERS_SHARE * len(paths) / processes)
         try:
             with ProcessPoolExecutor(processes - 1, multiprocessing.get_context("fork")) as pool:
                 readings = pool.map(_plain_reading, paths[first_share:], chunksize=_CHUNK)
