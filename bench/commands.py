@@ -1,6 +1,7 @@
 """How long the commands take that measure nothing."""
 
 import json
+import os
 import shutil
 import sys
 import time
@@ -35,6 +36,7 @@ def table(bench: Bench) -> Iterator[Row]:
     few, many = bench.folder / "few", bench.folder / "many"
     _write_copies(sample, few, count)
     _write_copies(sample, many, 10 * count)
+    os.sync()  # Or the first command would wait for these to be written.
     time.sleep(SETTLED_S)
     cache = bench.folder / "cache"
 
