@@ -12,7 +12,6 @@ _CAUSES = {
     "repeats-differ": "The repeats did not run with the same options at {}.",
     "not-converged": "The repeats did not reach the precision that was asked at {}.",
     "not-warmed-up": "The warm-up did not reach a steady state at {}.",
-    "not-steady": "The rounds never reached a steady state at {}.",
     "damaged-file": "A file is damaged at {}.",
     "checksum": "A file changed after the campaign was packed at {}.",
     "run-not-ok": "A run did not end well at {}.",
@@ -34,6 +33,7 @@ DOUBT_BY_CHECK: dict[str, Doubt | None] = {
     **{each.name: each.doubt for each in CHECKS},
     **{name: Doubt(text) for name, text in _CAUSES.items()},
     CAVEAT: Doubt("A caveat rules out conclusions from {}.", CAVEAT),
+    "not-steady": Doubt("The rounds never reached a steady state at {}.", CAVEAT),
     # It is dropped as its run is loaded, so the point's other results can be used.
     "impossible-clat": Doubt(
         "Completion latency is impossible at {}, where IOPS and mean latency stand.", "warning"

@@ -12,12 +12,12 @@ _JOB_FILE = re.compile(
 _MARKDOWN = re.compile(r"(#{1,6}) +(.*?)[ #]*")
 # As a script prints them: "=== ext4 ===", or "---- Test 1".
 _BANNER = re.compile(r"\s*(?:([=*#~+-])\1{2,}|==(?=.*==$)) *(.*?)[ =*#~+-]*")
-_FENCE = re.compile(r"\s*(?:```|~~~)")
+_FENCE = re.compile(r"\s*(?:```|~~~|\{code\b|\{noformat\})")
 _TAG = re.compile(r"</?(?:details|summary|p|pre|code|h\d)>")
 _PROMPT = re.compile(r"\[?[\w.-]+@([\w.-]+)[^$#\n]{0,200}[$#] ")
 _FIO_BEGINS = re.compile(r".*: \(g(?:roupid)?=0[),]|fio-\d|\{\s*(?:$|\"fio version)|[345];fio-")
 # What stands between a label and its run: rules, fio's notes, and commands with their options.
-_NO_LABEL = re.compile(r"[\W_]*$|fio:|note:|\s*-|\$ |.*(?:\bfio(?:\.exe)? +\S*[-./]|\\$)")
+_NO_LABEL = re.compile(r"[\W_]*$|fio:|note:|\s*-|\$ .*\bfio\b|.*(?:\bfio(?:\.exe)? +\S*[-./]|\\$)")
 _TOOLS_OWN = re.compile(
     r"[\s<{}\[\]]|Jobs:|Starting \d|Run status|Disk stats|hostname=|client <"
     r"|.*(?:Laying out|: \(g|IOPS=|iops=|;.*;)|fio-\d|\.\.\.$"
@@ -72,6 +72,7 @@ def _headings(text: str) -> list[_Heading]:
         for number, line in enumerate(lines)
         if (prompt := _PROMPT.match(line))
     ]
+    lines = [_PROMPT.sub("$ ", line, count=1) if _PROMPT.match(line) else line for line in lines]
     return sorted([*marked, *_labels(lines, marked), *hosts])
 
 
@@ -92,20 +93,23 @@ def _marked_headings(lines: list[str]) -> Iterator[_Heading]:
 
 
 def _labels(lines: list[str], marked: list[_Heading]) -> Iterator[_Heading]:
-    """Plain lines that lead fio's runs, such as "scheduler: bfq"."""
+    """Plain lines that name fio's runs, such as "scheduler: bfq"."""
     starts = [-1, *(heading.line for heading in marked)]
     for start, end in zip(starts, [*starts[1:], len(lines)], strict=True):
-        first, *others = list(_lines_above_runs(lines, range(start + 1, end))) or [None]
-        shapes = {number and re.sub(r"\d+", "0", lines[number]) for number in others}
-        # The same words after every run, such as "Caches dropped", are a remark on it.
-        if first is not None or len(others) < 2 or len(shapes) > 1:
-            for number in (first, *others):
-                if number is not None:
-                    yield _Heading(number, _LABEL, lines[number].strip(" :.#"))
+        *above, last = _lines_between_runs(lines, range(start + 1, end))
+        present = [number for number in above if number is not None]
+        places = present
+        if len(above) > 1 and above[0] is None and None not in above[1:]:
+            if len(present) > 1 and len({re.sub(r"\d+", "0", lines[n]) for n in present}) == 1:
+                continue  # The same words after every run, as "Caches dropped", are a remark.
+            if last is not None and not lines[present[0]].endswith(":"):
+                places, present = [start + 1, *present], [*present, last]  # Each follows its run.
+        for place, number in zip(places, present, strict=True):
+            yield _Heading(place, _LABEL, lines[number].strip(" :.#$"))
 
 
-def _lines_above_runs(lines: list[str], numbers: range) -> Iterator[int | None]:
-    """For each run, the number of the nearest line above it that a person or a script wrote."""
+def _lines_between_runs(lines: list[str], numbers: range) -> Iterator[int | None]:
+    """Before each run and after the last, the last line that a person or a script wrote."""
     candidate = None
     has_results = True
     for number in numbers:
@@ -114,5 +118,6 @@ def _lines_above_runs(lines: list[str], numbers: range) -> Iterator[int | None]:
             has_results = False
             yield candidate
         has_results |= bool(_RESULT.search(line))
-        if not (_FENCE.match(line) or _NO_LABEL.match(line) or _PROMPT.match(line)):
+        if not (_FENCE.match(line) or _NO_LABEL.match(line)):
             candidate = number if len(line) <= _LONGEST and not _TOOLS_OWN.match(line) else None
+    yield candidate

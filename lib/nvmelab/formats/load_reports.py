@@ -65,6 +65,8 @@ def _read_passage(passage: Passage, errors: list[InputError]) -> list[Reading]:
                 each.headings = passage.headings
         if reading.loads:
             readings.append((start, reading))
+    if not readings and text_report.RATE.search(passage.text) and "(groupid=" not in passage.text:
+        errors.append(InputError(text_report.NO_JOB_LINE))
     return [reading for _, reading in sorted(readings, key=lambda pair: pair[0])]
 
 

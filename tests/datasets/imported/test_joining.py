@@ -207,8 +207,9 @@ def test_rounds_count_from_where_they_are_steady(tmp_path, name):
         ("round{}", (1200, 1000, 800, 600, 500, 400, 300), [1] * 7),
         ("round{}", (1000, 1010, 990, 1000, 1020, 990, 1000), [7]),
         ("run{}", SETTLING, [7]),
-        ("cores/{}.json", (1000, 1070, 1140), [1] * 3),
-        ("cores/{}.json", (1000, 1020, 990), [3]),
+        ("a/{}.json", (1000, 1070, 1140), [1] * 3),
+        ("a/{}.json", (1000, 1020, 990), [3]),
+        ("cores/{}.json", (1000, 1020, 990), [1] * 3),
     ],
 )
 def test_no_run_is_dropped_or_pooled_without_evidence(tmp_path, name, rates, repeats):
@@ -261,6 +262,63 @@ def test_jobs_of_several_patterns_take_no_other_runs_pattern(tmp_path):
         100: True,
         1000: False,
     }
+
+
+@pytest.mark.parametrize(
+    "names",
+    [("Read cache", "Write cache"), ("Read", "Read/Write"), ("512B sectors", "4K sectors")],
+)
+def test_a_word_is_cut_from_headings_only_if_it_follows_the_workload(tmp_path, names):
+    runs = zip(names, in_turn((1000, 1010), text_run), strict=True)
+    text = "".join(f"## {name}\n{run}" for name, run in runs)
+    assert table(tmp_path, text, "heading") == [[names[0], 1, 1000], [names[1], 1, 1010]]
+
+
+def test_a_label_below_each_run_names_that_run(tmp_path):
+    text = "{}Finished xfs\n{}Finished zfs\n".format(*in_turn((1000, 600), text_run))
+    assert table(tmp_path, text, "heading") == [["Finished xfs", 1, 1000], ["Finished zfs", 1, 600]]
+
+
+@pytest.mark.parametrize("between", ["and for writes:\n", "## Writes\n"])
+def test_results_without_their_jobs_line_are_named_and_not_added(tmp_path, between):
+    writes = text_run(400, 60, rw="randwrite", whole=False).partition("\n")[2]
+    write(tmp_path, {"a": text_run(1000, 0, whole=False) + between + writes})
+    data = nvmelab.load(tmp_path)
+    assert data.points["iops"].tolist() == [1000]
+    assert "lack the line" in data.findings.set_index("check")["message"]["damaged-file"]
+
+
+def test_a_step_between_appended_runs_is_not_pooled_among_steady_series(tmp_path):
+    steady = [
+        json_run(500 + n, 200 * depth + 20 * n, iodepth=str(depth))
+        for depth in (1, 2, 4)
+        for n in (0, 1)
+    ]
+    stepped = in_turn((1000, 1010, 990, 1300, 1310, 1290))
+    repeats = [row[0] for row in table(tmp_path, "".join(stepped + steady))]
+    assert repeats == [1] * 6 + [2] * 3
+
+
+def test_a_series_that_never_settles_is_doubted_beside_one_that_does(tmp_path):
+    falling = (1200, 1000, 800, 600, 500, 400, 300)
+    files = {
+        f"{drive}/round{n}": json_run(iops, start + 20 * n)
+        for drive, start, rates in (("a", 0, SETTLING), ("b", 500, falling))
+        for n, iops in enumerate(rates, start=1)
+    }
+    doubts = nvmelab.with_doubts(nvmelab.load(write(tmp_path, files)))["doubted_by"]
+    assert doubts.str.contains("not-steady").tolist() == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("name", "iops", "is_noted"), [("client{}", [3003], False), ("to-{}", [1000, 1001, 1002], True)]
+)
+def test_runs_that_met_are_added_or_else_noted(tmp_path, name, iops, is_noted):
+    ends = zip("123" if "client" in name else "xyz", (20, 20, 23), strict=True)
+    files = {name.format(n): json_run(1000 + at, end) for at, (n, end) in enumerate(ends)}
+    data = nvmelab.load(write(tmp_path, files))
+    assert data.points["iops"].tolist() == iops
+    assert ("at-once" in set(data.findings["check"])) == is_noted
 
 
 def test_clients_without_clocks_are_added_only_by_a_template(tmp_path):

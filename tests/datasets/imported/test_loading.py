@@ -274,7 +274,7 @@ def test_bench_fios_nested_folders(tmp_path):
         for drive in ("sda", "sdb")
         for rest in (("preconditioning", 0), ("results", 90), ("results", 100))
     ]
-    assert "setup" not in data.points and data.findings.empty
+    assert "setup" not in data.points and set(data.findings["check"]) == {"at-once"}
     assert len(data.timeline) == 6
 
 

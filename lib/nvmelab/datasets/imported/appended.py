@@ -12,6 +12,7 @@ from nvmelab.formats.records import Load
 
 Run = list[Part]  # Those that ran together.
 
+_CLEAR_MOVE = 1.25
 _HOST = re.compile(rf"(?:{'|'.join(sorted(words.INITIATOR_KEYS | words.HOST_KEYS))})\W*\d+", re.I)
 
 
@@ -29,7 +30,7 @@ def relate_appended(files: Iterable[list[Part]]) -> None:
     iops = [series.after_warm_up(_iops(runs)) for runs in unmarked]
     are_repeats = bool(iops) and series.are_repeats(iops, series.APPENDED)
     for runs in in_turn:
-        if are_repeats or _is_counted(runs):
+        if _is_counted(runs) or (are_repeats and not _moves(runs)):
             for part in (part for run in runs for part in run):
                 part.point_place = runs[0][0].place
 
@@ -84,6 +85,13 @@ def _overlap(runs: list[Run]) -> bool:
     # Runs of under a second can have the same time.
     is_telling = all(load.clock_s and (load.runtime_s or 0) >= 1 for load in loads)
     return is_telling and not series.ran_in_turn(loads)
+
+
+def _moves(runs: list[Run]) -> bool:
+    """One series may rise or fall where all the others agree."""
+    iops = series.after_warm_up(_iops(runs))
+    # Three runs are often in order by chance.
+    return series.moves(iops, _CLEAR_MOVE if len(iops) > 3 else series.APPENDED.usual_spread)
 
 
 def _is_counted(runs: list[Run]) -> bool:

@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
-from posixpath import basename, splitext
+from posixpath import basename, dirname, splitext
 
 from nvmelab.datasets.imported.inference.families import masked
 from nvmelab.datasets.imported.parts import Folder, Part
@@ -40,10 +40,11 @@ def _identical(parts: list[Part]) -> Iterator[tuple[Part, Part]]:
     for rows in tables.values():
         alike[tuple(str(part.typed) for part in rows)].append(rows)
     repeated = [copies for copies in alike.values() if len(copies) > 1]
-    shapes = Counter(masked(part.path) for part in parts) if repeated else Counter()
+    paths = [part.path for part in parts] if repeated else []
+    siblings = Counter([*map(masked, paths), *map(dirname, paths)])
     for copies in repeated:
         originals: dict[Hashable, list[Part]] = {}
-        for copy in sorted(copies, key=lambda copy: _copy_rank(copy[0], shapes)):
+        for copy in sorted(copies, key=lambda copy: _copy_rank(copy[0], siblings)):
             kept = originals.setdefault(_settings(copy[0]), copy)
             yield from zip(kept, copy, strict=True) if kept is not copy else ()
 
@@ -61,9 +62,11 @@ def _settings(part: Part) -> Hashable:
     return part.load.status, frozenset(part.load.options.items())
 
 
-def _copy_rank(part: Part, shapes: Counter[str]) -> tuple[bool, int, int]:
-    """The original has a file to itself, is named as most others are, and has the shorter path."""
-    return part.typed is None and bool(part.place), -shapes[masked(part.path)], len(part.path)
+def _copy_rank(part: Part, siblings: Counter[str]) -> tuple[int, ...]:
+    """The original has a file to itself, and the most others of its name's form or its folder."""
+    shares_a_file = part.typed is None and bool(part.place)
+    path = part.path
+    return shares_a_file, -siblings[masked(path)], -siblings[dirname(path)], len(path)
 
 
 def _in_other_formats(parts: list[Part]) -> Iterator[tuple[Part, Part]]:

@@ -11,6 +11,7 @@ from nvmelab.datasets.description import DESCRIPTION_FILE, Description
 from nvmelab.datasets.imported import bench_fio, spdk_harness
 from nvmelab.datasets.imported.appended import relate_appended
 from nvmelab.datasets.imported.captures import attach_captures, lone_parts
+from nvmelab.datasets.imported.concurrent import note_concurrent_runs
 from nvmelab.datasets.imported.duplicates import drop_copies
 from nvmelab.datasets.imported.grouping import ImportedRun, join_points, join_runs
 from nvmelab.datasets.imported.headings import name_by_headings
@@ -129,10 +130,9 @@ class ImportedFolder:
             _complete(run, self._logs, assembly)
         _add_versions(runs, assembly)
         warn_of_misnamed_files(runs, assembly)
-        settled, runs = settled_points(runs, assembly)
-        warn_of_unsteady_rounds(runs, assembly)
-        name_differing_options(runs)
-        joined = join_points(runs, assembly) + settled
+        if naming.infers:
+            note_concurrent_runs(runs, assembly)
+        joined = _points_of(runs, assembly)
         tell_apart(joined, assembly, naming.infers)
         points = _add_points(joined, about.origin, assembly)
         caveats = self._caveats(points)
@@ -191,6 +191,17 @@ def _read_files(folder: Folder, paths: list[str]) -> dict[str, Timeline]:
             cause = "it looks like a fio log, but only a name such as job_iops.1.log says of what"
             folder.unread[path] = InputError(cause)
     return read_logs(folder, list(logs))
+
+
+def _points_of(runs: list[ImportedRun], assembly: Assembly) -> list[Point]:
+    settled, others = settled_points(runs, assembly)
+    warn_of_unsteady_rounds(others, assembly)
+    name_differing_options(others)
+    points = join_points(others, assembly)
+    if not settled:
+        return points
+    order = {id(run): place for place, run in enumerate(runs)}
+    return sorted(points + settled, key=lambda point: order[id(point[0])])
 
 
 def _note_inferred(phrases: list[str], runs: list[ImportedRun], assembly: Assembly) -> None:

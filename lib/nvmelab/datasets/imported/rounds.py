@@ -10,9 +10,11 @@ from nvmelab.datasets.imported.grouping import ImportedRun, factor_key, join_poi
 from nvmelab.datasets.imported.inference import vocabulary as words
 from nvmelab.datasets.imported.parts import Part
 from nvmelab.datasets.imported.series import warm_up_rounds
+from nvmelab.model.columns import Row
 from nvmelab.model.words import listed
 from nvmelab.stats.steady import SNIA, snia_decision
 
+_FEWEST_ROUNDS = 4  # Fewer are often in order by chance.
 _NAMED_ROUND = re.compile(r"([a-z]+)[ _.=-]?\{repeat\}", re.IGNORECASE)
 
 
@@ -28,6 +30,8 @@ def settled_points(
             _note(point, count, assembly)
             points.append(point[count:])
             taken.update(map(id, point))
+        elif point[0].parts[0].repeat:
+            _warn_if_unsteady([run.pooled.row for run in point], assembly)
     for run in rounds:
         if id(run) not in taken:
             del run.pooled.row["repeat"]  # They are joined again, by all their factors.
@@ -41,13 +45,25 @@ def warn_of_unsteady_rounds(runs: list[ImportedRun], assembly: Assembly) -> None
         for row in (run.pooled.row for run in runs):
             if isinstance(row.get(name), float) and row.get("iops"):
                 alike[factor_key(row | {name: None})].append(row)
-        for rows in (rows for rows in alike.values() if len(rows) >= SNIA.rounds):
-            rows.sort(key=itemgetter(name))
-            if not (decision := snia_decision([row["iops"] for row in rows])).converged:
-                message = f"By SNIA's rule its series is {decision.reason}."
-                advice = "No round gives the steady rate. Run more of them."
-                for row in rows:
-                    assembly.find("warning", "not-steady", row["source"], message, advice)
+        for rows in alike.values():
+            _warn_if_unsteady(sorted(rows, key=itemgetter(name)), assembly)
+
+
+def _warn_if_unsteady(rounds: list[Row], assembly: Assembly) -> None:
+    iops = [row["iops"] for row in rounds if row.get("iops")]
+    if len(iops) < _FEWEST_ROUNDS or not _falls_or_rises(iops):
+        return
+    if not (decision := snia_decision(iops)).converged:
+        message = f"By SNIA's rule its series is {decision.reason}."
+        advice = "No round gives the steady rate. Run more of them."
+        for row in rounds:
+            assembly.find("warning", "not-steady", row["source"], message, advice)
+
+
+def _falls_or_rises(iops: list[float]) -> bool:
+    """From its first round to its last, which lie at the ends of its range."""
+    low, high = sorted([iops[0], iops[-1]])
+    return (low, high) == (min(iops), max(iops)) and 100 * (high / low - 1) > SNIA.range_pct
 
 
 def _may_be_a_round(part: Part) -> bool:

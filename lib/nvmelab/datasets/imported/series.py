@@ -13,7 +13,9 @@ from nvmelab.stats.steady import SNIA, snia_decision
 Series = dict[int, float]  # The IOPS of like runs, by their number and in its order.
 
 _MIN_OVERLAP = 0.8
+LOOSE_OVERLAP = 0.5  # For runs that are named as hosts. A check warns of a late one.
 _FEW_SERIES = 3
+_STEP = 0.7  # The share of a series' range that lies empty between two levels.
 _TREND = 0.9  # The correlation of a result with its run's number.
 
 
@@ -33,8 +35,8 @@ def iops_of(load: Load) -> float:
     return sum(flow.iops or 0 for flow in load.flows) if load.status == "ok" else 0
 
 
-def ran_together(loads: Sequence[Load]) -> bool:
-    """Whether their clocks show it."""
+def ran_together(loads: Sequence[Load], share: float = _MIN_OVERLAP) -> bool:
+    """Whether their clocks show that they had this share of their time in common."""
     windows = [
         (load.clock_s - runtime_s, load.clock_s)
         for load in loads
@@ -45,7 +47,7 @@ def ran_together(loads: Sequence[Load]) -> bool:
     starts, ends = zip(*windows, strict=True)
     longest_s = max(end - start for start, end in windows)
     # A clock that counts whole seconds can put two short runs at the same time.
-    return longest_s >= 1 and min(ends) - max(starts) >= _MIN_OVERLAP * longest_s
+    return longest_s >= 1 and min(ends) - max(starts) >= share * longest_s
 
 
 def ran_in_turn(loads: Sequence[Load]) -> bool:
@@ -71,7 +73,9 @@ def are_repeats(all_series: list[Series], tolerance: Tolerance) -> bool:
         return False
     if spreads[int(0.9 * len(spreads))] > tolerance.wide_spread:
         return False
-    if len(all_series) < _FEW_SERIES and all(_has_a_trend(each, tolerance) for each in all_series):
+    if len(all_series) < _FEW_SERIES and all(
+        moves(each, 1 + tolerance.effect) for each in all_series
+    ):
         return False
     return not _number_has_an_effect(all_series, tolerance)
 
@@ -88,10 +92,16 @@ def after_warm_up(series: Series) -> Series:
     return dict(list(series.items())[warm_up_rounds(list(series.values())) :])
 
 
-def _has_a_trend(series: Series, tolerance: Tolerance) -> bool:
-    if spread(series) - 1 <= tolerance.effect:
+def moves(series: Series, least_spread: float) -> bool:
+    """Whether it rises or falls by so much, either steadily or in one step between two levels."""
+    if spread(series) <= least_spread:
         return False
-    return abs(correlation(list(series), list(series.values()))) > _TREND
+    rates = list(series.values())
+    for cut in range(2, len(rates) - 1):
+        low, high = sorted([rates[:cut], rates[cut:]], key=fmean)
+        if min(high) - max(low) > _STEP * (max(rates) - min(rates)):
+            return True
+    return abs(correlation(list(series), rates)) > _TREND
 
 
 def _number_has_an_effect(all_series: list[Series], tolerance: Tolerance) -> bool:

@@ -10,7 +10,7 @@ from nvmelab.datasets.imported.parts import Folder, Part
 from nvmelab.formats.records import Load
 from nvmelab.model.columns import STANDARD, Row, results_among
 
-_ROUNDED = 0.005
+_ROUNDED, _MOST_ROUNDED = 0.005, 0.02
 _MIB = 2**20
 # The units in which a table may give a rate whose title we do not understand.
 _PER_IOPS = (1, 1e-3)
@@ -32,8 +32,10 @@ def drop_summaries(folder: Folder) -> None:
         rows = [part.typed or {} for part in parts]
         if path in folder.in_prose:
             cause = "its tables are taken to sum up the other files"
-        elif _repeats_rates(rows, iops, bw_mibps):
+        elif (others := _other_rows(rows, iops, bw_mibps)) is not None:
             cause = "its rates are those of the other files, so it sums them up"
+            if others:
+                cause += f", although {others} of its {len(rows)} rows are in none of them"
         else:
             continue
         causes |= dict.fromkeys((part.source for part in parts), cause)
@@ -58,8 +60,8 @@ def _by_direction(load: Load, result: str) -> dict[str, float]:
     return rates
 
 
-def _repeats_rates(rows: list[Row], iops: list[float], bw_mibps: list[float]) -> bool:
-    """Whether one column, in one unit, has the rate of a run in most rows."""
+def _other_rows(rows: list[Row], iops: list[float], bw_mibps: list[float]) -> int | None:
+    """How many rows have no run's rate, if in one column and one unit most rows do."""
     readings = [("iops", iops, 1.0), ("bw_mibps", bw_mibps, 1.0)]
     readings += [("bw_mibps", bw_mibps, scale) for scale in (_MIB / 1e6, 1e6 / _MIB)]
     for name in results_among(name for row in rows for name in row):
@@ -70,11 +72,13 @@ def _repeats_rates(rows: list[Row], iops: list[float], bw_mibps: list[float]) ->
         given = [row for row in rows if row.get(name)]
         found = sum(_is_among(row, name, scale, rates) for row in given)
         if 2 * found > len(given) and 4 * len(given) >= len(rows):
-            return True
-    return False
+            return len(given) - found
+    return None
 
 
 def _is_among(row: Row, name: str, scale: float, rates: list[float]) -> bool:
-    low, high = (row[name] * (1 + way * _ROUNDED) / scale for way in (-1, 1))
+    printed = (row.get(f"{name}_high") or 0) / row[name] - 1  # As "61k" is rounded.
+    slack = printed if _ROUNDED < printed < _MOST_ROUNDED else _ROUNDED
+    low, high = (row[name] * (1 + way * slack) / scale for way in (-1, 1))
     at = bisect_left(rates, low)
     return at < len(rates) and rates[at] <= high

@@ -16,6 +16,8 @@ from nvmelab.model.errors import InputError
 from nvmelab.model.flushes import CALLS
 
 MARK = re.compile(r": \(groupid=\d+, jobs=\d+\): err=|: \(g=\d+\): rw=")
+RATE = re.compile(r"^ *(?:read|write|trim) ?: *(?:IOPS|io)=\d", re.M)
+NO_JOB_LINE = "some results lack the line with (groupid=...) that begins their job"
 
 _AMOUNT = rf"{NUMBER} ?[kKMGTP]?i?B?"
 _PLANNED = re.compile(r"\s*(?:<[^>]*> )?(.*?): \(g=(\d{1,9})\): rw=(\w+), bs=(.*)")
@@ -79,6 +81,8 @@ def read_fio_text(text: str) -> Reading:
         except InputError as error:
             damaged.append(str(error))
         above = printed.foot or (printed.blocks[-1].lines if printed.blocks else printed.head)
+    if _has_stray_results(printings):
+        damaged.append(NO_JOB_LINE)
     if not reports:
         raise InputError(damaged[0])
     reading = read_reports(reports)
@@ -106,11 +110,29 @@ def _printings(text: str) -> list[_Printed]:
             and (now.blocks or (not clients and _began(now)))
         ):
             printings.append(_Printed([line]))
-        elif "Run status group" in line or "Disk stats" in line or (now.foot and not clients):
+        elif (
+            "Run status group" in line
+            or "Disk stats" in line
+            or (now.foot and not clients)
+            or (now.blocks and RATE.match(line) and _has_ended(now.blocks[-1]))
+        ):
             now.foot.append(line)
         else:
             (now.blocks[-1].lines if now.blocks else now.head).append(line)
     return printings
+
+
+def _has_ended(block: _Block) -> bool:
+    """Whether prose or a fence has followed its results. Each of fio's lines has "=" or "(...)"."""
+    written = (line for line in block.lines[1:] if line.strip(" \t."))
+    return any("=" not in line and "sec)" not in line for line in written)
+
+
+def _has_stray_results(printings: list[_Printed]) -> bool:
+    """Rates under no job's line, other than those quoted from one."""
+    outside = {line.strip() for each in printings for line in (*each.head, *each.foot)}
+    inside = {line.strip() for each in printings for block in each.blocks for line in block.lines}
+    return any(map(RATE.match, outside - inside))
 
 
 def _pair_with_announcements(printings: list[_Printed]) -> None:

@@ -223,6 +223,8 @@ def _name(piece: Piece) -> bool:
             break
         piece.end += 2  # A version, or a fraction.
     keys = list(_keys(piece))
+    if family.atom(piece.start - 1) == "/" and family.atom(piece.start - 2) in words.LOAD_NAMES:
+        piece.key = family.atom(piece.start - 2)  # As in "cores/4.json".
     glued = [at for _, at in keys if len(at) == 1 and at[0] in (piece.start - 1, piece.end)]
     known = [(key, at) for key, at in keys if key in words.KEYS]
     if len(glued) < 2:

@@ -29,7 +29,8 @@ def relation(key: str, groups: list[Group]) -> str:
         return ""
     numbers = sorted({number for group in groups for number in group})
     # Hosts keep the numbers that they have in the rack, such as "node11" and "node14".
-    if is_counter and (numbers[0] > 1 or numbers[-1] - numbers[0] >= len(numbers)):
+    counts_up = numbers[0] <= 1 and numbers[-1] - numbers[0] < len(numbers)
+    if is_counter and not counts_up and key not in words.ROUND_KEYS:
         return ""
     good = [
         {number: part.load for number, part in sorted(group.items()) if series.iops_of(part.load)}
@@ -39,17 +40,20 @@ def relation(key: str, groups: list[Group]) -> str:
         return ""
     loads = [list(group.values()) for group in several]
     iops = [{n: series.iops_of(load) for n, load in group.items()} for group in several]
+    if not is_counter:
+        are_hosts = key in words.INITIATOR_KEYS or _options_agree(loads, _PER_HOST)
+        met = all(series.ran_together(each, series.LOOSE_OVERLAP) for each in loads)
+        return HOST if are_hosts and met else ""
     if all(map(series.ran_together, loads)):
-        if key in words.INITIATOR_KEYS:
-            return HOST
         is_even = median(map(series.spread, iops)) < series.NUMBERED.wide_spread
-        are_hosts = _options_agree(loads, _PER_HOST) and _took_turns(loads)
-        return HOST if are_hosts and (is_even or not is_counter) else ""
-    if not (is_counter and all(map(series.ran_in_turn, loads))):
+        return HOST if is_even and _options_agree(loads, _PER_HOST) and _took_turns(loads) else ""
+    if not all(map(series.ran_in_turn, loads)):
         return ""
     steady = list(map(series.after_warm_up, iops))
     if key in words.ROUND_KEYS and steady != iops:
         return REPEAT
+    if any(len(each) > 2 and series.moves(each, series.NUMBERED.wide_spread) for each in iops):
+        return ""
     is_same_command = _options_agree(loads, words.IDLE_OPTIONS)
     return REPEAT if is_same_command and series.are_repeats(iops, series.NUMBERED) else ""
 

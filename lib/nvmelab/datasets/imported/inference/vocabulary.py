@@ -84,7 +84,7 @@ REPEAT_KEYS = frozenset(
     {"run", "rep", "repeat", "repetition", "trial", "try", "iter", "iteration", "attempt"}
 )
 INITIATOR_KEYS = frozenset({"initiator", "init", "client"})
-HOST_KEYS = frozenset({"host", "node", "vm"})
+HOST_KEYS = frozenset({"host", "node", "vm", "worker", "pod"})
 # These only count, and do not say what.
 COUNTING_KEYS = frozenset(
     {"round", "pass", "loop", "cycle", "index", "idx", "sample", "no", "take", "r", "i"}
