@@ -1,12 +1,17 @@
 import math
 from dataclasses import replace
+from types import SimpleNamespace
 
+import pandas as pd
 import pytest
 from scipy import stats
 
 import nvmelab
 from nvmelab.analysis.comparison.matched import compare, compare_values, summary
+from nvmelab.analysis.comparison.option_differences import Settings, differences
 from nvmelab.analysis.comparison.sides import narrow_sides
+from nvmelab.analysis.pairing import Pair
+from nvmelab.analysis.points import points_in
 from nvmelab.model.errors import InputError
 from nvmelab.model.finding import Finding
 from tests.checks.made import dataset, fact, point
@@ -292,3 +297,14 @@ def test_a_published_side_has_rounding_and_no_verdict():
 def test_a_bad_call_names_its_cause(call, message):
     with pytest.raises(InputError, match=message):
         call(dataset())
+
+
+@pytest.mark.parametrize(
+    ("origin", "jobs", "matters"),
+    [("measured", 2, False), ("measured", 1, True), ("imported", 2, True)],
+)
+def test_offsets_that_a_campaign_derives_from_its_jobs_are_the_same_workload(origin, jobs, matters):
+    pair = Pair(*points_in(pd.DataFrame({"origin": origin, "jobs": [1, jobs]}), ["jobs"]))
+    sections = (SimpleNamespace(options=each, is_complete=True) for each in ({}, {"offset": "50%"}))
+    (found,) = differences(pair, *(Settings([each], set()) for each in sections))
+    assert found.changes_workload == matters

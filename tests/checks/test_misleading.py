@@ -355,6 +355,11 @@ def sides(folder, base, new, *, new_reads=IOS):
             ["fio random_distribution", "not set", "zipf:1.2"],
             "undecided",
         ),
+        *(
+            ({name: value}, [f"fio {name}", "not set", value], "undecided")
+            for name, value in (("latency_target", "1ms"), ("offset", "50%"), ("zonemode", "zbd"))
+        ),
+        ({"offset": "0%", "zonemode": "none", "file_service_type": "roundrobin"}, [], "pass"),
         ({"filename": "/mnt/other"}, ["fio filename", "/mnt/f", "/mnt/other"], "pass"),
         (
             {"name": "b", "randseed": "7", "write_bw_log": "b", "size": "1024m", "sync": "0"},

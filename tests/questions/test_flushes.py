@@ -68,6 +68,60 @@ def test_a_run_that_flushes_is_compared_with_one_that_does_not_only_if_asked():
     assert list(asked.rows["metric"]) == ["iops"]
 
 
+def steady(row, *results):
+    for name in ("iops", *results):
+        row = row | repeated(name, [0.999 * row[name], 1.001 * row[name], row[name]])
+    return dataset([row])
+
+
+@pytest.mark.parametrize("mix", [{}, {"pattern": "rw", "read_pct": 50}])
+@pytest.mark.parametrize("flushed", [WAL, WRITES | {"flush": "fsync"}])
+def test_the_gate_cannot_decide_where_only_one_side_flushes(flushed, mix):
+    both = steady(WRITES | mix, "p99_us"), steady(flushed | mix, "p99_us")
+    for sides in (both, both[::-1]):
+        outcome = nvmelab.comparison(*sides, ignore="flush", fail_over_pct=10)
+        assert outcome.gate == "undecided" and "only one side flushes" in outcome.needs[-1]
+    chosen = nvmelab.comparison(*both, ignore="flush", fail_over_pct=10, metrics="p99_us")
+    assert chosen.gate == "pass" and "p99_us does not count its flushes" in chosen.summary
+
+
+@pytest.mark.parametrize(
+    ("row", "name"),
+    [(WRITES | {"flush": "fsync"}, "flush_p99_us"), (WRITES | {"p99_us": None}, "p99_us")],
+)
+def test_the_gate_names_a_latency_that_neither_side_has(row, name):
+    outcome = nvmelab.comparison(steady(row), steady(row), fail_over_pct=10)
+    assert outcome.gate == "pass" and f", {name} was not judged" in outcome.summary
+    whole = nvmelab.comparison(side(9634, 52), side(9634, 52), fail_over_pct=10)
+    assert "not judged" not in whole.summary
+
+
+def test_no_match_with_an_unknown_flush_names_the_cause_and_the_remedy():
+    sides = dataset([WAL]), dataset([WAL | {"flush": "flushes"}])
+    (need,) = nvmelab.comparison(*sides).needs
+    assert "do not show which call" in need and "--ignore flush" in need
+
+
+def bounded(low, high, repeats=3):
+    ends = {"p99_us_low": low, "p99_us_high": high, "p99_us_interval": "bounds"}
+    return dataset([WRITES | ends | {"p99_us": None, "repeats": repeats}])
+
+
+@pytest.mark.parametrize(
+    ("new", "gate"),
+    [
+        ((600, 606), "fail"),
+        ((100, 101), "pass"),
+        ((90, 600), "undecided"),
+        ((115, 160), "undecided"),  # Beyond the limit, but three runs may spread that far.
+        ((600, 606, 1), "undecided"),
+    ],
+)
+def test_repeats_with_only_bounds_decide_where_the_bounds_leave_no_doubt(new, gate):
+    sides = bounded(100, 101), bounded(*new)
+    assert nvmelab.comparison(*sides, metrics="p99_us", fail_over_pct=10).gate == gate
+
+
 def test_time_spent_flushing_is_no_empty_queue():
     deep = WAL | {"queue_depth": 8, "iops": 8e6 / 2452}
     data = dataset([deep])

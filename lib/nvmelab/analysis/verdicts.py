@@ -26,6 +26,7 @@ _DRIFT = (
 _WIDE_BOUNDS = (
     "the search's bounds are too wide to tell; search again with longer runs, or widen the limit"
 )
+_WIDE_PERCENTILE = "a percentile's bounds are too wide to tell; record json+ histograms"
 _NO_RATIO = "a mean of zero or less has no ratio"
 
 
@@ -107,7 +108,8 @@ class _GateRule(NamedTuple):
 
     @classmethod
     def among(cls, cases: Sequence[_Case], limit_pct: float) -> "_GateRule":
-        suspects = sum(_loss_pct(case, 1).estimate > limit_pct for case in cases)
+        losses = [_loss_pct(case, 1) for case in cases]
+        suspects = sum(max(loss.least, loss.estimate) > limit_pct for loss in losses)
         return cls(limit_pct, 1 / max(1, suspects))
 
     def decide(self, case: _Case) -> Gate:
@@ -132,7 +134,8 @@ def _judgement(case: _Case, basis: Ratio, family_size: int, rule: _GateRule | No
         basis = case.interval(rule.suspect_share)
     needed, note = math.nan, ""
     if isinstance(evidence, Ratio):
-        note = _WIDE_BOUNDS if gate == "undecided" else ""
+        if gate == "undecided":
+            note = _WIDE_PERCENTILE if case.result.percentile else _WIDE_BOUNDS
     elif not evidence.differences and not _excludes_one(basis):
         note = _NO_RATIO
     elif _excludes_one(basis) and (drift_pct := evidence.drift_pct()):

@@ -6,13 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from nvmelab.analysis.changes import RISK, BoundedChange, Change
+from nvmelab.analysis.changes import GRAIN_PCT, RISK, BoundedChange, Change
 from nvmelab.analysis.pairing import Pair
 from nvmelab.analysis.points import AnyRow, Estimate, Point, require_within
 from nvmelab.analysis.verdicts import NO_CHANGE, judge
 from nvmelab.model.columns import Column, Row, with_interval
 from nvmelab.model.flushes import is_of_flush
-from nvmelab.stats.intervals import deviation_behind
+from nvmelab.stats.intervals import deviation_behind, t_multiplier
 from nvmelab.stats.ratios import Ratio, Sample, welch_half_width
 
 # The columns that every table of ratios has.
@@ -44,6 +44,7 @@ def weigh(
     reason why a pair's points may not be judged against each other.
     """
     rows, judged = [], []
+    asked = list(asked)
     for pair, name in asked:
         result = pair.new.column(name)
         samples = [_sample(point, name) for point in pair]
@@ -54,11 +55,12 @@ def weigh(
         if obstacle := unlike(pair) or _obstacle(pair, result, samples):
             row["note"] = obstacle
         else:
-            judged.append((row, _change(pair, result, samples, risk, by_round)))
+            bounded = _bounded_change(pair, result, samples, risk / len(asked))
+            judged.append((row, bounded or _change(pair, result, samples, risk, by_round)))
     lent = []
     for pair, name in lenders if judged else ():
         result, samples = pair.new.column(name), [_sample(point, name) for point in pair]
-        if not _obstacle(pair, result, samples):
+        if all(sample.n for sample in samples) and not _obstacle(pair, result, samples):
             lent.append(_change(pair, result, samples, risk, by_round))
     judgements = judge([change for _, change in judged], fail_over_pct, lent)
     for (row, change), judgement in zip(judged, judgements, strict=True):
@@ -68,9 +70,9 @@ def weigh(
             row |= {"note": judgement.note, "holds_gate": judgement.gate == "undecided"}
         if isinstance(change, Change) and change.paired:
             row["paired_rounds"] = change.base.n
-        row |= Estimate(*judgement.own, "ci95" if isinstance(change, Change) else "bounds").named(
-            "ratio"
-        )
+        if not math.isnan(judgement.own.value):
+            kind = "ci95" if isinstance(change, Change) else "bounds"
+            row |= Estimate(*judgement.own, kind).named("ratio")
         row |= {
             "verdict": judgement.verdict,
             "gate": judgement.gate,
@@ -193,6 +195,8 @@ def _obstacle(pair: Pair, result: Column, samples: list[Sample]) -> str:
         return _UNLIKE
     if _was_searched(pair, name):
         return "" if pair.base[name] > 0 else "a value of zero has no ratio"
+    if _bounded_change(pair, result, samples, RISK):
+        return ""
     base, new = samples
     for role, point, sample in zip(_ROLES, pair, samples, strict=True):
         if sample.n == 0 and pd.notna(point[name]):
@@ -204,6 +208,35 @@ def _obstacle(pair: Pair, result: Column, samples: list[Sample]) -> str:
     # A rate that fell to nothing is the worst of losses. A latency of zero was not measured.
     has_ratio = base.mean > 0 and (new.mean > 0 or result.better == "higher")
     return "" if has_ratio else "a value of zero has no ratio"
+
+
+def _bounded_change(
+    pair: Pair, result: Column, samples: list[Sample], risk: float
+) -> BoundedChange | None:
+    """Of repeats whose percentile has only bounds, as when clients without histograms are summed.
+
+    The interval holds wherever the runs lie within their bounds, and however they spread there.
+    """
+    if not result.percentile or all(sample.n for sample in samples):
+        return None
+    ends, variance, counts = [], 0.0, []
+    for point, sample in zip(pair, samples, strict=True):
+        value, low, high, kind = Estimate.of(point, result.name)
+        if sample.n:
+            low, high = min(sample.values or [sample.mean]), max(sample.values or [sample.mean])
+        count = sample.n or point["repeats"]
+        if not (count > 1 and low > 0 and (sample.n or (kind == "bounds" and math.isnan(value)))):
+            return None
+        # Runs spread most with half of them at each end.
+        widest = math.log(high / low) / 2 * math.sqrt(count / (count - 1))
+        variance += (sample.deviation / sample.mean if sample.n else widest) ** 2 / count
+        ends.append((low, high))
+        counts.append(count)
+    (least, most), (low, high) = ends
+    half = t_multiplier(min(counts) - 1, 1 - risk) * math.sqrt(variance)
+    shrink = min(math.exp(-half), 1 / (1 + GRAIN_PCT / 100))
+    top = high / least / shrink if shrink else math.inf
+    return BoundedChange(result, Ratio(math.nan, low / most * shrink, top))
 
 
 def _change(

@@ -14,6 +14,7 @@ from nvmelab.analysis.changes import GRAIN_PCT
 from nvmelab.analysis.comparison import option_differences, setup_differences
 from nvmelab.analysis.comparison.option_differences import Difference
 from nvmelab.analysis.comparison.sides import factor_named, narrowed
+from nvmelab.analysis.comparison.unjudged import unjudged
 from nvmelab.analysis.conditions import is_probe
 from nvmelab.analysis.failures import runs_lacking, unmended
 from nvmelab.analysis.naming import point_names
@@ -26,7 +27,7 @@ from nvmelab.model.dataset import Dataset
 from nvmelab.model.declarations import own_columns
 from nvmelab.model.errors import InputError, suggestion
 from nvmelab.model.factors import as_planned, declared, factors_of
-from nvmelab.model.flushes import results_for
+from nvmelab.model.flushes import SOME_FLUSHES, is_flushed, results_for
 from nvmelab.model.words import as_text, first_few, listed
 
 _OUTCOME = (
@@ -49,6 +50,7 @@ class Comparison:
     fail_over_pct: float | None = None
     gate: Gate | None = None  # None without a limit.
     factor: str | None = None  # The one that split a single dataset.
+    left_out: Sequence[str] = ()  # Latencies that were not judged, and do not hold the gate.
 
     @property
     def caveat(self) -> str:
@@ -124,6 +126,8 @@ def compare(
     for side in sides[:1] if factor else sides:
         needs += _damaged(side.data, "dataset's" if factor else f"{side.role} side's")
     needs += _needs(rows, holds, fail_over_pct)
+    gaps = unjudged(pairs, metrics, gated=fail_over_pct is not None)
+    needs += [gap.why for gap in gaps if gap.holds_gate]
     # A campaign lists what it was to measure. Other results leave no trace of a run that died.
     if pairs and not (factor or new.campaigns) and len(absent := sides[0].unmatched()):
         needs.append(
@@ -143,6 +147,7 @@ def compare(
         fail_over_pct,
         None if fail_over_pct is None else gate,
         factor,
+        [gap.why for gap in gaps if not gap.holds_gate],
     )
 
 
@@ -161,12 +166,13 @@ def summary(result: Comparison) -> str:
     kinds = ((WORSE, "worse"), (BETTER, "better"), (NO_CHANGE, "for which no difference was shown"))
     parts = [f"{counts[verdict]} {words}" for verdict, words in kinds if verdict in counts]
     sure = " The verdicts hold together with 95% confidence." if parts else ""
-    if unjudged := result.rows["verdict"].isna().sum():
-        parts.append(f"{unjudged} without a verdict")
+    if without := result.rows["verdict"].isna().sum():
+        parts.append(f"{without} without a verdict")
     text = f"Of {len(result.rows)} results compared: {', '.join(parts)}.{sure}"
     text = text if parts else "Nothing was compared."
     if parts and len(result.unmatched):
         text += f" Points without a match: {len(result.unmatched)}."
+    text = " ".join([text, *result.left_out])
     if result.gate is None:
         return text
     beyond = f"worse by more than {result.fail_over_pct:g}%"
@@ -374,9 +380,16 @@ def _why_none(base: _Side, new: _Side, free: list[str], *, once: bool) -> str:
     if not (differences := obstacles(base.points, new.points, free=free, once=once)):
         return "No points match, since a side has none."
     flags = " ".join(f"--ignore {name}" for name in differences)
+    when = "If that is meant"
+    if SOME_FLUSHES in (values := differences.get("flush", ())) and all(map(is_flushed, values)):
+        when = (
+            f"'{SOME_FLUSHES}' means that a side's reports do not show which call flushed or how "
+            "often, as fio's text may not, or that its jobs differ in that. Record both sides as "
+            "JSON, or if you know that they are comparable"
+        )
     return (
         f"No points match: the nearest differ in {in_words(differences)}. "
-        f"If that is meant, add {flags} to `nvmelab compare`."
+        f"{when}, add {flags} to `nvmelab compare`."
     )
 
 

@@ -31,6 +31,16 @@ _WORKLOAD = re.compile(
     r"|nrfiles|offset_increment|overwrite|fallocate|file_append|rw_sequencer|norandommap"
     r"|random_distribution|percentage_random|zero_buffers|refill_buffers|scramble_buffers"
     r"|buffer_\w+|dedupe_\w+|rate|rate_iops|rate_process|thinktime\w*|verify|read_iolog"
+    # Where the I/O goes, and in what pieces.
+    r"|offset|offset_align|zone\w+|(?:job_)?max_open_zones|softrandommap|sprandom|spr_\w+"
+    r"|(?:bs|blocksize)_unaligned|bs_is_seq_rand|nr_files|openfiles|file_service_type"
+    r"|fill_device|fill_fs|create_on_open|create_only|unlink_each_loop"
+    # How much of it is in flight, and when.
+    r"|latency_\w+|iodepth_low|serialize_overlap|thinkcycles|rate_ignore_thinktime|flow|flow_sleep"
+    r"|replay_(?!redirect)\w+|merge_blktrace_\w+"
+    # Which commands are sent.
+    r"|do_verify|verify_only|verify_backlog\w*|trim_\w+|num_range|atomic|readfua"
+    r"|writefua|(?:sg_)?write_mode|verify_mode|md_per_io_size|pi_act|pi_chk|stat_type"
 )
 # Where both points have the factor, matching them has dealt with the option.
 FACTORS = {
@@ -46,7 +56,11 @@ FACTORS = {
 # Any other option is off unless it is set.
 _DEFAULTS = {
     **dict.fromkeys(("invalidate", "fadvise_hint", "scramble_buffers", "do_verify"), "1"),
-    **dict.fromkeys(("numjobs", "nrfiles", "loops"), "1"),
+    **dict.fromkeys(("numjobs", "nrfiles", "loops", "num_range", "replay_scale"), "1"),
+    **dict.fromkeys(("trim_verify_zero", "pi_act", "thinktime_blocks"), "1"),
+    **dict.fromkeys(("latency_percentile", "replay_time_scale"), "100"),
+    **dict.fromkeys(("write_mode", "sg_write_mode"), "write"),
+    "file_service_type": "roundrobin",
     "random_distribution": "random",
     "percentage_random": "100",
     "rate_process": "linear",
@@ -54,6 +68,7 @@ _DEFAULTS = {
     "rwmixread": "50",
 }
 _TIMES = ("runtime", "ramp_time", "startdelay")
+_SPACING = ("jobs", "devices", "initiators")
 _MOST_VALUES = 4
 
 Values = dict[object, str]  # What each means, with how it was written.
@@ -104,6 +119,10 @@ def settings_by_point(data: Dataset) -> dict[str, Settings]:
 def differences(pair: Pair, base: Settings, new: Settings) -> Iterator[Difference]:
     """Those that no factor of the two points stands for."""
     past_the_cache = (base.engines | new.engines) - (KERNEL_ENGINES - {"io_uring_cmd"}) - {None}
+    # A campaign spaces its sequential jobs over each device, so their offsets follow their number.
+    is_respaced = pair.base.key(_SPACING) != pair.new.key(_SPACING)
+    is_planned = all(point["origin"] != "imported" for point in pair)
+    is_harmless = {"direct": bool(past_the_cache), "offset": is_respaced and is_planned}
     for option in sorted(base.names | new.names):
         if option in FACTORS and all(pd.notna(point[FACTORS[option]]) for point in pair):
             continue
@@ -112,9 +131,7 @@ def differences(pair: Pair, base: Settings, new: Settings) -> Iterator[Differenc
         if base.versions != new.versions and {*old.values(), *now.values()} == {_SET, _NOT_SET}:
             continue
         if old and now and old.keys() != now.keys():
-            matters = bool(_WORKLOAD.fullmatch(option)) and not (
-                option == "direct" and past_the_cache
-            )
+            matters = bool(_WORKLOAD.fullmatch(option)) and not is_harmless.get(option)
             yield Difference(option, _shown(old), _shown(now), matters)
 
 
@@ -128,7 +145,7 @@ def _plain_names(section: Section) -> Options:
 
 def _meaning(option: str, text: str) -> object:
     """So that 1m is 60 and 1G is 1024M."""
-    if text == "none" and option not in _DEFAULTS:
+    if text in ("none", "0%") and option not in _DEFAULTS:
         return 0.0
     number = duration_s(text) if option in _TIMES else fio_number(text, None)
     return text if number is None else number
