@@ -12,6 +12,7 @@ from nvmelab.model.declarations import is_declared, own_columns
 from nvmelab.model.grid import Grid
 
 EXPERIMENT = ("dataset", "experiment")
+_OUR_REMARKS = ("differs", "doubt", "doubted_by")  # Columns that our own functions add.
 
 Key = tuple[Any, ...]
 
@@ -95,7 +96,7 @@ def factors_of(frame: pd.DataFrame) -> list[str]:
             name for name in candidates if name not in STANDARD and _looks_derived(frame[name])
         ]
     factors = [name for name in candidates if name not in added]
-    added = [name for name in added if name != "differs" and _is_hashable(frame[name])]
+    added = [name for name in added if name not in _OUR_REMARKS and _is_hashable(frame[name])]
     # A label that each dataset got before `concat` counts, although `dataset` says the same.
     labels = _of_whole_datasets(frame, added)
     factors += _needed(frame, labels, beside=["experiment", *factors])

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 import nvmelab
+from nvmelab.model.factors import factors_of
 from tests.formats.made import START_S, job, report, write
 
 SETTLING = (1178, 648, 435, 439, 400, 378, 435)
@@ -319,6 +320,12 @@ def test_runs_that_met_are_added_or_else_noted(tmp_path, name, iops, is_noted):
     data = nvmelab.load(write(tmp_path, files))
     assert data.points["iops"].tolist() == iops
     assert ("at-once" in set(data.findings["check"])) == is_noted
+
+
+def test_a_doubt_is_no_factor_where_a_failed_run_has_those_of_a_good_one(tmp_path):
+    failed = report(job({10_000: 500}, error=5), end_s=START_S + 90)
+    data = nvmelab.load(write(tmp_path, {"a": json_run(1000, 20) + failed}))
+    assert not {"doubt", "doubted_by"} & set(factors_of(nvmelab.with_doubts(data)))
 
 
 def test_clients_without_clocks_are_added_only_by_a_template(tmp_path):
