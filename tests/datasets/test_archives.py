@@ -77,7 +77,8 @@ def test_links_are_not_followed(tmp_path):
 def test_limits(tmp_path, monkeypatch):
     monkeypatch.setattr(files, "MAX_FILE_BYTES", 1 << 20)
     path = pack(tmp_path / "a.zip", FILES | {"study/huge.txt": " " * (2 << 20)})
-    assert "larger than the limit" in nvmelab.load(path).findings["message"][0]
+    messages = nvmelab.load(path).findings.set_index("where")["message"]
+    assert "larger than the limit" in messages["huge.txt"]
     monkeypatch.setattr(archives, "LEAST_LIMIT_BYTES", 1 << 20)
     with pytest.raises(InputError, match="unpacks to more than the limit of 1 MiB"):
         nvmelab.load(path)
