@@ -67,12 +67,11 @@ def _headings(text: str) -> list[_Heading]:
     bare = _TAG.sub("", _STAMP.sub("", text))
     lines = _JOB_FILE.sub(lambda job_file: "\n" * job_file[0].count("\n"), bare).split("\n")
     marked = list(_marked_headings(lines))
-    hosts = [
-        _Heading(number, _HOST, prompt[1])
-        for number, line in enumerate(lines)
-        if (prompt := _PROMPT.match(line))
-    ]
-    lines = [_PROMPT.sub("$ ", line, count=1) if _PROMPT.match(line) else line for line in lines]
+    hosts = []
+    for number, line in enumerate(lines):
+        if prompt := _PROMPT.match(line):
+            hosts.append(_Heading(number, _HOST, prompt[1]))
+            lines[number] = f"$ {line[prompt.end() :]}"
     return sorted([*marked, *_labels(lines, marked), *hosts])
 
 

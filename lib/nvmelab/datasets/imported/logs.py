@@ -32,22 +32,22 @@ def read_logs(folder: Folder, paths: list[str]) -> dict[str, Timeline]:
         if len(owners) == 1:
             kind = next((kind for kind in RATES if kind in kinds), "iops")
             logs, load = _read(folder, kinds.get(kind, [])), owners[0].load
-            timeline = Timeline(kind, logs)
-            _count_hidden_jobs(timeline, load)
-            is_whole = len(_ends_s(logs)) == load.factors.get("jobs")
+            timeline, ends_s = Timeline(kind, logs), _ends_s(logs)
+            _count_hidden_jobs(timeline, ends_s, load)
+            is_whole = len(ends_s) == load.factors.get("jobs")
             if is_whole and not _is_beside(prefix, owners[0]) and _differs(timeline, load):
                 owners = []
             elif logs and (is_whole or not load.factors.get("jobs")):
                 timelines[owners[0].source] = timeline
                 if load.fio_run and len(load.fio_run.jobs) == 1:  # Or else the report shows it.
-                    _warn_of_early_ends(owners[0].source, logs, folder.assembly)
+                    _warn_of_early_ends(owners[0].source, ends_s, folder.assembly)
         elif owners:
             message = f"{len(owners)} runs wrote logs of this name, so they are used for none."
             folder.assembly.find("note", "unused-log", f"{prefix}_*.log", message)
         if not owners and (part := lone_part(folder, prefix, kinds)):
             folder.parts.append(part[0])
             timelines[part[0].source] = part[1]
-            _warn_of_early_ends(part[0].source, part[1].logs, folder.assembly)
+            _warn_of_early_ends(part[0].source, _ends_s(part[1].logs), folder.assembly)
     return {source: timeline for source, timeline in timelines.items() if timeline.logs}
 
 
@@ -70,8 +70,7 @@ def _ends_s(logs: list[Log]) -> list[float]:
     return [float(job.time_ms[-1] - start_ms) / 1000 for job in jobs]
 
 
-def _warn_of_early_ends(source: str, logs: list[Log], assembly: Assembly) -> None:
-    ends_s = _ends_s(logs)
+def _warn_of_early_ends(source: str, ends_s: list[float], assembly: Assembly) -> None:
     if ends_s and min(ends_s) < THROUGHOUT * max(ends_s):
         message = (
             f"The first of its {len(ends_s)} jobs ended after {short(min(ends_s))} of "
@@ -82,12 +81,12 @@ def _warn_of_early_ends(source: str, logs: list[Log], assembly: Assembly) -> Non
         assembly.find("warning", "jobs-overlap", source, message, advice)
 
 
-def _count_hidden_jobs(timeline: Timeline, load: Load) -> None:
+def _count_hidden_jobs(timeline: Timeline, ends_s: list[float], load: Load) -> None:
     """A group's JSON gives only its jobs' total time, and so too few of them if some ended early.
 
     Logs that an earlier run left behind would add to both that time and the work that was done.
     """
-    ends_s, counted = _ends_s(timeline.logs), load.factors.get("jobs") or math.inf
+    counted = load.factors.get("jobs") or math.inf
     if len(ends_s) <= counted or not load.runtime_s:
         return
     if round(sum(ends_s) / load.runtime_s) <= counted and not _differs(timeline, load, _SAME_WORK):
