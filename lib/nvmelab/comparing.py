@@ -14,12 +14,11 @@ from nvmelab.analysis.points import points_in
 from nvmelab.analysis.selection import Where
 from nvmelab.checks.doubts import with_doubts
 from nvmelab.datasets.loading import Names, Place, load_sides
+from nvmelab.model.columns import DOUBT_COLUMNS
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.errors import InputError, say_why_empty
 
 Side = Dataset | Place
-
-_DOUBTS = ["doubt", "doubted_by"]
 
 
 def comparison(
@@ -68,11 +67,12 @@ def comparison(
 def _with_doubts(rows: pd.DataFrame, sides: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """Each row with the `doubt` of its two points."""
     checked = [
-        {p["point"]: p for p in points_in(side[["point", *_DOUBTS]], factors=())} for side in sides
+        {p["point"]: p for p in points_in(side[["point", *DOUBT_COLUMNS]], factors=())}
+        for side in sides
     ]
     ids = rows[["base_point", "new_point"]].to_numpy()
     doubts = [Pair(checked[0][base], checked[-1][new]).doubts() for base, new in ids]
-    return rows.assign(**pd.DataFrame(doubts, rows.index, _DOUBTS, str))
+    return rows.assign(**pd.DataFrame(doubts, rows.index, list(DOUBT_COLUMNS), str))
 
 
 def compare(base: Side, new: Side | None = None, **options: Any) -> pd.DataFrame:

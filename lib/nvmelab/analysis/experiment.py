@@ -25,14 +25,21 @@ from nvmelab.analysis.views import (
     View,
 )
 from nvmelab.analysis.workloads import Workload, named_apart
-from nvmelab.model.columns import BOOKKEEPING, ENDS, STANDARD, WORKLOAD, with_interval
+from nvmelab.model.columns import (
+    BOOKKEEPING,
+    DOUBT_COLUMNS,
+    ENDS,
+    STANDARD,
+    WORKLOAD,
+    with_interval,
+)
 from nvmelab.model.factors import EXPERIMENT, Design, declared, factors_of
 from nvmelab.model.flushes import is_flushed, is_of_flush
 from nvmelab.model.names import Among, name
 from nvmelab.model.words import listed, term
 
 _CONTEXT = (
-    *("point", "repeats", "doubt", "doubted_by", "drive_note"),
+    *("point", "repeats", *DOUBT_COLUMNS, "drive_note"),
     *("percentile_of", "planned_queue_depth", "offered_by"),
 )
 

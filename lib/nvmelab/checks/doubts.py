@@ -11,6 +11,7 @@ from nvmelab.analysis.selection import Where, matching, narrowed, select, set_ap
 from nvmelab.checks.causes import CAVEAT, doubt_of
 from nvmelab.checks.evidence import Evidence
 from nvmelab.checks.findings import findings_of
+from nvmelab.model.columns import DOUBT_COLUMNS
 from nvmelab.model.dataset import Dataset, findings_frame
 from nvmelab.model.finding import Finding
 from nvmelab.model.words import cut_short
@@ -80,7 +81,7 @@ def marked(points: pd.DataFrame, doubts: dict[str, list[Finding]]) -> pd.DataFra
         heeded = (one for one in findings if not is_of_memory or one.check != NOT_THE_DEVICE)
         gravest[point] = min(map(_level, heeded), key=DOUBTS.index, default="warning")
         named[point] = ";".join(dict.fromkeys(reason_name(f.check, f.severity) for f in findings))
-    points = set_apart(points, ["doubt", "doubted_by"])
+    points = set_apart(points, DOUBT_COLUMNS)
     return points.assign(
         doubt=points["point"].map(gravest).astype(str),
         doubted_by=points["point"].map(named).astype(str),

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from nvmelab.model.flushes import CALLS, NO_FLUSH
+from nvmelab.model.flushes import CALLS, NO_FLUSH, is_of_flush
 from nvmelab.model.offered import JOB_RATES
 
 Row = dict[str, Any]  # Of the table.
@@ -19,6 +19,7 @@ Kind = Literal["system", "workload", "load"]
 INTERVAL_PARTS = ("_low", "_high", "_interval")
 # These serve the analyses, and are no matter for a reader. The first two hold JSON.
 DECLARATIONS, RUN_VALUES, ROW_NUMBER = BOOKKEEPING = "declarations", "run_values", "row_number"
+DOUBT_COLUMNS = ("doubt", "doubted_by")  # `with_doubts` adds these to the points.
 
 
 class Column(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -246,6 +247,7 @@ def _named(role: Role) -> tuple[str, ...]:
 
 IDENTITY, FACTORS = _named("identity"), _named("factor")
 RESULTS, CONTEXT = _named("result"), _named("context")
+FLUSH_RESULTS = tuple(filter(is_of_flush, RESULTS))
 RUN_IDENTITY = tuple(each.name for each in _OF_A_RUN)
 WORKLOAD = tuple(name for name in FACTORS if STANDARD[name].kind == "workload")
 STACK = tuple(name for name in FACTORS if STANDARD[name].text and name not in WORKLOAD)

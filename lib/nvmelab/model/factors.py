@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nvmelab.model.columns import STANDARD, WORKLOAD, Column, column, factors_among
+from nvmelab.model.columns import DOUBT_COLUMNS, STANDARD, WORKLOAD, Column, column, factors_among
 from nvmelab.model.declarations import is_declared, own_columns
 from nvmelab.model.grid import Grid
 
 EXPERIMENT = ("dataset", "experiment")
-_OUR_REMARKS = ("differs", "doubt", "doubted_by")  # Columns that our own functions add.
+_OUR_REMARKS = ("differs", *DOUBT_COLUMNS)  # Columns that our own functions add.
 
 Key = tuple[Any, ...]
 

@@ -9,6 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from nvmelab.analysis.rates import with_traffic
+from nvmelab.model.columns import DOUBT_COLUMNS
 from nvmelab.model.words import short, value_text
 from nvmelab.present import fitting, legends, style, theme
 from nvmelab.present.items import MARK
@@ -109,7 +110,7 @@ def mark_doubts(ax: Axes, xs: Any, ys: Any, rows: pd.DataFrame, offsets: fitting
 
 def doubts(rows: pd.DataFrame) -> list[str]:
     """For each row, the mark of doubt or nothing."""
-    is_doubted = rows.filter(["doubt", "doubted_by"]).notna().any(axis="columns")
+    is_doubted = rows.filter(list(DOUBT_COLUMNS)).notna().any(axis="columns")
     return [MARK if each else "" for each in is_doubted]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from nvmelab.formats.tables.spreadsheet import guard_cell
-from nvmelab.model.columns import CONTEXT, FACTORS, INTERVAL_PARTS, RESULTS
+from nvmelab.model.columns import CONTEXT, DOUBT_COLUMNS, FACTORS, INTERVAL_PARTS, RESULTS
 from nvmelab.model.declarations import own_columns
 from nvmelab.model.words import heading, value_text
 from nvmelab.present.items import MARK, Grid, Mark
@@ -17,7 +17,7 @@ from nvmelab.present.items import MARK, Grid, Mark
 RatioOf = str | Mapping[str, str]  # The heading of the column `ratio`, or of each of several.
 
 UNKNOWN = "–"
-_HIDDEN = frozenset({"dataset", "origin", "point", "doubt", "doubted_by", "differs", *CONTEXT})
+_HIDDEN = frozenset({"dataset", "origin", "point", *DOUBT_COLUMNS, "differs", *CONTEXT})
 # Differences of latencies that were printed to the hundredth.
 _HUNDREDTHS = ("added_us", "saved_us", "saved_pct")
 # More digits than these would be noise, and a small value would force them on its column.

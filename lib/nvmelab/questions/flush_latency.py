@@ -8,8 +8,8 @@ from nvmelab.analysis.experiment import Experiment
 from nvmelab.analysis.points import Point
 from nvmelab.analysis.views import FLUSH, FLUSH_TAIL, Line
 from nvmelab.analysis.workloads import by_importance
-from nvmelab.model.columns import RESULTS
-from nvmelab.model.flushes import is_flushed, is_of_flush
+from nvmelab.model.columns import FLUSH_RESULTS
+from nvmelab.model.flushes import is_flushed
 from nvmelab.questions.question import Finding, ids_of
 from nvmelab.questions.sentences import Speaker, placed, sentence
 
@@ -26,8 +26,8 @@ def flush_latency(experiment: Experiment, say: Speaker) -> Iterator[Finding]:
         yield _timed(experiment, lines[usual], say)
         return
     flushed = [point for point in experiment.points if is_flushed(point["flush"])]
-    timings = list(filter(is_of_flush, RESULTS))  # A typed table may give only a percentile.
-    if flushed and not any(point[name] > 0 for point in flushed for name in timings):
+    # A typed table may give only a percentile.
+    if flushed and not any(point[name] > 0 for point in flushed for name in FLUSH_RESULTS):
         text = f"for {say.workload(flushed[0]) or 'I/Os'}, the files do not say how long a flush "
         text += "takes, and the write's own latency leaves it out"
         yield Finding(sentence(text), float("nan"), ids_of(flushed[0]))

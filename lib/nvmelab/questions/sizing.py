@@ -22,6 +22,7 @@ from nvmelab.analysis.selection import (
 )
 from nvmelab.model.columns import (
     DECLARATIONS,
+    DOUBT_COLUMNS,
     FABRICS,
     FACTORS,
     WORKLOAD,
@@ -80,7 +81,7 @@ def size(frame: pd.DataFrame, *, at_least: Bounds = None, at_most: Bounds = None
     shown = results_to_show(rows, bounded)
     results = [each for name in shown for each in with_interval(name)]
     rest = [*factors, *results, "link_gbps", "repeats", *JUDGED]
-    rest += ["experiment", "point", "doubt", "doubted_by"]
+    rest += ["experiment", "point", *DOUBT_COLUMNS]
     # Where cores are not known, the least of whatever else was added decides.
     costs = ("devices", "initiators", "initiator_cores", "jobs", "flush_mean_us", "lat_mean_us")
     rows = rows[rows[list(JUDGED)].notna().any(axis="columns")]

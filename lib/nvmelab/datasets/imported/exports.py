@@ -7,6 +7,7 @@ import pandas as pd
 from nvmelab.datasets.assembly import Assembly
 from nvmelab.model.columns import (
     DECLARATIONS,
+    DOUBT_COLUMNS,
     ROW_NUMBER,
     RUN_VALUES,
     STANDARD,
@@ -20,7 +21,6 @@ from nvmelab.model.repeats import repeats_in
 from nvmelab.model.words import as_text
 
 # A report adds these to the points that it saves. The checks give them anew.
-_DOUBTS = ("doubt", "doubted_by")
 
 
 def restore_export(rows: Collection[Row], assembly: Assembly) -> None:
@@ -36,7 +36,7 @@ def restore_export(rows: Collection[Row], assembly: Assembly) -> None:
     for row in rows:
         repeats_in(row.get(RUN_VALUES))
         if row.get(DECLARATIONS):
-            for name in _DOUBTS - declared.keys():
+            for name in DOUBT_COLUMNS - declared.keys():
                 row.pop(name, None)
             row.pop(ROW_NUMBER, None)  # The rows are numbered as they are loaded now.
             row.update({name: as_text(row[name]) for name in texts if name in row})

@@ -12,13 +12,12 @@ import msgspec
 from nvmelab.datasets.assembly import Assembly
 from nvmelab.datasets.imported.parts import Part
 from nvmelab.datasets.pooling import PooledRun, drop_percentiles, pool_flows
-from nvmelab.model.columns import RESULTS, Row, canonical_pattern, factors_among
-from nvmelab.model.flushes import SOME_FLUSHES, is_of_flush
+from nvmelab.model.columns import FLUSH_RESULTS, Row, canonical_pattern, factors_among
+from nvmelab.model.flushes import SOME_FLUSHES
 from nvmelab.model.offered import BY_FIO_OPTIONS, shortfall_mark
 from nvmelab.model.words import as_text
 
 # The tools state these for certain, so a name cannot overrule them.
-_OF_FLUSHES = tuple(filter(is_of_flush, RESULTS))
 _CERTAIN = frozenset({"tool", "pattern", "read_pct", "block_kib", "flush", "jobs", "iodepth"})
 _ADDED = ("jobs", "devices", "initiators", "initiator_cores")
 
@@ -243,7 +242,7 @@ def _add_stated(row: Row, part: Part, constants: Row, assembly: Assembly) -> Non
             )
     if part.typed is not None and row.get("pattern"):
         row["pattern"], row["read_pct"] = canonical_pattern(row["pattern"], row.get("read_pct"))
-    if part.typed and not row.get("flush") and any(map(row.get, _OF_FLUSHES)):
+    if part.typed and not row.get("flush") and any(map(row.get, FLUSH_RESULTS)):
         row["flush"] = SOME_FLUSHES
 
 

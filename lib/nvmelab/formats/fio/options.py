@@ -19,7 +19,7 @@ _SAME_SIZE = 0.002
 _SEPARATOR = re.compile(r"(?<!\\):")
 _TRANSPORT = re.compile(r"trtype=((?ai:pcie|tcp|rdma))\b")
 _SIZE = re.compile(r"(?:^|[-:,])(\w+)")  # In "4k-64k" or "4k/90:64k/10".
-_FACTOR_OPTIONS = ("ioengine", "rw", "rwmixread", "rwmixwrite", "bs", "iodepth", "kb_base")
+FACTOR_OPTIONS = ("ioengine", "rw", "rwmixread", "rwmixwrite", "bs", "iodepth", "kb_base")
 
 
 @lru_cache(maxsize=256)
@@ -97,7 +97,7 @@ def _depth(job: Job) -> int:
 
 def _stated(job: Job) -> dict[str, Any]:
     transport = _TRANSPORT.search(job.options.get("filename", ""))
-    return _factors(*map(job.options.get, _FACTOR_OPTIONS), transport[1] if transport else None)
+    return _factors(*map(job.options.get, FACTOR_OPTIONS), transport[1] if transport else None)
 
 
 @lru_cache(maxsize=4096)

@@ -4,15 +4,19 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator
 
+from nvmelab.formats.fio.options import FACTOR_OPTIONS
+from nvmelab.formats.fio.rates import RATES
 from nvmelab.model.fio_run import Options, Section
 
 _COMMAND = re.compile(r"(?:^|[\s/`$#>])fio(?:\.exe)? +(--?[a-z].*)")
 _HEADER = re.compile(r"\s*\[([^\]]+)\]\s*")
 _SETTING = re.compile(r"\s*([a-z][a-z0-9_]*)\s*(?:=(.*))?")
-_FOR_READING = re.compile(
-    r"ioengine|rw|rwmixread|rwmixwrite|bs|iodepth|kb_base|numjobs|rate|rate_iops|rate_process"
-    r"|thinktime|wait_for|stonewall|new_group|startdelay|f(?:data)?sync"
-)
+_FOR_READING = {
+    *FACTOR_OPTIONS,
+    *RATES,
+    *("numjobs", "rate_process", "thinktime", "fsync", "fdatasync"),
+    *("wait_for", "stonewall", "new_group", "startdelay"),
+}
 _END_OF_COMMAND = frozenset({"|", ";", "&&", "||", ">", ">>", "&", "2>&1"})
 _NEW_NAMES = {"readwrite": "rw", "blocksize": "bs"}
 _MOST_LINES = 500
@@ -41,7 +45,7 @@ def options_for_reading(sections: tuple[Section, ...]) -> Options:
     return {
         name: value
         for name, value in first.items()
-        if _FOR_READING.fullmatch(name)
+        if name in _FOR_READING
         and "$" not in value
         and all(other.get(name) == value for other in others)
     }

@@ -8,7 +8,8 @@ from typing import NamedTuple
 MARKS = (".", ",")  # Either may be the decimal mark. The other one may then group thousands.
 DITTO = "〃"  # The same as the cell above. A workbook's merged cells are given so.
 ERRORS = frozenset({"#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!"})
-RUN = re.compile(r"(?<![a-z])(?:run|rep|repeat|trial|iter|iteration)[ _#-]*(\d{1,9})\b", re.I)
+RUN_WORDS = "run|rep|repeat|trial|iter|iteration"
+RUN = re.compile(rf"(?<![a-z])(?:{RUN_WORDS})[ _#-]*(\d{{1,9}})\b", re.I)
 
 _UNKNOWN = frozenset({"", "-", "--", "–", "—", "?", "n/a", "na", "#n/a", "nan", "null", "none"})
 _LOOK_ALIKES = {

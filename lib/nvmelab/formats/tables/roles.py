@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 
 from nvmelab.formats.records import remark
-from nvmelab.formats.tables.cells import RUN, is_number, is_outcome, split_amount
+from nvmelab.formats.tables.cells import RUN, RUN_WORDS, is_number, is_outcome, split_amount
 from nvmelab.formats.tables.scales import COUNT, RATE, TIME, scale_of
 from nvmelab.formats.tables.table import Table
 from nvmelab.formats.tables.titles import CORES, LEFT_OUT, SIDES, Title, read_title
@@ -18,9 +18,7 @@ from nvmelab.model.errors import InputError
 from nvmelab.model.finding import Finding
 
 KNOWN = NUMERIC | columns.TEXT
-NUMBERED = re.compile(
-    r"(?:run|rep|repeat|trial|iter|iteration)?[\s_#-]*(\d+)(?:[.,]0{1,2})?", re.IGNORECASE
-)
+NUMBERED = re.compile(rf"(?:{RUN_WORDS})?[\s_#-]*(\d+)(?:[.,]0{{1,2}})?", re.IGNORECASE)
 
 _COMMENTS = frozenset({"comment", "comments", "note", "notes", "remark", "remarks"})
 
