@@ -87,7 +87,7 @@ host_call() {
 	tell_clock
 	is_owner && [[ ! -e $STATE/closing ]] || fail "this run no longer holds the host"
 	exec 3>&1 >&2
-	CALL_FOLDER=$STATE/call.$$ SCOPE=run MISSING=0 SPDK_DIR='' SPDK_FIO='' SPDK_BUILD=''
+	CALL_FOLDER=$STATE/call.$$ SCOPE=run MISSING=0 SPDK_DIR='' SPDK_FIO='' SPDK_BUILD='' FIO=fio FIO_BUILD=''
 	recall_secrets
 	mkdir "$CALL_FOLDER"
 	cd "$CALL_FOLDER"
@@ -120,9 +120,14 @@ use_tools() {
 	(($# == 2)) || PATH="${*:3}:$PATH"
 }
 
-# use_build NAME SPDK_DIR
-use_build() {
+# use_spdk_build NAME FOLDER
+use_spdk_build() {
 	SPDK_BUILD=$1 SPDK_DIR=$2
+}
+
+# use_fio_build NAME FOLDER: by its whole path, so that no other fio stands in for a missing one.
+use_fio_build() {
+	FIO_BUILD=$1 FIO=$2/fio
 }
 
 write_file() {

@@ -3,10 +3,10 @@
 
 fio_requires() {
 	local engines
-	require_command fio fio
-	has_command fio || return 0
-	engines=$(fio --enghelp 2>/dev/null) || true
-	[[ $engines == *[[:space:]]"$1"* ]] || fio --enghelp="$1" &>/dev/null || missing "fio has no engine ${1/%_cmd/_cmd, which came with 3.31}"
+	require_command "$FIO" fio
+	has_command "$FIO" || return 0
+	engines=$("$FIO" --enghelp 2>/dev/null) || true
+	[[ $engines == *[[:space:]]"$1"* ]] || "$FIO" --enghelp="$1" &>/dev/null || missing "fio has no engine ${1/%_cmd/_cmd, which came with 3.31}"
 }
 
 # A plugin loads only into the fio that it was built against.
@@ -32,7 +32,7 @@ fio_with_plugin() {
 }
 
 fio_logged() {
-	if [[ $PLUGIN ]]; then fio_with_plugin "$@"; else fio "$@"; fi >load.log 2>&1
+	if [[ $PLUGIN ]]; then fio_with_plugin "$@"; else "$FIO" "$@"; fi >load.log 2>&1
 }
 
 # fio_run PLUGIN OPTION...: runs job.fio.
@@ -101,7 +101,7 @@ fio_counts() {
 
 # fio_read_back PLUGIN: runs verify.fio.
 fio_read_back() {
-	local program=fio PLUGIN=$1
+	local program=$FIO PLUGIN=$1
 	[[ ! $PLUGIN ]] || program=fio_with_plugin
 	rm -f load.tsv # That name is the measurement's.
 	read -r VERIFY_TOKEN VERIFY_IOS <"$STATE/verify"

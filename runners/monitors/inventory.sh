@@ -145,6 +145,7 @@ version_of() {
 
 inventory_tools() {
 	version_of fio fio --version
+	[[ ! ${FIO_BUILD:-} ]] || version_of "fio $FIO_BUILD" "$FIO" --version
 	version_of sysstat sadf -V
 	version_of nvme-cli nvme version
 }

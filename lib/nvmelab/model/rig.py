@@ -1,6 +1,6 @@
 """Where to measure: hosts, links, drives, cores and tool paths."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta
@@ -84,7 +84,8 @@ class Rig(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     example: bool = False  # Describes a lab that is not there, so it can only be dry-run.
     ssh_config: Line | None = None
     spdk_dir: Line | None = None
-    builds: dict[Name, Line] = {}  # Further builds of SPDK, each in the same folder on every host.
+    builds: dict[Name, Line] = {}  # Built source trees, each in the same folder on every host.
+    builds_of: Literal["spdk", "fio"] = "spdk"
     target: Host | None = None  # The host that holds the drives.
     external: External | None = None
     initiators: tuple[Host, ...] = ()

@@ -28,6 +28,10 @@ class Part:
     # and a command with no words belongs to another's change.
     changes: ClassVar[Mapping[str, str]] = {}
 
+    def built_from(self, point: Settings) -> str | None:
+        """The program whose `build` would change this part, as a rig's `builds_of` names it."""
+        return "spdk" if self.uses_spdk else None
+
     def option_tables(self, point: Settings) -> Iterable[str]:
         """The plan's tables of options that this part reads. Tables that none reads are dropped."""
         return ()

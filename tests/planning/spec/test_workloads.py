@@ -116,9 +116,28 @@ def test_each_call_that_runs_spdk_names_its_build_and_the_drives_stay_bound(tmp_
     points = points_of(plan, lab)
     assert [each.point.factors.get("build") for each in points] == ["old", None, "new"]
     steps = steps_of(plan, lab, "target=spdk")
-    starts = [commands(step, "use_build") for step in steps if step.kind == "up"]
-    assert starts == [[("use_build", "old", "/old")], [("use_build", "new", "/new")]]
+    starts = [commands(step, "use_spdk_build") for step in steps if step.kind == "up"]
+    assert starts == [[("use_spdk_build", "old", "/old")], [("use_spdk_build", "new", "/new")]]
     assert sum(len(commands(step, "drive_to_spdk")) for step in steps) == 1
+
+
+def test_builds_of_fio_choose_no_spdk_and_apply_only_where_fio_runs_without_a_plugin(tmp_path):
+    link = 'initiator = "i"\ntarget_address = "192.0.2.1"\ninitiator_address = "192.0.2.2"'
+    rig = f'builds_of = "fio"\nbuilds = {{ old = "/old", new = "/new" }}\n{KEPT_DRIVE}'
+    rig += f'\nssh = "t.example"\n[[initiators]]\nname = "i"\n[[links]]\n{link}'
+    lab = lab_of(written(tmp_path, rig, "rig"))
+    keys = 'transport = "tcp"\ntarget = "spdk"\ninitiator = ["kernel", "spdk"]\nrepeats = 1'
+    plan = one_experiment(tmp_path, f'{keys}\nbuild = ["old", "new"]')
+    assert [each.point.factors.get("build") for each in points_of(plan, lab)] == [
+        "old",
+        None,
+        "new",
+    ]
+    steps = steps_of(plan, lab, "initiator=kernel")
+    assert [step.kind for step in steps].count("up") == 1
+    assert not any(commands(step, "use_spdk_build") for step in steps)
+    used = [set(commands(step, "use_fio_build")) for step in steps if step.kind == "measure"]
+    assert used == [{("use_fio_build", "old", "/old")}, {("use_fio_build", "new", "/new")}]
 
 
 def test_a_label_keeps_a_name_that_has_become_a_key(tmp_path):

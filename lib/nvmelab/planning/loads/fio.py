@@ -37,6 +37,10 @@ _CANNOT_FLUSH = {
 class Fio(Generator):
     spdk_queue_size = 256
 
+    def built_from(self, point: Settings) -> str | None:
+        """A plugin loads only into the fio that it was built against."""
+        return None if point.engine in PLUGINS else "fio"
+
     def option_tables(self, point: Settings) -> Iterable[str]:
         yield "fio_options"
         if point.engine == "spdk_bdev":

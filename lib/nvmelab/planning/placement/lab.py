@@ -70,15 +70,19 @@ class Lab:
     def scratch_dir(self) -> str:
         return self.rig.scratch.dir or DEFAULT_SCRATCH_DIR
 
-    def spdk_dir_of(self, host: str, build: str | None = None) -> str:
+    def spdk_build(self, settings: Settings) -> str:
+        """The name of the point's SPDK, or nothing for the default one."""
+        return settings.build if settings.build and self.rig.builds_of == "spdk" else ""
+
+    def spdk_dir_of(self, host: str, build: str = "") -> str:
         if build:
             return self.rig.builds[build]
         return self.host(host).spdk_dir or self.rig.spdk_dir or self.spdk_dir or ""
 
     def using(self, settings: Settings) -> tuple[Command, ...]:
-        """What a call starts with for its SPDK to be the point's."""
-        build = settings.build
-        return (("use_build", build, self.rig.builds[build]),) if build else ()
+        """What a call starts with for it to run the point's build."""
+        build, command = settings.build, f"use_{self.rig.builds_of}_build"
+        return ((command, build, self.rig.builds[build]),) if build else ()
 
     def cpus(self, name: str) -> list[int]:
         """The CPUs that may be used, best first: whole cores, and CPU 0 as the last of them."""

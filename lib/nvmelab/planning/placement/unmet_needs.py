@@ -33,17 +33,17 @@ def lacking_features(point: Settings, topology: Topology, lab: Lab) -> Iterator[
 
 def lacks(point: Settings, topology: Topology, lab: Lab) -> Iterator[str]:
     """Each is a reason for `--fit` to leave the point out."""
-    with_spdk = spdk_hosts_of(point, topology, lab)
+    with_spdk, build = spdk_hosts_of(point, topology, lab), lab.spdk_build(point)
     for host in with_spdk:
-        if lab.fact(host, "spdk", point.build or "", "built") == "no":
-            folder = lab.spdk_dir_of(host, point.build)
+        if lab.fact(host, "spdk", build, "built") == "no":
+            folder = lab.spdk_dir_of(host, build)
             yield f"SPDK is left out, as {host} has no build of it in {folder}"
     for host in filter(None, dict.fromkeys([*topology.loaders, lab.target])):
         for address in addresses_on(host, topology, lab) if point.transport == "rdma" else ():
             interface = lab.fact(host, "nic", address, "interface")
             if interface and not lab.fact(host, "nic", address, "rdma_device"):
                 yield f"rdma is left out, as {interface} of {host} has no RDMA device"
-            if host in with_spdk and lab.fact(host, "spdk", point.build or "", "rdma") == "no":
+            if host in with_spdk and lab.fact(host, "spdk", build, "rdma") == "no":
                 yield f"SPDK over rdma is left out, as {host} has it built without RDMA"
         for module in transport_modules(host, point, topology, lab):
             if lab.fact(host, "module", module, "present") == "no":

@@ -18,7 +18,7 @@ _OF_KERNELS = {
 
 def spdk_version(host: str, point: Settings, lab: Lab) -> str:
     """As in "24.09", which sorts as text. A host that has not been asked has the newest."""
-    version = lab.fact(host, "tool", " ".join(filter(None, ("spdk", point.build))), "version")
+    version = lab.fact(host, "tool", f"spdk {lab.spdk_build(point)}".strip(), "version")
     return release[0] if (release := re.match(r"\d\d\.\d\d", version)) else "99.99"
 
 

@@ -58,7 +58,9 @@ def settle(asked: Settings, lab: Lab) -> Settings:
     read = {table for part in parts_of(settled) for table in part.option_tables(settled)}
     unused: dict[str, Any] = {table: {} for table in OPTION_TABLES if table not in read}
     if not any(part.uses_spdk for part in parts_of(settled)):
-        unused |= {"hugepages_mib": None, "build": None}
+        unused["hugepages_mib"] = None
+    if not any(part.built_from(settled) == lab.rig.builds_of for part in parts_of(settled)):
+        unused["build"] = None
     elif asked.build and asked.build not in lab.rig.builds:
         hint = suggestion(asked.build, lab.rig.builds) if lab.rig.builds else ""
         cause = f"build: the rig '{lab.rig.name}' has no '{asked.build}' under [builds]. {hint}"

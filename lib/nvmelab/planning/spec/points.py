@@ -165,7 +165,7 @@ def _too_large(shrunk: dict[str, tuple[int, int]], experiment: Experiment, lab: 
 def _reason_to_leave_out(
     planned: Planned, experiment: Experiment, lab: Lab, *, shrink: bool
 ) -> str:
-    hosts, build = spdk_hosts(planned, lab), planned.settings.build
+    hosts, build = spdk_hosts(planned, lab), lab.spdk_build(planned.settings)
     if without := [host for host in hosts if not lab.spdk_dir_of(host, build)]:
         if not shrink and not experiment.spdk_optional:
             raise MisfitError(f"needs SPDK on {without[0]}: set the rig's spdk_dir, or SPDK_DIR")

@@ -91,7 +91,7 @@ def _end(
 def _describe(host: str, planned: Planned, jobs: Sequence[Job], lab: Lab) -> Iterator[Command]:
     yield from asked_commands(host, planned, lab)
     yield ("settings_describe",)
-    if planned.settings.build and host in spdk_hosts(planned, lab):
+    if lab.spdk_build(planned.settings) and host in spdk_hosts(planned, lab):
         yield ("inventory_spdk",)
     for address in addresses_on(host, planned.topology, lab):
         yield "fact", "uses", "nic", address, str(lab.nic_numa(host, address))

@@ -26,9 +26,10 @@ def build_stack(point: Settings, topology: Topology, lab: Lab) -> Stack:
         {host: _initiator(host, point, topology, lab) for host in topology.loaders},
     )
     # Another build restarts the layers that run SPDK, and leaves the drives bound.
+    build = lab.using(point) if lab.spdk_build(point) else ()
     using = {
-        "target": lab.using(point) if target_of(point).uses_spdk else (),
-        "initiator": lab.using(point) if point.load_uses_spdk else (),
+        "target": build if target_of(point).uses_spdk else (),
+        "initiator": build if point.load_uses_spdk else (),
     }
     return tuple(
         tuple(

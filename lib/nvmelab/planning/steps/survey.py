@@ -64,7 +64,7 @@ def _for_each_build(
     lab: Lab,
     *kinds: Callable[[str, Planned, Lab], Iterable[Command]],
 ) -> list[Command]:
-    """Each command once for each SPDK build. The default build is first: a call starts in it."""
+    """Each command once for each build. The default build is first: a call starts in it."""
     builds: dict[tuple[Command, ...], list[Planned]] = {(): []}
     for point in points:
         builds.setdefault(lab.using(point.settings), []).append(point)
