@@ -51,6 +51,10 @@ def test_the_wheel_carries_what_is_shipped_and_none_of_a_users_data(prefix, tmp_
         assert files_and_modes(shipped, folder) == files_and_modes(ROOT, folder)
 
 
+def test_the_wheel_installs_the_script_for_git_bisect(prefix):
+    assert "git bisect run nvmelab-bisect" in run(prefix / "bin/nvmelab-bisect", "--help")
+
+
 def test_an_installed_nvmelab_measures_and_reports(prefix, tmp_path):
     folder = tmp_path / "my lab"
     env = os.environ | {"NVMELAB_STATE_DIR": str(tmp_path / "state")}
