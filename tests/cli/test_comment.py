@@ -51,3 +51,33 @@ def test_a_large_answer_keeps_its_first_rows_and_counts_the_rest(capsys):
     assert f"{5000 - len(shown):,} more rows would not fit" in comment
     assert f"{5000 - len(page.select('details li')):,} more lines would not fit" in comment
     assert "After the list." in texts(page, "p")
+
+
+def test_compare_prints_its_whole_answer_as_a_comment_with_the_worst_row_first(cli, tmp_path):
+    levels = {
+        "base": {"same": 1000, "better": 1000, "@oak|#1": 250_000, "gone": 1000},
+        "new": {"same": 1000, "better": 9000, "@oak|#1": 125_000},
+    }
+    for side, drives in levels.items():
+        runs = (f"{name},{n},{iops + n}\n" for name, iops in drives.items() for n in (1, 2, 3))
+        (tmp_path / f"{side}.csv").write_text("drive,repeat,iops\n" + "".join(runs))
+    done = cli("compare", "base.csv", "new.csv", "--fail-over", 5, "--format", "md")
+    assert (done.returncode, done.stderr) == (1, "")
+    page = rendered(done.stdout)
+    headline, note, needed, caveat, *_ = texts(page, "p")
+    assert headline.endswith("The gate fails: 1 worse by more than 5%.")
+    assert texts(page, "td:first-child") == ["drive=@oak|#1", "drive=better", "drive=same"]
+    cells = texts(page, "tbody tr:first-child td")
+    assert cells[1:5] == ["IOPS", "250k IOPS", "125k IOPS", "0.500"]
+    assert cells[6:] == ["3", "3", "worse", "fail"]
+    assert note.startswith("Base is base.csv, and new is new.csv.")
+    assert "lacks 1 of the base's points" in needed and "drift" in caveat
+    assert texts(page, "li") == ["drive=gone"]
+
+
+def test_a_comparison_of_nothing_is_a_comment_that_says_why(cli):
+    done = cli("compare", "intel-23.01", "optane-2018", "--format", "md")
+    page = rendered(done.stdout)
+    assert done.returncode == 3 and not page.select("table")
+    assert texts(page, "p")[1].startswith("No points match")
+    assert texts(page, "summary")[0] == "Only on the base side (99):"
