@@ -7,6 +7,7 @@ import io
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stderr, redirect_stdout
+from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -16,6 +17,7 @@ from nvmelab.cli.options import Describe, Names, Where, listed_names
 from nvmelab.cli.output import Format, print_findings, print_grid, print_note, print_rows
 from nvmelab.model import columns
 from nvmelab.model.campaign import UNWELL
+from nvmelab.model.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,6 +26,15 @@ if TYPE_CHECKING:
 _DETAIL = {"slat_mean_us", "clat_mean_us", "origin", *columns.CONTEXT}
 _KEPT = {"iops_low", "iops_high", "iops_interval", "percentile_of", "busy_cores_of", "reason"}
 _KEPT |= {"fell_behind", "limit_verdict", "iops_at_limit_low", "iops_at_limit_high"}
+
+
+class TableFormat(StrEnum):
+    TEXT = "text"
+    CSV = "csv"
+    JSON = "json"
+    MD = "md"
+    LATEX = "latex"
+    BENCHER = "bencher"
 
 
 def table(
@@ -35,9 +46,9 @@ def table(
     ],
     per_run: Annotated[bool, typer.Option("--per-run", help="A row for each run.")] = False,
     form: Annotated[
-        Format,
+        TableFormat,
         typer.Option("--format", case_sensitive=False, help="CSV and JSON have all columns."),
-    ] = Format.TEXT,
+    ] = TableFormat.TEXT,
     names: Names = None,
     describe: Describe = None,
     per_tenant: Annotated[
@@ -50,6 +61,8 @@ def table(
     where: Where = None,
 ) -> None:
     """Print the results of datasets, a row for each point."""
+    if per_run and form == TableFormat.BENCHER:
+        raise InputError("Bencher takes one value for each point. Leave out --per-run.")
     # The command is short-lived, and collecting garbage would take a tenth of its time.
     gc.disable()
     from nvmelab.datasets.cache import cached
@@ -84,7 +97,7 @@ def _captured(printing: Callable[[], None]) -> tuple[str, str]:
 def _print_table(
     datasets: list[str],
     per_run: bool,
-    form: Format,
+    form: TableFormat,
     names: Names,
     describe: Describe,
     per_tenant: bool,
@@ -103,7 +116,7 @@ def _print_table(
             names=names,
             describe=describe,
             per_tenant=per_tenant,
-            histograms=form == Format.LATEX,
+            histograms=form == TableFormat.LATEX,
         )
         print_findings(data.findings)
         notes = list(data.caveats)
@@ -118,12 +131,12 @@ def _print_table(
         for note in notes:
             print_note(f"{data.name}: {note}")
         frames.append(data.runs if per_run else data.points)
-        if form == Format.LATEX and not per_run:
+        if form == TableFormat.LATEX and not per_run:
             doubts += nvmelab.with_doubts(data)["doubted_by"].tolist()
     rows = frames[0] if len(frames) == 1 else standard_frame(pd.concat(frames), per_run=per_run)
     if doubts:
         rows = rows.assign(doubted_by=pd.Series(doubts, rows.index, str))
-    shown = listed_names(chosen)
+    shown, all_rows = listed_names(chosen), rows
     if where or shown:
         from nvmelab.analysis.selection import known, require, selected
 
@@ -131,12 +144,16 @@ def _print_table(
         rows = selected(rows, where or ())
         for name in (name for name in shown if not known(rows, name)):
             print_note(f"{name} is missing: no row has a value of it.")
-    if form == Format.LATEX:
+    if form == TableFormat.BENCHER:
+        from nvmelab.cli.bencher import print_bencher
+
+        print_bencher(all_rows, rows, shown)
+    elif form == TableFormat.LATEX:
         _print_for_a_paper(rows, shown, per_run)
-    elif shown or form in (Format.CSV, Format.JSON):
-        print_rows(rows[shown] if shown else rows, form)
+    elif shown or form in (TableFormat.CSV, TableFormat.JSON):
+        print_rows(rows[shown] if shown else rows, Format(form))
     else:
-        _print_readable(rows, form, per_run)
+        _print_readable(rows, Format(form), per_run)
 
 
 def _print_for_a_paper(rows: pd.DataFrame, shown: list[str], per_run: bool) -> None:
