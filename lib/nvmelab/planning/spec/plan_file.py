@@ -6,6 +6,7 @@ import re
 import tomllib
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -279,9 +280,10 @@ def _assigned(assignments: Sequence[str]) -> dict[str, Any]:
         if not equals:
             raise InputError(f"--set {assignment}: write KEY=VALUE.")
         words = re.sub(r"^\[(.*)\]$", r"\1", text.strip()).split(",")
-        value = _scalar(text, otherwise=None)
+        scalar = _label if name.strip().startswith("labels.") else _scalar
+        value = scalar(text, otherwise=None)
         if value is None:
-            values = [_scalar(word, otherwise=word.strip()) for word in words]
+            values = [scalar(word, otherwise=word.strip()) for word in words]
             value = values if len(values) > 1 else values[0]
         *tables, key = name.strip().split(".", 2 if name.strip().startswith("tenants.") else 1)
         inner = table
@@ -298,6 +300,13 @@ def _scalar(text: str, otherwise: str | None) -> Any:
         return tomllib.loads(f"value = {text}")["value"]
     except (ValueError, RecursionError):
         return otherwise
+
+
+def _label(text: str, otherwise: str | None) -> Any:
+    """The kernel 6.10, the commit 12e4567 and a date stay as they were typed."""
+    value = _scalar(text, otherwise)
+    is_altered = isinstance(value, float) and repr(value) != text.strip()
+    return text.strip() if is_altered or isinstance(value, date) else value
 
 
 def _listed(value: Any) -> list[Any]:
