@@ -14,12 +14,21 @@ from numpy.typing import NDArray
 from nvmelab.datasets.pooling import PooledRun, pool_flows, pool_runs
 from nvmelab.datasets.table import TEXT, standard_frame
 from nvmelab.formats.records import Flow, Load
-from nvmelab.model.columns import BOOKKEEPING, DECLARATIONS, OF_TENANTS, Column, Row, factors_among
+from nvmelab.model.columns import (
+    BOOKKEEPING,
+    DATE,
+    DECLARATIONS,
+    OF_TENANTS,
+    Column,
+    Row,
+    factors_among,
+)
 from nvmelab.model.dataset import Dataset, findings_frame
 from nvmelab.model.finding import Finding, Severity
 from nvmelab.model.fio_run import FioRun
 from nvmelab.model.offered import JOB_RATES
 from nvmelab.model.repeats import with_repeats
+from nvmelab.model.words import as_text
 
 _TEXT_COLUMNS = ("source", "host", "role", "kind", "name", "key", "text")
 _CLOCK_S = range(10**9, 10**10)  # From the year 2001. An earlier clock was never set.
@@ -38,6 +47,7 @@ class Assembly:
         self.rounds: dict[str, str] = {}  # By a run's source, where the round was shuffled.
         self.stopped_early: set[str] = set()  # The points that were measured under precision_pct.
         self.planned_factors: set[str] = set()  # The names of those of a campaign's runs.
+        self.settings: dict[str, Row] = {}  # By a run's source.
         self._points: list[Row] = []
         self._runs: list[PooledRun] = []
         self._running_order: list[int] = []  # Places in `_runs`, point by point.
@@ -55,7 +65,7 @@ class Assembly:
         """`identity` is the origin, experiment and id, and any factors known without a run."""
         identity = identity | {"dataset": self.name}
         for run in runs:
-            run.row = identity | run.row
+            run.row = identity | (run.context or {}) | run.row
             run.row.setdefault("repeats", int(run.row["status"] == "ok"))
         if good := [run for run in runs if run.row["status"] == "ok"]:
             point = identity | pool_runs(good, confidence)
@@ -96,6 +106,9 @@ class Assembly:
         runs = runs.assign(**dict.fromkeys(BOOKKEEPING, pd.Series(index=runs.index, dtype=TEXT)))
         declared = {name: Column(name, kind="load") for name in JOB_RATES}
         declared |= (OF_TENANTS if self.has_tenants else {}) | self.user_columns
+        if DATE.name not in runs or declared.get(DATE.name) == DATE:
+            points, runs = self._dated(points, runs)
+            declared[DATE.name] = DATE
         as_run = runs.iloc[self._running_order]
         return Dataset(
             name=self.name,
@@ -105,17 +118,27 @@ class Assembly:
             columns=tuple(each for name, each in declared.items() if name in points),
             has_tenants=self.has_tenants,
             fio_runs=self._fio_runs,
+            settings=self.settings,
             period=self._period(),
             **frames | self._histograms() | self._timeline() | about,
         )
 
+    def _dated(self, points: pd.DataFrame, runs: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """A run has its table's date, or else its clock's. A point has that of its first run."""
+        by_clock = [(began := _began(run)) and f"{began:%Y-%m-%d %H:%M:%S}" for run in self._runs]
+        typed = [as_text(run.row.get(DATE.name)) for run in self._runs]
+        dates = pd.Series(typed, dtype=TEXT).fillna(pd.Series(by_clock, dtype=TEXT))
+        if dates.isna().all():
+            return points, runs
+        first = dates.take(self._running_order).groupby(runs["point"]).first()
+        of_points = points["point"].map(first).astype(TEXT)
+        return points.assign(date=of_points), runs.assign(date=dates)
+
     def _period(self) -> tuple[date, date] | None:
-        """In UTC. It is not known unless every good run has a time that a clock could show."""
-        ends = [run.end_s or 0 for run in self._runs if run.row["status"] == "ok"]
-        if not ends or not all(end in _CLOCK_S for end in map(int, ends)):
-            return None
-        first, last = (datetime.fromtimestamp(end, UTC).date() for end in (min(ends), max(ends)))
-        return first, last
+        """It is not known unless every good run has a time that a clock could show."""
+        times = [_began(run) for run in self._runs if run.row["status"] == "ok"]
+        days = [time.date() for time in times if time]
+        return (min(days), max(days)) if days and all(times) else None
 
     def _timeline(self) -> dict[str, Any]:
         if not self._timelines:
@@ -145,11 +168,16 @@ class Assembly:
         return {"histograms": pd.DataFrame(data, copy=False)}
 
 
+def _began(run: PooledRun) -> datetime | None:
+    seconds = int(run.began_s or 0)
+    return datetime.fromtimestamp(seconds, UTC) if seconds in _CLOCK_S else None
+
+
 def _running_order(runs: Sequence[PooledRun]) -> list[int]:
     """By the clock, since a repeat may be made up for later. If a run lacks a time, as listed."""
     places = list(range(len(runs)))
-    if all(run.end_s for run in runs if run.row["status"] == "ok"):
-        places.sort(key=lambda place: runs[place].end_s or 0)
+    if all(run.began_s for run in runs if run.row["status"] == "ok"):
+        places.sort(key=lambda place: runs[place].began_s or 0)
     return places
 
 

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import platformdirs
 
@@ -38,25 +38,55 @@ def cache_folder() -> Path:
 
 def cached(folders: Sequence[Path], arguments: object, make: Callable[[], T]) -> T:
     """What `make` gives. A cache that cannot be read or written costs time, and nothing else."""
+    return _cached_parts([folders], (folders, arguments), lambda _: make())[0]
+
+
+def cached_each(folders: Sequence[Path], arguments: object, make: Callable[[Path], T]) -> list[T]:
+    """What `make` gives for each folder. The `arguments` must tell these folders from others."""
+    return _cached_parts([[each] for each in folders], arguments, lambda part: make(part[0]))
+
+
+class _State(NamedTuple):
+    """Of the files in some folders."""
+
+    digest: bytes
+    files: int
+    size: int
+    is_settled: bool
+
+
+def _cached_parts(
+    parts: Sequence[Sequence[Path]], arguments: object, make: Callable[[Sequence[Path]], T]
+) -> list[T]:
+    """One entry holds all the parts, each under the digest of its files."""
     unpacked = list(Path(tempfile.gettempdir()).glob("nvmelab-*"))
-    if any(folder.is_relative_to(each) for folder in folders for each in unpacked):
-        return make()  # An archive was unpacked there, and will never be there again.
-    files = [each for folder in folders for each in _files(folder)]
-    if len(files) < LEAST_FILES and sum(status.st_size for _, status in files) < LEAST_BYTES:
-        return make()
-    settled = all(status.st_ctime < time.time() - SETTLED_S for _, status in files)
-    files += _code()
-    states = [(path, s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino) for path, s in files]
-    key = _digest((states, sys.version))
-    entry = cache_folder() / _digest((folders, arguments)).hex()
-    if content := _read(entry, key):
-        made: T = pickle.loads(content)
-        return made
-    made = make()
-    if settled:
+    if any(folder.is_relative_to(each) for part in parts for folder in part for each in unpacked):
+        return list(map(make, parts))  # An archive was unpacked there, and will never be again.
+    states = [_state([each for folder in part for each in _files(folder)]) for part in parts]
+    files, size = sum(each.files for each in states), sum(each.size for each in states)
+    if files < LEAST_FILES and size < LEAST_BYTES:
+        return list(map(make, parts))
+    key = _digest((_state(_code()).digest, sys.version))
+    entry = cache_folder() / _digest(arguments).hex()
+    stored: dict[bytes, bytes] = pickle.loads(content) if (content := _read(entry, key)) else {}
+    made: list[T] = []
+    kept = {}
+    for part, state in zip(parts, states, strict=True):
+        pickled = stored.get(state.digest)
+        made.append(pickle.loads(pickled) if pickled else make(part))
+        if state.is_settled:
+            kept[state.digest] = pickled or pickle.dumps(made[-1], pickle.HIGHEST_PROTOCOL)
+    if kept.keys() - stored.keys():
         with suppress(OSError):
-            _write(entry, key, pickle.dumps(made, pickle.HIGHEST_PROTOCOL))
+            _write(entry, key, pickle.dumps(kept, pickle.HIGHEST_PROTOCOL))
     return made
+
+
+def _state(files: list[tuple[str, os.stat_result]]) -> _State:
+    states = [(path, s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino) for path, s in files]
+    last_change_s = max((status.st_ctime for _, status in files), default=0)
+    size = sum(status.st_size for _, status in files)
+    return _State(_digest(states), len(files), size, last_change_s < time.time() - SETTLED_S)
 
 
 def _code() -> list[tuple[str, os.stat_result]]:

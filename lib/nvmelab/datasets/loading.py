@@ -1,17 +1,18 @@
 """Loads any dataset into the table. Every command, notebook and function loads through here."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import pandas as pd
 from msgspec.structs import replace
 
 from nvmelab.datasets.archives import is_archive, unpacked
-from nvmelab.datasets.cache import cached
+from nvmelab.datasets.cache import cached, cached_each
 from nvmelab.datasets.description import Description
 from nvmelab.datasets.imported.loading import ImportedFolder
 from nvmelab.datasets.imported.two_sides import infer_alike
@@ -27,6 +28,7 @@ from nvmelab.model.finding import Finding
 from nvmelab.model.ordering import natural_order
 from nvmelab.model.words import as_text
 
+T = TypeVar("T")
 Place = str | os.PathLike[str]
 Names = str | Sequence[str] | None
 
@@ -117,6 +119,31 @@ def load_sides(
             else:
                 loaded[at] = _finished(_load_stated(source), source, ())
     return [loaded[at] for at in range(len(sides))]
+
+
+def load_in_parts(
+    dataset: Place, digest: Callable[[Dataset], T], names: Names, describe: Place | None
+) -> list[T]:
+    """The `digest` of each campaign in a folder of them, or of any other dataset as a whole.
+
+    A campaign is read again only if it has changed, so one more night costs only that night.
+    """
+    with _opened(dataset, describe) as source:
+        if len(source.campaigns) > 1 and not names and not source.has_templates:
+            from nvmelab.datasets.campaign.loading import read_campaigns
+
+            root, name, about, _ = source.place
+
+            def digest_of(folder: Path) -> T:
+                data = read_campaigns(root, [folder], name, about)
+                _settle_kinds(
+                    data, {n: kind for n, kind in about.kinds.items() if n in data.points}
+                )
+                return digest(data)
+
+            arguments = root, name, about, digest.__qualname__
+            return cached_each(source.campaigns, arguments, digest_of)
+    return [digest(load_dataset(dataset, names=names, describe=describe))]
 
 
 def describe_dataset(dataset: Place, describe: Place | None = None) -> tuple[Description, str]:
@@ -224,8 +251,7 @@ def _finished(
     about = source.place.description
     if about.by or about.base != "":
         data.by, data.base = about.by, as_text(about.base) or ""
-    if about.kinds:
-        _settle_kinds(data, about.kinds)
+    _settle_kinds(data, about.kinds)
     if data.has_tenants and not per_tenant:
         data.split_tenants = partial(
             load_dataset, source.given, names=names, describe=source.describe, per_tenant=True
@@ -234,6 +260,8 @@ def _finished(
 
 
 def _settle_kinds(data: Dataset, kinds: Mapping[str, Kind]) -> None:
+    if not kinds:
+        return
     factors = {each.name: each for each in data.columns if each.role == "factor"}
     for name in kinds.keys() - factors.keys():
         raise InputError(

@@ -57,7 +57,9 @@ class PooledRun(msgspec.Struct, gc=False):
     row: Row
     bins: Histogram | None = None
     side_bins: dict[str, Histogram] | None = None  # For the other kinds of percentile.
-    end_s: float | None = None  # In epoch seconds.
+    began_s: float | None = None  # In epoch seconds.
+    # A table's own columns of context. They join the row once the runs are sorted into points.
+    context: Row | None = None
 
 
 def pool_flows(flows: Sequence[Flow]) -> PooledRun:

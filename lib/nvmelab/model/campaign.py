@@ -99,10 +99,10 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
         return Slot(self.point, self.repeat, self.attempt)
 
     @property
-    def end_s(self) -> float | None:
-        """When its measured window ended, in epoch seconds of the controlling machine."""
+    def began_s(self) -> float | None:
+        """When its measured window began, in epoch seconds of the controlling machine."""
         hosts = self.hosts.values()
-        return max((h.window_s[1] - h.clock_offset_s for h in hosts if h.window_s), default=None)
+        return min((h.window_s[0] - h.clock_offset_s for h in hosts if h.window_s), default=None)
 
 
 def point_id(experiment: str, factors: dict[str, Value], queue_depth: int | None) -> str:

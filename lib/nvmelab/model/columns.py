@@ -250,7 +250,9 @@ OF_DRIVES = {
         Column("write_amplification", "context", "Write amplification"),
     )
 }
-OCCASIONAL = OF_TENANTS | OF_PLANS | OF_FAULTS | OF_DRIVES
+# When a run began. A table or a path that tells its rows apart by a date makes it a factor instead.
+DATE = _text("date", "context")
+OCCASIONAL = OF_TENANTS | OF_PLANS | OF_FAULTS | OF_DRIVES | {DATE.name: DATE}
 STANDARD = {each.name: each for each in (*_DECLARED, *_OF_A_RUN)}
 
 

@@ -47,7 +47,7 @@ class Dataset:
     # What its scorecard compares, if its dataset.toml or its plan says so.
     by: tuple[str, ...] = ()
     base: str = ""
-    period: tuple[date, date] | None = None  # The first and the last day on which a run ended.
+    period: tuple[date, date] | None = None  # The first and the last day on which a run began.
 
     points: pd.DataFrame
     runs: pd.DataFrame
@@ -70,6 +70,8 @@ class Dataset:
     invocations: pd.DataFrame = _frame("source", "invocation")
     # By a run's source, with an entry for each file or host that is in the run.
     fio_runs: dict[str, list[FioRun]] = field(default_factory=dict)
+    # By a run's source: the name of its `rig`, and what its `plan` asked for.
+    settings: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     # IOPS around a fault. The path broke at `second` 0, and was mended after `outage_s`.
     faults: pd.DataFrame = _frame("source", "second", "iops", "outage_s")

@@ -7,7 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nvmelab.model.columns import DOUBT_COLUMNS, STANDARD, WORKLOAD, Column, column, factors_among
+from nvmelab.model.columns import (
+    DATE,
+    DOUBT_COLUMNS,
+    STANDARD,
+    WORKLOAD,
+    Column,
+    column,
+    factors_among,
+)
 from nvmelab.model.declarations import is_declared, own_columns
 from nvmelab.model.grid import Grid
 
@@ -92,9 +100,8 @@ def factors_of(frame: pd.DataFrame) -> list[str]:
     if is_declared(frame):
         added = [name for name in candidates if name not in STANDARD and name not in user_columns]
     else:
-        added = [
-            name for name in candidates if name not in STANDARD and _looks_derived(frame[name])
-        ]
+        others = (name for name in candidates if name not in STANDARD)
+        added = [name for name in others if name == DATE.name or _looks_derived(frame[name])]
     factors = [name for name in candidates if name not in added]
     added = [name for name in added if name not in _OUR_REMARKS and _is_hashable(frame[name])]
     # A label that each dataset got before `concat` counts, although `dataset` says the same.

@@ -64,8 +64,10 @@ def readings(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setattr(cache, "LEAST_BYTES", 0)
     monkeypatch.setattr(cache, "SETTLED_S", -60)
-    calls, load = [], loading._load
-    monkeypatch.setattr(loading, "_load", lambda *given: calls.append(given) or load(*given))
+    calls, load = [], loading.read_campaigns
+    monkeypatch.setattr(
+        loading, "read_campaigns", lambda *given: calls.append(given) or load(*given)
+    )
     made.add_run(made.campaign(tmp_path / "data"), 1)
     return calls
 

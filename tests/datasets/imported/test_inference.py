@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 import nvmelab
 from nvmelab.cli.describe import describe
 from nvmelab.model.columns import factors_among
+from nvmelab.model.declarations import own_columns
 from tests.formats.made import START_S, job, report, sadf, sample, write
 
 STATED = {"queue_depth", "iodepth", "jobs", "block_kib", "pattern", "read_pct"}
@@ -53,7 +54,7 @@ def varied(data):
     points = data.points
     return {
         name: sorted(set(points[name].dropna()))
-        for name in factors_among(points)
+        for name in factors_among(points, own_columns(points))
         if name not in STATED and points[name].nunique(dropna=False) > 1
     }
 

@@ -242,7 +242,7 @@ def test_factors_in_peoples_words(title, cell, factors):
     assert factors.items() <= row.items()
 
 
-@pytest.mark.parametrize("title", ["No.", "Date", "File"])
+@pytest.mark.parametrize("title", ["No.", "File"])
 def test_a_column_that_only_marks_rows_does_not_tear_a_curve(title):
     assert rows(f"{title},QD,IOPS\n1,1,10\n2,4,40\n") == rows("QD,IOPS\n1,10\n4,40\n")
     first, _ = rows(f"{title},QD,IOPS\n1,4,10\n2,4,40\n")

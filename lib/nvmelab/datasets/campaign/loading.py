@@ -4,8 +4,8 @@ import posixpath
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -14,7 +14,8 @@ from nvmelab.datasets.assembly import Assembly
 from nvmelab.datasets.cache import cached
 from nvmelab.datasets.campaign.checksums import changed_files
 from nvmelab.datasets.campaign.limit_search import limit_of, limited_of
-from nvmelab.datasets.campaign.profiles import Profile, add_profile, find_profile
+from nvmelab.datasets.campaign.measured import Measured, pooled_by_setup, unmeasured
+from nvmelab.datasets.campaign.profiles import add_profile, find_profile
 from nvmelab.datasets.campaign.run import RunReader, path_shares
 from nvmelab.datasets.campaign.windows import UNPROVEN, keep_windows
 from nvmelab.datasets.description import Description
@@ -32,84 +33,47 @@ from nvmelab.model.ordering import natural_order
 from nvmelab.model.step import Slot
 from nvmelab.model.text import decode_text
 from nvmelab.model.upgrades import upgraded_point, upgraded_run
-from nvmelab.stats.steady import Decision
 from nvmelab.stats.stopping import STOPPING_CONFIDENCE
 
-_REPEAT_SETTINGS = ("repeats", "min_repeats", "max_repeats", "profile")
 # Only a campaign with such rounds has this column.
 _STEADY_BY = Column("steady_by", "context", "Steady by", text=True)
 
-
-@dataclass
-class _Measured:
-    point: Point
-    origin: str
-    campaign: str  # The path of the first campaign that has it.
-    family: bytes  # The same for a point and those that were made from it.
-    # By tenant. A point without any has them under no name.
-    runs: dict[str, list[tuple[Run, PooledRun]]] = field(default_factory=lambda: defaultdict(list))
-    # By a run's identity, the campaign and the source under which it was counted.
-    counted: dict[Hashable, tuple[Path, str]] = field(default_factory=dict)
-    path_ios: Counter[str] = field(default_factory=Counter)
-    profile: Profile | None = None  # The first that is whole.
-    verdicts: list[Decision] = field(default_factory=list)  # On its window, in each campaign.
+# By a run's point and identity, the campaign and the source under which it was counted.
+_Counted = dict[Hashable, tuple[Path, str]]
 
 
 def load_campaigns(root: Path, folders: Sequence[Path], name: str, about: Description) -> Dataset:
-    """Campaigns that measured the same point on the same rig add to its repeats."""
-    return cached(folders, (root, name, about), lambda: _load(root, folders, name, about))
+    """Campaigns that measured the same point on the same set-up add to its repeats."""
+    return cached(folders, (root, name, about), lambda: read_campaigns(root, folders, name, about))
 
 
-def _load(root: Path, folders: Sequence[Path], name: str, about: Description) -> Dataset:
+def read_campaigns(root: Path, folders: Sequence[Path], name: str, about: Description) -> Dataset:
     assembly = Assembly(name, OF_PLANS)
     campaigns = []
-    measured: dict[bytes, _Measured] = {}
+    measured: list[Measured] = []
+    counted: _Counted = {}
     earlier = 0  # Invocations are numbered on from those of earlier campaigns.
     for folder in folders:
-        campaign = read_campaign(folder)
+        stored = read_campaign(folder)
+        campaign = replace(stored, points=tuple(map(upgraded_point, stored.points)))
         place = folder.relative_to(root).as_posix()
-        stored = campaign.points
-        folder_names = [point.id for point in stored]
-        shown = tuple(map(upgraded_point, stored))
-        campaign = replace(campaign, points=shown)
-        keys = {point.id: _sameness(point, campaign) for point in shown}
-        points = {
-            folder_name: measured.setdefault(
-                keys[point.id],
-                _Measured(point, campaign.origin, place, keys.get(point.made_from, keys[point.id])),
-            )
-            for folder_name, point in zip(folder_names, shown, strict=True)
-        }
+        folder_names = [point.id for point in stored.points]
+        points = dict(zip(folder_names, unmeasured(campaign, place), strict=True))
         _check_sums(root, folder, assembly)
         readers = _open_runs(root, folder, points, assembly)
-        uncounted, originals = _without_copies(readers, folder, points, assembly)
+        uncounted, originals = _without_copies(readers, folder, points, counted, assembly)
         if originals <= {folder}:  # A copy of a campaign asks for no further repeats.
             campaigns.append(campaign)
         elif not uncounted:
             continue
-        its_runs = []
-        for reader in uncounted:
-            run, point = reader.run, points[reader.run.point]
-            if run.slot.is_extra:
-                point.profile = point.profile or find_profile(reader)
-                continue
-            tenants = point.point.tenants
-            rows = reader.read_tenants(tenants) if tenants else {"": reader.read()}
-            if run.status == "ok":
-                point.path_ios.update(reader.path_ios)
-            for tenant, pooled in rows.items():
-                pooled.end_s = run.end_s
-                point.runs[tenant].append((run, pooled))
-                its_runs.append((run, pooled))
-                source = pooled.row["source"]
-                invocation = {"source": source, "invocation": earlier + run.invocation}
-                assembly.evidence["invocations"].append(invocation)
-                if run.round:
-                    assembly.rounds[source] = f"{_mark_of(uncounted[0].run)}/{run.round}"
-        for folder_name, verdict in keep_windows(stored, its_runs).items():
+        runs = _read_runs(uncounted, points, earlier, assembly)
+        for folder_name, verdict in keep_windows(stored.points, runs).items():
             points[folder_name].verdicts.append(verdict)
         earlier += _read_inventories(folder, earlier, assembly)
-    _add_points(list(measured.values()), about, assembly)
+        for point in points.values():
+            point.last_invocation = earlier
+        measured += points.values()
+    _add_points(pooled_by_setup(measured, assembly), about, assembly)
     emulated = any(campaign.origin == "emulated" for campaign in campaigns)
     descriptions = {campaign.description for campaign in campaigns}
     questions = {(campaign.by, campaign.base) for campaign in campaigns}
@@ -124,6 +88,33 @@ def _load(root: Path, folders: Sequence[Path], name: str, about: Description) ->
         base=base,
         campaigns=tuple(campaigns),
     )
+
+
+def _read_runs(
+    readers: list[RunReader], points: dict[str, Measured], earlier: int, assembly: Assembly
+) -> list[tuple[Run, PooledRun]]:
+    """Gives each to its point. A run with tenants has a row for each of them."""
+    runs = []
+    for reader in readers:
+        run, point = reader.run, points[reader.run.point]
+        if run.slot.is_extra:
+            point.profile = point.profile or find_profile(reader)
+            continue
+        tenants = point.point.tenants
+        rows = reader.read_tenants(tenants) if tenants else {"": reader.read()}
+        if run.status == "ok":
+            point.path_ios.update(reader.path_ios)
+        for tenant, pooled in rows.items():
+            pooled.began_s = reader.began_s()
+            point.runs[tenant].append((run, pooled))
+            runs.append((run, pooled))
+            source = pooled.row["source"]
+            assembly.settings[source] = point.settings
+            invocation = {"source": source, "invocation": earlier + run.invocation}
+            assembly.evidence["invocations"].append(invocation)
+            if run.round:
+                assembly.rounds[source] = f"{_mark_of(readers[0].run)}/{run.round}"
+    return runs
 
 
 def _mark_of(first: Run) -> str:
@@ -145,12 +136,6 @@ def _caveats(campaigns: Sequence[Campaign]) -> list[str]:
     ]
 
 
-def _sameness(point: Point, campaign: Campaign) -> bytes:
-    settings = {key: value for key, value in point.settings.items() if key not in _REPEAT_SETTINGS}
-    same = (campaign.origin, campaign.rig.name, point.id, point.experiment, point.factors, settings)
-    return msgspec.json.encode(same, order="sorted")
-
-
 def _check_sums(root: Path, folder: Path, assembly: Assembly) -> None:
     if changed := list(changed_files(folder)):
         name, fate = changed[0]
@@ -161,7 +146,7 @@ def _check_sums(root: Path, folder: Path, assembly: Assembly) -> None:
 
 
 def _open_runs(
-    root: Path, folder: Path, points: dict[str, _Measured], assembly: Assembly
+    root: Path, folder: Path, points: dict[str, Measured], assembly: Assembly
 ) -> list[RunReader]:
     """The campaign's runs, those under their own names first. Reports the damaged ones."""
     readers = []
@@ -198,13 +183,17 @@ def _open_runs(
 
 
 def _without_copies(
-    readers: list[RunReader], folder: Path, points: dict[str, _Measured], assembly: Assembly
+    readers: list[RunReader],
+    folder: Path,
+    points: dict[str, Measured],
+    counted: _Counted,
+    assembly: Assembly,
 ) -> tuple[list[RunReader], set[Path]]:
     """The runs that have not been counted yet, and the campaigns in which the others were."""
     uncounted, copies = [], []
     for reader in readers:
-        counted = points[reader.run.point].counted
-        campaign, source = counted.setdefault(reader.identity(), (folder, reader.source))
+        identity = points[reader.run.point].sameness, reader.identity()
+        campaign, source = counted.setdefault(identity, (folder, reader.source))
         if source == reader.source:
             uncounted.append(reader)
         else:
@@ -219,26 +208,26 @@ def _without_copies(
 def _read_inventories(folder: Path, earlier: int, assembly: Assembly) -> int:
     """Returns the number of the campaign's last invocation."""
     numbers = invocations(folder)
+    inventory: list[Any] = assembly.evidence["inventory"]
     for number in numbers:
         for path in sorted(folder.glob(f"hosts/{number}/*/inventory.tsv")):
-            place = {"invocation": earlier + number, "host": path.parent.name}
             facts = read_facts(decode_text(path.read_bytes()).encode())
-            assembly.evidence["inventory"] += (place | fact._asdict() for fact in facts)
+            inventory += ((earlier + number, path.parent.name, *fact) for fact in facts)
     return max(numbers, default=0)
 
 
-def _add_points(measured: list[_Measured], about: Description, assembly: Assembly) -> None:
+def _add_points(measured: list[Measured], about: Description, assembly: Assembly) -> None:
     ids = Counter(each.point.id for each in measured)
     campaigns_of, made_from = defaultdict(set), defaultdict(list)
     for each in measured:
         made_from[each.point.made_from].append(each)
-        campaigns_of[_looks(each.point)].add(each.campaign)
+        campaigns_of[_looks(each)].add(each.campaign)
     for each in measured:
         point = each.point
-        identity: Row = about.constants() | _flush_by_options(point) | point.factors
+        identity: Row = about.constants() | _flush_by_options(point) | point.factors | each.setup
         identity |= {"origin": each.origin, "experiment": point.experiment}
         identity["point"] = point.id if ids[point.id] == 1 else f"{each.campaign}/{point.id}"
-        if len(campaigns_of[_looks(point)]) > 1:
+        if len(campaigns_of[_looks(each)]) > 1:
             identity["variant"] = each.campaign
         # Stopping when an interval is narrow would make a plain 95% one cover too seldom.
         confidence = STOPPING_CONFIDENCE if point.settings.get("precision_pct") else 0.95
@@ -255,7 +244,7 @@ def _add_points(measured: list[_Measured], about: Description, assembly: Assembl
             add_profile(row["point"], each.profile, assembly)
         assembly.has_tenants |= bool(point.tenants)
         if limit_of(point):
-            family = (one for one in made_from[point.id] if one.family == each.family)
+            family = (one for one in made_from[point.id] if one.is_kin_of(each))
             made = [(one.point, _good(one)) for one in family]
             limited = limited_of(point, _good(each), made)
             row |= limited.answer(row)
@@ -278,15 +267,16 @@ def _listing_order(run: Run, pooled: PooledRun) -> tuple[object, int, int]:
     return natural_order(posixpath.dirname(pooled.row["source"])), run.repeat, run.attempt
 
 
-def _good(measured: _Measured) -> list[Row]:
+def _good(measured: Measured) -> list[Row]:
     return [pooled.row for _, pooled in measured.runs[""] if pooled.row["status"] == "ok"]
 
 
-def _looks(point: Point) -> bytes:
-    return msgspec.json.encode((point.experiment, point.factors), order="sorted")
+def _looks(measured: Measured) -> bytes:
+    point = measured.point
+    return msgspec.json.encode((point.experiment, point.factors, measured.setup), order="sorted")
 
 
-def _heed_windows(row: Row, measured: _Measured, assembly: Assembly) -> None:
+def _heed_windows(row: Row, measured: Measured, assembly: Assembly) -> None:
     if not measured.verdicts:
         return
     assembly.user_columns[_STEADY_BY.name] = _STEADY_BY

@@ -91,6 +91,15 @@ class RunReader:
         clock_readings = frozenset(self._read(path.parent.name, path.name, str) for path in clocks)
         return run.repeat, run.attempt, run.status, windows, flows, clock_readings
 
+    def began_s(self) -> float | None:
+        """By the controlling machine's clock. A run that failed has no window, but read a clock."""
+        if began_s := self.run.began_s:
+            return began_s
+        for host in self.run.hosts:
+            with suppress(IndexError, ValueError):
+                return float((self._read(host, "clock.tsv", str) or "").split()[1])
+        return None
+
     def read_tenants(self, tenants: Mapping[str, Row]) -> dict[str, PooledRun]:
         """A row for each. The first has the run's source, and so its evidence and its failure."""
         whole, together = self.read(timeline=len(tenants) == 1), len(tenants) > 1

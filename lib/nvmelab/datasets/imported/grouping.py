@@ -160,6 +160,8 @@ def _pool(parts: list[Part], constants: Row, assembly: Assembly) -> PooledRun:
         pooled = _pool_loads(parts)
     else:
         pooled = PooledRun({"status": "ok", "repeats": 1 if "repeat" in typed else None} | typed)
+        context = (name for name, each in assembly.user_columns.items() if each.role == "context")
+        pooled.context = {name: pooled.row.pop(name) for name in context if name in typed}
     pooled.row["source"] = " + ".join([part.source for part in parts])
     _add_stated(pooled.row, parts[0], constants, assembly)
     _derive_depth(pooled.row, parts)
@@ -181,7 +183,8 @@ def _pool_loads(parts: list[Part]) -> PooledRun:
         pooled.row["tenants_summed"] = len(parts[0].load.tenants)
     if "offered_iops" in pooled.row:
         pooled.row["offered_by"] = BY_FIO_OPTIONS
-    pooled.end_s = parts[0].load.end_s
+    if ended_s := parts[0].load.clock_s or parts[0].load.end_s:
+        pooled.began_s = ended_s - (parts[0].load.runtime_s or 0)
     pooled.row |= _factors(parts)
     pooled.row["status"] = status
     if reason:

@@ -12,13 +12,14 @@ from nvmelab.model import columns
 from nvmelab.model.columns import Column
 from nvmelab.model.finding import Finding
 
+_DATES = ("date", "timestamp")
 _BOOKKEEPING = frozenset(
-    {"no", "nr", "id", "index", "row", "date", "time", "timestamp", "file", "filename", "file_name"}
+    {"no", "nr", "id", "index", "row", "time", "file", "filename", "file_name", *_DATES}
 )
 
 
 def find_measured(tables: list[Table], user_columns: Mapping[str, Column]) -> Iterator[Finding]:
-    """Such a column of numbers is a result, and one that numbers or dates the rows is left out.
+    """A column of numbers is a result, a date is context, and a row's number is left out.
 
     Where either of two columns would do, the one further left is the factor. So those behind the
     first result are tried first, then those such as "No.", and then the rest, each from the right.
@@ -45,8 +46,12 @@ def find_measured(tables: list[Table], user_columns: Mapping[str, Column]) -> It
             continue
         factors.remove(name)
         for table, at in places:
-            table.titles[at] = LEFT_OUT if name in bookkeeping else Title(name, True)
-            if name in bookkeeping:
+            if name in _DATES:
+                table.titles[at] = Title(name, is_context=True)
+            elif name not in bookkeeping:
+                table.titles[at] = Title(name, True)
+            else:
+                table.titles[at] = LEFT_OUT
                 text = table.texts[at] or name
                 message = f"The column '{text}' is left out, since it would make each row a series."
                 yield remark("note", "column-name", message)

@@ -21,7 +21,7 @@ Place = int | str
 class TypedTable(NamedTuple):
     rows: dict[Place, Row]
     findings: list[Finding]
-    declared: tuple[Column, ...] = ()  # The results that it shows to be the user's own.
+    declared: tuple[Column, ...] = ()  # The columns that it shows to be results or context.
     in_prose: bool = False
 
 
@@ -41,7 +41,9 @@ def read_tables(
         findings += roles.keep_unitless_apart(table)
         findings += remarks.remarks_on_titles(table)
 
-    declared = roles.own_results(typed, user_columns)
+    context = (title.name for table in typed for title in table.titles if title.is_context)
+    declared = {name: Column(name, "context", text=True) for name in context}
+    declared |= roles.own_results(typed, user_columns)
     all_columns = {**user_columns, **declared}
     read, causes = [], []
     for table in tables:

@@ -81,6 +81,7 @@ class Title(NamedTuple):
     scale: Decimal | None = ONE
     unit: str = ""  # As it was written.
     base: int = 0  # 1000 or 1024, where the numbers show that a cell's "MB/s" or "MiB/s" is not so.
+    is_context: bool = False
 
 
 LEFT_OUT = Title("")
