@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import campaign, commands, reports, runner
+from bench import campaign, commands, history, reports, runner
 from bench.timing import Bench
 
 BENCHMARKS = {
@@ -20,6 +20,7 @@ BENCHMARKS = {
     "scorecard": reports.scorecard,
     "table": commands.table,
     "campaign": campaign.opening,
+    "history": history.one_more_night,
     "help": commands.help_text,
 }
 HEADER = ["Work", "nvmelab", "Baseline", "Result [95% interval]", "Target", "Verdict"]

@@ -79,7 +79,7 @@ class Row:
         return "met" if value <= self.at_most else "missed"
 
 
-def mean_row(work: str, values: Sequence[float], unit: str, at_most: float) -> Row:
+def mean_row(work: str, values: Sequence[float], unit: str, at_most: float | None) -> Row:
     figure = t_interval(values)
     return Row(work=work, ours=_mean(values, unit), figure=figure, unit=unit, at_most=at_most)
 

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from nvmelab.present.datasheet import Datasheets
     from nvmelab.present.explorer import Explorer
     from nvmelab.present.flame_graph import flame_graph
+    from nvmelab.present.history_figure import plot_nights
     from nvmelab.present.matrix import matrix
     from nvmelab.present.page import Page
     from nvmelab.present.page_one import PageOne
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
     from nvmelab.questions.datasheet import datasheet
     from nvmelab.questions.failover import through_fault
     from nvmelab.questions.features import feature_costs
+    from nvmelab.questions.history import history, nights
     from nvmelab.questions.latency import fabric_cost, lightest, savings, tails
     from nvmelab.questions.load import load_curves
     from nvmelab.questions.page_one import findings, scorecard
@@ -68,6 +70,7 @@ _HOMES = {
     "analysis.effects": "effects",
     "questions.failover": "through_fault",
     "questions.features": "feature_costs",
+    "questions.history": "history nights",
     "questions.latency": "fabric_cost lightest savings tails",
     "analysis.naming": "apart subject terms",
     "questions.load": "load_curves",
@@ -85,6 +88,7 @@ _HOMES = {
     "model.errors": "InputError",
     "model.factors": "sweeps",
     "present.charts": "panels plot stack",
+    "present.history_figure": "plot_nights",
     "present.matrix": "matrix",
     "present.convergence": "plot_rounds",
     "present.explorer": "Explorer",
@@ -99,11 +103,11 @@ __all__ = [
     "Dataset", "Datasheets", "Explorer", "InputError", "Page", "PageOne", "against_spec", "along",
     "along_each", "answers", "apart", "audit", "brief", "check", "compare", "comparison",
     "cores_needed", "cpu_layers", "cpu_time", "datasheet", "effects", "fabric_cost", "fastest",
-    "feature_costs", "findings", "flame_graph", "growth", "heading", "interference", "lightest",
-    "limits", "load", "load_curves", "matrix", "over_time", "panels", "plot", "plot_ratios",
-    "plot_rounds", "ratio", "read_spec", "rounds", "saturation", "savings", "scorecard", "select",
-    "setup", "size", "stack", "steady_windows", "subject", "sweeps", "tails", "terms",
-    "through_fault", "with_doubts",
+    "feature_costs", "findings", "flame_graph", "growth", "heading", "history", "interference",
+    "lightest", "limits", "load", "load_curves", "matrix", "nights", "over_time", "panels", "plot",
+    "plot_nights", "plot_ratios", "plot_rounds", "ratio", "read_spec", "rounds", "saturation",
+    "savings", "scorecard", "select", "setup", "size", "stack", "steady_windows", "subject",
+    "sweeps", "tails", "terms", "through_fault", "with_doubts",
 ]  # fmt: skip
 
 

@@ -68,7 +68,7 @@ def points_in(frame: pd.DataFrame, factors: Sequence[str] | None = None) -> list
     names = factors_of(frame) if factors is None else list(factors)
     user_columns, columns = own_columns(frame), list(frame.columns)
     points: list[Point] = []
-    for row, key in zip(frame.to_numpy(object), keys(_as_asked(frame), names), strict=True):
+    for row, key in zip(frame.to_numpy(object), keys(as_asked(frame), names), strict=True):
         point = Point(zip(columns, row, strict=True))
         texts = zip(names, map(as_text, key), strict=True)
         point.place, point.user_columns = len(points), user_columns
@@ -87,7 +87,7 @@ def require_within(result: str, value: Any, low: Any, high: Any) -> None:
         )
 
 
-def _as_asked(frame: pd.DataFrame) -> pd.DataFrame:
+def as_asked(frame: pd.DataFrame) -> pd.DataFrame:
     """A rate that followed from a share of the peak, or from fio's options, was not asked for."""
     if "offered_by" not in frame or "offered_iops" not in frame:
         return frame

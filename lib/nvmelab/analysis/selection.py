@@ -182,6 +182,19 @@ def require(frame: pd.DataFrame, *names: str) -> None:
             require_within(name, *(end.to_numpy(float, na_value=np.nan) for end in ends))
 
 
+def require_gateable(
+    frame: pd.DataFrame, metrics: Iterable[str], fail_over_pct: float | None = None
+) -> None:
+    """These must be results, and under a limit, be better one way."""
+    for metric in metrics:
+        if metric not in (results := results_among(frame.columns, own_columns(frame))):
+            raise InputError(f"'{metric}' is not a result. {suggestion(metric, results)}")
+        if fail_over_pct is not None and declared(frame, metric).better is None:
+            raise InputError(f"To gate on '{metric}', say in dataset.toml which way is better.")
+    if fail_over_pct is not None and not 0 <= fail_over_pct < np.inf:
+        raise InputError(f"The limit is a percentage of 0 or more, not {fail_over_pct:g}.")
+
+
 def known(frame: pd.DataFrame, *names: str) -> list[str]:
     """Those of the columns that hold a value, or at least its bounds."""
     return [

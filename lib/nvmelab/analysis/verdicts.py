@@ -146,10 +146,10 @@ def _judgement(case: _Case, basis: Ratio, family_size: int, rule: _GateRule | No
         note = _DRIFT
     elif rule and gate == "undecided":
         needed = rule.repeats_needed(case, evidence)
-    return Judgement(_verdict(case.result, basis), alone, family, gate, needed, basis, note)
+    return Judgement(verdict_of(case.result, basis), alone, family, gate, needed, basis, note)
 
 
-def _verdict(result: Column, interval: Ratio) -> str:
+def verdict_of(result: Column, interval: Ratio) -> str:
     if not _excludes_one(interval):
         return NO_CHANGE
     direction = "higher" if interval.low > 1 else "lower"

@@ -15,6 +15,7 @@ from nvmelab.cli import (
     compare,
     describe,
     discover,
+    history,
     init,
     pack,
     plan,
@@ -51,6 +52,7 @@ for command in (
     describe.describe,
     check.check,
     compare.compare,
+    history.history,
     init.init,
 ):
     app.command()(command)

@@ -56,7 +56,10 @@ def scorecard(
             print_grid(table.grid(), form, title=table.title)
             print()
     if has_cells and (owned := len(study.distinct_points) - len(card.points)):
-        print_note(f"The report has {owned} more points, of tenants, faults or offered loads.")
+        print_note(
+            f"The report has {owned} more points, of tenants, faults, offered loads or "
+            "earlier nights."
+        )
     for note in (*card.notes, *data.caveats, framing.trust(points)):
         print_note(note)
     gc.freeze()

@@ -18,7 +18,16 @@ from matplotlib.figure import Figure
 
 from nvmelab.analysis import naming
 from nvmelab.analysis.curves import alike
-from nvmelab.analysis.selection import brief, known, ordered, results_for_rows, stacked
+from nvmelab.analysis.history.nightly import newest
+from nvmelab.analysis.selection import (
+    Where,
+    brief,
+    known,
+    ordered,
+    results_for_rows,
+    select,
+    stacked,
+)
 from nvmelab.datasets.loading import Place
 from nvmelab.model.columns import BOOKKEEPING
 from nvmelab.model.dataset import Dataset
@@ -28,6 +37,7 @@ from nvmelab.present import (
     charts,
     check_tables,
     framing,
+    history_tables,
     legends,
     numbering,
     printing,
@@ -102,6 +112,16 @@ class Page:
     @cached_property
     def _doubted_by(self) -> dict[Any, str]:
         return self.points.dropna(subset="doubted_by").set_index("point")["doubted_by"].to_dict()
+
+    def select(self, where: Where = None) -> pd.DataFrame:
+        """Those of `points` that meet the conditions of `nl.select`. With none, it `stop`s.
+
+        Of a history with points for each night, it gives the newest that meet them.
+        """
+        self.require(points := select(self.points, where))
+        if len(latest := newest(points)) < len(points):
+            self.note("Of the many nights, each point's newest is shown here.")
+        return latest
 
     def tenants(self, points: pd.DataFrame) -> pd.DataFrame:
         """A row for each tenant of these points, and for each run of a tenant alone."""
@@ -344,6 +364,10 @@ class Page:
         """The unfolded rows of `check`: each kind is shown once, and all are saved."""
         self.headline(check_tables.findings_headline(findings))
         self.table("Findings", findings, shown=check_tables.by_check(findings))
+
+    def steps(self, steps: pd.DataFrame) -> None:
+        """The rows of `history`, the newest event first."""
+        self.grid(history_tables.TITLE, history_tables.steps_grid(steps), steps, rank=0)
 
     def claims(self, claims: pd.DataFrame, caption: str) -> None:
         """The rows of `audit`, with their faults."""

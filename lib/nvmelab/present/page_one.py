@@ -5,19 +5,27 @@ from functools import cached_property
 import pandas as pd
 
 from nvmelab.analysis.curves import along
+from nvmelab.analysis.history.nightly import MANY_NIGHTS
+from nvmelab.analysis.history.timeline import Timeline
 from nvmelab.analysis.naming import terms
 from nvmelab.analysis.timelines import over_time
-from nvmelab.present import charts, scorecard_tables, spec_table
+from nvmelab.present import charts, history_tables, scorecard_tables, spec_table
+from nvmelab.present.history_figure import plot_nights
 from nvmelab.present.items import FOLDED_RANK
 from nvmelab.present.page import Page
 from nvmelab.present.scorecard_figure import Drawing, scorecard_figure
 from nvmelab.present.scorecard_tables import Table
 from nvmelab.present.tenant_table import tenant_tables
 from nvmelab.questions.failover import through_fault
+from nvmelab.questions.history import answers_of
 from nvmelab.questions.page_one import By, findings_of, scorecard_of, study_of
 from nvmelab.questions.question import Finding
 from nvmelab.questions.settling import Settling
 from nvmelab.questions.spec import tally
+
+_MOST_STEPS, _MOST_PANELS = 8, 2
+_NEWEST = "Each point's newest night is shown here."
+_POOLED = "A cell pools all nights of the same set-up, and so may span a step."
 
 
 class PageOne:
@@ -42,6 +50,14 @@ class PageOne:
         grid = spec_table.spec_grid(verdicts, tolerance_pct)
         self._page.grid(spec_table.TITLE, grid, verdicts, file="verdicts.csv", rank=0)
 
+    def show_events(self) -> None:
+        """Of a history: its sentences, and the steps of its newest events."""
+        if timeline := self._with_events:
+            self._say_findings()
+            steps = timeline.steps_frame()
+            grid = history_tables.steps_grid(steps, most=_MOST_STEPS)
+            self._page.grid(history_tables.TITLE, grid, steps, file="history.csv", rank=0)
+
     def show_scorecard(self) -> None:
         """As much of it as page one has room for. `scorecard.csv` gets every cell."""
         self._page.note(*self._card.notes)
@@ -51,9 +67,11 @@ class PageOne:
 
     def show_figure(self) -> None:
         """Of the main workloads, unless half the points or more ran to answer a plan's question."""
-        is_of_most = 2 * len(self._card.points) > len(self._study.distinct_points)
+        is_of_most = 2 * len(self._card.points) > len(self._study.newest_points)
         drawings = (self._drawing_of(finding) for finding in self._findings if not is_of_most)
-        drawing = next(filter(None, drawings), None) or scorecard_figure(self._card)
+        drawing = (
+            self._nights() or next(filter(None, drawings), None) or scorecard_figure(self._card)
+        )
         if drawing := drawing or self._run_over_time():
             title, figure, rows, caption = drawing
             self._page.figure(
@@ -62,9 +80,8 @@ class PageOne:
 
     def show_sentences(self) -> None:
         """Each links to its table. `summary.csv` ties it to the points that it rests on."""
-        for finding in self._findings:
-            table = self._link_to(finding.table)
-            self._page.headline(finding.sentence, table=table, points=finding.points)
+        if not self._with_events:
+            self._say_findings()
         rows = [(each.sentence, each.value, ";".join(each.points)) for each in self._findings]
         saved = pd.DataFrame(rows, columns=["sentence", "value", "points"])
         self._page.table("The summary", saved, file="summary.csv", show=False)
@@ -74,9 +91,26 @@ class PageOne:
         linked = {self._link_to(finding.table) for finding in self._findings}
         if self._rest:
             self._page.section("The whole scorecard")
+            if self._with_events:
+                self._page.note(
+                    _POOLED
+                    if len(self._study.newest_points) == len(self._study.distinct_points)
+                    else _NEWEST
+                )
         for table, is_by_factor in self._rest:
             rank = FOLDED_RANK if is_by_factor else 1
             self._show(table, rank=0 if self._name(table) in linked else rank)
+
+    def _say_findings(self) -> None:
+        for finding in self._findings:
+            table = self._link_to(finding.table)
+            self._page.headline(finding.sentence, table=table, points=finding.points)
+
+    @cached_property
+    def _with_events(self) -> Timeline | None:
+        """A history's events take the place of the scorecard on page one."""
+        timeline = self._study.timeline
+        return timeline if timeline and timeline.events else None
 
     @cached_property
     def _findings(self) -> list[Finding]:
@@ -84,6 +118,8 @@ class PageOne:
 
     @cached_property
     def _first_page(self) -> list[Table]:
+        if self._with_events:
+            return []
         tables = scorecard_tables.first_page(self._card, self._study.say)
         return tables or tenant_tables(self._study, on_page_one=True)
 
@@ -113,6 +149,17 @@ class PageOne:
         grid = table.grid()
         as_shown = pd.DataFrame(grid.rows, columns=grid.headings)
         self._page.grid(table.title, grid, as_shown, file=f"{self._name(table)}.csv", rank=rank)
+
+    def _nights(self) -> Drawing | None:
+        """The results that the first sentences are of."""
+        timeline = self._study.timeline
+        if not timeline or not (timeline.events or len(timeline.nights.labels) > MANY_NIGHTS):
+            return None
+        rows = timeline.nights_frame()
+        tracks = pd.MultiIndex.from_frame(rows[["where", "result"]])
+        leads = [(lead["where"], lead["result"]) for _, lead, _ in answers_of(timeline)]
+        rows = rows[tracks.isin(list(dict.fromkeys([*leads, *tracks.unique()]))[:_MOST_PANELS])]
+        return Drawing("Night by night", plot_nights(rows), rows, "")
 
     def _run_over_time(self) -> Drawing | None:
         """Of the point whose course a sentence tells."""

@@ -14,9 +14,10 @@ from nvmelab.model.flushes import is_flushed
 from nvmelab.model.words import as_text
 from nvmelab.questions.factor_effects import factor_effects, spoken_topics
 from nvmelab.questions.flush_latency import flush_latency
+from nvmelab.questions.history import History
 from nvmelab.questions.memory import is_of_memory
 from nvmelab.questions.peaks import peaks
-from nvmelab.questions.question import Finding, Study, questions, unowned
+from nvmelab.questions.question import Finding, Question, Study, questions, unowned
 
 MOST_FINDINGS = 5
 NO_CELLS = (
@@ -106,7 +107,8 @@ def scorecard_of(
 ) -> Scorecard:
     """Of the points that no question owns. What is asked here overrides what the dataset asks."""
     factors, base = [by] if isinstance(by, str) and by else list(by or ()), as_text(base)
-    points = unowned(study.distinct_points)
+    # Whoever names a factor or a base may be asking about an earlier night.
+    points = unowned(study.distinct_points if factors or base else study.newest_points)
     if factors or not study.data or not (study.data.by or study.data.base):
         return Scorecard(points, factors, base or "", result or "")
     try:
@@ -122,10 +124,9 @@ def findings_of(
     study: Study, card: Scorecard, most: int = MOST_FINDINGS, *, workloads: bool = True
 ) -> list[Finding]:
     """Each question gives its first answer before any gives a second. The scorecard's follow."""
-    answers_by_question = (
-        [answer._replace(table=question.notebook) for answer in question.findings(study)]
-        for question in questions()
-    )
+    if study.timeline and study.timeline.events:  # Any other sentence might span its steps.
+        return [_with_doubts(each, study.all_points) for each in _answers(History(), study)[:most]]
+    answers_by_question = (_answers(question, study) for question in questions())
     answers = [answer for turn in zip_longest(*answers_by_question) for answer in turn if answer]
     others = (
         finding
@@ -134,6 +135,10 @@ def findings_of(
     )
     chosen = [*answers[:most], *islice(others, max(0, most - len(answers)))]
     return [_with_doubts(each, study.all_points) for each in chosen]
+
+
+def _answers(question: Question, study: Study) -> list[Finding]:
+    return [answer._replace(table=question.notebook) for answer in question.findings(study)]
 
 
 def _of_the_scorecard(study: Study, card: Scorecard, workloads: bool) -> Iterator[Finding]:

@@ -11,6 +11,8 @@ import pandas as pd
 
 from nvmelab import questions as package
 from nvmelab.analysis.conditions import at_depth_in_effect, sound
+from nvmelab.analysis.history.nightly import newest, timeline_if_nightly
+from nvmelab.analysis.history.timeline import Timeline
 from nvmelab.analysis.points import AnyRow
 from nvmelab.analysis.selection import (
     complete,
@@ -51,7 +53,17 @@ class Study:
     @cached_property
     def points(self) -> pd.DataFrame:
         """Those on which a finding may rest."""
-        return sound(self.distinct_points)
+        return sound(self.newest_points)
+
+    @cached_property
+    def newest_points(self) -> pd.DataFrame:
+        """Of a history with points for each night, only the newest. Otherwise all."""
+        return newest(self.distinct_points)
+
+    @cached_property
+    def timeline(self) -> Timeline | None:
+        """If the study is a history."""
+        return timeline_if_nightly(self.all_points, self.data)
 
     @cached_property
     def distinct_points(self) -> pd.DataFrame:

@@ -4,7 +4,6 @@ import math
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import product
 from typing import Any
 
 import pandas as pd
@@ -20,14 +19,16 @@ from nvmelab.analysis.failures import runs_lacking, unmended
 from nvmelab.analysis.naming import point_names
 from nvmelab.analysis.pairing import Pair, in_words, obstacles, pair, rivals
 from nvmelab.analysis.points import Estimate, points_in
+from nvmelab.analysis.selection import require_gateable
 from nvmelab.analysis.verdicts import BETTER, NO_CHANGE, WORSE, Gate
 from nvmelab.analysis.weighing import has_result, weigh
 from nvmelab.model.columns import column, results_among
 from nvmelab.model.dataset import Dataset
 from nvmelab.model.declarations import own_columns
-from nvmelab.model.errors import InputError, suggestion
+from nvmelab.model.errors import InputError
 from nvmelab.model.factors import as_planned, declared, factors_of
 from nvmelab.model.flushes import SOME_FLUSHES, is_flushed, results_for
+from nvmelab.model.setups import Facts
 from nvmelab.model.words import as_text, first_few, listed
 
 _OUTCOME = (
@@ -99,7 +100,8 @@ def compare(
     `factor` is the one that split a single dataset. `in_memory` has the ids of each side's points
     whose I/O did not reach a drive.
     """
-    _check(metrics, fail_over_pct, base, new)
+    for data in (base, new):
+        require_gateable(data.points, metrics, fail_over_pct)
     # Within one report a pair is of two tables, so it is not named after either.
     sides = _Side("base", base, by_table=not factor), _Side("new", new, by_table=not factor)
     free, free_options = _free([*ignore, *filter(None, [factor])], *sides)
@@ -184,16 +186,6 @@ def summary(result: Comparison) -> str:
             "undecided": f" The gate cannot decide whether any is {beyond}.",
         }[result.gate]
     )
-
-
-def _check(metrics: Sequence[str], fail_over_pct: float | None, *sides: Dataset) -> None:
-    for metric, points in product(metrics, (side.points for side in sides)):
-        if metric not in (results := results_among(points.columns, own_columns(points))):
-            raise InputError(f"'{metric}' is not a result. {suggestion(metric, results)}")
-        if fail_over_pct is not None and declared(points, metric).better is None:
-            raise InputError(f"To gate on '{metric}', say in dataset.toml which way is better.")
-    if fail_over_pct is not None and not 0 <= fail_over_pct < math.inf:
-        raise InputError(f"The limit is a percentage of 0 or more, not {fail_over_pct:g}.")
 
 
 def _free(names: Sequence[str], *sides: "_Side") -> tuple[list[str], set[str]]:
@@ -306,7 +298,7 @@ class _Side:
     def unmatched(self) -> pd.DataFrame:
         return pd.DataFrame({"side": self.role, "where": self.names.drop(self.matched)})
 
-    def facts(self) -> setup_differences.Facts:
+    def facts(self) -> Facts:
         return setup_differences.setup_facts(self.data, self.frame["point"][self.matched])
 
 

@@ -1,0 +1,1 @@
+"""Results night by night, and what changed in them. See docs/history.md."""
