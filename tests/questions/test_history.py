@@ -1,6 +1,7 @@
 """`history` on tables, on fio's files and on campaigns."""
 
 import csv
+import hashlib
 import io
 import shutil
 from pathlib import Path
@@ -79,7 +80,9 @@ def test_the_case_gives_its_one_step(cli):
     assert float(step["ratio_low"]) < 0.88 < float(step["ratio_high"]) < 0.89
     assert done.returncode == 1
     comment = cli("history", CASE, "--format", "md", "--fail-over", 15)
-    assert comment.returncode == 0 and comment.stdout.startswith("**1 event in 90 nights")
+    assert comment.returncode == 0 and comment.stdout.startswith(
+        "**1 event in IOPS, over 90 nights"
+    )
     assert "IOPS fell by 12%" in comment.stdout and "9cb471a" in comment.stdout
 
 
@@ -90,9 +93,7 @@ def test_the_report_of_the_case_leads_with_its_step(cli, tmp_path):
     assert sentence == (
         "On 2026-08-27, IOPS fell by 12% (4 KiB random read). Changed: commit 1abb8ba → 9cb471a."
     )
-    assert (
-        "−12% 2026-08-27: commit 1abb8ba → 9cb471a" in (folder / "summary-figure.svg").read_text()
-    )
+    assert "−12% 2026-08-27: commit 9cb471a" in (folder / "summary-figure.svg").read_text()
     assert list(pd.read_csv(folder / "history.csv")["after"]) == ["2026-08-27"]
     assert len(pd.read_csv(folder / "scorecard.csv")) == 1
 
@@ -106,7 +107,7 @@ def test_the_scorecard_of_a_history_is_of_its_newest_night_unless_asked():
 @pytest.mark.parametrize(
     "form",
     ["%Y-%m-%d", "%Y%m%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%b %d %Y", "%Y-%m-%d_0130",
-     "%Y/%m/%d", "%Y-%m-%dT23:30:00+02:00"],
+     "%Y/%m/%d", "%d-%b-%y", "%Y-%m-%dT23:30:00+02:00"],
 )  # fmt: skip
 def test_dates_are_put_in_order_however_they_are_typed(tmp_path, form):
     rows = table([100] * 33 + [80] * 9).assign(date=DAYS[:42].strftime(form))
@@ -118,6 +119,7 @@ def test_dates_are_put_in_order_however_they_are_typed(tmp_path, form):
     ("dates", "message"),
     [
         (DAYS[:12].strftime("%d/%m/%Y"), "day or its month first"),
+        (DAYS[:12].strftime("%y-%m-%d"), "cannot be read"),
         ([*DAYS[:11].strftime("%Y-%m-%d"), "soon"], "'soon' cannot be read"),
     ],
 )
@@ -153,9 +155,70 @@ def test_hosts_that_take_turns_are_followed_apart(on_other_nights):
 
 
 def test_a_stable_kernel_is_not_mixed_with_the_nightly_one_that_it_takes_turns_with():
-    stable = table(DROP, kernel="6.1")
-    nightly = table([150] * 20, kernel=[f"next-{n}" for n in range(20)])
-    assert list(nl.history(pd.concat([stable, nightly]))["kernel"]) == ["6.1"]
+    stable = table([150] * 20, kernel=["6.1.1"] * 11 + ["6.1.2"] * 9)
+    nightly = table(DROP, kernel=[f"next-{n}" for n in range(20)])
+    steps = nl.history(pd.concat([stable, nightly]))
+    assert brief(steps) == [("2026-07-12", 0.8, "kernel next-10 → next-11")]
+    assert list(steps["kernel_line"]) == ["next-19"]
+
+
+def test_a_kernel_that_was_rolled_back_twice_is_one_point():
+    timeline = timeline_of(
+        table(([100] * 6 + [80] * 6) * 3, kernel=(["6.1"] * 6 + ["6.2"] * 6) * 3), "date"
+    )
+    assert len(timeline.events) == 5 and gate(timeline, 5).outcome == "fail"
+
+
+def test_runs_minutes_apart_are_one_night(tmp_path):
+    runs = [table([100] * 10 + [70] + [100] * 9, seed=minute) for minute in range(3)]
+    rows = pd.concat(each.assign(date=each["date"] + f" 01:{n}0") for n, each in enumerate(runs))
+    nights = nl.nights(saved(rows, tmp_path))
+    assert len(nights) == 20 and list(nights["mark"].dropna()) == ["outlier"]
+
+
+def test_page_one_says_when_the_newest_nights_are_worse(tmp_path):
+    first, second = nl.findings(saved(table([100] * 18 + [50] * 2), tmp_path))["sentence"]
+    assert first.startswith(
+        "On the newest 2 nights, IOPS fell by 50% (random read). It is too early"
+    )
+    assert second == "No lasting step or trend was found in IOPS, over 20 nights and 1 point."
+
+
+def test_a_mean_latency_is_followed_where_there_is_no_p99():
+    steps = nl.history(table([100] * 20).assign(lat_mean_us=table(DROP[::-1])["iops"]))
+    assert steps[["result", "verdict"]].to_numpy().tolist() == [["lat_mean_us", "worse"]]
+
+
+def test_a_query_compares_dates_however_they_were_typed():
+    rows = table(DROP + [80] * 20).assign(date=DAYS[:40].strftime("%d.%m.%Y"))
+    assert list(nl.nights(rows, where="date >= '2026-07-30'")["at"])[:3] == [
+        "30.07.2026",
+        "31.07.2026",
+        "01.08.2026",
+    ]
+    with pytest.raises(nl.InputError, match="as 2026-08-27"):
+        nl.nights(rows, where="date >= '30.07.2026'")
+
+
+def test_a_setting_that_was_swept_over_campaigns_is_no_history(tmp_path):
+    for number in range(14):
+        night(tmp_path, number, 200 - 10 * number, gap_s=100, settings={"runtime_s": number})
+    data = nl.load(tmp_path)
+    assert nl.scorecard(data)["system"].nunique() == 14
+    assert not nl.findings(data)["sentence"].str.contains("night|trend").any()
+
+
+@pytest.mark.parametrize("is_dated", [False, True])
+def test_folders_named_by_commit_are_one_point(tmp_path, is_dated):
+    commits = [hashlib.sha1(bytes([number])).hexdigest()[:7] for number in range(19)] + ["1452b96"]
+    files = {}
+    for number, (level, commit) in enumerate(zip(DROP, commits, strict=True)):
+        folder = f"{DAYS[number]:%Y-%m-%d}_{commit}" if is_dated else commit
+        made = job({10_000: level * 1000 + number})
+        files[f"{folder}/fio.json"] = report(made, end_s=START_S + number * DAY_S)
+    data = nl.load(write(tmp_path, files))
+    assert set(data.points["commit"]) == set(commits)
+    assert list(nl.history(data)["changed"]) == [f"commit {commits[10]} → {commits[11]}"]
 
 
 def test_a_setting_that_was_changed_and_put_back_is_named_at_both_steps():
@@ -169,13 +232,16 @@ def test_another_workload_is_another_point():
     assert nl.history(table(DROP, block_kib=[4] * 11 + [8] * 9)).empty
 
 
-def test_drives_that_were_measured_in_turn_make_no_history(tmp_path, cli):
-    names = {"drive": [f"drive-{n}" for n in range(20)], "firmware": [f"F{n}" for n in range(20)]}
-    data = saved(table(DROP, **names), tmp_path)
+def test_drives_that_were_measured_in_turn_make_no_history(tmp_path):
+    data = saved(table(DROP, drive=[f"drive-{n // 4}" for n in range(20)]), tmp_path)
     assert len(nl.scorecard(data)) == 20 and nl.history(data).empty
+
+
+def test_a_label_that_never_lasts_is_a_point_unless_it_is_ignored(tmp_path, cli):
+    data = saved(table(DROP, ticket=[f"T-{n // 2}" for n in range(20)]), tmp_path)
     done = cli("history", "nights.csv")
-    assert done.returncode == 3 and "--ignore drive" in done.stderr
-    assert len(nl.history(data, ignore="drive")) == 1
+    assert done.returncode == 3 and "--ignore ticket" in done.stderr
+    assert len(nl.history(data, ignore="ticket")) == 1
 
 
 def test_another_column_can_give_the_order():
@@ -227,9 +293,10 @@ def test_the_gate_fails_while_a_regression_stands(levels, outcome):
     assert gate(timeline_of(table(levels), "date"), 5).outcome == outcome
 
 
-def test_a_point_that_is_no_longer_measured_does_not_hold_the_gate():
+def test_a_point_that_is_no_longer_measured_holds_the_gate_only_if_it_was_failing():
     rows = pd.concat([table(DROP, queue_depth=1), table([100] * 30, queue_depth=8)])
-    assert gate(timeline_of(rows, "date"), 5).outcome == "pass"
+    assert gate(timeline_of(rows, "date"), 25).outcome == "pass"
+    assert gate(timeline_of(rows, "date"), 5).outcome == "undecided"
     assert gate(timeline_of(rows, "date", "date < '2026-07-21'"), 5).outcome == "fail"
 
 
@@ -291,7 +358,7 @@ def test_the_command_and_the_function_name_all_that_changed(tmp_path, cli):
     steps = nl.history(nl.load(tmp_path / "all"))
     assert list(steps["rig"]) == ["lab"] * 2
     assert set(steps["changed"][0].split("; ")) == {
-        *("commit c10x → c11x", "kernel 6.1 → 6.2", "cmdline +iommu=pt", "plan runtime_s 10 → 20")
+        *("commit c10x → c11x", "kernel 6.1 → 6.2", "cmdline +iommu=pt", "plan.runtime_s 10 → 20")
     }
     by_command = pd.read_csv(io.StringIO(cli("history", "all", "--format", "csv").stdout))
     for name in ("where", "after", "changed", "ratio"):

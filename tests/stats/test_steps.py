@@ -59,8 +59,19 @@ def test_a_step_is_found_although_the_nights_after_it_are_far_noisier():
 
 def test_a_night_that_is_far_from_a_steady_level_is_not_counted_to_it():
     after = [805, 382, 382, 555, 477, 338, 394, 225, 319]
-    (course,) = find_courses([noisy([2000] * 11, 0.001) + after])
-    assert course.possible_nights(0) == range(11, 12)
+    values = noisy([2000] * 11, 0.001) + after
+    assert find_courses([values])[0].possible_nights(0, values) == range(11, 12)
+
+
+@pytest.mark.parametrize("between", [[80], [80, 80], [90, 70]])
+def test_a_drop_in_stages_is_one_step_over_all_its_nights(between):
+    right = 0
+    for seed in range(50):
+        values = noisy([100] * 20 + between + [60] * 18, seed=seed)
+        (course,) = find_courses([values])
+        nights = course.possible_nights(0, values)
+        right += len(course.shifts) == 1 and nights == range(20, 21 + len(between))
+    assert right >= 45
 
 
 def test_numbers_without_any_noise_have_an_interval():
@@ -70,8 +81,9 @@ def test_numbers_without_any_noise_have_an_interval():
 
 
 def test_the_interval_and_the_possible_nights_hold_the_truth():
-    courses = [find_courses([noisy([100] * 20 + [94] * 20, 0.02, seed)])[0] for seed in range(200)]
-    found = [each for each in courses if len(each.shifts) == 1 and each.shifts[0].is_step]
+    histories = [noisy([100] * 20 + [94] * 20, 0.02, seed) for seed in range(200)]
+    courses = [(find_courses([values])[0], values) for values in histories]
+    found = [each for each in courses if [shift.is_step for shift in each[0].shifts] == [True]]
     assert len(found) > 180
-    assert np.mean([each.ratio(0).low < 0.94 < each.ratio(0).high for each in found]) >= 0.93
-    assert np.mean([20 in each.possible_nights(0) for each in found]) >= 0.97
+    assert np.mean([each.ratio(0).low < 0.94 < each.ratio(0).high for each, _ in found]) >= 0.93
+    assert np.mean([20 in each.possible_nights(0, values) for each, values in found]) >= 0.97

@@ -54,7 +54,7 @@ def history(
     from nvmelab.analysis.history.runs import joined_runs, runs_with_setups
     from nvmelab.datasets.loading import load_in_parts
     from nvmelab.present import history_tables
-    from nvmelab.questions.history import answers_of, timeline_of
+    from nvmelab.questions.history import event_answers, timeline_of
 
     runs, findings = zip(
         *load_in_parts(
@@ -71,9 +71,9 @@ def history(
     headline = history_tables.headline(timeline, verdict)
     remarks = history_tables.remarks(timeline, verdict)
     grid = history_tables.steps_grid(timeline.steps_frame())
-    events = [text for text, *_ in answers_of(timeline)] if timeline.events else []
+    events = [answer.text for answer in event_answers(timeline)]
     if form == Format.MD:
-        print_comment(headline, grid, [*events, *remarks])
+        print_comment(headline, grid if grid.rows else None, [*events, *remarks])
     else:
         if form in (Format.CSV, Format.JSON):
             print_rows(timeline.steps_frame().drop(columns=DECLARATIONS), form)

@@ -59,8 +59,8 @@ def _cached_parts(
     parts: Sequence[Sequence[Path]], arguments: object, make: Callable[[Sequence[Path]], T]
 ) -> list[T]:
     """One entry holds all the parts, each under the digest of its files."""
-    unpacked = list(Path(tempfile.gettempdir()).glob("nvmelab-*"))
-    if any(folder.is_relative_to(each) for part in parts for folder in part for each in unpacked):
+    unpacked = os.path.join(tempfile.gettempdir(), "nvmelab-")
+    if any(os.fspath(folder).startswith(unpacked) for part in parts for folder in part):
         return list(map(make, parts))  # An archive was unpacked there, and will never be again.
     states = [_state([each for folder in part for each in _files(folder)]) for part in parts]
     files, size = sum(each.files for each in states), sum(each.size for each in states)

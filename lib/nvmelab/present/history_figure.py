@@ -1,5 +1,6 @@
 """Results night by night, with their levels, and each step marked and named."""
 
+import re
 import textwrap
 from typing import Any
 
@@ -14,10 +15,11 @@ from nvmelab.model.declarations import own_columns
 from nvmelab.model.errors import InputError
 from nvmelab.model.words import as_text, clipped, heading, short
 from nvmelab.present import axes, legends, style, theme
+from nvmelab.questions.history import changes_in
 
 _MARK_COLOUR = "#d55e00"
 _MOST_NAMED = 3  # Of the steps in a panel. More names would print over each other.
-_TICKS = 4
+_TICKS, _LONGEST_NAME = 4, 48
 _LINE_OF_TEXT = 0.13  # As a share of a panel's height.
 
 
@@ -55,34 +57,40 @@ def _draw(ax: Axes, track: pd.DataFrame) -> None:
 
 
 def _name_steps(ax: Axes, track: pd.DataFrame, ends: list[int]) -> None:
-    """The largest are named above the nights, each on a line of its own."""
-    steps = track[track["mark"].isin([STEP, TREND])]
-    for night in steps.loc[steps["mark"] == STEP, "night"]:
-        ax.axvline(night - 0.5, color=_MARK_COLOUR, linestyle="dashed", linewidth=0.9)
-    named = steps.iloc[np.argsort(-abs(np.log(steps["ratio"].to_numpy(float))))[:_MOST_NAMED]]
-    for line, step in enumerate(named.sort_values("night").to_dict("records")):
-        text = f"{100 * (step['ratio'] - 1):+.0f}%".replace("-", "\N{MINUS SIGN}")
-        text += " in a trend until" if step["mark"] == TREND else ""
-        text += f" {as_text(step['at'])}"
-        if step["mark"] == STEP and isinstance(step["changed"], str):
-            text += f": {clipped(step['changed'].split('; ')[0])}"
-        # The text slides along its line, so that it stays within the panel.
-        share = (step["night"] - ends[0]) / max(1, ends[1] - ends[0])
-        place = (
-            (0.02, "left") if share < 0.35 else (0.98, "right") if share > 0.65 else (0.5, "center")
-        )
-        ax.text(
-            place[0],
-            0.98 - line * _LINE_OF_TEXT,
-            axes.literal(text),
-            transform=ax.transAxes,
-            ha=place[1],
-            va="top",
-            color=_MARK_COLOUR,
-            bbox={"facecolor": "white", "edgecolor": "none", "pad": 0.5},
-        )
+    """The newest are named above the nights, each on a line of its own that its mark reaches."""
+    steps = track[track["mark"].isin([STEP, TREND])].to_dict("records")
+    named = steps[-_MOST_NAMED:]
+    for place, step in enumerate(steps[::-1]):
+        top = 1 - min(place + 1, len(named)) * _LINE_OF_TEXT
+        night = step["night"] - 0.5
+        if step["mark"] == STEP:
+            ax.axvline(night, ymax=top, color=_MARK_COLOUR, linestyle="dashed", linewidth=0.9)
+        if place < len(named):
+            share = (night - ends[0]) / max(1, ends[1] - ends[0])
+            ax.text(
+                night,
+                top,
+                axes.literal(_name_of(step)),
+                transform=ax.get_xaxis_transform(),
+                ha="left" if share < 0.3 else "right" if share > 0.7 else "center",
+                va="bottom",
+                color=_MARK_COLOUR,
+                bbox={"facecolor": "white", "edgecolor": "none", "pad": 0.5},
+            )
     low, high = ax.get_ylim()
     ax.set_ylim(max(0, low), low + (high - low) / (1 - _LINE_OF_TEXT * len(named)))
+
+
+def _name_of(step: dict[Any, Any]) -> str:
+    """Its size and night, and the first thing that changed, by its new value."""
+    size = f"{100 * (step['ratio'] - 1):+.0f}%".replace("-", "\N{MINUS SIGN}")
+    if step["mark"] == TREND:
+        return f"{size} in a trend until {as_text(step['at'])}"
+    text = f"{size} {as_text(step['at'])}"
+    if isinstance(step["changed"], str):
+        change = changes_in(step["changed"])[0]
+        text += ": " + re.sub(r" (not stated|\S+) → ", " ", change)
+    return textwrap.shorten(text, _LONGEST_NAME, placeholder="…")
 
 
 def _label_nights(ax: Axes, rows: pd.DataFrame) -> None:

@@ -7,9 +7,10 @@ import pandas as pd
 from nvmelab.analysis.history.gate import Gate
 from nvmelab.analysis.history.timeline import TREND, Departure, Timeline
 from nvmelab.analysis.history.tracks import Track
+from nvmelab.analysis.naming import UNNAMED
 from nvmelab.analysis.points import Estimate
 from nvmelab.model.declarations import own_columns
-from nvmelab.model.words import as_text, counted, cut_short, heading, ratio_text, short, term
+from nvmelab.model.words import as_text, counted, cut_short, heading, ratio_text, short
 from nvmelab.present.items import Grid
 from nvmelab.present.tables import interval_text, number_text
 from nvmelab.questions.history import extent
@@ -41,12 +42,11 @@ def steps_grid(steps: pd.DataFrame, most: int | None = None) -> Grid:
 
 def headline(timeline: Timeline, gate: Gate | None = None) -> str:
     if not timeline.judged:
-        text = f"No point has the {FEWEST_NIGHTS} nights that it takes to tell a step"
+        text = f"No point has the {FEWEST_NIGHTS} nights that it takes to tell a step."
     elif timeline.events:
-        text = counted(len(timeline.events), "event")
+        text = f"{counted(len(timeline.events), 'event')} {extent(timeline)}."
     else:
-        text = "No lasting step or trend"
-    text += f" in {extent(timeline)}."
+        text = f"No lasting step or trend was found {extent(timeline)}."
     if gate is None:
         return text
     beyond = f"worse by more than {gate.limit_pct:g}%"
@@ -57,7 +57,7 @@ def headline(timeline: Timeline, gate: Gate | None = None) -> str:
         )
     if gate.outcome == "pass":
         return f"{text} The gate passes: no result stands {beyond}."
-    return f"{text} The gate cannot tell yet whether any result is {beyond}."
+    return f"{text} The gate cannot tell whether any result is {beyond}."
 
 
 def remarks(timeline: Timeline, gate: Gate | None = None) -> list[str]:
@@ -67,9 +67,7 @@ def remarks(timeline: Timeline, gate: Gate | None = None) -> list[str]:
         "The newest nights differ, and are too few to tell",
         [_departure(each, timeline) for each in timeline.unconfirmed],
     )
-    lines += _titled(
-        "Outliers, which did not last", [_departure(each, timeline) for each in timeline.outliers]
-    )
+    lines += _titled("Outliers", [_departure(each, timeline) for each in timeline.outliers])
     lines += _titled(
         "No result on the point's last night", _named(filter(timeline.has_failed, current))
     )
@@ -84,9 +82,10 @@ def remarks(timeline: Timeline, gate: Gate | None = None) -> list[str]:
             f"{_name(track)}, which varies by {short(100 * track.course.noise, 2)}%"
             for track in gate.too_noisy
         ]
-        lines += _titled(f"So noisy that a step of {gate.limit_pct:g}% may be missed", noisy)
-    if not timeline.judged and course.fleeting:
-        factor = course.fleeting[0]
+        lines += _titled(
+            f"Too noisy or too short to be sure of a step of {gate.limit_pct:g}%", noisy
+        )
+    for factor in course.roles.fleeting:
         lines.append(
             f"Each value of {factor} is taken for a point. If it is not, add --ignore {factor}."
         )
@@ -102,7 +101,7 @@ def _titled(title: str, items: Sequence[str]) -> list[str]:
 
 
 def _name(track: Track) -> str:
-    return f"{term(track.result.name, {track.result.name: track.result})} of {track.point.name}"
+    return track.term if track.point.name == UNNAMED else f"{track.term} of {track.point.name}"
 
 
 def _named(tracks: Iterable[Track]) -> list[str]:

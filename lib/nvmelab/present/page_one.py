@@ -24,7 +24,7 @@ from nvmelab.questions.settling import Settling
 from nvmelab.questions.spec import tally
 
 _MOST_STEPS, _MOST_PANELS = 8, 2
-_NEWEST = "Each point's newest night is shown here."
+_NEWEST = "The scorecard has each point's newest night."
 _POOLED = "A cell pools all nights of the same set-up, and so may span a step."
 
 
@@ -43,6 +43,7 @@ class PageOne:
         self._page = page
         self._study = study_of(page.data, points)
         self._card = scorecard_of(self._study, by, base)
+        self._is_of_newest = self._study.has_older_nights and not (by or base)
 
     def show_verdicts(self, verdicts: pd.DataFrame, tolerance_pct: float = 0) -> None:
         """The rows of `against_spec`, which `verdicts.csv` gets in full."""
@@ -61,6 +62,8 @@ class PageOne:
     def show_scorecard(self) -> None:
         """As much of it as page one has room for. `scorecard.csv` gets every cell."""
         self._page.note(*self._card.notes)
+        if self._is_of_newest and not self._with_events:
+            self._page.note(_NEWEST)
         self._page.table("The scorecard", self._card.frame(), file="scorecard.csv", show=False)
         for table in self._first_page:
             self._show(table, rank=0)
@@ -92,11 +95,7 @@ class PageOne:
         if self._rest:
             self._page.section("The whole scorecard")
             if self._with_events:
-                self._page.note(
-                    _POOLED
-                    if len(self._study.newest_points) == len(self._study.distinct_points)
-                    else _NEWEST
-                )
+                self._page.note(_NEWEST if self._is_of_newest else _POOLED)
         for table, is_by_factor in self._rest:
             rank = FOLDED_RANK if is_by_factor else 1
             self._show(table, rank=0 if self._name(table) in linked else rank)
@@ -157,7 +156,7 @@ class PageOne:
             return None
         rows = timeline.nights_frame()
         tracks = pd.MultiIndex.from_frame(rows[["where", "result"]])
-        leads = [(lead["where"], lead["result"]) for _, lead, _ in answers_of(timeline)]
+        leads = [(one.track.point.name, one.track.result.name) for one in answers_of(timeline)]
         rows = rows[tracks.isin(list(dict.fromkeys([*leads, *tracks.unique()]))[:_MOST_PANELS])]
         return Drawing("Night by night", plot_nights(rows), rows, "")
 

@@ -1,22 +1,25 @@
 """When it got slower, and what changed on that night."""
 
-from collections.abc import Iterator, Sequence
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
+from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from nvmelab.analysis.conditions import sound
-from nvmelab.analysis.history.nights import Nights
+from nvmelab.analysis.history.order import select_by_date
 from nvmelab.analysis.history.runs import runs_with_setups
 from nvmelab.analysis.history.timeline import STEP, STEP_COLUMNS, Timeline
-from nvmelab.analysis.selection import Where, selected, set_apart
-from nvmelab.analysis.verdicts import BETTER, WORSE
+from nvmelab.analysis.history.tracks import Track
+from nvmelab.analysis.naming import UNNAMED
+from nvmelab.analysis.selection import Where, narrowed, set_apart
 from nvmelab.model.columns import DATE, Row
 from nvmelab.model.dataset import Dataset
-from nvmelab.model.declarations import own_columns
-from nvmelab.model.words import as_text, counted, first_few, listed, short, term
+from nvmelab.model.words import as_text, counted, first_few, listed, short
 from nvmelab.questions.question import Finding, Question, Study
 from nvmelab.questions.sentences import sentence
 
@@ -30,6 +33,7 @@ def history(
     frame: Frame,
     *,
     order: str = "date",
+    points: pd.DataFrame | None = None,
     where: Where = None,
     metrics: Names = (),
     ignore: Names = (),
@@ -37,19 +41,20 @@ def history(
     """A row for each lasting step or slow trend: `before`, `after`, `ratio` and what `changed`.
 
     A dataset brings its runs, with their versions and settings. A frame gives what its rows show.
-    `ignore` names factors that tell no points apart, such as a commit's author.
+    `points` or `where` keeps some of them. `ignore` names factors that tell no points apart.
 
     >>> steps = history(nvmelab.load("nightly-sample"), metrics="iops")
     >>> set(steps["verdict"])
     {'worse'}
     """
-    return timeline_of(frame, order, where, metrics, ignore).steps_frame()
+    return timeline_of(_of_points(frame, points), order, where, metrics, ignore).steps_frame()
 
 
 def nights(
     frame: Frame,
     *,
     order: str = "date",
+    points: pd.DataFrame | None = None,
     where: Where = None,
     metrics: Names = (),
     ignore: Names = (),
@@ -61,16 +66,22 @@ def nights(
     >>> int(nights(nvmelab.load("nightly-sample"))["night"].max())
     20
     """
-    return timeline_of(frame, order, where, metrics, ignore).nights_frame()
+    return timeline_of(_of_points(frame, points), order, where, metrics, ignore).nights_frame()
 
 
 def timeline_of(
     frame: Frame, order: str, where: Where = None, metrics: Names = (), ignore: Names = ()
 ) -> Timeline:
     rows = runs_with_setups(frame) if isinstance(frame, Dataset) else frame
-    rows = selected(set_apart(rows, STEP_COLUMNS), where)
+    rows = select_by_date(set_apart(rows, STEP_COLUMNS), where)
     metrics, ignore = ([each] if isinstance(each, str) else each for each in (metrics, ignore))
     return Timeline(rows, order, metrics, ignore)
+
+
+def _of_points(frame: Frame, points: pd.DataFrame | None) -> Frame:
+    if points is None:
+        return frame
+    return narrowed(frame, points) if isinstance(frame, Dataset) else points
 
 
 class History(Question):
@@ -81,70 +92,103 @@ class History(Question):
         if not (timeline := study.timeline):
             return
         ids, trusted = timeline.nights.rows["point"], set(sound(study.all_points)["point"])
-        for text, lead, places in answers_of(timeline):
+        for text, track, ratio, places in answers_of(timeline):
             if trusted.intersection(points := list(ids.take(places).unique())):
-                yield Finding(text, lead["ratio"], points, y=[lead["result"]])
+                yield Finding(text, ratio, points, y=[track.result.name])
 
 
-def answers_of(timeline: Timeline) -> list[tuple[str, Row, list[int]]]:
-    """For each event, the newest first: a sentence, its leading step and the rows around that."""
-    course = timeline.nights
-    if not timeline.events:
-        text = f"no lasting step or trend was found in {extent(timeline)}"
-        newest = [max(course.places[each.point.number].items())[1] for each in timeline.judged]
-        places = [place for each in newest for place in each]
-        first = timeline.judged[0]
-        lead = {"where": first.point.name, "result": first.result.name, "ratio": 1.0}
-        return [(sentence(text), lead, places)]
+class Answer(NamedTuple):
+    text: str
+    track: Track  # The one that it names.
+    ratio: float
+    places: list[int]  # Of the rows that it rests on.
+
+
+def answers_of(timeline: Timeline) -> list[Answer]:
+    """Any loss on the newest nights, and then the events, or else that there are none."""
+    answers = event_answers(timeline)
+    if not answers:
+        text = sentence(f"no lasting step or trend was found {extent(timeline)}")
+        places = [at for each in timeline.judged for at in _rows(timeline, each, [-1])]
+        answers = [Answer(text, timeline.judged[0], 1.0, places)]
+    if losses := [each for each in timeline.unconfirmed if each.track.loss_pct(each.ratio) > 0]:
+        track, nights, ratio = min(losses, key=lambda each: _weight(each.track, each.ratio))
+        when = "night" if len(nights) == 1 else f"{len(nights)} nights"
+        more = f", and {counted(len(losses) - 1, 'more result')} got worse" if losses[1:] else ""
+        text = sentence(f"on the newest {when}, {_moved(track, ratio)}{more}")
+        text += " It is too early to tell whether that lasts."
+        answers.insert(0, Answer(text, track, ratio, _rows(timeline, track, nights)))
+    return answers
+
+
+def event_answers(timeline: Timeline) -> list[Answer]:
+    """The newest first."""
     answers = []
     by_event = groupby(timeline.steps, itemgetter("event"))
-    for event, (_, grouped) in zip(timeline.events, by_event, strict=True):
-        steps = list(grouped)
-        lead = min(steps, key=_lead_first)
-        track, _, shift = event.members[steps.index(lead)]
-        around = (track.nights[place] for place in shift)
-        places = [place for night in around for place in course.places[track.point.number][night]]
-        answers.append((_event_in_words(lead, steps, course), lead, places))
+    for event, (_, rows) in zip(timeline.events, by_event, strict=True):
+        steps = zip(event.members, rows, strict=True)
+        (member, lead), *others = sorted(
+            steps, key=lambda one: _weight(one[0].track, one[1]["ratio"])
+        )
+        text = sentence(
+            f"{_when(lead, timeline.nights.order)}, {_moved(member.track, lead['ratio'])}",
+            _others([step["verdict"] for _, step in others]),
+        )
+        if lead["changed"]:
+            text += f" Changed: {first_few(changes_in(lead['changed']), _MOST_CHANGES, '; ')}."
+        else:
+            text += " Nothing else is known to have changed."
+        answers.append(
+            Answer(text, member.track, lead["ratio"], _rows(timeline, member.track, member.shift))
+        )
     return answers[::-1]
 
 
 def extent(timeline: Timeline) -> str:
-    """As in "90 nights, with 30 points"."""
+    """As in "in IOPS and p99, over 90 nights and 30 points"."""
     course = timeline.nights
-    each = "night" if course.order == DATE.name else "value"
-    text = counted(len(course.labels), each) + ("" if each == "night" else f" of {course.order}")
-    return f"{text}, with {counted(len(course.places), 'point')}"
+    results = listed(list(dict.fromkeys(track.term for track in timeline.tracks)))
+    count = max(map(len, course.places))
+    nights = (
+        counted(count, "night")
+        if course.order == DATE.name
+        else f"{counted(count, 'value')} of {course.order}"
+    )
+    return f"in {results or 'no result'}, over {nights} and {counted(len(course.places), 'point')}"
 
 
-def _percent(ratio: float) -> str:
-    """As in "fell by 12%". A rise of more than double is given as a multiple."""
-    if ratio >= 2:
-        return f"rose to {short(ratio, 2)} times"
-    return f"{'rose' if ratio > 1 else 'fell'} by {short(100 * abs(ratio - 1), 2)}%"
+def changes_in(changed: str) -> list[str]:
+    """For a reader, with long hashes cut as git cuts them."""
+    return re.sub(r"\b([0-9a-f]{12})[0-9a-f]{28}\b", r"\1", changed).split("; ")
 
 
-def _lead_first(step: Row) -> tuple[bool, bool, float]:
-    """A loss before a gain, a rate before a latency, and then the largest."""
-    return step["verdict"] != WORSE, step["result"].endswith("_us"), -abs(np.log(step["ratio"]))
+def _rows(timeline: Timeline, track: Track, places: Iterable[int]) -> list[int]:
+    by_night = timeline.nights.places[track.point.number]
+    return [row for place in places for row in by_night[track.nights[place]]]
 
 
-def _event_in_words(lead: Row, steps: Sequence[Row], course: Nights) -> str:
-    before, first, last = (as_text(lead[name]) for name in ("before", "earliest", "latest"))
-    if lead["kind"] != STEP:
-        when = f"in a slow trend from {before} to {last}"
-    elif first != last:
-        when = f"somewhere from {first} to {last}"
-    else:
-        when = f"on {first}" if course.order == DATE.name else f"at {course.order} {first}"
-    result = term(lead["result"], own_columns(course.rows))
-    text = f"{when}, {result} {_percent(lead['ratio'])} ({lead['where']})"
-    others = [step["verdict"] for step in steps if step is not lead]
-    words = {WORSE: "got worse", BETTER: "got better"}
-    more = [
-        f"{counted(others.count(verdict), 'more result')} {words.get(verdict, f'got {verdict}')}"
-        for verdict in dict.fromkeys(others)
-    ]
-    text = sentence(text, f"; {listed(more)}" if more else "")
-    if not lead["changed"]:
-        return f"{text} Nothing else is known to have changed."
-    return f"{text} Changed: {first_few(lead['changed'].split('; '), _MOST_CHANGES, '; ')}."
+def _weight(track: Track, ratio: float) -> tuple[bool, bool, float]:
+    """Sorts a loss before a gain, a rate before a latency, and then the largest first."""
+    return track.loss_pct(ratio) < 0, track.result.better != "higher", -abs(math.log(ratio))
+
+
+def _when(step: Row, order: str) -> str:
+    before, first, last = (as_text(step[name]) for name in ("before", "earliest", "latest"))
+    if step["kind"] != STEP:
+        return f"in a slow trend from {before} to {last}"
+    if first != last:
+        return f"somewhere from {first} to {last}"
+    return f"on {first}" if order == DATE.name else f"at {order} {first}"
+
+
+def _moved(track: Track, ratio: float) -> str:
+    """As in "IOPS fell by 12% (4 KiB random read)"."""
+    by = f"{'rose' if ratio > 1 else 'fell'} by {short(100 * abs(ratio - 1), 2)}%"
+    text = f"{track.term} {f'rose to {short(ratio, 2)} times its level' if ratio >= 2 else by}"
+    return text if track.point.name == UNNAMED else f"{text} ({track.point.name})"
+
+
+def _others(verdicts: list[str]) -> str:
+    counts = Counter(verdicts).items()
+    parts = [f"{counted(count, 'more result')} got {verdict}" for verdict, count in counts]
+    return f"; {listed(parts)}" if parts else ""

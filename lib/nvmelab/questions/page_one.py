@@ -124,7 +124,8 @@ def findings_of(
     study: Study, card: Scorecard, most: int = MOST_FINDINGS, *, workloads: bool = True
 ) -> list[Finding]:
     """Each question gives its first answer before any gives a second. The scorecard's follow."""
-    if study.timeline and study.timeline.events:  # Any other sentence might span its steps.
+    # Any other sentence might span a step, or take the newest night for all.
+    if study.has_older_nights or (study.timeline and study.timeline.events):
         return [_with_doubts(each, study.all_points) for each in _answers(History(), study)[:most]]
     answers_by_question = (_answers(question, study) for question in questions())
     answers = [answer for turn in zip_longest(*answers_by_question) for answer in turn if answer]

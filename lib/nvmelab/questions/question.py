@@ -60,6 +60,10 @@ class Study:
         """Of a history with points for each night, only the newest. Otherwise all."""
         return newest(self.distinct_points)
 
+    @property
+    def has_older_nights(self) -> bool:
+        return len(self.newest_points) < len(self.distinct_points)
+
     @cached_property
     def timeline(self) -> Timeline | None:
         """If the study is a history."""

@@ -20,6 +20,7 @@ LEAST_CHANGE = math.log(1.02)
 _RISK = 0.05
 _LEAST_NOISE = 0.002  # Rounded numbers and a histogram's bins can hide all of it.
 _FAR_OUT, _MEDIAN_OF = 4, 9  # Deviations from the running median of so many nights.
+_LEAST_SHARE = 0.2  # Of a step. A night that is nearer than this to a level is at it.
 _MOST_CORRELATION = 0.6
 _SHORTEST_TREND, _TREND_ENDS = 10, 20
 # These are in variances of the noise: by how much a trend must fit better than a step, and by how
@@ -68,8 +69,11 @@ class Course:
         size = self._sizes[number + 1]
         return Interval(math.exp(size), math.exp(size - half), math.exp(size + half))
 
-    def possible_nights(self, number: int) -> range:
-        """The places that cannot be ruled out as the first night after a step."""
+    def possible_nights(self, number: int, values: Sequence[float]) -> range:
+        """The places that cannot be ruled out as the first night after a step.
+
+        They reach over any of the measured `values` that are part of the way from level to level.
+        """
         own, gains = self.shifts[number], self._gains(self.shifts, number)
         start, stop = self._room(self.shifts, number)
 
@@ -86,7 +90,18 @@ class Course:
             and gains[own] - gain <= limit
             and (unlikeliness(shift) - unlikeliness(own)) * self.noise**2 <= limit
         ]
-        return range(min(places), max(places) + 1)
+        old, new = np.log(self.levels[number : number + 2])
+        way = (np.log(values) - old) / (new - old)
+        near_old, near_new = (
+            min(0.5, _FAR_OUT * _rough_noise(side)) if len(side) > 1 else 0.5
+            for side in (way[start : own.after], way[own.after : stop])
+        )
+        first, last = min(places), max(places)
+        while first > start + 1 and way[first - 1] > max(near_old, _LEAST_SHARE):
+            first -= 1
+        while last < stop - 1 and 1 - way[last] > max(near_new, _LEAST_SHARE):
+            last += 1
+        return range(first, last + 1)
 
     def outliers(self, values: Sequence[float], looks: int) -> list[int]:
         """The places of the `values` that are further from it than chance takes any of so many."""
@@ -219,7 +234,11 @@ def _rough_noise(logs: Array) -> float:
 
 
 def _without_outliers(logs: Array) -> Array:
-    """With the running median in the place of a night that is far from it and holds no level."""
+    """With the running median in the place of a night that is far from it and holds no level.
+
+    A night or two on the way from one level to the next take the value that follows them, or else
+    the fit would stretch them into a level of their own.
+    """
     if len(logs) < FEWEST_NIGHTS:
         return logs
     far = _FAR_OUT * _rough_noise(logs)
@@ -227,7 +246,17 @@ def _without_outliers(logs: Array) -> Array:
     holds = np.convolve(agree, np.ones(LASTING)) > 0
     padded = np.pad(logs, _MEDIAN_OF // 2, "reflect")
     medians = np.median(sliding_window_view(padded, _MEDIAN_OF), axis=1)
-    return np.where(holds | (abs(logs - medians) < far), logs, medians)
+    cleaned = np.where(holds | (abs(logs - medians) < far), logs, medians)
+    held = np.flatnonzero(holds)
+    for place in np.flatnonzero(np.diff(held) > 1):
+        last, following = held[place : place + 2]
+        low, high = sorted(logs[[last, following]])
+        gap = np.arange(last + 1, following)
+        margin = max(far / 2, _LEAST_SHARE * (high - low))
+        on_the_way = gap[(logs[gap] > low + margin) & (logs[gap] < high - margin)]
+        if 0 < len(on_the_way) < LASTING and len(gap) < _MEDIAN_OF:
+            cleaned[on_the_way] = logs[following]
+    return cleaned
 
 
 def _best_steps(logs: Array, price: float) -> list[Shift]:

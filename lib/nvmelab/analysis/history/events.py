@@ -51,7 +51,7 @@ def _span(track: Track, number: int) -> range:
     shift = track.course.shifts[number]
     places = range(shift.before + 1, shift.after + 1)
     if shift.is_step:
-        places = track.course.possible_nights(number)
+        places = track.course.possible_nights(number, track.values)
     return range(track.nights[places[0] - 1] + 1, track.nights[places[-1]] + 1)
 
 

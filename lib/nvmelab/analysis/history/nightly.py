@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from nvmelab.analysis.history.nights import Nights, is_of_time
+from nvmelab.analysis.history.nights import Nights
+from nvmelab.analysis.history.roles import is_of_time
 from nvmelab.analysis.history.runs import runs_with_setups
 from nvmelab.analysis.history.timeline import Timeline
 from nvmelab.analysis.selection import known, narrowed
@@ -29,7 +30,8 @@ def timeline_if_nightly(points: pd.DataFrame, data: Dataset | None) -> Timeline 
 
 def newest(points: pd.DataFrame) -> pd.DataFrame:
     """Where each of many nights has points of its own, only the newest of each. Otherwise all."""
-    marks = filter(is_of_time, factors_of(points))
+    # Campaigns that differ only in a setting are variants, and a study of that setting.
+    marks = [name for name in factors_of(points) if is_of_time(name) and name != "variant"]
     if not known(points, DATE.name) or count(points, marks) <= MANY_NIGHTS:
         return points
     try:

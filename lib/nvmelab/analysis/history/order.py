@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from nvmelab.analysis.selection import Where, conditions_in, known, selected
 from nvmelab.model.columns import DATE
 from nvmelab.model.errors import InputError
 from nvmelab.model.factors import declared
@@ -18,7 +19,11 @@ _YEAR_FIRST = re.compile(
     r"((?:19|20)\d\d)[-/._]?(\d\d?)[-/._]?(\d\d?)"
     r"(?:[-_T ](\d\d)[-_:.]?(\d\d)(?:[-_:.]?(\d\d))?)?"
 )
-_HAS_A_YEAR = re.compile(r"\d\d?[-/.]\d\d?[-/.](\d\d){1,2}\b.*|.*[A-Za-z]{3}.*\b(19|20)\d\d\b.*")
+_YEAR_LAST = re.compile(
+    r"\d\d?[-/.]\d\d?[-/.]\d{4}\b.*|\d\d?[/.]\d\d?[/.]\d\d\b.*"
+    r"|\d\d?-[A-Za-z]{3}-\d\d\b.*|.*[A-Za-z]{3}.*\b(19|20)\d\d\b.*"
+)
+_DATE_ASKED = re.compile(r"""\bdate\s*[<>]=?\s*["']([^"']*)""")
 _VERSION = re.compile(r"[A-Za-z]*[-_ ]?\d+(\.\d+.*)?")
 _HASH = re.compile(r"[0-9a-f]{7,40}")
 
@@ -36,6 +41,21 @@ def in_order(frame: pd.DataFrame, order: str) -> tuple[pd.DataFrame, NDArray[Any
     ranks = (_ranks_of(rows[order]) if seconds is None else seconds).to_numpy(float)
     places = np.argsort(ranks, kind="stable")
     return rows.iloc[places].reset_index(drop=True), ranks[places], seconds is not None
+
+
+def select_by_date(frame: pd.DataFrame, where: Where) -> pd.DataFrame:
+    """As `selected`, with dates compared as 2026-08-27 however they were typed."""
+    queries = (each for each in conditions_in(where) if isinstance(each, str))
+    asked = [text for query in queries for text in _DATE_ASKED.findall(query)]
+    if not asked or not known(frame, DATE.name):
+        return selected(frame, where)
+    for text in (each for each in asked if not re.match(r"\d{4}-\d\d", each)):
+        raise InputError(f"Write the date '{text}' as 2026-08-27.")
+    frame = frame.reset_index(drop=True)
+    if (seconds := _seconds_of(frame[DATE.name].dropna())) is None:
+        return selected(frame, where)
+    times = pd.to_datetime(seconds, unit="s").dt.strftime("%Y-%m-%d %H:%M:%S")
+    return frame.loc[selected(frame.assign(date=times.str.removesuffix(" 00:00:00")), where).index]
 
 
 def _seconds_of(values: "pd.Series[Any]") -> "pd.Series[float] | None":
@@ -63,7 +83,7 @@ def _times(texts: "pd.Series[str]", column: str) -> "pd.Series[pd.Timestamp] | N
     if texts.str.match(_YEAR_FIRST).all():
         with suppress(ValueError):
             return pd.to_datetime(texts.map(_as_iso), format="ISO8601", utc=True)
-    if texts.str.fullmatch(_HAS_A_YEAR).all():
+    if texts.str.fullmatch(_YEAR_LAST).all():
         with suppress(ValueError, OverflowError):
             return _by_day_or_month(texts, column)
     return None

@@ -15,7 +15,7 @@ from nvmelab.model.declarations import declare
 from nvmelab.model.fio_run import Section
 from nvmelab.model.setups import fact_column, fact_text, in_effect
 
-RIG = "rig"
+RIG, PLAN = "rig", "plan."
 
 
 def runs_with_setups(data: Dataset) -> pd.DataFrame:
@@ -43,7 +43,7 @@ def runs_with_setups(data: Dataset) -> pd.DataFrame:
             }
         for name, text in flat_settings(settings["plan"]):
             if name not in labels and not name.startswith("labels."):
-                setup[f"plan {name}"] = text
+                setup[PLAN + name] = text
         return setup | {fact_column(RIG, labels): settings["rig"]}
 
     setups = pd.DataFrame(map(setup_of, runs["source"]), runs.index, dtype=str)

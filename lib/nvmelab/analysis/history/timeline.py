@@ -71,14 +71,18 @@ class Timeline:
     @cached_property
     def outliers(self) -> list[Departure]:
         looks = sum(len(track.values) for track in self.judged)
-        newest = {(id(each.track), place) for each in self.unconfirmed for place in each.places}
+        explained = {(id(one.track), at) for one in self.unconfirmed for at in one.places}
+        for event in (each for each in self.events if each.is_step):
+            for track, *_ in event.members:
+                places = (at for at, night in enumerate(track.nights) if night in event.nights)
+                explained |= {(id(track), at) for at in places}
         return [
             Departure(
                 track, range(place, place + 1), track.values[place] / track.course.fitted[place]
             )
             for track in self.judged
             for place in track.course.outliers(track.values, looks)
-            if (id(track), place) not in newest
+            if (id(track), place) not in explained
         ]
 
     def is_current(self, track: Track) -> bool:
@@ -134,7 +138,7 @@ class Timeline:
             **Estimate(*ratio, "ci95").named("ratio"),
             "verdict": verdict_of(track.result, Ratio(*ratio)),
             "changed": "; ".join(changes) or None,
-            "earliest": labels[span[0]],
-            "latest": labels[span[-1]],
+            "earliest": labels[min(night for night in track.nights if night > start)],
+            "latest": labels[end],
             "ratio_now": course.levels[-1] / course.levels[number],
         }

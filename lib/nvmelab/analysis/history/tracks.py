@@ -8,13 +8,14 @@ from typing import NamedTuple
 import pandas as pd
 
 from nvmelab.analysis.history.nights import Nights
-from nvmelab.analysis.naming import subject
+from nvmelab.analysis.naming import UNNAMED, subject
 from nvmelab.analysis.selection import known, main_results, require_gateable
 from nvmelab.model.columns import WORKLOAD, Column, Row, results_among
 from nvmelab.model.declarations import own_columns
 from nvmelab.model.factors import declared, keys
 from nvmelab.model.flushes import results_for
 from nvmelab.model.names import Among, name
+from nvmelab.model.words import term
 from nvmelab.stats.steps import Course, find_courses
 
 
@@ -32,6 +33,10 @@ class Track(NamedTuple):
     nights: list[int]  # Those on which it has a value.
     values: list[float]
     course: Course
+
+    @property
+    def term(self) -> str:
+        return term(self.result.name, {self.result.name: self.result})
 
     def loss_pct(self, ratio: float) -> float:
         return 100 * (1 - ratio if self.result.better == "higher" else ratio - 1)
@@ -82,16 +87,22 @@ def _with_shared_steps(tracks: list[Track]) -> list[Track]:
 
 
 def _usual_results(rows: pd.DataFrame) -> list[str]:
-    """A table without IOPS is followed by whatever results it has."""
+    """Without a p99 the mean latency is followed, and without IOPS whatever results there are."""
     results = results_among(rows.columns, own_columns(rows))
     watched = [result for result in results if declared(rows, result).watched]
-    return watched if known(rows, "iops") else [*watched, *main_results(rows)]
+    if not known(rows, "iops"):
+        return [*watched, *main_results(rows)]
+    return (
+        watched
+        if rows.filter(regex="^(flush_)?p99_us$").count().any()
+        else [*watched, "lat_mean_us"]
+    )
 
 
 def _followed(nights: Nights) -> list[Followed]:
     """Each is named by its workload, and by what else tells it from the others."""
     names = nights.named
-    firsts = nights.asked.iloc[[next(iter(places.values()))[0] for places in nights.places]]
+    firsts = nights.rows.iloc[[next(iter(places.values()))[0] for places in nights.places]]
     points = [dict(zip(names, key, strict=True)) for key in keys(firsts, names)]
     factors = [factor for factor in names if factor != "experiment"]
     telling = Among.points(points, factors, own_columns(firsts)).telling
@@ -101,5 +112,5 @@ def _followed(nights: Nights) -> list[Followed]:
     for number, point in enumerate(points):
         workload = subject(workloads.iloc[[number]]) if any(map(point.get, WORKLOAD)) else ""
         text = ", ".join(filter(None, [workload, name(point, others)]))
-        followed.append(Followed(number, text or "the one point", point))
+        followed.append(Followed(number, text or UNNAMED, point))
     return followed

@@ -10,7 +10,8 @@ NUMBER, STAMP = "0", "\0"  # The one character that no file's name can hold.
 # The levels of a path that are no folder. Folders count from 0.
 FILE, PLACE = 1000, 1001
 
-_TIME = r"[-_T ]?\d\d(?:[-_:.]?\d\d){1,2}(?:[-_ ]?[AP]M(?![A-Za-z\d]))?"
+# What goes on as a commit's hash does, such as "1452b96", is no time.
+_TIME = r"[-_T ]?\d\d(?:[-_:.]?\d\d){1,2}(?![a-f](?![g-z]))(?:[-_ ]?[AP]M(?![A-Za-z\d]))?"
 _DATE = rf"20\d\d([-_.]?)(?:0[1-9]|1[0-2])\1[0-3]\d(?:{_TIME})?"
 _STAMP = re.compile(rf"(?<!\d)(?:{_DATE}|1[4-9]\d{{8}}(?:\d{{3}})?)(?!\d)")
 _DIGITS = re.compile(r"[0-9]+")

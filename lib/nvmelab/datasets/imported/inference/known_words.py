@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Any
 
 from nvmelab.datasets.imported.inference import vocabulary as words
@@ -93,6 +94,16 @@ def find_stamps_and_places(family: Family) -> None:
     if PLACE in family.levels:
         at = family.levels.index(PLACE) + 1  # After the "#".
         family.add(Piece(family, at, at + 1, "place"))
+
+
+def find_hashes(family: Family) -> None:
+    """A commit such as "8d883f1" is one word, although it starts like a depth."""
+    places = range(len(family.atoms))
+    for is_word, run in groupby(places, lambda at: family.atoms[at].isalnum()):
+        start, *rest = run
+        texts = set(family.texts(start, rest[-1] + 1)) if is_word and rest else ()
+        if len(texts) == 1 and words.KINDS["commit"].search(min(texts)):
+            family.add(Piece(family, start, rest[-1] + 1, "word"))
 
 
 def _is_a_label(pieces: list[Piece], families: list[Family], results: Results) -> bool:

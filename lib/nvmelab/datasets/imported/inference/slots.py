@@ -15,6 +15,7 @@ from nvmelab.datasets.imported.inference.families import (
     families_of,
 )
 from nvmelab.datasets.imported.inference.known_words import (
+    find_hashes,
     find_known_words,
     find_pairs,
     find_stamps_and_places,
@@ -63,6 +64,7 @@ def find_slots(results: Results) -> tuple[list[Family], list[Slot]]:
     families = families_of(results.labels)
     for family in families:
         find_stamps_and_places(family)
+        find_hashes(family)
     find_stated_numbers(families, results)
     find_pairs(families)
     find_known_words(families, results)

@@ -139,5 +139,6 @@ KINDS = {
         "polling": "poll|polling|polled|hybrid|interrupt|irq|sqpoll|hipri|nopoll",
         "drive": "nvme|sd[a-z]|ssd|hdd|ramdisk|null|nullb|zns|optane|samsung|intel|micron|kioxia"
         "|wd|seagate|hynix|toshiba|crucial|kingston|solidigm|pm(?=\\d{3})|p(?=\\d{4})",
+        "commit": "^(?-i:[0-9a-f]{7,12}|[0-9a-f]{40})$",
     }.items()
 }
