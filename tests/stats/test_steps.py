@@ -1,5 +1,8 @@
 """The promises of docs/history.md, on smaller samples than bench/simulate_history.py draws."""
 
+import random
+from itertools import islice
+
 import numpy as np
 import pytest
 
@@ -29,6 +32,16 @@ def test_a_step_of_five_percent_is_found_within_two_nights():
 )
 def test_a_level_history_seldom_raises_an_alarm(noise, points, trials, most):
     assert simulate.false_alarms(noise, trials, points) <= most
+
+
+def test_twenty_correlated_nights_mostly_show_a_step_of_four_and_a_half_deviations():
+    rng, found = random.Random(0), 0
+    for _ in range(100):
+        errors = islice(autocorrelated(rng, 0.3), 80)
+        results = np.exp(0.02 * np.fromiter(errors, float)).reshape(4, 20)
+        results[0, 11:] *= 0.91
+        found += bool(find_courses(list(results))[0].shifts)
+    assert found >= 85
 
 
 def test_a_slow_slide_is_mostly_called_a_trend():

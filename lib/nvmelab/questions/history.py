@@ -64,7 +64,7 @@ def nights(
     The options are those of `history`.
 
     >>> int(nights(nvmelab.load("nightly-sample"))["night"].max())
-    20
+    16
     """
     return timeline_of(_of_points(frame, points), order, where, metrics, ignore).nights_frame()
 

@@ -21,7 +21,7 @@ _RISK = 0.05
 _LEAST_NOISE = 0.002  # Rounded numbers and a histogram's bins can hide all of it.
 _FAR_OUT, _MEDIAN_OF = 4, 9  # Deviations from the running median of so many nights.
 _LEAST_SHARE = 0.2  # Of a step. A night that is nearer than this to a level is at it.
-_MOST_CORRELATION = 0.6
+_MOST_GUESSED, _MOST_CORRELATION = 0.5, 0.6
 _SHORTEST_TREND, _TREND_ENDS = 10, 20
 # These are in variances of the noise: by how much a trend must fit better than a step, and by how
 # much another night must fit worse before it is ruled out as the night of a step.
@@ -52,15 +52,14 @@ class Course:
 
         residuals = logs - np.log(self.fitted)
         self._misfit = float(residuals @ residuals)
-        freedom = max(1, nights - 1 - 2 * len(self.shifts))  # Each has a size and a place.
-        self.noise = max(_LEAST_NOISE, math.sqrt(self._misfit / freedom))
+        self._freedom = max(1, nights - 1 - 2 * len(self.shifts))  # Each has a size and a place.
+        self.noise = max(_LEAST_NOISE, math.sqrt(self._misfit / self._freedom))
         seen = float(residuals[1:] @ residuals[:-1]) / max(self._misfit, _LEAST_NOISE**2)
-        # Each fitted level takes some of the correlation out of the residuals.
-        unbiased = seen + 2.5 * len(self.levels) / nights
-        self.correlation = min(max(unbiased, least_correlation), _MOST_CORRELATION)
+        # Each level that was sought and fitted takes some of the correlation out of the residuals.
+        guess = min(seen + 4 * len(self.levels) / nights, _MOST_GUESSED)
+        self.correlation = min(max(seen, guess, least_correlation), _MOST_CORRELATION)
         # Nights that resemble their neighbours say less than their number suggests.
-        worth = (1 - self.correlation) / (1 + self.correlation)
-        self._variance, self._freedom = self.noise**2 / worth, max(freedom * worth, min(freedom, 4))
+        self._variance = self.noise**2 * (1 + self.correlation) / (1 - self.correlation)
 
     def ratio(self, number: int) -> Interval:
         """The level after a shift over the level before it, with its 95% interval."""
@@ -222,9 +221,9 @@ def _draft(logs: Array, family: int) -> Course:
     return Course(logs, _best_steps(logs, price) or [Shift(middle - 1, middle)]).refitted()
 
 
-def _threshold(nights: int, freedom: float, family: int) -> float:
+def _threshold(nights: int, freedom: int, family: int) -> float:
     """The t that chance seldom reaches on any night of any of the results."""
-    return t_multiplier(round(freedom), 1 - _RISK / (nights * family))
+    return t_multiplier(freedom, 1 - _RISK / (nights * family))
 
 
 def _rough_noise(logs: Array) -> float:
