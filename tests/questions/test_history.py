@@ -93,7 +93,9 @@ def test_the_report_of_the_case_leads_with_its_step(cli, tmp_path):
     assert sentence == (
         "On 2026-08-27, IOPS fell by 12% (4 KiB random read). Changed: commit 1abb8ba → 9cb471a."
     )
-    assert "−12% 2026-08-27: commit 9cb471a" in (folder / "summary-figure.svg").read_text()
+    assert (
+        "−12% 2026-08-27: commit 1abb8ba → 9cb471a" in (folder / "summary-figure.svg").read_text()
+    )
     assert list(pd.read_csv(folder / "history.csv")["after"]) == ["2026-08-27"]
     assert len(pd.read_csv(folder / "scorecard.csv")) == 1
 

@@ -1,6 +1,5 @@
 """Results night by night, with their levels, and each step marked and named."""
 
-import re
 import textwrap
 from typing import Any
 
@@ -14,12 +13,12 @@ from nvmelab.analysis.history.timeline import OUTLIER, STEP, TREND, UNCONFIRMED
 from nvmelab.model.declarations import own_columns
 from nvmelab.model.errors import InputError
 from nvmelab.model.words import as_text, clipped, heading, short
-from nvmelab.present import axes, legends, style, theme
+from nvmelab.present import axes, legends, lettering, style, theme
 from nvmelab.questions.history import changes_in
 
 _MARK_COLOUR = "#d55e00"
 _MOST_NAMED = 3  # Of the steps in a panel. More names would print over each other.
-_TICKS, _LONGEST_NAME = 4, 48
+_TICKS, _LONGEST_NAME, _PANEL_WIDTH_IN = 4, 66, 4.9
 _LINE_OF_TEXT = 0.13  # As a share of a panel's height.
 
 
@@ -66,13 +65,14 @@ def _name_steps(ax: Axes, track: pd.DataFrame, ends: list[int]) -> None:
         if step["mark"] == STEP:
             ax.axvline(night, ymax=top, color=_MARK_COLOUR, linestyle="dashed", linewidth=0.9)
         if place < len(named):
-            share = (night - ends[0]) / max(1, ends[1] - ends[0])
+            # The name slides along its line, so that it is over its step and within the panel.
+            text, share = _name_of(step), (night - ends[0]) / max(1, ends[1] - ends[0])
+            room = max(0, 1 - lettering.width_in(text) / _PANEL_WIDTH_IN)
             ax.text(
-                night,
+                0.01 + share * room,
                 top,
-                axes.literal(_name_of(step)),
-                transform=ax.get_xaxis_transform(),
-                ha="left" if share < 0.3 else "right" if share > 0.7 else "center",
+                axes.literal(text),
+                transform=ax.transAxes,
                 va="bottom",
                 color=_MARK_COLOUR,
                 bbox={"facecolor": "white", "edgecolor": "none", "pad": 0.5},
@@ -82,15 +82,15 @@ def _name_steps(ax: Axes, track: pd.DataFrame, ends: list[int]) -> None:
 
 
 def _name_of(step: dict[Any, Any]) -> str:
-    """Its size and night, and the first thing that changed, by its new value."""
+    """Its size and night, and the first thing that changed."""
     size = f"{100 * (step['ratio'] - 1):+.0f}%".replace("-", "\N{MINUS SIGN}")
     if step["mark"] == TREND:
         return f"{size} in a trend until {as_text(step['at'])}"
     text = f"{size} {as_text(step['at'])}"
     if isinstance(step["changed"], str):
-        change = changes_in(step["changed"])[0]
-        text += ": " + re.sub(r" (not stated|\S+) → ", " ", change)
-    return textwrap.shorten(text, _LONGEST_NAME, placeholder="…")
+        factor, _, change = changes_in(step["changed"])[0].partition(" ")
+        text += f": {factor.rpartition('.')[2]} {change}"
+    return textwrap.shorten(text, _LONGEST_NAME, placeholder=" …")
 
 
 def _label_nights(ax: Axes, rows: pd.DataFrame) -> None:

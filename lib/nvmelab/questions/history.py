@@ -105,7 +105,7 @@ class Answer(NamedTuple):
 
 
 def answers_of(timeline: Timeline) -> list[Answer]:
-    """Any loss on the newest nights, and then the events, or else that there are none."""
+    """The events or that there are none, and near the top, any loss on the newest nights."""
     answers = event_answers(timeline)
     if not answers:
         text = sentence(f"no lasting step or trend was found {extent(timeline)}")
@@ -117,7 +117,8 @@ def answers_of(timeline: Timeline) -> list[Answer]:
         more = f", and {counted(len(losses) - 1, 'more result')} got worse" if losses[1:] else ""
         text = sentence(f"on the newest {when}, {_moved(track, ratio)}{more}")
         text += " It is too early to tell whether that lasts."
-        answers.insert(0, Answer(text, track, ratio, _rows(timeline, track, nights)))
+        place = 1 if timeline.events else 0
+        answers.insert(place, Answer(text, track, ratio, _rows(timeline, track, nights)))
     return answers
 
 

@@ -73,9 +73,11 @@ class Timeline:
         looks = sum(len(track.values) for track in self.judged)
         explained = {(id(one.track), at) for one in self.unconfirmed for at in one.places}
         for event in (each for each in self.events if each.is_step):
-            for track, *_ in event.members:
+            for track, number, shift in event.members:
                 places = (at for at, night in enumerate(track.nights) if night in event.nights)
-                explained |= {(id(track), at) for at in places}
+                # A night between its own step and the event's is at one of the two levels.
+                between = range(*sorted([shift.after, track.course.shifts[number].after]))
+                explained |= {(id(track), at) for at in (*places, *between)}
         return [
             Departure(
                 track, range(place, place + 1), track.values[place] / track.course.fitted[place]
