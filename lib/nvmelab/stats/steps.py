@@ -20,7 +20,7 @@ LEAST_CHANGE = math.log(1.02)
 _RISK = 0.05
 _LEAST_NOISE = 0.002  # Rounded numbers and a histogram's bins can hide all of it.
 _FAR_OUT, _MEDIAN_OF = 4, 9  # Deviations from the running median of so many nights.
-_LEAST_SHARE = 0.2  # Of a step. A night that is nearer than this to a level is at it.
+_LEAST_SHARE = 0.1  # Of a step. A night that is nearer than this to a level is at it.
 _MOST_GUESSED, _MOST_CORRELATION = 0.5, 0.6
 _SHORTEST_TREND, _TREND_ENDS = 10, 20
 # These are in variances of the noise: by how much a trend must fit better than a step, and by how
