@@ -232,6 +232,12 @@ def results_for_rows(frame: pd.DataFrame, results: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
+def watched_results(frame: pd.DataFrame) -> list[str]:
+    """Those that a gate takes by default, whether or not the rows have a value of them."""
+    results = results_among(frame.columns, own_columns(frame))
+    return [name for name in results if declared(frame, name).watched]
+
+
 def main_results(frame: pd.DataFrame) -> list[str]:
     """Throughput, latency and CPU where they are known, then the dataset's own results."""
     user_results = [name for name, each in own_columns(frame).items() if each.role == "result"]

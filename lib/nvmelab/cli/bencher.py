@@ -9,7 +9,7 @@ import pandas as pd
 
 from nvmelab.analysis.conditions import is_probe
 from nvmelab.cli.output import print_note
-from nvmelab.model.columns import FACTORS, OCCASIONAL, results_among
+from nvmelab.model.columns import DATE, FACTORS, OCCASIONAL, results_among
 from nvmelab.model.declarations import own_columns
 from nvmelab.model.errors import InputError
 from nvmelab.model.factors import as_planned, declared, factors_of, groups, keys, varying
@@ -47,7 +47,7 @@ def _names(points: pd.DataFrame) -> dict[object, str]:
     # A share of the peak is another rate each night.
     points["offered_iops"] = points["offered_iops"].where(points["offered_pct"].isna())
     factors, names = factors_of(points), {}
-    night = [each for each in factors if each == "date"]
+    night = [each for each in factors if each == DATE.name]
     labels = sorted(set(factors) - {*FACTORS, *night})
     for experiment in groups(points, ["experiment", *night]):
         # A label that all points of a night share, such as the commit, only describes that night.

@@ -70,13 +70,14 @@ def history(
     verdict = None if fail_over_pct is None else gate(timeline, fail_over_pct)
     headline = history_tables.headline(timeline, verdict)
     remarks = history_tables.remarks(timeline, verdict)
-    grid = history_tables.steps_grid(timeline.steps_frame())
+    steps = timeline.steps_frame()
+    grid = history_tables.steps_grid(steps)
     events = [answer.text for answer in event_answers(timeline)]
     if form == Format.MD:
         print_comment(headline, grid if grid.rows else None, [*events, *remarks])
     else:
         if form in (Format.CSV, Format.JSON):
-            print_rows(timeline.steps_frame().drop(columns=DECLARATIONS), form)
+            print_rows(steps.drop(columns=DECLARATIONS), form)
         elif grid.rows:
             if form == Format.TEXT:
                 print(*map(printable, events), sep="\n", end="\n\n")

@@ -62,7 +62,7 @@ def headline(timeline: Timeline, gate: Gate | None = None) -> str:
 
 def remarks(timeline: Timeline, gate: Gate | None = None) -> list[str]:
     """What a reader must know beside the events. A line that starts with a space is an item."""
-    course, current = timeline.nights, list(filter(timeline.is_current, timeline.tracks))
+    nights, current = timeline.nights, list(filter(timeline.is_current, timeline.tracks))
     lines = _titled(
         "The newest nights differ, and are too few to tell",
         [_departure(each, timeline) for each in timeline.unconfirmed],
@@ -85,12 +85,12 @@ def remarks(timeline: Timeline, gate: Gate | None = None) -> list[str]:
         lines += _titled(
             f"Too noisy or too short to be sure of a step of {gate.limit_pct:g}%", noisy
         )
-    for factor in course.roles.fleeting:
+    for factor in nights.roles.fleeting:
         lines.append(
             f"Each value of {factor} is taken for a point. If it is not, add --ignore {factor}."
         )
-    if course.unplaced:
-        lines.append(f"Left out for want of a {course.order}: {counted(course.unplaced, 'run')}.")
+    if nights.unplaced:
+        lines.append(f"Left out for want of a {nights.order}: {counted(nights.unplaced, 'run')}.")
     return lines
 
 

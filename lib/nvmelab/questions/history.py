@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -47,18 +47,10 @@ def history(
     >>> set(steps["verdict"])
     {'worse'}
     """
-    return timeline_of(_of_points(frame, points), order, where, metrics, ignore).steps_frame()
+    return timeline_of(frame, order, where, metrics, ignore, points).steps_frame()
 
 
-def nights(
-    frame: Frame,
-    *,
-    order: str = "date",
-    points: pd.DataFrame | None = None,
-    where: Where = None,
-    metrics: Names = (),
-    ignore: Names = (),
-) -> pd.DataFrame:
+def nights(frame: Frame, **options: Any) -> pd.DataFrame:
     """A row for each point, result and night: its `value`, the fitted `level`, and any `mark`.
 
     The options are those of `history`.
@@ -66,22 +58,23 @@ def nights(
     >>> int(nights(nvmelab.load("nightly-sample"))["night"].max())
     16
     """
-    return timeline_of(_of_points(frame, points), order, where, metrics, ignore).nights_frame()
+    return timeline_of(frame, **options).nights_frame()
 
 
 def timeline_of(
-    frame: Frame, order: str, where: Where = None, metrics: Names = (), ignore: Names = ()
+    frame: Frame,
+    order: str = DATE.name,
+    where: Where = None,
+    metrics: Names = (),
+    ignore: Names = (),
+    points: pd.DataFrame | None = None,
 ) -> Timeline:
+    if points is not None:
+        frame = narrowed(frame, points) if isinstance(frame, Dataset) else points
     rows = runs_with_setups(frame) if isinstance(frame, Dataset) else frame
     rows = select_by_date(set_apart(rows, STEP_COLUMNS), where)
     metrics, ignore = ([each] if isinstance(each, str) else each for each in (metrics, ignore))
     return Timeline(rows, order, metrics, ignore)
-
-
-def _of_points(frame: Frame, points: pd.DataFrame | None) -> Frame:
-    if points is None:
-        return frame
-    return narrowed(frame, points) if isinstance(frame, Dataset) else points
 
 
 class History(Question):
@@ -147,15 +140,13 @@ def event_answers(timeline: Timeline) -> list[Answer]:
 
 def extent(timeline: Timeline) -> str:
     """As in "in IOPS and p99, over 90 nights and 30 points"."""
-    course = timeline.nights
+    order, points = timeline.nights.order, timeline.nights.places
     results = listed(list(dict.fromkeys(track.term for track in timeline.tracks)))
-    count = max(map(len, course.places))
-    nights = (
-        counted(count, "night")
-        if course.order == DATE.name
-        else f"{counted(count, 'value')} of {course.order}"
+    count = max(map(len, points))
+    span = (
+        counted(count, "night") if order == DATE.name else f"{counted(count, 'value')} of {order}"
     )
-    return f"in {results or 'no result'}, over {nights} and {counted(len(course.places), 'point')}"
+    return f"in {results or 'no result'}, over {span} and {counted(len(points), 'point')}"
 
 
 def changes_in(changed: str) -> list[str]:

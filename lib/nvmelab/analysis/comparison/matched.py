@@ -19,14 +19,13 @@ from nvmelab.analysis.failures import runs_lacking, unmended
 from nvmelab.analysis.naming import point_names
 from nvmelab.analysis.pairing import Pair, in_words, obstacles, pair, rivals
 from nvmelab.analysis.points import Estimate, points_in
-from nvmelab.analysis.selection import require_gateable
+from nvmelab.analysis.selection import require_gateable, watched_results
 from nvmelab.analysis.verdicts import BETTER, NO_CHANGE, WORSE, Gate
 from nvmelab.analysis.weighing import has_result, weigh
-from nvmelab.model.columns import column, results_among
+from nvmelab.model.columns import column
 from nvmelab.model.dataset import Dataset
-from nvmelab.model.declarations import own_columns
 from nvmelab.model.errors import InputError
-from nvmelab.model.factors import as_planned, declared, factors_of
+from nvmelab.model.factors import as_planned, factors_of
 from nvmelab.model.flushes import SOME_FLUSHES, is_flushed, results_for
 from nvmelab.model.setups import Facts
 from nvmelab.model.words import as_text, first_few, listed
@@ -313,12 +312,7 @@ def _rows(
     by_round: bool,
 ) -> tuple[pd.DataFrame, list[str]]:
     """And for each row that more repeats would not settle, why."""
-    watched = dict.fromkeys(
-        name
-        for side in (new, base)
-        for name in results_among(side.frame.columns, own_columns(side.frame))
-        if declared(side.frame, name).watched
-    )
+    watched = dict.fromkeys([*watched_results(new.frame), *watched_results(base.frame)])
     asked = [
         (each, metric)
         for each in pairs

@@ -1,14 +1,15 @@
 """Whether a regression still stands."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from nvmelab.analysis import verdicts
 from nvmelab.analysis.history.timeline import Timeline
 from nvmelab.analysis.history.tracks import Track
 from nvmelab.analysis.selection import require_gateable
 
 
 class Gate(NamedTuple):
-    outcome: Literal["pass", "fail", "undecided"]
+    outcome: verdicts.Gate
     limit_pct: float
     failing: list[Track]
     too_noisy: list[Track]  # A step of the limit may be missed in these.

@@ -30,26 +30,28 @@ def timeline_if_nightly(points: pd.DataFrame, data: Dataset | None) -> Timeline 
 
 def newest(points: pd.DataFrame) -> pd.DataFrame:
     """Where each of many nights has points of its own, only the newest of each. Otherwise all."""
+    if not known(points, DATE.name):
+        return points
     # Campaigns that differ only in a setting are variants, and a study of that setting.
     marks = [name for name in factors_of(points) if is_of_time(name) and name != "variant"]
-    if not known(points, DATE.name) or count(points, marks) <= MANY_NIGHTS:
+    if count(points, marks) <= MANY_NIGHTS:
         return points
     try:
-        course = Nights(points, DATE.name)
+        nights = Nights(points, DATE.name)
     except InputError:
         return points
-    if not _is_nightly(course) or max(map(len, course.places)) <= MANY_NIGHTS:
+    if not _is_nightly(nights) or max(map(len, nights.places)) <= MANY_NIGHTS:
         return points
-    older = [at for each in course.places for rows in [*each.values()][:-1] for at in rows]
-    return points[~points["point"].isin(course.rows["point"].take(older))]
+    older = [at for each in nights.places for rows in [*each.values()][:-1] for at in rows]
+    return points[~points["point"].isin(nights.rows["point"].take(older))]
 
 
-def _is_nightly(course: Nights) -> bool:
+def _is_nightly(nights: Nights) -> bool:
     """Files that were written in one afternoon are a study of whatever differs between them."""
-    is_of_campaigns = values(course.rows, "origin").isin(["measured", "emulated"]).all()
-    often = [each for each in course.places if len(each) >= FEWEST_NIGHTS]
-    share = sum(len(rows) for each in often for rows in each.values()) / len(course.rows)
-    return share > 0.5 and bool(is_of_campaigns or _days(course.rows) >= FEWEST_NIGHTS)
+    is_of_campaigns = values(nights.rows, "origin").isin(["measured", "emulated"]).all()
+    often = [each for each in nights.places if len(each) >= FEWEST_NIGHTS]
+    share = sum(len(rows) for each in often for rows in each.values()) / len(nights.rows)
+    return share > 0.5 and bool(is_of_campaigns or _days(nights.rows) >= FEWEST_NIGHTS)
 
 
 def _days(rows: pd.DataFrame) -> int:

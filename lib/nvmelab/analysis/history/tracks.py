@@ -9,8 +9,8 @@ import pandas as pd
 
 from nvmelab.analysis.history.nights import Nights
 from nvmelab.analysis.naming import UNNAMED, subject
-from nvmelab.analysis.selection import known, main_results, require_gateable
-from nvmelab.model.columns import WORKLOAD, Column, Row, results_among
+from nvmelab.analysis.selection import known, main_results, require_gateable, watched_results
+from nvmelab.model.columns import WORKLOAD, Column, Row
 from nvmelab.model.declarations import own_columns
 from nvmelab.model.factors import declared, keys
 from nvmelab.model.flushes import results_for
@@ -88,15 +88,11 @@ def _with_shared_steps(tracks: list[Track]) -> list[Track]:
 
 def _usual_results(rows: pd.DataFrame) -> list[str]:
     """Without a p99 the mean latency is followed, and without IOPS whatever results there are."""
-    results = results_among(rows.columns, own_columns(rows))
-    watched = [result for result in results if declared(rows, result).watched]
+    watched = watched_results(rows)
     if not known(rows, "iops"):
         return [*watched, *main_results(rows)]
-    return (
-        watched
-        if rows.filter(regex="^(flush_)?p99_us$").count().any()
-        else [*watched, "lat_mean_us"]
-    )
+    has_p99 = rows.filter(["p99_us", "flush_p99_us"]).count().any()
+    return watched if has_p99 else [*watched, "lat_mean_us"]
 
 
 def _followed(nights: Nights) -> list[Followed]:
